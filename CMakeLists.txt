@@ -1,0 +1,65 @@
+cmake_minimum_required(VERSION 3.20)
+# C is enabled because LLVM 14's CMake package does not configure without it.
+project(cinn VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CINN_BUILD_PYTHON "Build the Python extension" ${SKBUILD})
+option(CINN_BUILD_TESTS "Build the C++ tests" OFF)
+set(CINN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+find_program(CINN_CCACHE ccache)
+if(CINN_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CINN_CCACHE})
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# -O2 after the build type's -O3: the time goes to LLVM and to generated code, not to this code.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                    -ffunction-sections -fdata-sections $<$<CONFIG:Release>:-O2>)
+if(CINN_SANITIZE)
+  add_compile_options(-fsanitize=${CINN_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${CINN_SANITIZE})
+endif()
+
+include(cmake/llvm.cmake)
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE CINN_SOURCES CONFIGURE_DEPENDS cpp/cinn/*.cc)
+add_library(cinn STATIC ${CINN_SOURCES})
+add_library(cinn::cinn ALIAS cinn)
+target_compile_features(cinn PUBLIC cxx_std_20)
+target_include_directories(cinn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>
+                                       $<INSTALL_INTERFACE:include>)
+target_link_libraries(cinn PUBLIC Threads::Threads PRIVATE ${CINN_LLVM_LIBRARIES})
+# Only these two see LLVM, so choosing another version recompiles nothing else.
+set_source_files_properties(cpp/cinn/backend/cpu/jit.cc cpp/cinn/backend/cpu/processor.cc
+                            PROPERTIES COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIR}")
+
+if(CINN_BUILD_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB CINN_BINDINGS CONFIGURE_DEPENDS cpp/bindings/*.cc)
+  pybind11_add_module(_core NO_EXTRAS ${CINN_BINDINGS})
+  target_include_directories(_core PRIVATE cpp)
+  target_link_libraries(_core PRIVATE cinn)
+  # Hidden symbols let this LLVM share a process with those of torch, jax and numba.
+  target_link_options(_core PRIVATE LINKER:--gc-sections,--exclude-libs,ALL,--as-needed)
+  install(TARGETS _core DESTINATION cinn)
+else()
+  install(TARGETS cinn EXPORT cinn)
+  install(DIRECTORY cpp/cinn DESTINATION include FILES_MATCHING PATTERN *.h)
+  install(EXPORT cinn NAMESPACE cinn:: FILE cinn-targets.cmake DESTINATION lib/cmake/cinn)
+  configure_file(cmake/cinn-config.cmake.in cinn-config.cmake @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/cinn-config.cmake DESTINATION lib/cmake/cinn)
+endif()
+
+if(CINN_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB CINN_TESTS CONFIGURE_DEPENDS tests/cpp/*.cc)
+  add_executable(cinn_tests ${CINN_TESTS})
+  target_link_libraries(cinn_tests PRIVATE cinn GTest::gtest_main)
+endif()

@@ -1,0 +1,33 @@
+#include "cinn/common/type.h"
+
+#include <algorithm>
+#include <array>
+
+#include "cinn/common/error.h"
+
+namespace cinn::common {
+
+std::span<const Type> AllDtypes() {
+  static constexpr std::array kDtypes = {Bool(),     Int(8),    Int(16),  Int(32),  Int(64),
+                                         UInt(8),    UInt(16),  UInt(32), UInt(64), Float16(),
+                                         BFloat16(), Float(32), Float(64)};
+  return kDtypes;
+}
+
+bool Type::is_dtype() const { return std::ranges::count(AllDtypes(), *this) != 0; }
+
+std::string Type::str() const {
+  static constexpr std::array kNames = {"void", "bool", "int", "uint", "float", "bfloat", "string"};
+  std::string name = kNames[static_cast<size_t>(kind_)];
+  if (is_integer() || is_float()) name += Str(bits_);
+  return lanes_ == 1 ? name : Str(name, "x", lanes_);
+}
+
+Type TypeOf(std::string_view name) {
+  for (const Type type : AllDtypes()) {
+    if (type.str() == name) return type;
+  }
+  throw TypeError("expected a dtype (", Join(AllDtypes()), "), got ", Quote(name));
+}
+
+}  // namespace cinn::common

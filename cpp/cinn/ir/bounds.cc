@@ -1,0 +1,107 @@
+#include "cinn/ir/bounds.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "cinn/ir/index.h"
+
+namespace cinn::ir {
+namespace {
+
+using Term = Dim::Term;
+
+/// Giving up is always sound, so a proof stops after this many steps.
+constexpr int kProofSteps = 200;
+
+class Prover {
+ public:
+  /// Replaces one atom at a time by a bound that can only lower `dim`, until symbols alone remain.
+  bool NonNegative(const Dim& dim) {
+    if (--steps_ < 0) return false;
+    const auto [term, atom] = NextToReplace(dim);
+    if (term == nullptr) {
+      return dim.constant() >= 0 &&
+             std::ranges::all_of(dim.terms(), [](const Term& t) { return t.coefficient > 0; });
+    }
+    return std::ranges::any_of(Replace(dim, *term, atom, /*upper=*/false),
+                               [&](const Dim& lower) { return NonNegative(lower); });
+  }
+
+ private:
+  /// Atoms with axes go first, and outer atoms before inner ones, since their bounds may cancel
+  /// against the atoms that remain.
+  static std::pair<const Term*, Expr> NextToReplace(const Dim& dim) {
+    const auto urgency = [](const Expr& atom) { return std::pair(atom.axes() != 0, atom.depth()); };
+    std::pair<const Term*, Expr> next;
+    for (const Term& term : dim.terms()) {
+      for (const Expr& atom : term.atoms) {
+        if (atom.is(IrNodeTy::Var)) continue;
+        if (next.first == nullptr || urgency(atom) > urgency(next.second)) next = {&term, atom};
+      }
+    }
+    return next;
+  }
+
+  /// Bounds on `dim` that come from bounding `atom` in `term`.
+  std::vector<Dim> Replace(const Dim& dim, const Term& term, const Expr& atom, bool upper) {
+    Term others = term;
+    others.atoms.erase(std::ranges::find(others.atoms, atom));
+    for (const Expr& other : others.atoms) {
+      if (!other.is(IrNodeTy::Var) && !NonNegative(Dim::Of(other))) return {};
+    }
+    std::vector<Dim> bounds = BoundsOf(atom, upper == (term.coefficient > 0));
+    for (Dim& bound : bounds) bound = dim - Dim(term) + Dim(others) * bound;
+    return bounds;
+  }
+
+  /// Values that `atom` never exceeds, or never falls below.
+  std::vector<Dim> BoundsOf(const Expr& atom, bool upper) {
+    const auto operand = [&](size_t i) { return Dim::Of(atom.operand(i)); };
+    switch (atom.node_type()) {
+      case IrNodeTy::Axis: return {upper ? operand(0) - 1 : 0};
+      case IrNodeTy::IndexMod:
+      case IrNodeTy::CheckedIndex: return {upper ? operand(1) - 1 : 0};
+      case IrNodeTy::IndexDiv: return BoundsOfQuotient(operand(0), operand(1), upper);
+      case IrNodeTy::IndexMin:
+      case IrNodeTy::IndexMax:
+        if (upper == atom.is(IrNodeTy::IndexMin)) return {operand(0), operand(1)};
+        return BoundsOfBoth(operand(0), operand(1), upper);
+      default: return {};
+    }
+  }
+
+  std::vector<Dim> BoundsOfQuotient(const Dim& dividend, const Dim& divisor, bool upper) {
+    if (dividend.axes() != 0) {
+      const std::optional<Dim> extreme = WithoutAxes(dividend, upper);
+      if (!extreme) return {};
+      return {FloorDiv(*extreme, divisor)};
+    }
+    if (!NonNegative(dividend)) return {};
+    return {upper ? dividend : 0};
+  }
+
+  std::vector<Dim> BoundsOfBoth(const Dim& a, const Dim& b, bool upper) {
+    if (!NonNegative(a) || !NonNegative(b)) return {};
+    return {upper ? a + b : 0};
+  }
+
+  /// A bound on `dim` that depends on no axis.
+  std::optional<Dim> WithoutAxes(const Dim& dim, bool upper) {
+    if (dim.axes() == 0) return dim;
+    if (--steps_ < 0) return {};
+    const auto [term, atom] = NextToReplace(dim);
+    const std::vector<Dim> bounds = Replace(dim, *term, atom, upper);
+    if (bounds.empty()) return {};
+    return WithoutAxes(bounds[0], upper);
+  }
+
+  int steps_ = kProofSteps;
+};
+
+}  // namespace
+
+bool ProvablyNonNegative(const Dim& dim) {
+  return dim.is_constant() ? dim.constant() >= 0 : Prover().NonNegative(dim);
+}
+
+}  // namespace cinn::ir

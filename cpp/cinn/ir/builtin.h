@@ -1,0 +1,27 @@
+// The functions that a Call or a Rare node can name.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace cinn::ir {
+
+// clang-format off
+enum class Builtin : uint8_t {
+  // Every back end has an instruction for these. kMulAdd may round once or twice.
+  kSqrt, kAbs, kFloor, kCeil, kTrunc, kRint, kMulAdd, kClz, kPopc,
+  // kernel/math expands these. They are defined for every input.
+  kConvert, kRoundAway, kTruncDivide, kFloorDivide, kRemainder, kShiftLeft, kShiftRight,
+  kExp, kLog, kLog2, kLog10, kPow, kCbrt, kErf,
+  kSin, kCos, kTan, kAsin, kAcos, kAtan, kAtan2,
+  kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
+  // Only ever called out of line.
+  kFmod, kIntegerPow, kBadIndex,
+};
+// clang-format on
+
+constexpr bool IsInstruction(Builtin function) { return function <= Builtin::kPopc; }
+
+std::string_view NameOf(Builtin function);
+
+}  // namespace cinn::ir

@@ -1,0 +1,250 @@
+#include "cinn/ir/dim.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <tuple>
+
+#include "cinn/common/error.h"
+#include "cinn/ir/build.h"
+
+namespace cinn::ir {
+namespace {
+
+using Term = Dim::Term;
+
+int64_t CheckedAdd(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum))
+    throw ValueError("the size ", a, " + ", b, " overflows 64 bits");
+  return sum;
+}
+
+int64_t CheckedMultiply(int64_t a, int64_t b) {
+  int64_t product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) {
+    throw ValueError("the size ", a, " * ", b, " overflows 64 bits");
+  }
+  return product;
+}
+
+int64_t FloorQuotient(int64_t a, int64_t positive) {
+  return a / positive - (a % positive < 0 ? 1 : 0);
+}
+
+// By structure, never by address, so that every process generates the same code.
+bool AtomBefore(const Expr& a, const Expr& b) {
+  if (a == b) return false;
+  return std::forward_as_tuple(a.node_type(), a.name(), a.payload(), a.hash()) <
+         std::forward_as_tuple(b.node_type(), b.name(), b.payload(), b.hash());
+}
+
+// A monomial order: multiplying by an atom preserves it, which is why Divide ends.
+bool TermBefore(const Term& a, const Term& b) {
+  if (a.atoms.size() != b.atoms.size()) return a.atoms.size() > b.atoms.size();
+  return std::ranges::lexicographical_compare(a.atoms, b.atoms, AtomBefore);
+}
+
+std::optional<Term> TermQuotient(const Term& a, const Term& b) {
+  if (a.coefficient % b.coefficient != 0 || !std::ranges::includes(a.atoms, b.atoms, AtomBefore))
+    return {};
+  Term quotient{a.coefficient / b.coefficient, {}};
+  std::ranges::set_difference(a.atoms, b.atoms, std::back_inserter(quotient.atoms), AtomBefore);
+  return quotient;
+}
+
+template <class Number, class ValueOfSymbol>
+Number ValueOf(const Dim& dim, const ValueOfSymbol& value_of_symbol);
+
+template <class Number, class ValueOfSymbol>
+Number ValueOfAtom(const Expr& atom, const ValueOfSymbol& value_of_symbol) {
+  if (atom.operands().size() != 2) return value_of_symbol(atom);
+  const auto a = ValueOf<Number>(Dim::Of(atom.operand(0)), value_of_symbol);
+  const auto b = ValueOf<Number>(Dim::Of(atom.operand(1)), value_of_symbol);
+  if (atom.is(IrNodeTy::IndexMin)) return std::min(a, b);
+  if (atom.is(IrNodeTy::IndexMax)) return std::max(a, b);
+  // A divisor is zero only where the dividend indexes an empty tensor.
+  const Number divisor = std::max<Number>(b, 1);
+  Number quotient = 0;
+  if constexpr (std::integral<Number>) {
+    quotient = FloorQuotient(a, divisor);
+  } else {
+    quotient = std::floor(a / divisor);
+  }
+  return atom.is(IrNodeTy::IndexDiv) ? quotient : a - quotient * divisor;
+}
+
+template <class Number, class ValueOfSymbol>
+Number ValueOf(const Dim& dim, const ValueOfSymbol& value_of_symbol) {
+  constexpr bool kExact = std::integral<Number>;
+  auto sum = static_cast<Number>(dim.constant());
+  for (const Term& term : dim.terms()) {
+    auto product = static_cast<Number>(term.coefficient);
+    for (const Expr& atom : term.atoms) {
+      const auto factor = ValueOfAtom<Number>(atom, value_of_symbol);
+      if constexpr (kExact) {
+        product = CheckedMultiply(product, factor);
+      } else {
+        product *= factor;
+      }
+    }
+    if constexpr (kExact) {
+      sum = CheckedAdd(sum, product);
+    } else {
+      sum += product;
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+Dim::Dim(Term term) {
+  if (term.atoms.empty()) {
+    constant_ = term.coefficient;
+  } else if (term.coefficient != 0) {
+    terms_.push_back(std::move(term));
+  }
+}
+
+Dim Dim::Symbol(std::string name) {
+  if (name.empty()) throw ValueError("a symbolic dimension needs a name, got an empty string");
+  return Of(Var(std::move(name), Int(64)));
+}
+
+Dim Dim::Of(const Expr& expr) {
+  if (expr.is_constant()) return expr.payload();
+  const std::vector<Expr>& operands = expr.operands();
+  if (expr.is(IrNodeTy::Product)) {
+    return Dim(Term{operands[0].payload(), {operands.begin() + 1, operands.end()}});
+  }
+  if (!expr.is(IrNodeTy::Sum)) return Dim(Term{1, {expr}});
+  Dim sum;
+  for (const Expr& operand : operands) {
+    Dim part = Of(operand);
+    sum.constant_ += part.constant_;
+    std::ranges::move(part.terms_, std::back_inserter(sum.terms_));
+  }
+  return sum;
+}
+
+Expr Dim::expr() const {
+  std::vector<Expr> addends;
+  for (const Term& term : terms_) {
+    if (term.coefficient == 1 && term.atoms.size() == 1) {
+      addends.push_back(term.atoms[0]);
+      continue;
+    }
+    std::vector<Expr> factors = {ConstFromBits(Int(64), term.coefficient)};
+    factors.insert(factors.end(), term.atoms.begin(), term.atoms.end());
+    addends.push_back(Expr::Make(IrNodeTy::Product, Int(64), std::move(factors)));
+  }
+  if (constant_ != 0 || addends.empty()) addends.push_back(ConstFromBits(Int(64), constant_));
+  return addends.size() == 1 ? addends[0] : Expr::Make(IrNodeTy::Sum, Int(64), std::move(addends));
+}
+
+AxisSet Dim::axes() const {
+  AxisSet axes = 0;
+  for (const Term& term : terms_) {
+    for (const Expr& atom : term.atoms) axes |= atom.axes();
+  }
+  return axes;
+}
+
+void Dim::Normalize() {
+  if (terms_.size() < 2) return;
+  std::ranges::sort(terms_, TermBefore);
+  for (size_t i = 1; i < terms_.size(); ++i) {
+    if (terms_[i].atoms != terms_[i - 1].atoms) continue;
+    terms_[i].coefficient =
+        CheckedAdd(terms_[i].coefficient, std::exchange(terms_[i - 1].coefficient, 0));
+  }
+  std::erase_if(terms_, [](const Term& term) { return term.coefficient == 0; });
+}
+
+Dim operator+(const Dim& a, const Dim& b) {
+  Dim sum = a;
+  sum.constant_ = CheckedAdd(a.constant_, b.constant_);
+  if (b.is_constant()) return sum;
+  sum.terms_.insert(sum.terms_.end(), b.terms_.begin(), b.terms_.end());
+  sum.Normalize();
+  return sum;
+}
+
+Dim operator*(const Dim& a, const Dim& b) {
+  Dim product = CheckedMultiply(a.constant_, b.constant_);
+  const auto add_scaled = [&](const Dim& dim, int64_t factor) {
+    if (factor == 0) return;
+    for (const Term& term : dim.terms_) {
+      product.terms_.push_back({CheckedMultiply(term.coefficient, factor), term.atoms});
+    }
+  };
+  add_scaled(a, b.constant_);
+  add_scaled(b, a.constant_);
+  for (const Term& left : a.terms_) {
+    for (const Term& right : b.terms_) {
+      Term term{CheckedMultiply(left.coefficient, right.coefficient), {}};
+      std::ranges::merge(left.atoms, right.atoms, std::back_inserter(term.atoms), AtomBefore);
+      product.terms_.push_back(std::move(term));
+    }
+  }
+  if (!a.is_constant() && !b.is_constant()) product.Normalize();
+  return product;
+}
+
+Dim ElementCount(std::span<const Dim> shape) {
+  if (std::ranges::count(shape, Dim(0)) != 0) return 0;
+  Dim count = 1;
+  for (const Dim& extent : shape) count *= extent;
+  return count;
+}
+
+Division Divide(const Dim& dividend, const Dim& divisor) {
+  if (divisor == 0) return {0, dividend};
+  const Term leading = divisor.is_constant() ? Term{divisor.constant(), {}} : divisor.terms()[0];
+  Division result{0, dividend};
+  for (size_t i = 0; i < result.remainder.terms().size();) {
+    if (const auto term = TermQuotient(result.remainder.terms()[i], leading)) {
+      result.quotient += Dim(*term);
+      result.remainder += -Dim(*term) * divisor;
+    } else {
+      ++i;
+    }
+  }
+  if (divisor.is_constant() && divisor.constant() > 0) {
+    const int64_t whole = FloorQuotient(result.remainder.constant(), divisor.constant());
+    result.quotient += whole;
+    result.remainder += -(whole * divisor);
+  }
+  return result;
+}
+
+std::optional<Dim> ExactQuotient(const Dim& dividend, const Dim& divisor) {
+  Division division = Divide(dividend, divisor);
+  if (divisor == 0 || division.remainder != 0) return {};
+  return std::move(division.quotient);
+}
+
+void CollectSymbols(const Dim& dim, std::vector<Expr>& symbols) {
+  for (const Term& term : dim.terms()) {
+    for (const Expr& atom : term.atoms) {
+      if (atom.is(IrNodeTy::Var) && std::ranges::count(symbols, atom) == 0) symbols.push_back(atom);
+      for (const Expr& operand : atom.operands()) CollectSymbols(Dim::Of(operand), symbols);
+    }
+  }
+}
+
+int64_t Evaluate(const Dim& dim, std::span<const Expr> symbols, std::span<const int64_t> values) {
+  return ValueOf<int64_t>(dim, [&](const Expr& symbol) {
+    const auto found = std::ranges::find(symbols, symbol);
+    if (found == symbols.end()) throw InternalError("the symbol ", symbol, " has no value");
+    return values[found - symbols.begin()];
+  });
+}
+
+double Estimate(const Dim& dim) {
+  constexpr double kTypicalSize = 512;
+  return ValueOf<double>(dim, [](const Expr&) { return kTypicalSize; });
+}
+
+}  // namespace cinn::ir

@@ -1,0 +1,28 @@
+// Visiting and rewriting expressions. Each node is handled once, and nothing recurses.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "cinn/ir/expr.h"
+
+namespace cinn::ir {
+
+using ExprMap = std::unordered_map<Expr, Expr>;
+
+/// Every node under `roots`, operands before their users. A node for which `is_leaf` holds is
+/// listed without what lies under it.
+std::vector<Expr> PostOrder(std::span<const Expr> roots,
+                            const std::function<bool(const Expr&)>& is_leaf = {});
+
+/// `node` with other operands. Indices are simplified anew, and decided conditions fold.
+Expr Rebuild(const Expr& node, std::vector<Expr> operands);
+
+/// Replaces the keys of `replacements` in place, and then each node, from the leaves up, by what
+/// `transform` makes of it.
+void Rewrite(std::span<Expr> roots, const ExprMap& replacements,
+             const std::function<Expr(const Expr&)>& transform = {});
+
+}  // namespace cinn::ir

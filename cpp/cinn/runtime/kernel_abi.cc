@@ -1,0 +1,60 @@
+#include "cinn/runtime/kernel_abi.h"
+
+#include <bit>
+#include <cmath>
+
+#include "cinn/common/error.h"
+#include "cinn/ir/builtin.h"
+
+namespace cinn::runtime {
+namespace {
+
+uint64_t IntegerPow(uint64_t base, uint64_t exponent) {
+  uint64_t power = 1;
+  for (; exponent != 0; exponent /= 2, base *= base) {
+    if (exponent % 2 == 1) power *= base;
+  }
+  return power;
+}
+
+double RareFloat(ir::Builtin function, double a, double b) {
+  switch (function) {
+    case ir::Builtin::kSin: return std::sin(a);
+    case ir::Builtin::kCos: return std::cos(a);
+    case ir::Builtin::kTan: return std::tan(a);
+    default: return std::fmod(a, b);
+  }
+}
+
+int64_t RareLane(CallContext& context, ir::Builtin function, int64_t a, int64_t b) {
+  if (function == ir::Builtin::kIntegerPow) return static_cast<int64_t>(IntegerPow(a, b));
+  if (function != ir::Builtin::kBadIndex) {
+    return std::bit_cast<int64_t>(
+        RareFloat(function, std::bit_cast<double>(a), std::bit_cast<double>(b)));
+  }
+  if (!context.failed.exchange(true)) {
+    context.bad_index = a;
+    context.bad_extent = b;
+  }
+  return 0;
+}
+
+void RunRare(CallContext* context, int32_t function, int32_t lanes, const int8_t* chosen,
+             const int64_t* a, const int64_t* b, int64_t* results) {
+  for (int i = 0; i < lanes; ++i) {
+    results[i] =
+        chosen[i] != 0 ? RareLane(*context, static_cast<ir::Builtin>(function), a[i], b[i]) : 0;
+  }
+}
+
+}  // namespace
+
+CallContext::CallContext() : rare(RunRare) {}
+
+void CallContext::RaiseIfFailed() const {
+  if (!failed) return;
+  throw IndexError("gather: expected an index in [", -bad_extent, ", ", bad_extent, "), got ",
+                   bad_index);
+}
+
+}  // namespace cinn::runtime

@@ -1,0 +1,73 @@
+// A compiled program as the runtime sees it: a flat list of steps over numbered buffers.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cinn/ir/dim.h"
+#include "cinn/runtime/kernel_abi.h"
+#include "cinn/runtime/packed_func.h"
+#include "cinn/runtime/tensor.h"
+
+namespace cinn::runtime {
+
+/// A fact about symbolic sizes that an op needs: `non_negative >= 0`.
+struct Requirement {
+  Dim non_negative;
+  std::string message;
+};
+
+struct Plan {
+  struct Buffer {
+    std::string name;
+    Type type;
+    Shape shape;
+    Tensor constant;   // Defined for a constant.
+    Dim arena_offset;  // For a buffer that is no input, output or constant.
+
+    Dim bytes() const { return ElementCount(shape) * type.bytes(); }
+    std::string str() const { return Str(type, ListStr(shape)); }
+  };
+
+  struct Launch {
+    PhaseFunction function;
+    std::vector<int> buffers;
+    Dim tasks;
+    Dim scratch_bytes;  // For each thread.
+    Dim work;           // In simple operations. Little work stays on the calling thread.
+  };
+
+  struct PackedCall {
+    std::string name;
+    PackedFunc function;
+    std::vector<int> inputs;
+    std::vector<int> outputs;
+  };
+
+  struct Copy {
+    int from;
+    int to;
+  };
+
+  using Step = std::variant<Launch, PackedCall, Copy>;
+
+  /// Inputs come first, in order, then outputs.
+  std::vector<Buffer> buffers;
+  size_t input_count = 0;
+  size_t output_count = 0;
+  std::vector<ir::Expr> symbols;
+  std::vector<Requirement> requirements;
+  Dim arena_bytes;
+  std::vector<Step> steps;
+  std::vector<std::shared_ptr<const void>> code;  // Keeps the launched functions loaded.
+};
+
+/// Checks the arguments and runs `plan`. `outputs` is empty, or has an entry for each result: a
+/// tensor to write it to, or an undefined one to allocate it. Many threads may run one plan.
+std::vector<Tensor> Run(const Plan& plan, std::span<const Tensor> inputs,
+                        std::span<const Tensor> outputs = {});
+
+}  // namespace cinn::runtime

@@ -1,0 +1,64 @@
+#include "cinn/runtime/tensor.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cinn/runtime/buffer_pool.h"
+
+namespace cinn::runtime {
+
+Tensor::Tensor(Type type, std::vector<int64_t> shape) : Tensor(type, std::move(shape), nullptr) {
+  owner_ = Allocate(bytes_);
+  data_ = owner_.get();
+}
+
+Tensor::Tensor(Type type, std::vector<int64_t> shape, void* data, std::shared_ptr<void> owner)
+    : type_(type), shape_(std::move(shape)), data_(data), owner_(std::move(owner)) {
+  if (!type.is_dtype()) throw TypeError("a tensor needs a dtype, got ", type);
+  bytes_ = std::ranges::count(shape_, 0) == 0 ? type.bytes() : 0;
+  for (const int64_t extent : shape_) {
+    if (extent < 0) throw ValueError("expected sizes of 0 or more, got ", str());
+    if (__builtin_mul_overflow(bytes_, extent, &bytes_))
+      throw ValueError("the size of ", str(), " overflows 64 bits");
+  }
+}
+
+Tensor Tensor::FromScalars(Type type, std::vector<int64_t> shape, std::span<const Scalar> values) {
+  const Tensor layout(type, shape, nullptr);
+  if (layout.size() != std::ssize(values)) {
+    throw ValueError(layout, " needs ", layout.size(), " values, got ", values.size());
+  }
+  Tensor tensor(type, std::move(shape));
+  for (size_t i = 0; i < values.size(); ++i) {
+    const uint64_t bits = values[i].ToBits(type);
+    std::memcpy(static_cast<char*>(tensor.data_) + i * type.bytes(), &bits, type.bytes());
+  }
+  return tensor;
+}
+
+Scalar Tensor::At(int64_t position) const {
+  if (position < 0 || position >= size())
+    throw IndexError("position ", position, " is outside ", str());
+  uint64_t bits = 0;
+  std::memcpy(&bits, static_cast<const char*>(data_) + position * type_.bytes(), type_.bytes());
+  return Scalar::FromBits(bits, type_);
+}
+
+Tensor Tensor::Clone() const {
+  Tensor copy(type_, shape_);
+  copy.CopyFrom(*this);
+  return copy;
+}
+
+void Tensor::CopyFrom(const Tensor& source) const {
+  if (source.bytes_ != bytes_) throw ValueError("cannot copy ", source, " into ", str());
+  if (bytes_ > 0) std::memmove(data_, source.data_, bytes_);
+}
+
+bool Tensor::Overlaps(const Tensor& other) const {
+  const auto begin = reinterpret_cast<uintptr_t>(data_);
+  const auto other_begin = reinterpret_cast<uintptr_t>(other.data_);
+  return begin < other_begin + other.bytes_ && other_begin < begin + bytes_;
+}
+
+}  // namespace cinn::runtime

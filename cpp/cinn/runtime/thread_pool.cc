@@ -1,0 +1,185 @@
+#include "cinn/runtime/thread_pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "cinn/common/error.h"
+#include "cinn/common/scalar.h"
+
+namespace cinn::runtime {
+namespace {
+
+/// Waking a sleeper takes about 20 us and waking a spinner 0.4 us. This outlasts the Python code
+/// between two calls.
+constexpr std::chrono::microseconds kSpinTime{200};
+
+void Pause() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
+/// Whether `ready` came true within the spin time.
+template <class Predicate>
+bool SpinUntil(Predicate ready) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int i = 0; i < 64; ++i) {
+      if (ready()) return true;
+      Pause();
+    }
+    // With more threads than cores, the thread being waited for may need this core.
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+class Pool {
+ public:
+  static Pool& Get() {
+    // Never destroyed, so workers can outlive `main`. A forked child has none of the workers.
+    static Pool* pool = [] {
+      pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+      return new Pool;
+    }();
+    return *pool;
+  }
+
+  bool TryRun(int64_t tasks, int threads, RangeFunction function, const void* context) {
+    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    Hire(threads - 1);
+    function_ = function;
+    context_ = context;
+    threads_ = std::min(threads, workers_ + 1);
+    // Each thread starts on the same share in every job, so that share stays in its cache.
+    const auto boundary = [&](int i) {
+      return tasks / threads_ * i + std::min<int64_t>(i, tasks % threads_);
+    };
+    for (int i = 0; i < threads_; ++i) {
+      shares_[i].next.store(boundary(i), std::memory_order_relaxed);
+      shares_[i].end = boundary(i + 1);
+    }
+    open_ = true;
+    ++job_;
+    if (sleepers_ > 0) {
+      const std::scoped_lock lock(mutex_);
+      wake_.notify_all();
+    }
+    Work(0);
+    // Workers that have not arrived by now are not waited for.
+    open_ = false;
+    while (!SpinUntil([&] { return inside_ == 0; })) continue;
+    busy_.store(false, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  struct alignas(64) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+
+  void Hire(int wanted) {
+    try {
+      for (; workers_ < wanted; ++workers_)
+        std::thread(&Pool::Serve, this, workers_ + 1, job_.load()).detach();
+    } catch (const std::system_error&) {
+      return;  // The system has no more threads. Those that exist do the work.
+    }
+  }
+
+  void Serve(int thread, uint64_t seen) {
+    for (bool wanted = true;;) {
+      const auto has_job = [&] { return job_ != seen; };
+      if (!wanted || !SpinUntil(has_job)) {
+        std::unique_lock lock(mutex_);
+        ++sleepers_;
+        wake_.wait(lock, has_job);
+        --sleepers_;
+      }
+      seen = job_;
+      ++inside_;
+      if (open_ && thread < threads_) Work(thread);
+      --inside_;
+      wanted = thread < NumThreads();
+    }
+  }
+
+  /// Does this thread's share, then helps with the others. Batches shrink toward a share's end.
+  void Work(int thread) {
+    for (int i = 0; i < threads_; ++i) {
+      Share& share = shares_[(thread + i) % threads_];
+      for (int64_t next = share.next.load(std::memory_order_relaxed); next < share.end;) {
+        const int64_t batch_end = next + std::max<int64_t>((share.end - next) / 4, 1);
+        if (share.next.compare_exchange_weak(next, batch_end, std::memory_order_relaxed)) {
+          function_(context_, next, batch_end, thread);
+          next = batch_end;
+        }
+      }
+    }
+  }
+
+  std::array<Share, kMaxThreads> shares_{};
+  // The job. Written only while `busy_` is held and no worker can enter.
+  RangeFunction function_ = nullptr;
+  const void* context_ = nullptr;
+  int threads_ = 0;
+  int workers_ = 0;
+
+  std::atomic<bool> busy_ = false;
+  std::atomic<bool> open_ = false;
+  std::atomic<uint64_t> job_ = 0;
+  std::atomic<int> inside_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+};
+
+int CheckedThreadCount(Scalar count) {
+  if (count.type() != Int(64) || count.as<int64_t>() < 1 || count.as<int64_t>() > kMaxThreads) {
+    throw ValueError("expected from 1 to ", kMaxThreads, " threads, got ", count);
+  }
+  return count.as<int>();
+}
+
+int DefaultThreadCount() {
+  if (const char* setting = std::getenv("CINN_NUM_THREADS");
+      setting != nullptr && *setting != '\0') {
+    return Blaming("CINN_NUM_THREADS", [&] { return CheckedThreadCount(Scalar::Parse(setting)); });
+  }
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : kMaxThreads;
+}
+
+std::atomic<int> thread_count = 0;
+
+}  // namespace
+
+int NumThreads() {
+  if (thread_count.load(std::memory_order_relaxed) == 0) thread_count = DefaultThreadCount();
+  return thread_count.load(std::memory_order_relaxed);
+}
+
+void SetNumThreads(int count) {
+  thread_count = Blaming("set_num_threads", [&] { return CheckedThreadCount(count); });
+}
+
+void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context) {
+  threads = static_cast<int>(std::min<int64_t>(threads, tasks));
+  if (threads > 1 && Pool::Get().TryRun(tasks, threads, function, context)) return;
+  if (tasks > 0) function(context, 0, tasks, 0);
+}
+
+}  // namespace cinn::runtime

@@ -1,0 +1,28 @@
+// The threads that kernels and compiles run on. They spin briefly after a job, and then sleep.
+#pragma once
+
+#include <cstdint>
+
+namespace cinn::runtime {
+
+inline constexpr int kMaxThreads = 1024;
+
+/// By default CINN_NUM_THREADS, or else the cores that the process may use.
+int NumThreads();
+void SetNumThreads(int count);
+
+using RangeFunction = void (*)(const void* context, int64_t begin, int64_t end, int thread);
+
+/// Covers [0, tasks) with calls to `function`, which must not throw, on up to `threads` threads
+/// numbered from 0. The caller is thread 0, and does everything itself if the pool is busy.
+void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context);
+
+template <class Body>
+void ParallelFor(int64_t tasks, int threads, const Body& body) {
+  const auto call = [](const void* context, int64_t begin, int64_t end, int thread) {
+    (*static_cast<const Body*>(context))(begin, end, thread);
+  };
+  ParallelFor(tasks, threads, call, &body);
+}
+
+}  // namespace cinn::runtime
