@@ -1,0 +1,184 @@
+// CINN's builder: a method for each op, with CINN's defaults and conventions.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cinn/frontend/program_builder.h"
+
+namespace cinn::frontend {
+
+class NetBuilder : public ProgramBuilder {
+ public:
+  using ProgramBuilder::ProgramBuilder;
+  using In = const Variable&;
+  using Axes = std::vector<int>;
+
+  /// Append, for an op with one result.
+  Variable Op(std::string_view op_type, Variables inputs, Attributes attributes = {}) {
+    return Append(op_type, std::move(inputs), std::move(attributes)).at(0);
+  }
+
+  // Unary.
+  Variable Abs(In x) { return Op("abs", {x}); }
+  Variable Negative(In x) { return Op("negative", {x}); }
+  Variable Sign(In x) { return Op("sign", {x}); }
+  Variable Reciprocal(In x) { return Op("reciprocal", {x}); }
+  Variable Identity(In x) { return Op("identity", {x}); }
+  Variable Sqrt(In x) { return Op("sqrt", {x}); }
+  Variable Rsqrt(In x) { return Op("rsqrt", {x}); }
+  Variable Cbrt(In x) { return Op("cbrt", {x}); }
+  Variable Exp(In x) { return Op("exp", {x}); }
+  Variable Erf(In x) { return Op("erf", {x}); }
+  Variable Log(In x) { return Op("log", {x}); }
+  Variable Log2(In x) { return Op("log2", {x}); }
+  Variable Log10(In x) { return Op("log10", {x}); }
+  Variable Floor(In x) { return Op("floor", {x}); }
+  Variable Ceil(In x) { return Op("ceil", {x}); }
+  Variable Round(In x) { return Op("round", {x}); }
+  Variable Trunc(In x) { return Op("trunc", {x}); }
+  Variable Sin(In x) { return Op("sin", {x}); }
+  Variable Cos(In x) { return Op("cos", {x}); }
+  Variable Tan(In x) { return Op("tan", {x}); }
+  Variable Sinh(In x) { return Op("sinh", {x}); }
+  Variable Cosh(In x) { return Op("cosh", {x}); }
+  Variable Tanh(In x) { return Op("tanh", {x}); }
+  Variable Asin(In x) { return Op("asin", {x}); }
+  Variable Acos(In x) { return Op("acos", {x}); }
+  Variable Atan(In x) { return Op("atan", {x}); }
+  Variable Asinh(In x) { return Op("asinh", {x}); }
+  Variable Acosh(In x) { return Op("acosh", {x}); }
+  Variable Atanh(In x) { return Op("atanh", {x}); }
+  Variable Relu(In x) { return Op("relu", {x}); }
+  Variable Gelu(In x) { return Op("gelu", {x}); }
+  Variable Sigmoid(In x) { return Op("sigmoid", {x}); }
+  Variable IsNan(In x) { return Op("isnan", {x}); }
+  Variable IsFinite(In x) { return Op("isfinite", {x}); }
+  Variable IsInf(In x) { return Op("isinf", {x}); }
+  Variable LogicalNot(In x) { return Op("logical_not", {x}); }
+  Variable BitwiseNot(In x) { return Op("bitwise_not", {x}); }
+  Variable Clz(In x) { return Op("clz", {x}); }
+  Variable Popc(In x) { return Op("popc", {x}); }
+  Variable Relu6(In x) { return Op("relu6", {x}); }
+
+  // Binary. With `axis` -1, shapes align as in NumPy; otherwise the operand of lower rank starts at
+  // that axis of the other.
+  Variable Add(In x, In y, int axis = -1) { return Binary("elementwise_add", x, y, axis); }
+  Variable Subtract(In x, In y, int axis = -1) { return Binary("subtract", x, y, axis); }
+  Variable Multiply(In x, In y, int axis = -1) { return Binary("elementwise_mul", x, y, axis); }
+  Variable Divide(In x, In y, int axis = -1) { return Binary("divide", x, y, axis); }
+  Variable FloorDivide(In x, In y, int axis = -1) { return Binary("floor_divide", x, y, axis); }
+  Variable Mod(In x, In y, int axis = -1) { return Binary("mod", x, y, axis); }
+  Variable Remainder(In x, In y, int axis = -1) { return Binary("remainder", x, y, axis); }
+  Variable Pow(In x, In y, int axis = -1) { return Binary("pow", x, y, axis); }
+  Variable Atan2(In x, In y, int axis = -1) { return Binary("atan2", x, y, axis); }
+  Variable Max(In x, In y, int axis = -1) { return Binary("max", x, y, axis); }
+  Variable Min(In x, In y, int axis = -1) { return Binary("min", x, y, axis); }
+  Variable LogicalAnd(In x, In y, int axis = -1) { return Binary("logical_and", x, y, axis); }
+  Variable LogicalOr(In x, In y, int axis = -1) { return Binary("logical_or", x, y, axis); }
+  Variable LogicalXor(In x, In y, int axis = -1) { return Binary("logical_xor", x, y, axis); }
+  Variable BitwiseAnd(In x, In y, int axis = -1) { return Binary("bitwise_and", x, y, axis); }
+  Variable BitwiseOr(In x, In y, int axis = -1) { return Binary("bitwise_or", x, y, axis); }
+  Variable BitwiseXor(In x, In y, int axis = -1) { return Binary("bitwise_xor", x, y, axis); }
+  Variable LeftShift(In x, In y, int axis = -1) { return Binary("left_shift", x, y, axis); }
+  Variable RightShift(In x, In y, int axis = -1) { return Binary("right_shift", x, y, axis); }
+  Variable LogicalRightShift(In x, In y, int axis = -1) {
+    return Binary("logical_right_shift", x, y, axis);
+  }
+  Variable Equal(In x, In y, int axis = -1) { return Binary("equal", x, y, axis); }
+  Variable NotEqual(In x, In y, int axis = -1) { return Binary("not_equal", x, y, axis); }
+  Variable GreaterThan(In x, In y, int axis = -1) { return Binary("greater_than", x, y, axis); }
+  Variable GreaterEqual(In x, In y, int axis = -1) { return Binary("greater_equal", x, y, axis); }
+  Variable LessThan(In x, In y, int axis = -1) { return Binary("less_than", x, y, axis); }
+  Variable LessEqual(In x, In y, int axis = -1) { return Binary("less_equal", x, y, axis); }
+
+  // Reduce. An empty `dim` means every axis, and a full reduction has shape [1].
+  Variable ReduceSum(In x, const Axes& dim = {}, bool keep_dim = false) {
+    return Reduce("reduce_sum", x, dim, keep_dim);
+  }
+  Variable ReduceProd(In x, const Axes& dim = {}, bool keep_dim = false) {
+    return Reduce("reduce_prod", x, dim, keep_dim);
+  }
+  Variable ReduceMax(In x, const Axes& dim = {}, bool keep_dim = false) {
+    return Reduce("reduce_max", x, dim, keep_dim);
+  }
+  Variable ReduceMin(In x, const Axes& dim = {}, bool keep_dim = false) {
+    return Reduce("reduce_min", x, dim, keep_dim);
+  }
+  Variable ReduceAll(In x, const Axes& dim = {}, bool keep_dim = false) {
+    return Reduce("reduce_all", x, dim, keep_dim);
+  }
+  Variable ReduceAny(In x, const Axes& dim = {}, bool keep_dim = false) {
+    return Reduce("reduce_any", x, dim, keep_dim);
+  }
+  Variable Argmax(In x, int axis, bool keep_dim = false);
+  Variable Argmin(In x, int axis, bool keep_dim = false);
+
+  // Constants. A `name` becomes the id. Without a `dtype`, the value's own is used.
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Variable FillConstant(Shape shape, T value, const std::string& name = {}) {
+    return FillConstant(std::move(shape), value, name, runtime::DtypeOf<T>().str());
+  }
+  Variable FillConstant(Shape shape, Scalar value, const std::string& name, std::string_view dtype);
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Variable Constant(T value, const std::string& name = {}, std::string_view dtype = {}) {
+    const Type type = dtype.empty() ? runtime::DtypeOf<T>() : common::TypeOf(dtype);
+    return Append("const_scalar", {}, {attr::kValue(value), attr::kDtype(type)}, {name})[0];
+  }
+  Variable Constant(const Tensor& values, const std::string& name = {});
+  Variable Arange(Scalar start, Scalar stop, Scalar step, std::string_view dtype);
+
+  // Elementwise.
+  Variable Cast(In x, Type type) { return Op("cast", {x}, {attr::kDtype(type)}); }
+  Variable Cast(In x, std::string_view dtype) { return Cast(x, common::TypeOf(dtype)); }
+  Variable BitcastConvert(In x, std::string_view dtype);
+  Variable Select(In condition, In true_value, In false_value);
+  Variable Scale(In x, Scalar scale = 1.0, Scalar bias = 0.0, bool bias_after_scale = true);
+  Variable Sum(Variables inputs) { return Op("sum", std::move(inputs)); }
+  Variable IsClose(In x, In y, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false);
+
+  // Shape.
+  Variable Reshape(In x, Shape shape) {
+    return Op("reshape", {x}, {attr::kShape(std::move(shape))});
+  }
+  Variable Transpose(In x, const Axes& axis);
+  Variable Squeeze(In x, const Axes& axes = {});
+  Variable ExpandDims(In x, const Axes& axes);
+  Variable BroadcastTo(In x, Shape out_shape, const Axes& broadcast_axes = {});
+  Variable Concat(Variables xs, int axis = 0) {
+    return Op("concat", std::move(xs), {attr::kAxis(axis)});
+  }
+  Variables Split(In x, Ints num_or_sections, int axis = 0);
+  Variable Reverse(In x, const Axes& axis);
+  Variable Flip(In x, const Axes& axis) { return Reverse(x, axis); }
+  Variable Repeat(In x, int64_t repeats, int axis);
+  Variables Meshgrid(Variables xs) { return Append("meshgrid", std::move(xs)); }
+
+  // Indexing.
+  Variable Slice(In x, const Axes& axes, Ints starts, Ints ends, const Axes& infer_flags = {},
+                 Ints strides = {}, const Axes& decrease_axis = {});
+  Variable Gather(In x, In index, int axis = 0) {
+    return Op("gather", {x, index}, {attr::kAxis(axis)});
+  }
+
+  // Network.
+  Variable Softmax(In x, const Axes& axes = {-1}, std::string mode = "fast");
+  /// Inference gives {y}; training gives {y, batch mean, batch variance, new mean, new variance}.
+  Variables BatchNorm(In x, In scale, In bias, In mean, In variance, double epsilon = 1e-5,
+                      double momentum = 0.9, std::string data_layout = "NCHW",
+                      bool is_test = false);
+
+  /// A registered PackedFunc as an op. It gets a tensor for each input, and returns the results.
+  Variables CallPacked(std::string function, Variables inputs, std::vector<TensorType> results);
+
+ private:
+  Variable Binary(std::string_view op_type, In x, In y, int axis) {
+    return Op(op_type, {x, y}, {attr::kAxis(axis)});
+  }
+  Variable Reduce(std::string_view op_type, In x, const Axes& dim, bool keep_dim);
+};
+
+}  // namespace cinn::frontend

@@ -1,0 +1,85 @@
+// The definition of an op, and the table of all of them.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "cinn/frontend/program.h"
+#include "cinn/ir/build.h"
+#include "cinn/ir/index.h"
+#include "cinn/runtime/plan.h"
+
+namespace cinn::frontend {
+
+class NetBuilder;
+
+/// How an op relates the positions of its results to those of its operands. Weakest first.
+enum class OpKind : uint8_t { kElementwise, kBroadcast, kInjective, kReduce, kOpaque };
+
+/// What a shape rule finds out about one use of an op.
+struct Inference {
+  std::vector<TensorType> results;
+  std::vector<runtime::Requirement> requirements;  // Left to check when the symbols have values.
+
+  void Result(Type type, Shape shape) { results.push_back({type, std::move(shape)}); }
+  /// Demands `non_negative >= 0`.
+  void Require(const Dim& non_negative, const std::string& message);
+};
+
+/// The element that an index-to-value function is asked for, and its access to the operands.
+class Element {
+ public:
+  Element(const Operation& op, size_t result, ir::Index index)
+      : op(op), result(result), index(std::move(index)) {}
+  virtual ~Element() = default;
+
+  /// An operand's element. Where `guard` fails, `at` may be out of range and the value is unused.
+  virtual ir::Expr Read(size_t operand, const ir::Index& at, const ir::Expr& guard) = 0;
+  ir::Expr Read(size_t operand, const ir::Index& at) { return Read(operand, at, ir::True()); }
+  /// Axes to reduce over, one for each of these dimensions of the first operand.
+  virtual std::vector<ir::Expr> ReduceAxes(const Ints& dimensions) = 0;
+  /// The element at `offset` of the op's `values` attribute.
+  virtual ir::Expr ReadValues(const Dim& offset) = 0;
+  /// `position`, counted from the end if negative. Outside [0, extent), the call fails.
+  virtual ir::Expr CheckIndex(const ir::Expr& position, const Dim& extent) = 0;
+
+  const Operation& op;
+  const size_t result;
+  const ir::Index index;
+};
+
+inline constexpr int kAnyCount = -1;
+
+/// An op has one of three forms: `value`, which fuses freely; `decompose`; or neither, a routine.
+/// An op with both runs by `value`, and is expanded only by the Decomposer.
+struct OpDef {
+  std::string_view name;
+  OpKind kind = OpKind::kElementwise;
+  int operands = 1;
+  Attributes attributes;  // With their defaults.
+  bool widens = false;    // AutoCast runs it in float32.
+  bool is_view = false;   // It only moves or makes elements, so repeating it costs nothing.
+
+  std::function<void(const Operation&, Inference&)> infer;
+  std::function<ir::Expr(Element&)> value;
+  /// Returns the results, or nothing to leave the op as it is.
+  std::function<Variables(NetBuilder&, const Operation&)> decompose;
+
+  bool is_routine() const { return !value && !decompose; }
+  /// The declaration of an attribute, or an error that lists those there are.
+  const Attribute& Declared(std::string_view attribute) const;
+};
+
+using OpTable = std::vector<OpDef>;
+
+const OpTable& AllOps();
+const OpDef& FindOp(std::string_view name);
+
+/// Checks `op` against its definition. Errors name the op.
+Inference Infer(const Operation& op);
+
+/// Whether `op` has its attribute at_least_1d set.
+bool HasAtLeast1d(const Operation& op);
+
+}  // namespace cinn::frontend

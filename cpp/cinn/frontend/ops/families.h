@@ -1,0 +1,58 @@
+// The families of ops, one to a file, and what their definitions share.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "cinn/frontend/net_builder.h"
+#include "cinn/frontend/op.h"
+
+namespace cinn::frontend::ops {
+
+using namespace attr;
+using namespace ir;
+
+void AddUnary(OpTable& table);
+void AddBinary(OpTable& table);
+void AddElementwise(OpTable& table);
+void AddReduce(OpTable& table);
+void AddConstants(OpTable& table);
+void AddShape(OpTable& table);
+void AddIndexing(OpTable& table);
+void AddNetwork(OpTable& table);
+void AddCustom(OpTable& table);
+
+/// The dtypes that an op takes.
+enum class Takes : uint8_t { kAny, kNumbers, kFloats, kIntegers, kIntegersOrBool, kBool };
+
+void CheckDtype(Type type, Takes takes);
+/// Checks that there are operands, all of one dtype, and gives it.
+Type CommonDtype(std::span<const Variable> operands, Takes takes);
+
+/// `axis` in [0, rank), where a negative one counts from the end.
+int64_t NormalizeAxis(int64_t axis, int64_t rank);
+/// The same for a list, which must not repeat an axis.
+Ints NormalizeAxes(const Ints& axes, int64_t rank);
+/// `count` axes from `first` on.
+Ints AxisRange(int64_t first, int64_t count);
+
+/// For each dimension of `operand`, the dimension of a result of `rank` that it lines up with.
+/// `axis` is that of the binary ops.
+Ints Alignment(const Variable& operand, int64_t rank, int64_t axis = -1);
+/// The shape that the operands stretch to. A symbol never stretches.
+Shape BroadcastShape(std::span<const Variable> operands, int64_t axis = -1);
+/// An operand's element, where the operand stretches to the result's shape.
+Expr ReadBroadcast(Element& element, size_t operand, int64_t axis = -1);
+
+/// Add and Mul become Or and And on bools, as in NumPy. So do Max and Min.
+IrNodeTy ArithmeticOn(Type type, IrNodeTy kind);
+
+// For decompositions.
+
+Variable Fill(NetBuilder& b, Shape shape, Scalar value, Type type);
+/// Casts only if the dtype differs.
+Variable CastTo(NetBuilder& b, const Variable& x, Type type);
+/// `x` in the dtype that arithmetic on it is done in.
+Variable Widened(NetBuilder& b, const Variable& x);
+
+}  // namespace cinn::frontend::ops

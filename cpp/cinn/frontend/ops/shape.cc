@@ -1,0 +1,284 @@
+// Ops that rearrange elements.
+#include <algorithm>
+
+#include "cinn/frontend/ops/families.h"
+
+namespace cinn::frontend::ops {
+namespace {
+
+using ShapeRule = std::function<Shape(const Operation&, const Shape&, Inference&)>;
+
+/// An op of one operand: `source` gives the position that an element comes from.
+OpDef View(std::string_view name, OpKind kind, Attributes attributes, const ShapeRule& shape,
+           const std::function<Index(const Element&)>& source) {
+  return {.name = name,
+          .kind = kind,
+          .attributes = std::move(attributes),
+          .is_view = true,
+          .infer =
+              [=](const Operation& op, Inference& out) {
+                out.Result(op.inputs[0].type(), shape(op, op.inputs[0].shape(), out));
+              },
+          .value = [=](Element& e) { return e.Read(0, source(e)); }};
+}
+
+Index SameOffset(const Element& e) {
+  return Unflatten(Flatten(e.index, e.op.output().shape()), e.op.inputs[0].shape());
+}
+
+void RequireEqual(const Dim& a, const Dim& b, Inference& out, const std::string& message) {
+  out.Require(a - b, message);
+  out.Require(b - a, message);
+}
+
+Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
+  Shape shape = op[kShape];
+  const Dim count = ElementCount(input);
+  const std::string mismatch = Str("expected a shape of ", count, " elements, as in ",
+                                   ListStr(input), ", got ", ListStr(shape));
+  // 0 copies the operand's length, unless that would leave an empty operand with elements.
+  for (size_t d = 0; d < std::min(shape.size(), input.size()); ++d) {
+    if (shape[d] == 0) shape[d] = input[d];
+  }
+  if (count == 0 && std::ranges::count(shape, Dim(0)) + std::ranges::count(shape, Dim(-1)) == 0)
+    shape = op[kShape];
+  if (std::ranges::count(shape, Dim(-1)) > 1)
+    throw ValueError("expected at most one -1, got ", ListStr(shape));
+  if (const auto unknown = std::ranges::find(shape, Dim(-1)); unknown != shape.end()) {
+    *unknown = 1;
+    const Dim others = ElementCount(shape);
+    if (others.is_constant() && others.constant() <= 0) throw ValueError(mismatch);
+    *unknown = FloorDiv(count, others);
+  }
+  RequireEqual(ElementCount(shape), count, out, mismatch);
+  return shape;
+}
+
+Shape SqueezeShape(const Operation& op, const Shape& input, Inference& /*out*/) {
+  if (input.empty()) return {};
+  const Ints axes = NormalizeAxes(op[kAxes], std::ssize(input));
+  Shape shape;
+  for (int64_t d = 0; d < std::ssize(input); ++d) {
+    const bool named = std::ranges::count(axes, d) != 0;
+    if (named && input[d] != 1)
+      throw ValueError("expected length 1 along axis ", d, ", got ", ListStr(input));
+    if (axes.empty() ? input[d] != 1 : !named) shape.push_back(input[d]);
+  }
+  return shape;
+}
+
+Shape ExpandDimsShape(const Operation& op, const Shape& input, Inference& /*out*/) {
+  Ints axes = NormalizeAxes(op[kAxes], std::ssize(input) + std::ssize(op[kAxes]));
+  std::ranges::sort(axes);
+  Shape shape = input;
+  for (const int64_t axis : axes) shape.insert(shape.begin() + axis, 1);
+  return shape;
+}
+
+Ints Permutation(const Operation& op) {
+  const Variable& x = op.inputs[0];
+  if (std::ssize(op[kAxisList]) != x.rank()) {
+    throw ValueError("expected a permutation of the axes of ", *x, ", got ",
+                     ListStr(op[kAxisList]));
+  }
+  return NormalizeAxes(op[kAxisList], x.rank());
+}
+
+Shape TransposeShape(const Operation& op, const Shape& input, Inference& /*out*/) {
+  Shape shape;
+  for (const int64_t d : Permutation(op)) shape.push_back(input[d]);
+  return shape;
+}
+
+Index TransposeSource(const Element& e) {
+  Index at(e.index.size());
+  const Ints permutation = Permutation(e.op);
+  for (size_t d = 0; d < at.size(); ++d) at[permutation[d]] = e.index[d];
+  return at;
+}
+
+/// Without broadcast_axes, shapes align at the right, but a 1-D operand goes to the first axis of
+/// its length.
+Ints BroadcastAxes(const Operation& op) {
+  const Variable& x = op.inputs[0];
+  const Shape& shape = op[kOutShape];
+  if (x.rank() > std::ssize(shape))
+    throw ValueError("expected at least ", x.rank(), " dimensions for ", *x, ", got ",
+                     ListStr(shape));
+  if (x.rank() == 0) return {};
+  if (const Ints& given = op[kBroadcastAxes]; !given.empty()) {
+    if (std::ssize(given) != x.rank())
+      throw ValueError("expected one of broadcast_axes for each axis of ", *x, ", got ",
+                       ListStr(given));
+    return NormalizeAxes(given, std::ssize(shape));
+  }
+  const auto same_length = std::ranges::find(shape, x.shape()[0]);
+  if (x.rank() == 1 && same_length != shape.end()) return {same_length - shape.begin()};
+  return Alignment(x, std::ssize(shape));
+}
+
+Shape BroadcastToShape(const Operation& op, const Shape& input, Inference& /*out*/) {
+  const Ints axes = BroadcastAxes(op);
+  for (size_t d = 0; d < axes.size(); ++d) {
+    if (input[d] != 1 && input[d] != op[kOutShape][axes[d]]) {
+      throw ValueError("expected a shape that ", ListStr(input), " stretches to along axes ",
+                       ListStr(axes), ", got ", ListStr(op[kOutShape]));
+    }
+  }
+  return op[kOutShape];
+}
+
+Index BroadcastSource(const Element& e) {
+  Index at;
+  for (const int64_t d : BroadcastAxes(e.op)) at.push_back(e.index[d]);
+  return at;
+}
+
+Shape ReverseShape(const Operation& op, const Shape& input, Inference& /*out*/) {
+  NormalizeAxes(op[kAxisList], std::ssize(input));
+  return input;
+}
+
+Index ReverseSource(const Element& e) {
+  Index at = e.index;
+  for (const int64_t d : NormalizeAxes(e.op[kAxisList], std::ssize(at)))
+    at[d] = e.op.output().shape()[d] - 1 - at[d];
+  return at;
+}
+
+Shape RepeatShape(const Operation& op, Shape shape, Inference& /*out*/) {
+  if (op[kRepeats] < 0) throw ValueError("expected 0 or more repeats, got ", op[kRepeats]);
+  shape[NormalizeAxis(op[kAxis], std::ssize(shape))] *= op[kRepeats];
+  return shape;
+}
+
+Index RepeatSource(const Element& e) {
+  Index at = e.index;
+  Dim& position = at[NormalizeAxis(e.op[kAxis], std::ssize(at))];
+  position = FloorDiv(position, e.op[kRepeats]);
+  return at;
+}
+
+void InferConcat(const Operation& op, Inference& out) {
+  const Type type = CommonDtype(op.inputs, Takes::kAny);
+  Shape shape = op.inputs[0].shape();
+  const int64_t axis = NormalizeAxis(op[kAxis], std::ssize(shape));
+  shape[axis] = 0;
+  for (const Variable& piece : op.inputs) {
+    Shape wanted = shape;
+    if (piece.shape().size() == shape.size()) wanted[axis] = piece.shape()[axis];
+    if (piece.shape() != wanted) {
+      throw ValueError("expected shapes that differ only along axis ", axis, ", got ",
+                       ListStr(op.inputs[0].shape()), " and ", ListStr(piece.shape()));
+    }
+    shape[axis] += wanted[axis];
+  }
+  out.Result(type, shape);
+}
+
+Expr ConcatValue(Element& e) {
+  const int64_t axis = NormalizeAxis(e.op[kAxis], std::ssize(e.index));
+  Index at = e.index;
+  Expr value;
+  Dim end = e.op.output().shape()[axis];
+  for (size_t i = e.op.inputs.size(); i-- > 0;) {
+    const Dim begin = end - e.op.inputs[i].shape()[axis];
+    if (begin == end) continue;
+    const Expr before_end = value.defined() ? IndexLess(e.index[axis], end) : True();
+    const Expr before_begin = begin == 0 ? False() : IndexLess(e.index[axis], begin);
+    const Expr inside =
+        Both(before_begin.is_constant() ? Const(Bool(), before_begin.is_false()) : ~before_begin,
+             before_end);
+    at[axis] = e.index[axis] - begin;
+    const Expr piece = e.Read(i, at, inside);
+    value = value.defined() ? Select(before_end, piece, value) : piece;
+    end = begin;
+  }
+  return value;
+}
+
+void InferSplit(const Operation& op, Inference& out) {
+  constexpr int64_t kMaxParts = 1 << 16;
+  Shape shape = op.inputs[0].shape();
+  const int64_t axis = NormalizeAxis(op[kAxis], std::ssize(shape));
+  const Dim extent = shape[axis];
+  const Ints& sections = op[kSections];
+  const std::string mismatch = Str("expected sections that divide the length ", extent, " of axis ",
+                                   axis, ", got ", ListStr(sections));
+  if (sections.empty() || std::ranges::count(sections, -1) > 1) throw ValueError(mismatch);
+  Shape lengths(sections.begin(), sections.end());
+  if (sections.size() == 1 && sections[0] != -1) {
+    if (sections[0] < 1 || sections[0] > kMaxParts)
+      throw ValueError("expected from 1 to ", kMaxParts, " parts, got ", sections[0]);
+    lengths.assign(sections[0], FloorDiv(extent, sections[0]));
+  }
+  Dim rest = extent;
+  for (const Dim& length : lengths) rest += length == -1 ? 0 : -length;
+  if (std::ranges::count(lengths, Dim(-1)) == 0) RequireEqual(rest, 0, out, mismatch);
+  for (const Dim& length : lengths) {
+    shape[axis] = length == -1 ? rest : length;
+    out.Require(shape[axis], mismatch);
+    out.Result(op.inputs[0].type(), shape);
+  }
+}
+
+Expr SplitValue(Element& e) {
+  const int64_t axis = NormalizeAxis(e.op[kAxis], std::ssize(e.index));
+  Index at = e.index;
+  for (size_t i = 0; i < e.result; ++i) at[axis] += e.op.outputs[i].shape()[axis];
+  return e.Read(0, at);
+}
+
+void InferMeshgrid(const Operation& op, Inference& out) {
+  if (op.inputs.empty()) throw ValueError("expected at least one operand, got none");
+  Shape shape;
+  for (const Variable& x : op.inputs) {
+    if (x.rank() > 1) throw ValueError("expected 0-D or 1-D operands, got ", *x);
+    shape.push_back(ElementCount(x.shape()));
+  }
+  for (const Variable& x : op.inputs) out.Result(x.type(), shape);
+}
+
+Variables DecomposeMeshgrid(NetBuilder& b, const Operation& op) {
+  Variables grids;
+  for (const Variable& x : op.inputs)
+    grids.push_back(b.BroadcastTo(x, op.output().shape(), {static_cast<int>(grids.size())}));
+  return grids;
+}
+
+}  // namespace
+
+void AddShape(OpTable& table) {
+  using enum OpKind;
+  table.insert(
+      table.end(),
+      {
+          View("reshape", kElementwise, {kShape()}, ReshapeShape, SameOffset),
+          View("squeeze", kElementwise, {kAxes(), kAtLeast1d(false)}, SqueezeShape, SameOffset),
+          View("expand_dims", kElementwise, {kAxes()}, ExpandDimsShape, SameOffset),
+          View("transpose", kInjective, {kAxisList()}, TransposeShape, TransposeSource),
+          View("broadcast_to", kBroadcast, {kOutShape(), kBroadcastAxes()}, BroadcastToShape,
+               BroadcastSource),
+          View("reverse", kInjective, {kAxisList()}, ReverseShape, ReverseSource),
+          View("repeat", kInjective, {kRepeats(1), kAxis(0)}, RepeatShape, RepeatSource),
+      });
+  table.push_back({.name = "concat",
+                   .kind = kInjective,
+                   .operands = kAnyCount,
+                   .attributes = {kAxis(0)},
+                   .infer = InferConcat,
+                   .value = ConcatValue});
+  table.push_back({.name = "split",
+                   .kind = kOpaque,
+                   .attributes = {kSections(), kAxis(0)},
+                   .is_view = true,
+                   .infer = InferSplit,
+                   .value = SplitValue});
+  table.push_back({.name = "meshgrid",
+                   .kind = kOpaque,
+                   .operands = kAnyCount,
+                   .infer = InferMeshgrid,
+                   .decompose = DecomposeMeshgrid});
+}
+
+}  // namespace cinn::frontend::ops

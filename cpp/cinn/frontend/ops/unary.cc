@@ -1,0 +1,118 @@
+// Functions of one element.
+#include <cmath>
+#include <numbers>
+
+#include "cinn/frontend/ops/families.h"
+
+namespace cinn::frontend::ops {
+namespace {
+
+using Function = std::function<Expr(const Expr&)>;
+
+/// `function` sees 16-bit floats as float32, and its result is rounded once.
+OpDef Unary(std::string_view name, Takes takes, const Function& function,
+            std::optional<Type> result = {}) {
+  return {.name = name,
+          .infer =
+              [=](const Operation& op, Inference& out) {
+                const Type type = CommonDtype(op.inputs, takes);
+                out.Result(result.value_or(type), op.inputs[0].shape());
+              },
+          .value =
+              [=](Element& e) {
+                return Convert(function(Widen(e.Read(0, e.index))), e.op.output().type());
+              }};
+}
+
+OpDef Widening(std::string_view name, const Function& function) {
+  OpDef def = Unary(name, Takes::kFloats, function);
+  def.widens = true;
+  return def;
+}
+
+Function Calls(Builtin builtin) {
+  return [=](const Expr& x) { return Call(builtin, {x}); };
+}
+
+/// Integers are their own floor, ceiling and so on.
+OpDef Rounding(std::string_view name, Builtin builtin) {
+  return Unary(name, Takes::kNumbers,
+               [=](const Expr& x) { return x.type().is_float() ? Call(builtin, {x}) : x; });
+}
+
+/// A test that every integer passes, or that none does.
+OpDef FloatTest(std::string_view name, bool of_integers, const Function& test) {
+  return Unary(
+      name, Takes::kAny,
+      [=](const Expr& x) { return x.type().is_float() ? test(x) : Const(Bool(), of_integers); },
+      Bool());
+}
+
+OpDef Composite(std::string_view name, Takes takes,
+                const std::function<Variable(NetBuilder&, const Variable&)>& expand) {
+  OpDef def = Unary(name, takes, {});
+  def.value = nullptr;
+  def.decompose = [=](NetBuilder& b, const Operation& op) {
+    return Variables{expand(b, op.inputs[0])};
+  };
+  return def;
+}
+
+Expr AbsoluteValue(const Expr& x) {
+  if (x.type().is_float()) return Abs(x);
+  return x.type().is_int() ? Select(x < 0, -x, x) : x;
+}
+
+Expr Sign(const Expr& x) {
+  const Expr sign = Cast(x > 0, x.type()) - Cast(x < 0, x.type());
+  return x.type().is_float() ? Select(IsNan(x), x, sign) : sign;
+}
+
+Variable Gelu(NetBuilder& b, const Variable& input) {
+  const Variable x = Widened(b, input);
+  const Variable erf = b.Erf(b.Scale(x, std::numbers::sqrt2 / 2));
+  return CastTo(b, b.Multiply(x, b.Scale(erf, 0.5, 0.5)), input.type());
+}
+
+}  // namespace
+
+void AddUnary(OpTable& table) {
+  using enum Builtin;
+  for (const Builtin builtin : {kSqrt, kCbrt, kExp, kErf, kLog, kLog2, kLog10, kSin, kCos, kSinh,
+                                kCosh, kTanh, kAsin, kAcos, kAtan, kAsinh, kAcosh, kAtanh}) {
+    table.push_back(Widening(NameOf(builtin), Calls(builtin)));
+  }
+  table.insert(
+      table.end(),
+      {
+          Unary("tan", Takes::kFloats, Calls(kTan)),
+          Widening("rsqrt", [](const Expr& x) { return 1 / Sqrt(x); }),
+          Widening("sigmoid", [](const Expr& x) { return 1 / (1 + Call(kExp, {-x})); }),
+          Unary("reciprocal", Takes::kFloats, [](const Expr& x) { return 1 / x; }),
+          Unary("abs", Takes::kAny, AbsoluteValue),
+          Unary("negative", Takes::kNumbers, [](const Expr& x) { return -x; }),
+          Unary("sign", Takes::kNumbers, Sign),
+          Unary("relu6", Takes::kNumbers, [](const Expr& x) { return Minimum(Maximum(x, 0), 6); }),
+          Rounding("floor", kFloor),
+          Rounding("ceil", kCeil),
+          Rounding("trunc", kTrunc),
+          Rounding("round", kRoundAway),
+          Rounding("rint", kRint),
+          FloatTest("isnan", false, IsNan),
+          FloatTest("isinf", false, [](const Expr& x) { return Eq(Abs(x), INFINITY); }),
+          FloatTest("isfinite", true, [](const Expr& x) { return Abs(x) < INFINITY; }),
+          Unary(
+              "logical_not", Takes::kAny, [](const Expr& x) { return Eq(x, 0); }, Bool()),
+          Unary("bitwise_not", Takes::kIntegersOrBool, [](const Expr& x) { return ~x; }),
+          Unary("clz", Takes::kIntegers, Calls(kClz)),
+          Unary("popc", Takes::kIntegers, Calls(kPopc)),
+          Composite("relu", Takes::kNumbers,
+                    [](NetBuilder& b, const Variable& x) {
+                      return b.Max(x, Fill(b, x.shape(), 0, x.type()));
+                    }),
+      });
+  table.push_back(Composite("gelu", Takes::kFloats, Gelu));
+  table.back().widens = true;
+}
+
+}  // namespace cinn::frontend::ops

@@ -1,0 +1,83 @@
+#include "cinn/frontend/program.h"
+
+#include <algorithm>
+#include <atomic>
+#include <unordered_map>
+
+#include "cinn/frontend/op.h"
+
+namespace cinn::frontend {
+namespace {
+
+constexpr int64_t kMaxRank = 32;
+
+std::atomic<int64_t> next_name_id = 0;
+
+}  // namespace
+
+Variable::Variable(TensorType type, std::string id)
+    : data_(std::make_shared<Data>(
+          Data{std::move(type), id.empty() ? Str("var_", next_name_id++) : std::move(id)})) {}
+
+Placeholder::Placeholder(Type type, Shape shape, std::string id)
+    : Variable({type, std::move(shape)}, std::move(id)) {
+  Blaming(Str("input ", Quote(this->id())), [&] { CheckTensorType(**this); });
+  (*this)->is_input = true;
+}
+
+void ResetNameId() { next_name_id = 0; }
+
+void CheckTensorType(const TensorType& type) {
+  if (!type.type.is_dtype())
+    throw TypeError("expected a dtype (", Join(common::AllDtypes()), "), got ", type.type);
+  if (type.rank() > kMaxRank)
+    throw ValueError("expected at most ", kMaxRank, " dimensions, got ", type.rank());
+  int64_t bytes = type.type.bytes();
+  for (const Dim& extent : type.shape) {
+    if (!extent.is_constant()) continue;
+    if (extent.constant() < 0) throw ValueError("expected sizes of 0 or more, got ", type);
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(extent.constant(), 1), &bytes)) {
+      throw ValueError("the size of ", type, " overflows 64 bits");
+    }
+  }
+}
+
+std::string_view Operation::op_type() const { return def->name; }
+
+const AttrValue* Operation::FindAttr(std::string_view name) const {
+  const auto found = std::ranges::find(attributes, name, &Attribute::name);
+  return found == attributes.end() ? nullptr : &found->value;
+}
+
+void Operation::Set(Attribute attribute) {
+  const Attribute& declared = def->Declared(attribute.name);
+  if (declared.value.index() != attribute.value.index()) {
+    throw TypeError(op_type(), ": the attribute ", attribute.name, " has another type");
+  }
+  attributes[&declared - def->attributes.data()].value = std::move(attribute.value);
+}
+
+Variables Program::Find(const std::vector<std::string>& ids) const {
+  std::unordered_map<std::string_view, const Variable*> by_id;
+  for (const Variable& input : inputs_) by_id[input.id()] = &input;
+  for (const Instruction& instruction : instructions_) {
+    for (const Variable& output : instruction->outputs) by_id[output.id()] = &output;
+  }
+  Variables found;
+  for (const std::string& id : ids) {
+    if (!by_id.contains(id)) throw ValueError("the program has no variable named ", Quote(id));
+    found.push_back(*by_id[id]);
+  }
+  return found;
+}
+
+IdSet Program::UnreadIds() const {
+  IdSet unread;
+  for (const Instruction& instruction : instructions_) {
+    for (const Variable& input : instruction->inputs) unread.erase(input.id());
+    for (const Variable& output : instruction->outputs) unread.insert(output.id());
+  }
+  return unread;
+}
+
+}  // namespace cinn::frontend

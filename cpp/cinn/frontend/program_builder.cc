@@ -1,0 +1,97 @@
+#include "cinn/frontend/program_builder.h"
+
+#include <algorithm>
+
+#include "cinn/frontend/op.h"
+
+namespace cinn::frontend {
+
+Placeholder ProgramBuilder::CreateInput(Type type, Shape shape, std::string id) {
+  Blaming("create_input", [&] { CheckUnused(id); });
+  Placeholder input(type, std::move(shape), std::move(id));
+  while (variables_.contains(input.id())) input = Placeholder(type, input.shape());
+  inputs_.push_back(input);
+  Assume(input);
+  return input;
+}
+
+Placeholder ProgramBuilder::CreateInput(const Variable& variable) {
+  return CreateInput(variable.type(), variable.shape(), variable.id());
+}
+
+Variables ProgramBuilder::Append(std::string_view op_type, Variables inputs, Attributes attributes,
+                                 const std::vector<std::string>& ids) {
+  const OpDef& def = FindOp(op_type);
+  const auto op =
+      std::make_shared<Operation>(Operation{&def, std::move(inputs), def.attributes, {}});
+  for (Attribute& attribute : attributes) op->Set(std::move(attribute));
+  Blaming(op_type, [&] { CheckOperands(*op); });
+  for (TensorType& type : Infer(*op).results) {
+    const std::string id = op->outputs.size() < ids.size() ? ids[op->outputs.size()] : "";
+    Variable output(std::move(type), id);
+    const auto taken = [&] {
+      return variables_.contains(output.id()) ||
+             std::ranges::count(op->inputs, output.id(), &Variable::id) != 0;
+    };
+    while (id.empty() && taken()) output = Variable(*output);
+    op->outputs.push_back(std::move(output));
+  }
+  Commit(op);
+  return op->outputs;
+}
+
+void ProgramBuilder::AppendInstruction(const Instruction& instruction) {
+  Blaming(instruction->op_type(), [&] { CheckOperands(*instruction); });
+  Commit(instruction);
+}
+
+void ProgramBuilder::CheckOperands(const Operation& op) const {
+  for (const Variable& input : op.inputs) {
+    if (!input.defined()) throw ValueError("expected a variable, got an empty handle");
+    const auto known = variables_.find(input.id());
+    if (known == variables_.end()) {
+      if (!input->is_input)
+        throw ValueError("the operand ", Quote(input.id()), " belongs to another program");
+    } else if (known->second != input && static_cast<const TensorType&>(*known->second) != *input) {
+      throw ValueError("the operand ", Quote(input.id()), " is ", *known->second,
+                       " in this program, got ", *input);
+    }
+  }
+}
+
+void ProgramBuilder::CheckUnused(const std::string& id) const {
+  if (variables_.contains(id))
+    throw ValueError("the program already has a variable named ", Quote(id));
+}
+
+void ProgramBuilder::Commit(const Instruction& instruction) {
+  Blaming(instruction->op_type(), [&] {
+    for (const Variable& output : instruction->outputs) {
+      CheckUnused(output.id());
+      if (std::ranges::count(instruction->inputs, output.id(), &Variable::id) +
+              std::ranges::count(instruction->outputs, output.id(), &Variable::id) >
+          1) {
+        throw ValueError("the name ", Quote(output.id()), " is used twice");
+      }
+    }
+  });
+  for (const Variable& input : instruction->inputs) {
+    if (variables_.try_emplace(input.id(), input).second) inputs_.push_back(input);
+  }
+  for (const Variable& output : instruction->outputs) Assume(output);
+  instructions_.push_back(instruction);
+}
+
+void ProgramBuilder::Assume(const Program& program) {
+  for (const Variable& input : program.GetInputs()) Assume(input);
+  for (const Instruction& instruction : program.instructions()) {
+    for (const Variable& output : instruction->outputs) Assume(output);
+  }
+}
+
+Program ProgramBuilder::Build() {
+  variables_.clear();
+  return {std::exchange(inputs_, {}), TakeInstructions()};
+}
+
+}  // namespace cinn::frontend

@@ -1,0 +1,169 @@
+#include "cinn/frontend/text_form.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "cinn/common/scanner.h"
+#include "cinn/frontend/op.h"
+#include "cinn/frontend/program_builder.h"
+
+namespace cinn::frontend {
+namespace {
+
+template <class T>
+std::string Show(const T& value) {
+  return Str(value);
+}
+template <class T>
+std::string Show(const std::vector<T>& items) {
+  return ListStr(items);
+}
+std::string Show(bool value) { return Scalar(value).str(); }
+std::string Show(const std::string& text) { return Quote(text); }
+std::string Show(const Tensor& tensor) {
+  std::string text = Str(tensor, "(");
+  for (int64_t i = 0; i < tensor.size(); ++i) text += Str(i == 0 ? "" : ", ", tensor.At(i));
+  return text + ")";
+}
+
+std::string NamesStr(const Variables& variables) {
+  return Join(variables, ", ", [](const Variable& variable) { return QuoteName(variable.id()); });
+}
+
+std::vector<TensorType> TypesOf(const Variables& variables) {
+  std::vector<TensorType> types;
+  for (const Variable& variable : variables) types.push_back(*variable);
+  return types;
+}
+
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : scanner_(text) {}
+
+  Program Parse() {
+    try {
+      while (!scanner_.AtEnd()) Statement();
+    } catch (const Error& error) {
+      throw Error(error.kind(), Str("line ", scanner_.line(), " of the program: ", error.what()));
+    }
+    return builder_.Build();
+  }
+
+ private:
+  void Statement() {
+    std::vector<std::string> ids;
+    scanner_.ItemsUntil("=", [&] { ids.push_back(scanner_.Name()); });
+    const std::string op_type = scanner_.Name();
+    Variables operands;
+    scanner_.Expect("(");
+    scanner_.ItemsUntil(")", [&] { operands.push_back(Operand()); });
+    const Variables results =
+        op_type == "input" && operands.empty() ? Input(ids) : Op(op_type, std::move(operands), ids);
+    if (results.size() != ids.size())
+      throw ValueError(op_type, ": expected ", results.size(), " names, got ", ids.size());
+    for (const Variable& result : results) variables_.emplace(result.id(), result);
+  }
+
+  Variable Operand() {
+    const std::string id = scanner_.Name();
+    if (!variables_.contains(id)) throw ValueError(Quote(id), " is not defined");
+    return variables_.at(id);
+  }
+
+  Variables Input(const std::vector<std::string>& ids) {
+    scanner_.Expect(":");
+    TensorType type;
+    Read(type);
+    return {builder_.CreateInput(type.type, type.shape, ids.empty() ? "" : ids[0])};
+  }
+
+  Variables Op(const std::string& op_type, Variables operands,
+               const std::vector<std::string>& ids) {
+    const OpDef& def = FindOp(op_type);
+    Attributes attributes;
+    if (scanner_.Accept("{")) {
+      scanner_.ItemsUntil("}", [&] {
+        attributes.push_back(def.Declared(scanner_.Name()));
+        scanner_.Expect("=");
+        std::visit([&](auto& value) { Read(value); }, attributes.back().value);
+      });
+    }
+    Variables results = builder_.Append(op_type, std::move(operands), std::move(attributes), ids);
+    if (!scanner_.Accept(":")) return results;
+    std::vector<TensorType> stated;
+    do Read(stated.emplace_back());
+    while (scanner_.Accept(","));
+    if (stated != TypesOf(results)) {
+      throw ValueError(op_type, " gives ", Join(TypesOf(results)), ", but the text says ",
+                       Join(stated));
+    }
+    return results;
+  }
+
+  Scalar ReadScalar(Type wanted, std::string_view description) {
+    const Scalar value = Scalar::Parse(scanner_.Literal());
+    if (value.type() != wanted) throw ValueError("expected ", description, ", got ", value);
+    return value;
+  }
+
+  void Read(bool& value) { value = ReadScalar(Bool(), "true or false").as<bool>(); }
+  void Read(int64_t& value) { value = ReadScalar(Int(64), "an integer").as<int64_t>(); }
+  void Read(double& value) { value = Scalar::Parse(scanner_.Literal()).as<double>(); }
+  void Read(Scalar& value) { value = Scalar::Parse(scanner_.Literal()); }
+  void Read(std::string& value) { value = scanner_.Name(); }
+  void Read(Type& value) { value = common::TypeOf(scanner_.Name()); }
+  void Read(Dim& value) { value = Dim::Parse(scanner_); }
+  void Read(TensorType& value) {
+    Read(value.type);
+    Read(value.shape);
+  }
+  void Read(Tensor& value) {
+    Type type;
+    Ints shape;
+    std::vector<Scalar> elements;
+    Read(type);
+    Read(shape);
+    Read(elements, "(", ")");
+    value = Tensor::FromScalars(type, shape, elements);
+  }
+  template <class T>
+  void Read(std::vector<T>& items, std::string_view open = "[", std::string_view close = "]") {
+    items.clear();
+    scanner_.Expect(open);
+    scanner_.ItemsUntil(close, [&] { Read(items.emplace_back()); });
+  }
+
+  Scanner scanner_;
+  ProgramBuilder builder_;
+  std::unordered_map<std::string, Variable> variables_;
+};
+
+}  // namespace
+
+std::string AttrStr(const AttrValue& value) {
+  return std::visit([](const auto& content) { return Show(content); }, value);
+}
+
+std::string Operation::str() const {
+  std::vector<std::string> settings;
+  for (size_t i = 0; i < attributes.size(); ++i) {
+    const std::string text = AttrStr(attributes[i].value);
+    if (text != AttrStr(def->attributes[i].value))
+      settings.push_back(Str(attributes[i].name, "=", text));
+  }
+  return Str(NamesStr(outputs), " = ", op_type(), "(", NamesStr(inputs), ")",
+             settings.empty() ? "" : Str(" {", Join(settings), "}"), outputs.empty() ? "" : " : ",
+             Join(TypesOf(outputs)));
+}
+
+std::string Program::str() const {
+  std::string text;
+  for (const Variable& input : inputs_)
+    text += Str(QuoteName(input.id()), " = input() : ", *input, "\n");
+  for (const Instruction& instruction : instructions_) text += Str(*instruction, "\n");
+  return text;
+}
+
+Program Program::Parse(std::string_view text) { return Parser(text).Parse(); }
+
+}  // namespace cinn::frontend

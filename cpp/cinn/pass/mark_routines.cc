@@ -1,0 +1,16 @@
+#include "cinn/pass/passes.h"
+#include "cinn/pass/rewriter.h"
+
+namespace cinn::pass {
+
+Program MarkRoutines(const Program& program, const IdSet& /*fetched*/) {
+  std::vector<Instruction> instructions = program.instructions();
+  for (Instruction& instruction : instructions) {
+    if (!instruction->def->is_routine()) continue;
+    instruction = std::make_shared<Operation>(*instruction);
+    instruction->Set(frontend::attr::kCustomCall(true));
+  }
+  return {program.GetInputs(), std::move(instructions)};
+}
+
+}  // namespace cinn::pass

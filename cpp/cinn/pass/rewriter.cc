@@ -1,0 +1,92 @@
+#include "cinn/pass/rewriter.h"
+
+#include <algorithm>
+
+namespace cinn::pass {
+namespace {
+
+/// `instruction` itself if `map` changes none of its variables.
+Instruction Substitute(const Instruction& instruction,
+                       const std::unordered_map<std::string, Variable>& map) {
+  const auto mapped = [&](const Variable& variable) { return map.contains(variable.id()); };
+  if (std::ranges::none_of(instruction->inputs, mapped) &&
+      std::ranges::none_of(instruction->outputs, mapped))
+    return instruction;
+  auto copy = std::make_shared<Operation>(*instruction);
+  for (Variables* variables : {&copy->inputs, &copy->outputs}) {
+    for (Variable& variable : *variables) {
+      if (mapped(variable)) variable = map.at(variable.id());
+    }
+  }
+  return copy;
+}
+
+}  // namespace
+
+Rewriter::Rewriter(const Program& program, const IdSet& fetched) : results_(program.UnreadIds()) {
+  results_.insert(fetched.begin(), fetched.end());
+  Assume(program);
+}
+
+Program Rewriter::Run(const Program& program, const IdSet& fetched, const Rule& rule) {
+  Rewriter rewriter(program, fetched);
+  for (const Instruction& instruction : program.instructions()) rewriter.Visit(instruction, rule);
+  return rewriter.Finish(program);
+}
+
+const Operation* Rewriter::Producer(const Variable& variable, std::string_view op_type) const {
+  const auto found = producers_.find(variable.id());
+  return found != producers_.end() && found->second->op_type() == op_type ? found->second : nullptr;
+}
+
+void Rewriter::Visit(const Instruction& instruction, const Rule& rule) {
+  const Instruction op = Substitute(instruction, replaced_);
+  const Variables values = rule(*this, *op);
+  if (values.empty()) return Emit(op);
+  IdSet built;
+  for (const Instruction& added : TakeInstructions()) {
+    Emit(added);
+    for (const Variable& output : added->outputs) built.insert(output.id());
+  }
+  for (size_t i = 0; i < values.size(); ++i)
+    Replace(op->outputs[i], values[i], built.contains(values[i].id()));
+}
+
+void Rewriter::Emit(const Instruction& instruction) {
+  emitted_.push_back(instruction);
+  for (const Variable& output : instruction->outputs) producers_[output.id()] = instruction.get();
+}
+
+void Rewriter::Replace(const Variable& old, const Variable& value, bool newly_built) {
+  if (static_cast<const frontend::TensorType&>(*old) != *value)
+    throw InternalError("a pass replaced ", *old, " by ", *value);
+  if (!newly_built && !results_.contains(old.id())) {
+    replaced_.emplace(old.id(), value);
+  } else if (producers_.contains(value.id()) && !results_.contains(value.id())) {
+    replaced_.emplace(old.id(), value);
+    renamed_.insert_or_assign(value.id(), old);
+    if (results_.contains(old.id())) results_.insert(value.id());
+  } else {
+    Emit(std::make_shared<Operation>(Operation{&frontend::FindOp("identity"), {value}, {}, {old}}));
+  }
+}
+
+Program Rewriter::Finish(const Program& original) {
+  for (Instruction& instruction : emitted_) instruction = Substitute(instruction, renamed_);
+  // What only the replaced instructions read goes with them.
+  return KeepNeeded(Program(original.GetInputs(), std::move(emitted_)), std::move(results_));
+}
+
+Program KeepNeeded(const Program& program, IdSet needed) {
+  std::vector<Instruction> kept;
+  for (size_t i = program.size(); i-- > 0;) {
+    const Operation& op = *program[i];
+    const auto is_needed = [&](const Variable& output) { return needed.contains(output.id()); };
+    if (!op.def->is_routine() && std::ranges::none_of(op.outputs, is_needed)) continue;
+    kept.push_back(program[i]);
+    for (const Variable& input : op.inputs) needed.insert(input.id());
+  }
+  return {program.GetInputs(), {kept.rbegin(), kept.rend()}};
+}
+
+}  // namespace cinn::pass

@@ -1,0 +1,53 @@
+// The walk that passes share: visit each instruction in order, and replace some.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "cinn/frontend/net_builder.h"
+#include "cinn/frontend/op.h"
+
+namespace cinn::pass {
+
+using frontend::IdSet;
+using frontend::Instruction;
+using frontend::NetBuilder;
+using frontend::Operation;
+using frontend::Program;
+using frontend::Variable;
+using frontend::Variables;
+
+class Rewriter : public NetBuilder {
+ public:
+  /// Gives the values that stand for the results of an instruction, building them if need be, or
+  /// nothing to keep it. Its operands have been replaced already.
+  using Rule = std::function<Variables(Rewriter&, const Operation&)>;
+
+  /// A value that is newly built takes the id of the one it stands for. So does one that stands
+  /// for a fetched or unread value, or else an identity does.
+  static Program Run(const Program& program, const IdSet& fetched, const Rule& rule);
+
+  /// The instruction that makes `variable`, if its op is `op_type`.
+  const Operation* Producer(const Variable& variable, std::string_view op_type) const;
+
+ private:
+  Rewriter(const Program& program, const IdSet& fetched);
+
+  void Visit(const Instruction& instruction, const Rule& rule);
+  void Emit(const Instruction& instruction);
+  void Replace(const Variable& old, const Variable& value, bool newly_built);
+  Program Finish(const Program& original);
+
+  using VariableMap = std::unordered_map<std::string, Variable>;
+
+  IdSet results_;         // Must keep their ids.
+  VariableMap replaced_;  // Applied to operands as the walk goes.
+  VariableMap renamed_;   // Applied to everything at the end.
+  std::unordered_map<std::string, const Operation*> producers_;
+  std::vector<Instruction> emitted_;
+};
+
+/// Drops the instructions, routines aside, that no value in `needed` depends on.
+Program KeepNeeded(const Program& program, IdSet needed);
+
+}  // namespace cinn::pass

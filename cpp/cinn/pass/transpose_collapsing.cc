@@ -1,0 +1,27 @@
+#include <algorithm>
+
+#include "cinn/frontend/ops/families.h"
+#include "cinn/pass/passes.h"
+#include "cinn/pass/rewriter.h"
+
+namespace cinn::pass {
+
+using frontend::attr::kAxisList;
+using frontend::ops::NormalizeAxes;
+
+Program TransposeCollapsing(const Program& program, const IdSet& fetched) {
+  return Rewriter::Run(program, fetched, [](Rewriter& b, const Operation& op) -> Variables {
+    if (op.op_type() != "transpose") return {};
+    Variable x = op.inputs[0];
+    frontend::Ints permutation = NormalizeAxes(op[kAxisList], x.rank());
+    if (const Operation* earlier = b.Producer(x, "transpose")) {
+      const frontend::Ints first = NormalizeAxes((*earlier)[kAxisList], x.rank());
+      for (int64_t& axis : permutation) axis = first[axis];
+      x = earlier->inputs[0];
+    }
+    if (std::ranges::is_sorted(permutation)) return {x};
+    return x == op.inputs[0] ? Variables{} : b.Append("transpose", {x}, {kAxisList(permutation)});
+  });
+}
+
+}  // namespace cinn::pass
