@@ -1,0 +1,80 @@
+// A set of ops as expressions over shared axes. It says what to compute, and nothing of how.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "cinn/frontend/program.h"
+#include "cinn/ir/index.h"
+
+namespace cinn::kernel {
+
+using ir::AxisSet;
+using ir::Expr;
+
+struct Buffer {
+  frontend::Variable variable;
+  Tensor constant;  // Defined if the data is part of the program.
+  bool is_output = false;
+};
+
+/// For every value of the axes in `offset`: buffer[offset] = value.
+struct Output {
+  int buffer;
+  Expr offset;
+  Expr value;
+};
+
+struct Kernel {
+  std::vector<Buffer> buffers;
+  std::vector<Output> outputs;
+
+  /// The offset and the value of each output in turn.
+  std::vector<Expr> Roots() const;
+  void SetRoots(std::span<const Expr> roots);
+  std::string str() const;
+};
+
+/// Axes with higher numbers are left for back ends to use.
+inline constexpr int kUsableAxes = ir::kMaxAxes - 1;
+
+/// The axes that occur among some expressions, by number.
+class Axes {
+ public:
+  Axes() = default;
+  explicit Axes(std::span<const Expr> nodes);
+
+  AxisSet all() const { return all_; }
+  void Add(const Expr& axis);
+  /// In order of number.
+  std::vector<Expr> Of(AxisSet set) const;
+  /// The number of points that `set` spans.
+  Dim Volume(AxisSet set) const;
+  double EstimateVolume(AxisSet set) const;
+
+ private:
+  std::array<Expr, ir::kMaxAxes> by_number_;
+  std::array<double, ir::kMaxAxes> estimated_extents_{};
+  AxisSet all_ = 0;
+};
+
+/// These ops cannot be one kernel. The message says why.
+struct TooComplex : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+enum class Limits : uint8_t {
+  kNone,
+  kFusion,  // Also give up where inlining swells the code, so that asking is always quick.
+};
+
+/// Computes `outputs` from whatever `ops` read and do not make. Every value is inlined where it is
+/// read, so the result is right for any ops but routines. Throws TooComplex.
+Kernel Lower(std::span<const frontend::Instruction> ops, const frontend::Variables& outputs,
+             Limits limits);
+
+}  // namespace cinn::kernel

@@ -1,0 +1,237 @@
+// Pulls each output's index back through the ops' index-to-value functions, down to loads.
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "cinn/frontend/op.h"
+#include "cinn/ir/walk.h"
+#include "cinn/kernel/align.h"
+#include "cinn/kernel/kernel.h"
+#include "cinn/pass/passes.h"
+
+namespace cinn::kernel {
+namespace {
+
+using frontend::Instruction;
+using frontend::Ints;
+using frontend::Operation;
+using frontend::Variable;
+using frontend::Variables;
+using ir::Index;
+using ir::IrNodeTy;
+
+constexpr size_t kEvaluationsPerOp = 12;
+constexpr int kDivisionNesting = 4;
+
+bool NestsDeeperThan(const Dim& dim, int limit) {
+  for (const Dim::Term& term : dim.terms()) {
+    for (const Expr& atom : term.atoms) {
+      if (atom.axes() == 0 || !(atom.is(IrNodeTy::IndexDiv) || atom.is(IrNodeTy::IndexMod)))
+        continue;
+      if (limit == 0 || NestsDeeperThan(Dim::Of(atom.operand(0)), limit - 1)) return true;
+    }
+  }
+  return false;
+}
+
+/// The conditions of `guard` that can matter to an index over `axes`. One on other axes protected
+/// a dimension that has since been broadcast away.
+Expr RelevantPart(const Expr& guard, AxisSet axes) {
+  if (guard.is(IrNodeTy::And))
+    return Both(RelevantPart(guard.operand(0), axes), RelevantPart(guard.operand(1), axes));
+  return guard.axes() == 0 || (guard.axes() & axes) != 0 ? guard : ir::True();
+}
+
+std::vector<Instruction> WithoutComposites(std::span<const Instruction> ops,
+                                           const Variables& outputs) {
+  const auto is_composite = [](const Operation& op) { return !op.def->value; };
+  if (std::ranges::none_of(ops, [&](const Instruction& op) { return is_composite(*op); }))
+    return {ops.begin(), ops.end()};
+  Variables operands;
+  for (const Instruction& op : ops)
+    operands.insert(operands.end(), op->inputs.begin(), op->inputs.end());
+  frontend::IdSet fetched;
+  for (const Variable& output : outputs) fetched.insert(output.id());
+  return pass::Decompose({operands, {ops.begin(), ops.end()}}, fetched, is_composite)
+      .instructions();
+}
+
+class Lowering {
+ public:
+  Lowering(std::span<const Instruction> ops, Limits limits)
+      : limits_(limits), evaluations_left_(kEvaluationsPerOp * ops.size() + 64) {
+    for (const Instruction& op : ops) {
+      evaluations_left_ += op->inputs.size() + op->outputs.size();
+      for (size_t i = 0; i < op->outputs.size(); ++i) {
+        Value& result = ValueOf(op->outputs[i]);
+        result.producer = op.get();
+        result.result = i;
+        if (op->def->kind != frontend::OpKind::kElementwise) continue;
+        for (const Variable& input : op->inputs) {
+          if (input.shape() == op->output().shape() && !IsFill(ValueOf(input)))
+            Family(result).parent = &Family(ValueOf(input));
+        }
+      }
+    }
+  }
+
+  Kernel Run(const Variables& outputs) && {
+    for (const Variable& output : outputs) {
+      const int buffer = AddBuffer({output, {}, /*is_output=*/true});
+      if (ElementCount(output.shape()) == 0) continue;
+      Ints dimensions(output.rank());
+      for (int64_t d = 0; d < output.rank(); ++d) dimensions[d] = d;
+      Index index;
+      for (const Expr& axis : AxesFor(output, dimensions, 0)) index.push_back(Dim::Of(axis));
+      kernel_.outputs.push_back(
+          {buffer, Flatten(index, output.shape()).expr(), Read(output, index, ir::True())});
+    }
+    return std::move(kernel_);
+  }
+
+ private:
+  struct Evaluation {
+    Index index;
+    Expr guard;
+    Expr value;
+  };
+
+  struct Value {
+    const Operation* producer = nullptr;  // Null for an input of the kernel.
+    size_t result = 0;
+    int buffer = -1;
+    std::vector<Evaluation> evaluations;
+    // Values that elementwise ops join are a family. It shares axes, so that what its outputs and
+    // reductions have in common is evaluated once.
+    Value* parent = this;
+    std::map<int64_t, std::vector<Expr>> axes_by_dimension;
+  };
+
+  class ElementOf : public frontend::Element {
+   public:
+    ElementOf(Lowering& lowering, Value& value, const Index& index, Expr guard)
+        : Element(*value.producer, value.result, index),
+          lowering_(lowering),
+          value_(value),
+          guard_(std::move(guard)) {}
+
+    Expr Read(size_t operand, const Index& at, const Expr& guard) override {
+      return lowering_.Read(op.inputs[operand], at, Both(guard_, guard));
+    }
+    std::vector<Expr> ReduceAxes(const Ints& dimensions) override {
+      AxisSet in_use = guard_.axes();
+      for (const Dim& position : index) in_use |= position.axes();
+      return lowering_.AxesFor(op.inputs[0], dimensions, in_use);
+    }
+    Expr ReadValues(const Dim& offset) override {
+      if (value_.buffer < 0)
+        value_.buffer = lowering_.AddBuffer({op.output(), op[frontend::attr::kValues]});
+      return Load(op.output().type(), value_.buffer, offset.expr(), guard_);
+    }
+    Expr CheckIndex(const Expr& position, const Dim& extent) override {
+      return Expr::Make(IrNodeTy::CheckedIndex, Int(64), {position, extent.expr(), guard_});
+    }
+
+   private:
+    Lowering& lowering_;
+    Value& value_;
+    Expr guard_;
+  };
+
+  static bool IsFill(const Value& value) {
+    return value.producer != nullptr && value.producer->op_type() == "fill_constant";
+  }
+
+  static Value& Family(Value& value) {
+    Value* root = &value;
+    while (root->parent != root) root = root->parent = root->parent->parent;
+    return *root;
+  }
+
+  Value& ValueOf(const Variable& variable) { return values_[variable.id()]; }
+
+  int AddBuffer(Buffer buffer) {
+    kernel_.buffers.push_back(std::move(buffer));
+    return static_cast<int>(kernel_.buffers.size()) - 1;
+  }
+
+  /// An axis outside `in_use` for each of these dimensions, or 0 for one of length 1.
+  std::vector<Expr> AxesFor(const Variable& variable, const Ints& dimensions, AxisSet in_use) {
+    std::vector<Expr> axes;
+    for (const int64_t d : dimensions) {
+      const Dim& extent = variable.shape()[d];
+      if (extent == 1) {
+        axes.push_back(Dim(0).expr());
+        continue;
+      }
+      std::vector<Expr>& known = Family(ValueOf(variable)).axes_by_dimension[d];
+      auto unused = std::ranges::find_if(
+          known, [&](const Expr& axis) { return (axis.axes() & in_use) == 0; });
+      if (unused == known.end()) {
+        if (axis_count_ == kUsableAxes)
+          throw TooComplex(Str("it would have more than ", kUsableAxes, " loop axes"));
+        unused = known.insert(unused, ir::MakeAxis(axis_count_++, extent));
+      }
+      axes.push_back(*unused);
+    }
+    return axes;
+  }
+
+  // Recurses once for each op on a path, which the size limit of a fusion group bounds.
+  Expr Read(const Variable& variable, Index index, Expr guard) {
+    AxisSet axes = 0;
+    for (size_t d = 0; d < index.size(); ++d) {
+      if (variable.shape()[d] == 1) index[d] = 0;
+      axes |= index[d].axes();
+    }
+    guard = RelevantPart(guard, axes);
+    // Nothing uses such an element, and its index may mean nothing.
+    if (guard.is_false() || ElementCount(variable.shape()) == 0)
+      return ir::Const(variable.type(), 0);
+
+    Value& value = ValueOf(variable);
+    for (const Evaluation& earlier : value.evaluations) {
+      if (earlier.guard == guard && earlier.index == index) return earlier.value;
+    }
+    if (limits_ == Limits::kFusion) CheckLimits(index);
+    Expr result = Evaluate(variable, value, index, guard);
+    value.evaluations.push_back({std::move(index), guard, result});
+    return result;
+  }
+
+  Expr Evaluate(const Variable& variable, Value& value, const Index& index, const Expr& guard) {
+    if (value.producer != nullptr) {
+      ElementOf element(*this, value, index, guard);
+      return value.producer->def->value(element);
+    }
+    if (value.buffer < 0) value.buffer = AddBuffer({variable});
+    return Load(variable.type(), value.buffer, Flatten(index, variable.shape()).expr(), guard);
+  }
+
+  void CheckLimits(const Index& index) {
+    if (evaluations_left_-- == 0)
+      throw TooComplex("values would be recomputed at too many positions");
+    if (std::ranges::any_of(index, [](const Dim& position) {
+          return NestsDeeperThan(position, kDivisionNesting);
+        })) {
+      throw TooComplex("its indices would nest too many divisions");
+    }
+  }
+
+  Limits limits_;
+  size_t evaluations_left_;
+  int axis_count_ = 0;
+  std::unordered_map<std::string, Value> values_;
+  Kernel kernel_;
+};
+
+}  // namespace
+
+Kernel Lower(std::span<const Instruction> ops, const Variables& outputs, Limits limits) {
+  const std::vector<Instruction> primitives = WithoutComposites(ops, outputs);
+  Kernel kernel = Lowering(primitives, limits).Run(outputs);
+  AlignAxes(kernel);
+  return kernel;
+}
+
+}  // namespace cinn::kernel

@@ -1,0 +1,62 @@
+#include "cinn/kernel/math/expand.h"
+
+#include "cinn/ir/walk.h"
+#include "cinn/kernel/math/functions.h"
+
+namespace cinn::kernel::math {
+namespace {
+
+Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
+  const Expr& x = call.operands().front();
+  const Expr& y = call.operands().back();
+  switch (BuiltinOf(call)) {
+    case Builtin::kConvert: return ConvertTo(x, call.type(), capabilities);
+    case Builtin::kRoundAway: return RoundAway(x);
+    case Builtin::kTruncDivide: return TruncDivide(x, y);
+    case Builtin::kFloorDivide: return FloorDivide(x, y);
+    case Builtin::kRemainder: return Remainder(x, y);
+    case Builtin::kShiftLeft: return ShiftLeft(x, y);
+    case Builtin::kShiftRight: return ShiftRight(x, y);
+    case Builtin::kExp: return Exp(x);
+    case Builtin::kLog: return Log(x);
+    case Builtin::kLog2: return Log2(x);
+    case Builtin::kLog10: return Log10(x);
+    case Builtin::kPow: return x.type().is_float() ? Pow(x, y) : IntegerPow(x, y);
+    case Builtin::kCbrt: return Cbrt(x);
+    case Builtin::kErf: return Erf(x);
+    case Builtin::kSin: return Sin(x);
+    case Builtin::kCos: return Cos(x);
+    case Builtin::kTan: return Tan(x);
+    case Builtin::kAsin: return Asin(x);
+    case Builtin::kAcos: return Acos(x);
+    case Builtin::kAtan: return Atan(x);
+    case Builtin::kAtan2: return Atan2(x, y);
+    case Builtin::kSinh: return Sinh(x);
+    case Builtin::kCosh: return Cosh(x);
+    case Builtin::kTanh: return Tanh(x);
+    case Builtin::kAsinh: return Asinh(x);
+    case Builtin::kAcosh: return Acosh(x);
+    case Builtin::kAtanh: return Atanh(x);
+    default: return call;
+  }
+}
+
+Expr ExpandCheckedIndex(const Expr& node) {
+  const Expr& position = node.operand(0);
+  const Expr& extent = node.operand(1);
+  const Expr wrapped = Select(position < 0, position + extent, position);
+  const Expr fits = Bits(wrapped) < Bits(extent);
+  return Rarely(Both(node.operand(2), ~fits), Select(fits, wrapped, 0), Builtin::kBadIndex,
+                position, extent);
+}
+
+}  // namespace
+
+void Expand(std::span<Expr> roots, const Capabilities& capabilities) {
+  Rewrite(roots, {}, [&](const Expr& node) {
+    if (node.is(IrNodeTy::CheckedIndex)) return ExpandCheckedIndex(node);
+    return node.is(IrNodeTy::Call) ? ExpandCall(node, capabilities) : node;
+  });
+}
+
+}  // namespace cinn::kernel::math

@@ -1,0 +1,16 @@
+// Rewrites every Builtin that is not an instruction into ones that are, for any back end.
+#pragma once
+
+#include <span>
+
+#include "cinn/ir/expr.h"
+
+namespace cinn::kernel::math {
+
+struct Capabilities {
+  bool converts_float16 = false;  // A Cast between float16 and float32 is an instruction.
+};
+
+void Expand(std::span<ir::Expr> roots, const Capabilities& capabilities);
+
+}  // namespace cinn::kernel::math

@@ -1,0 +1,90 @@
+// The expansions, for float32 and float64, and the bit tricks that they share. Each meets its
+// accuracy limit whether MulAdd rounds once or twice.
+#pragma once
+
+#include "cinn/ir/build.h"
+#include "cinn/kernel/math/expand.h"
+#include "cinn/kernel/math/polynomials.h"
+
+namespace cinn::kernel::math {
+
+using namespace ir;
+
+inline bool IsSingle(const Expr& x) { return x.type().bits() == 32; }
+/// One of two numbers, by the precision of `x`.
+inline double Pick(const Expr& x, double single, double double_precision) {
+  return IsSingle(x) ? single : double_precision;
+}
+
+inline Expr Bits(const Expr& x) { return Bitcast(x, UInt(x.type().bits())); }
+inline Expr FromBits(const Expr& bits) { return Bitcast(bits, Float(bits.type().bits())); }
+inline Expr SignBit(const Expr& x) { return Bits(x) & Bits(Const(x.type(), -0.0)); }
+/// `x`, negated where `sign` has its sign bit set.
+inline Expr FlipSign(const Expr& x, const Expr& sign) { return FromBits(Bits(x) ^ SignBit(sign)); }
+
+/// Both pass a NaN `x` on.
+inline Expr AtMost(const Expr& x, double limit) { return Select(limit < x, limit, x); }
+inline Expr AtLeast(const Expr& x, double limit) { return Select(limit > x, limit, x); }
+
+inline Expr MulAdd(const Expr& a, const Operand& b, const Operand& c) {
+  return Call(Builtin::kMulAdd, {a, b.Beside(a), c.Beside(a)});
+}
+
+/// Adding this to a small float rounds it to an integer, which the sum's low bits then hold.
+inline double RoundingShift(const Expr& x) { return Pick(x, 0x1.8p23, 0x1.8p52); }
+
+Expr Evaluate(const Polynomial& polynomial, const Expr& x);
+/// x + x^3 P(x^2).
+Expr EvaluateOdd(const Polynomial& polynomial, const Expr& x);
+
+/// `usual`, or `function(a, b)` computed out of line where `condition` holds.
+Expr Rarely(const Expr& condition, const Expr& usual, Builtin function, const Expr& a,
+            const Expr& b);
+
+/// An unevaluated sum, for twice the precision.
+struct Pair {
+  Expr high;
+  Expr low;
+};
+Pair ExactSum(const Expr& a, const Expr& b);
+/// These two take float64. The high half has 26 bits.
+Pair Halves(const Expr& x);
+Pair ExactProduct(const Expr& a, const Expr& b);
+
+// exponential.cc
+Expr Exp(const Expr& x);
+Expr Log(const Expr& x);
+Expr Log2(const Expr& x);
+Expr Log10(const Expr& x);
+Expr Pow(const Expr& x, const Expr& y);
+Expr Cbrt(const Expr& x);
+Expr Erf(const Expr& x);
+Expr Sinh(const Expr& x);
+Expr Cosh(const Expr& x);
+Expr Tanh(const Expr& x);
+Expr Asinh(const Expr& x);
+Expr Acosh(const Expr& x);
+Expr Atanh(const Expr& x);
+
+// trigonometric.cc
+Expr Sin(const Expr& x);
+Expr Cos(const Expr& x);
+Expr Tan(const Expr& x);
+Expr Asin(const Expr& x);
+Expr Acos(const Expr& x);
+Expr Atan(const Expr& x);
+Expr Atan2(const Expr& y, const Expr& x);
+
+// arithmetic.cc. All but RoundAway take integers too.
+Expr RoundAway(const Expr& x);
+Expr TruncDivide(const Expr& a, const Expr& b);
+Expr FloorDivide(const Expr& a, const Expr& b);
+Expr Remainder(const Expr& a, const Expr& b);
+Expr IntegerPow(const Expr& base, const Expr& exponent);
+Expr ShiftLeft(const Expr& x, const Expr& count);
+Expr ShiftRight(const Expr& x, const Expr& count);
+
+// conversion.cc
+Expr ConvertTo(const Expr& x, Type type, const Capabilities& capabilities);
+
+}  // namespace cinn::kernel::math
