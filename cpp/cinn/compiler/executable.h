@@ -1,0 +1,50 @@
+// A compiled program. It is immutable, so many threads may call it at once.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cinn/common/target.h"
+#include "cinn/compiler/report.h"
+#include "cinn/frontend/program.h"
+#include "cinn/runtime/plan.h"
+
+namespace cinn::compiler {
+
+class Executable {
+ public:
+  Executable(runtime::Plan plan, Report report)
+      : plan_(std::move(plan)), report_(std::move(report)) {}
+
+  /// `out` is empty, or has for each result a tensor to write it to or an undefined one.
+  std::vector<Tensor> operator()(const std::vector<Tensor>& inputs,
+                                 const std::vector<Tensor>& out = {}) const {
+    return runtime::Run(plan_, inputs, out);
+  }
+
+  const std::vector<KernelReport>& kernels() const { return report_.kernels; }
+  const Report& Explain() const { return report_; }
+  const runtime::Plan& plan() const { return plan_; }
+
+ private:
+  runtime::Plan plan_;
+  Report report_;
+};
+
+/// The executable takes the program's inputs in order of creation. No `passes` means the default.
+Executable Compile(frontend::Program program, const frontend::Variables& outputs,
+                   const Target& target = common::DefaultHostTarget(),
+                   const std::vector<std::string>& passes = {});
+
+/// The same, but the program passes rewrite `program`, and the executable takes `feeds`, which
+/// must include every input that the outputs need. If it throws, `program` is unchanged.
+Executable CompileInPlace(frontend::Program* program, const frontend::Variables& feeds,
+                          const frontend::Variables& outputs, const Target& target,
+                          const std::vector<std::string>& passes);
+
+}  // namespace cinn::compiler
+
+namespace cinn {
+using compiler::Compile;
+using compiler::Executable;
+}  // namespace cinn

@@ -1,0 +1,58 @@
+// A program with its ops gathered into groups. A group is one kernel.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cinn/common/target.h"
+#include "cinn/frontend/program.h"
+
+namespace cinn::fusion {
+
+struct Group {
+  std::vector<int> positions;  // Of its ops in the program, in order. Some may be copies.
+  std::vector<int> owned;      // Those whose results other groups get from this one.
+  int root = 0;                // The op that started it.
+  std::vector<frontend::Instruction> ops;
+  frontend::Variables inputs;
+  frontend::Variables outputs;
+};
+
+class Graph {
+ public:
+  /// A grouping pass.
+  using Policy = void (*)(class Merger&);
+
+  Graph(frontend::Program program, const Target& target) : Graph(std::move(program), {}, target) {}
+  Graph(frontend::Program program, frontend::IdSet fetch_ids, Target target);
+
+  const frontend::Program& program() const { return program_; }
+  const frontend::IdSet& fetch_ids() const { return fetch_ids_; }
+  const Target& target() const { return target_; }
+
+  /// Goes on from the present groups, or from one for each op.
+  void Apply(Policy policy);
+  /// Takes a rewritten program, and groups it as the present one was grouped.
+  void Replace(frontend::Program program);
+  /// Why two groups are not one.
+  std::string ReasonBetween(const Group& a, const Group& b) const;
+
+  /// In an order in which they can run. Empty until a grouping pass has run.
+  std::vector<Group> fusion_groups;
+
+ private:
+  frontend::Program program_;
+  frontend::IdSet fetch_ids_;
+  Target target_;
+  std::vector<Policy> policies_;
+  std::map<std::pair<int, int>, std::string> refusals_;  // By the roots of two groups.
+};
+
+}  // namespace cinn::fusion
+
+namespace cinn::hlir::framework {
+using fusion::Graph;
+}  // namespace cinn::hlir::framework
