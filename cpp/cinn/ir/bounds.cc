@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "cinn/common/error.h"
 #include "cinn/ir/index.h"
 
 namespace cinn::ir {
@@ -101,7 +102,12 @@ class Prover {
 }  // namespace
 
 bool ProvablyNonNegative(const Dim& dim) {
-  return dim.is_constant() ? dim.constant() >= 0 : Prover().NonNegative(dim);
+  if (dim.is_constant()) return dim.constant() >= 0;
+  try {
+    return Prover().NonNegative(dim);
+  } catch (const Error&) {
+    return false;  // A bound overflowed, which `dim` itself need not.
+  }
 }
 
 }  // namespace cinn::ir

@@ -22,7 +22,10 @@ Expr Var(std::string name, Type type, int64_t serial) {
 }
 
 Expr Operand::Beside(const Operand& other) const {
-  return expr_.defined() ? expr_ : Const(other.expr_.type(), number_);
+  if (expr_.defined()) return expr_;
+  if (!other.expr_.defined())
+    throw TypeError("expected an expression among two operands, got none");
+  return Const(other.expr_.type(), number_);
 }
 
 Expr Binary(IrNodeTy kind, const Operand& a, const Operand& b) {

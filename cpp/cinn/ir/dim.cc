@@ -46,9 +46,11 @@ bool TermBefore(const Term& a, const Term& b) {
 }
 
 std::optional<Term> TermQuotient(const Term& a, const Term& b) {
-  if (a.coefficient % b.coefficient != 0 || !std::ranges::includes(a.atoms, b.atoms, AtomBefore))
-    return {};
-  Term quotient{a.coefficient / b.coefficient, {}};
+  // The processor traps on the lowest integer over -1.
+  const bool negates = b.coefficient == -1;
+  if (!negates && a.coefficient % b.coefficient != 0) return {};
+  if (!std::ranges::includes(a.atoms, b.atoms, AtomBefore)) return {};
+  Term quotient{negates ? CheckedMultiply(a.coefficient, -1) : a.coefficient / b.coefficient, {}};
   std::ranges::set_difference(a.atoms, b.atoms, std::back_inserter(quotient.atoms), AtomBefore);
   return quotient;
 }
@@ -58,7 +60,9 @@ Number ValueOf(const Dim& dim, const ValueOfSymbol& value_of_symbol);
 
 template <class Number, class ValueOfSymbol>
 Number ValueOfAtom(const Expr& atom, const ValueOfSymbol& value_of_symbol) {
-  if (atom.operands().size() != 2) return value_of_symbol(atom);
+  const bool is_formula =
+      atom.node_type() >= IrNodeTy::IndexDiv && atom.node_type() <= IrNodeTy::IndexMax;
+  if (!is_formula) return value_of_symbol(atom);
   const auto a = ValueOf<Number>(Dim::Of(atom.operand(0)), value_of_symbol);
   const auto b = ValueOf<Number>(Dim::Of(atom.operand(1)), value_of_symbol);
   if (atom.is(IrNodeTy::IndexMin)) return std::min(a, b);

@@ -87,6 +87,8 @@ Expr Expr::Make(IrNodeTy kind, Type type, std::vector<Expr> operands, int64_t pa
   uint64_t hash = HashCombine(
       static_cast<uint64_t>(kind) << 16 | static_cast<uint64_t>(type.kind()) << 8 | type.bits(), 1);
   hash = HashCombine(hash, payload);
+  // A second round carries the payload's high bits, where round floats differ, down to the bucket.
+  hash = HashCombine(hash, name.size());
   for (const char c : name) hash = HashCombine(hash, c);
   int depth = 0;
   for (const Expr& operand : operands) {

@@ -33,6 +33,16 @@ std::optional<Division> DivideByBounds(const Division& division, const Dim& divi
   return {};
 }
 
+/// The same for a constant remainder, where the divisor is known to be positive: 8*m is at least 8.
+std::optional<Division> DivideConstant(const Division& division, const Dim& divisor) {
+  if (!division.remainder.is_constant()) return {};
+  int64_t least = divisor.constant();
+  for (const Term& term : divisor.terms()) least = std::gcd(least, term.coefficient);
+  const int64_t rest = division.remainder.constant();
+  if (rest >= least || rest < -least) return {};
+  return rest >= 0 ? division : Division{division.quotient - 1, divisor + rest};
+}
+
 /// The part of `term` that does not vary with an axis, without its sign.
 Term StrideIn(Term term) {
   std::erase_if(term.atoms, [](const Expr& atom) { return atom.axes() != 0; });
@@ -49,6 +59,7 @@ Division FloorDivision(const Dim& dividend, const Dim& divisor) {
   const auto& [whole, rest] = division;
   if (rest == 0) return division;
   if (auto decided = DivideByBounds(division, divisor)) return *decided;
+  if (auto decided = DivideConstant(division, divisor)) return *decided;
 
   // (g*high + low) / (g*d) is high / d when 0 <= low < g.
   for (const Term& term : rest.terms()) {

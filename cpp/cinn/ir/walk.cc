@@ -1,5 +1,6 @@
 #include "cinn/ir/walk.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "cinn/ir/build.h"
@@ -87,9 +88,9 @@ void Rewrite(std::span<Expr> roots, const ExprMap& replacements,
     std::vector<Expr> operands;
     operands.reserve(node.operands().size());
     for (const Expr& operand : node.operands()) operands.push_back(rewritten.at(operand));
-    const Expr rebuilt = Rebuild(node, std::move(operands));
+    const Expr rebuilt = Rebuild(node, operands);
     // A node that folded away to one of its operands has been transformed already.
-    const bool fresh = rebuilt.node_type() == node.node_type();
+    const bool fresh = std::ranges::count(operands, rebuilt) == 0;
     rewritten.emplace(node, transform && fresh ? transform(rebuilt) : rebuilt);
   }
   for (Expr& root : roots) root = rewritten.at(root);
