@@ -101,6 +101,7 @@ struct Lease {
 }  // namespace
 
 std::shared_ptr<void> Allocate(int64_t bytes) {
+  if (bytes < 0) throw Error(ErrorKind::kMemory, Str("cannot allocate ", bytes, " bytes"));
   const auto lease = std::make_shared<Lease>(SizeClass(bytes));
   return {lease, lease->block.memory + lease->block.skew};
 }

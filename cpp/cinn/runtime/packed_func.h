@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -33,19 +34,32 @@ class CINNValue {
     return std::holds_alternative<T>(content_);
   }
 
-  /// The content, or a TypeError. An integer also serves as a float.
+  /// The content, or a TypeError. An integer also serves as a float, and as any integer type that
+  /// holds it.
   template <class T>
   T as() const {
-    if constexpr (std::same_as<T, double>) {
-      if (is<int64_t>()) return static_cast<double>(as<int64_t>());
+    if constexpr (std::floating_point<T>) {
+      return is<int64_t>() ? static_cast<T>(Get<int64_t>()) : static_cast<T>(Get<double>());
+    } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+      const int64_t number = Get<int64_t>();
+      if (!std::in_range<T>(number)) {
+        throw ValueError("expected an int that fits ", DtypeOf<T>(), ", got ", number);
+      }
+      return static_cast<T>(number);
+    } else {
+      return Get<T>();
     }
-    if (!is<T>()) throw TypeError("expected ", CINNValue(T{}).TypeName(), ", got ", TypeName());
-    return std::get<T>(content_);
   }
 
   std::string_view TypeName() const;
 
  private:
+  template <class T>
+  const T& Get() const {
+    if (!is<T>()) throw TypeError("expected ", CINNValue(T{}).TypeName(), ", got ", TypeName());
+    return std::get<T>(content_);
+  }
+
   Content content_;
 };
 
@@ -80,9 +94,15 @@ class PackedFunc {
       if (args.size() != sizeof...(Parameters)) {
         throw TypeError("expected ", sizeof...(Parameters), " arguments, got ", args.size());
       }
-      return [&]<size_t... I>(std::index_sequence<I...>) {
-        return CINNValue(function(args[I].template as<std::decay_t<Parameters>>()...));
-      }(std::index_sequence_for<Parameters...>());
+      const auto call = [&]<size_t... I>(std::index_sequence<I...>) {
+        return function(args[I].template as<std::decay_t<Parameters>>()...);
+      };
+      if constexpr (std::is_void_v<Result>) {
+        call(std::index_sequence_for<Parameters...>());
+        return CINNValue();
+      } else {
+        return CINNValue(call(std::index_sequence_for<Parameters...>()));
+      }
     });
   }
 

@@ -56,6 +56,7 @@ void Tensor::CopyFrom(const Tensor& source) const {
 }
 
 bool Tensor::Overlaps(const Tensor& other) const {
+  if (bytes_ == 0 || other.bytes_ == 0) return false;
   const auto begin = reinterpret_cast<uintptr_t>(data_);
   const auto other_begin = reinterpret_cast<uintptr_t>(other.data_);
   return begin < other_begin + other.bytes_ && other_begin < begin + bytes_;

@@ -23,6 +23,8 @@ namespace {
 /// between two calls.
 constexpr std::chrono::microseconds kSpinTime{200};
 
+std::atomic<int> thread_count = 0;  // 0 until it is first read or set.
+
 void Pause() {
 #ifdef __x86_64__
   __builtin_ia32_pause();
@@ -45,6 +47,30 @@ bool SpinUntil(Predicate ready) {
   } while (std::chrono::steady_clock::now() < deadline);
   return false;
 }
+
+/// Where one worker sleeps. Each has its own, so a job wakes only the workers that it uses.
+class Bed {
+ public:
+  template <class Predicate>
+  void SleepUntil(Predicate ready) {
+    std::unique_lock lock(mutex_);
+    occupied_ = true;
+    wake_.wait(lock, ready);
+    occupied_ = false;
+  }
+
+  /// For after the sleeper's condition has come true.
+  void Wake() {
+    if (!occupied_) return;
+    const std::scoped_lock lock(mutex_);
+    wake_.notify_one();
+  }
+
+ private:
+  std::atomic<bool> occupied_ = false;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+};
 
 class Pool {
  public:
@@ -73,10 +99,7 @@ class Pool {
     }
     open_ = true;
     ++job_;
-    if (sleepers_ > 0) {
-      const std::scoped_lock lock(mutex_);
-      wake_.notify_all();
-    }
+    for (int i = 1; i < threads_; ++i) beds_[i].Wake();
     Work(0);
     // Workers that have not arrived by now are not waited for.
     open_ = false;
@@ -103,17 +126,12 @@ class Pool {
   void Serve(int thread, uint64_t seen) {
     for (bool wanted = true;;) {
       const auto has_job = [&] { return job_ != seen; };
-      if (!wanted || !SpinUntil(has_job)) {
-        std::unique_lock lock(mutex_);
-        ++sleepers_;
-        wake_.wait(lock, has_job);
-        --sleepers_;
-      }
+      if (!wanted || !SpinUntil(has_job)) beds_[thread].SleepUntil(has_job);
       seen = job_;
       ++inside_;
       if (open_ && thread < threads_) Work(thread);
       --inside_;
-      wanted = thread < NumThreads();
+      wanted = thread < thread_count.load(std::memory_order_relaxed);
     }
   }
 
@@ -132,6 +150,7 @@ class Pool {
   }
 
   std::array<Share, kMaxThreads> shares_{};
+  std::array<Bed, kMaxThreads> beds_;
   // The job. Written only while `busy_` is held and no worker can enter.
   RangeFunction function_ = nullptr;
   const void* context_ = nullptr;
@@ -142,9 +161,6 @@ class Pool {
   std::atomic<bool> open_ = false;
   std::atomic<uint64_t> job_ = 0;
   std::atomic<int> inside_ = 0;
-  std::atomic<int> sleepers_ = 0;
-  std::mutex mutex_;
-  std::condition_variable wake_;
 };
 
 int CheckedThreadCount(Scalar count) {
@@ -163,12 +179,13 @@ int DefaultThreadCount() {
   return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : kMaxThreads;
 }
 
-std::atomic<int> thread_count = 0;
-
 }  // namespace
 
 int NumThreads() {
-  if (thread_count.load(std::memory_order_relaxed) == 0) thread_count = DefaultThreadCount();
+  // The default must not overwrite a count that another thread sets meanwhile.
+  if (int unset = 0; thread_count.load(std::memory_order_relaxed) == unset) {
+    thread_count.compare_exchange_strong(unset, DefaultThreadCount());
+  }
   return thread_count.load(std::memory_order_relaxed);
 }
 
@@ -177,7 +194,7 @@ void SetNumThreads(int count) {
 }
 
 void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context) {
-  threads = static_cast<int>(std::min<int64_t>(threads, tasks));
+  threads = static_cast<int>(std::min<int64_t>({threads, kMaxThreads, tasks}));
   if (threads > 1 && Pool::Get().TryRun(tasks, threads, function, context)) return;
   if (tasks > 0) function(context, 0, tasks, 0);
 }
