@@ -71,8 +71,10 @@ std::string_view Scanner::Digits() {
 Error Scanner::Unexpected(std::string_view wanted) {
   if (AtEnd()) return ValueError("expected ", wanted, ", got the end of the text");
   const std::string_view rest = text_.substr(position_);
-  return ValueError("expected ", wanted, ", got ",
-                    Quote(rest.substr(0, std::min<size_t>(rest.find('\n'), 40))));
+  size_t length = std::min({rest.find('\n'), rest.size(), size_t{40}});
+  // Half a UTF-8 character would make the message unreadable to Python.
+  while (length < rest.size() && (rest[length] & 0xc0) == 0x80) ++length;
+  return ValueError("expected ", wanted, ", got ", Quote(rest.substr(0, length)));
 }
 
 size_t Scanner::line() const { return 1 + std::ranges::count(text_.substr(0, position_), '\n'); }

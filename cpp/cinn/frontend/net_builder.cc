@@ -1,13 +1,12 @@
 #include "cinn/frontend/net_builder.h"
 
 namespace cinn::frontend {
-namespace {
-
-Ints ToInts(const NetBuilder::Axes& axes) { return {axes.begin(), axes.end()}; }
-
-}  // namespace
 
 using namespace attr;
+
+Type NetBuilder::DtypeFor(std::string_view op_type, std::string_view dtype) {
+  return Blaming(op_type, [&] { return common::TypeOf(dtype); });
+}
 
 Variable NetBuilder::Reduce(std::string_view op_type, In x, const Axes& dim, bool keep_dim) {
   return Op(op_type, {x}, {kDim(ToInts(dim)), kKeepDim(keep_dim), kAtLeast1d(true)});
@@ -24,20 +23,22 @@ Variable NetBuilder::Argmin(In x, int axis, bool keep_dim) {
 Variable NetBuilder::FillConstant(Shape shape, Scalar value, const std::string& name,
                                   std::string_view dtype) {
   return Append("fill_constant", {},
-                {kShape(std::move(shape)), kValue(value), kDtype(common::TypeOf(dtype))},
+                {kShape(std::move(shape)), kValue(value), kDtype(DtypeFor("fill_constant", dtype))},
                 {name})[0];
 }
 
 Variable NetBuilder::Constant(const Tensor& values, const std::string& name) {
-  return Append("assign_value", {}, {kValues(values.Clone())}, {name})[0];
+  const Tensor copy = Blaming("assign_value", [&] { return values.Clone(); });
+  return Append("assign_value", {}, {kValues(copy)}, {name})[0];
 }
 
 Variable NetBuilder::Arange(Scalar start, Scalar stop, Scalar step, std::string_view dtype) {
-  return Op("arange", {}, {kStart(start), kStop(stop), kStep(step), kDtype(common::TypeOf(dtype))});
+  return Op("arange", {},
+            {kStart(start), kStop(stop), kStep(step), kDtype(DtypeFor("arange", dtype))});
 }
 
 Variable NetBuilder::BitcastConvert(In x, std::string_view dtype) {
-  return Op("bitcast_convert", {x}, {kDtype(common::TypeOf(dtype))});
+  return Op("bitcast_convert", {x}, {kDtype(DtypeFor("bitcast_convert", dtype))});
 }
 
 Variable NetBuilder::Select(In condition, In true_value, In false_value) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cinn/frontend/nested_values.h"
 #include "cinn/frontend/program_builder.h"
 
 namespace cinn::frontend {
@@ -61,12 +62,16 @@ class NetBuilder : public ProgramBuilder {
   Variable Clz(In x) { return Op("clz", {x}); }
   Variable Popc(In x) { return Op("popc", {x}); }
   Variable Relu6(In x) { return Op("relu6", {x}); }
+  /// As in CINN, the upper bound is 6 whatever the threshold.
+  Variable Relu6(In x, double /*threshold*/) { return Relu6(x); }
 
   // Binary. With `axis` -1, shapes align as in NumPy; otherwise the operand of lower rank starts at
   // that axis of the other.
   Variable Add(In x, In y, int axis = -1) { return Binary("elementwise_add", x, y, axis); }
+  Variable ElementwiseAdd(In x, In y, int axis = -1) { return Add(x, y, axis); }
   Variable Subtract(In x, In y, int axis = -1) { return Binary("subtract", x, y, axis); }
   Variable Multiply(In x, In y, int axis = -1) { return Binary("elementwise_mul", x, y, axis); }
+  Variable ElementwiseMul(In x, In y, int axis = -1) { return Multiply(x, y, axis); }
   Variable Divide(In x, In y, int axis = -1) { return Binary("divide", x, y, axis); }
   Variable FloorDivide(In x, In y, int axis = -1) { return Binary("floor_divide", x, y, axis); }
   Variable Mod(In x, In y, int axis = -1) { return Binary("mod", x, y, axis); }
@@ -122,18 +127,38 @@ class NetBuilder : public ProgramBuilder {
     return FillConstant(std::move(shape), value, name, runtime::DtypeOf<T>().str());
   }
   Variable FillConstant(Shape shape, Scalar value, const std::string& name, std::string_view dtype);
+  /// A fill takes no memory of its own, so `force_cpu` has nothing to place.
+  Variable FillConstant(Shape shape, Scalar value, const std::string& name, std::string_view dtype,
+                        bool /*force_cpu*/) {
+    return FillConstant(std::move(shape), value, name, dtype);
+  }
+  /// With the value as text, such as "-inf". A template, so that a literal 0 is not a null string.
+  template <std::convertible_to<std::string_view> Text>
+  Variable FillConstant(Shape shape, const Text& value, const std::string& name,
+                        std::string_view dtype, bool /*force_cpu*/ = false) {
+    const Scalar number = Blaming("fill_constant", [&] { return Scalar::Parse(value); });
+    return FillConstant(std::move(shape), number, name, dtype);
+  }
   template <class T>
     requires std::is_arithmetic_v<T>
   Variable Constant(T value, const std::string& name = {}, std::string_view dtype = {}) {
-    const Type type = dtype.empty() ? runtime::DtypeOf<T>() : common::TypeOf(dtype);
+    const Type type = dtype.empty() ? runtime::DtypeOf<T>() : DtypeFor("const_scalar", dtype);
     return Append("const_scalar", {}, {attr::kValue(value), attr::kDtype(type)}, {name})[0];
+  }
+  /// From a vector of numbers, or of such vectors of one length, to any depth.
+  template <class T>
+  Variable Constant(const std::vector<T>& values, const std::string& name = {},
+                    std::string_view dtype = {}) {
+    const NestedValues nested = Blaming("assign_value", [&] { return NestedValues(values); });
+    const Type type = dtype.empty() ? nested.type() : DtypeFor("assign_value", dtype);
+    return Constant(nested.ToTensor(type), name);
   }
   Variable Constant(const Tensor& values, const std::string& name = {});
   Variable Arange(Scalar start, Scalar stop, Scalar step, std::string_view dtype);
 
   // Elementwise.
   Variable Cast(In x, Type type) { return Op("cast", {x}, {attr::kDtype(type)}); }
-  Variable Cast(In x, std::string_view dtype) { return Cast(x, common::TypeOf(dtype)); }
+  Variable Cast(In x, std::string_view dtype) { return Cast(x, DtypeFor("cast", dtype)); }
   Variable BitcastConvert(In x, std::string_view dtype);
   Variable Select(In condition, In true_value, In false_value);
   Variable Scale(In x, Scalar scale = 1.0, Scalar bias = 0.0, bool bias_after_scale = true);
@@ -152,6 +177,11 @@ class NetBuilder : public ProgramBuilder {
     return Op("concat", std::move(xs), {attr::kAxis(axis)});
   }
   Variables Split(In x, Ints num_or_sections, int axis = 0);
+  /// For CINN's vector<int>. A template, so that a braced list picks the other.
+  template <std::same_as<int> T>
+  Variables Split(In x, const std::vector<T>& num_or_sections, int axis = 0) {
+    return Split(x, ToInts(num_or_sections), axis);
+  }
   Variable Reverse(In x, const Axes& axis);
   Variable Flip(In x, const Axes& axis) { return Reverse(x, axis); }
   Variable Repeat(In x, int64_t repeats, int axis);
@@ -160,12 +190,23 @@ class NetBuilder : public ProgramBuilder {
   // Indexing.
   Variable Slice(In x, const Axes& axes, Ints starts, Ints ends, const Axes& infer_flags = {},
                  Ints strides = {}, const Axes& decrease_axis = {});
+  template <std::same_as<int> T>
+  Variable Slice(In x, const Axes& axes, const std::vector<T>& starts, const std::vector<T>& ends,
+                 const Axes& infer_flags = {}, const std::vector<T>& strides = {},
+                 const Axes& decrease_axis = {}) {
+    return Slice(x, axes, ToInts(starts), ToInts(ends), infer_flags, ToInts(strides),
+                 decrease_axis);
+  }
   Variable Gather(In x, In index, int axis = 0) {
     return Op("gather", {x, index}, {attr::kAxis(axis)});
   }
 
   // Network.
   Variable Softmax(In x, const Axes& axes = {-1}, std::string mode = "fast");
+  /// `axes` decide everything, so the layout does not matter.
+  Variable Softmax(In x, const Axes& axes, std::string mode, std::string_view /*data_format*/) {
+    return Softmax(x, axes, std::move(mode));
+  }
   /// Inference gives {y}; training gives {y, batch mean, batch variance, new mean, new variance}.
   Variables BatchNorm(In x, In scale, In bias, In mean, In variance, double epsilon = 1e-5,
                       double momentum = 0.9, std::string data_layout = "NCHW",
@@ -175,6 +216,10 @@ class NetBuilder : public ProgramBuilder {
   Variables CallPacked(std::string function, Variables inputs, std::vector<TensorType> results);
 
  private:
+  static Ints ToInts(const Axes& axes) { return {axes.begin(), axes.end()}; }
+  /// The dtype of that name. An error names the op.
+  static Type DtypeFor(std::string_view op_type, std::string_view dtype);
+
   Variable Binary(std::string_view op_type, In x, In y, int axis) {
     return Op(op_type, {x, y}, {attr::kAxis(axis)});
   }

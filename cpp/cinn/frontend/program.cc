@@ -1,6 +1,7 @@
 #include "cinn/frontend/program.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <unordered_map>
 
@@ -13,11 +14,26 @@ constexpr int64_t kMaxRank = 32;
 
 std::atomic<int64_t> next_name_id = 0;
 
+std::string_view KindOf(const AttrValue& value) {
+  static constexpr std::array kKinds = {
+      "a bool",  "an int",         "a float", "a number", "a string",
+      "a dtype", "a list of ints", "a shape", "a tensor", "a list of tensor types"};
+  static_assert(kKinds.size() == std::variant_size_v<AttrValue>);
+  return kKinds[value.index()];
+}
+
 }  // namespace
 
 Variable::Variable(TensorType type, std::string id)
     : data_(std::make_shared<Data>(
           Data{std::move(type), id.empty() ? Str("var_", next_name_id++) : std::move(id)})) {}
+
+std::vector<TensorType> TypesOf(const Variables& variables) {
+  std::vector<TensorType> types;
+  types.reserve(variables.size());
+  for (const Variable& variable : variables) types.push_back(*variable);
+  return types;
+}
 
 Placeholder::Placeholder(Type type, Shape shape, std::string id)
     : Variable({type, std::move(shape)}, std::move(id)) {
@@ -52,9 +68,15 @@ const AttrValue* Operation::FindAttr(std::string_view name) const {
 void Operation::Set(Attribute attribute) {
   const Attribute& declared = def->Declared(attribute.name);
   if (declared.value.index() != attribute.value.index()) {
-    throw TypeError(op_type(), ": the attribute ", attribute.name, " has another type");
+    throw TypeError(op_type(), ": expected ", KindOf(declared.value), " for the attribute ",
+                    attribute.name, ", got ", KindOf(attribute.value));
   }
   attributes[&declared - def->attributes.data()].value = std::move(attribute.value);
+}
+
+const Instruction& Program::operator[](size_t i) const {
+  if (i >= size()) throw IndexError("expected an instruction in [0, ", size(), "), got ", i);
+  return instructions_[i];
 }
 
 Variables Program::Find(const std::vector<std::string>& ids) const {

@@ -42,6 +42,8 @@ class Variable {
 using Variables = std::vector<Variable>;
 using IdSet = std::unordered_set<std::string>;
 
+std::vector<TensorType> TypesOf(const Variables& variables);
+
 /// A variable that the caller feeds.
 class Placeholder : public Variable {
  public:
@@ -90,7 +92,7 @@ class Program {
   static Program Parse(std::string_view text);
 
   size_t size() const { return instructions_.size(); }
-  const Instruction& operator[](size_t i) const { return instructions_.at(i); }
+  const Instruction& operator[](size_t i) const;
   const std::vector<Instruction>& instructions() const { return instructions_; }
   const Variables& GetInputs() const { return inputs_; }
 

@@ -1,6 +1,7 @@
 #include "cinn/frontend/program_builder.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "cinn/frontend/op.h"
 
@@ -15,7 +16,14 @@ Placeholder ProgramBuilder::CreateInput(Type type, Shape shape, std::string id) 
   return input;
 }
 
+Placeholder ProgramBuilder::CreateInput(std::string_view dtype, Shape shape, std::string id) {
+  const Type type = Blaming("create_input", [&] { return common::TypeOf(dtype); });
+  return CreateInput(type, std::move(shape), std::move(id));
+}
+
 Placeholder ProgramBuilder::CreateInput(const Variable& variable) {
+  if (!variable.defined())
+    throw ValueError("create_input: expected a variable, got an empty handle");
   return CreateInput(variable.type(), variable.shape(), variable.id());
 }
 
@@ -41,7 +49,16 @@ Variables ProgramBuilder::Append(std::string_view op_type, Variables inputs, Att
 }
 
 void ProgramBuilder::AppendInstruction(const Instruction& instruction) {
+  if (instruction == nullptr) {
+    throw ValueError("append_instruction: expected an instruction, got an empty handle");
+  }
   Blaming(instruction->op_type(), [&] { CheckOperands(*instruction); });
+  // Its attributes or variables may have been changed since it was made.
+  const std::vector<TensorType> results = Infer(*instruction).results;
+  if (results != TypesOf(instruction->outputs)) {
+    throw ValueError(instruction->op_type(), ": expected results of ", Join(results), ", got ",
+                     Join(TypesOf(instruction->outputs)));
+  }
   Commit(instruction);
 }
 
@@ -49,12 +66,16 @@ void ProgramBuilder::CheckOperands(const Operation& op) const {
   for (const Variable& input : op.inputs) {
     if (!input.defined()) throw ValueError("expected a variable, got an empty handle");
     const auto known = variables_.find(input.id());
-    if (known == variables_.end()) {
-      if (!input->is_input)
-        throw ValueError("the operand ", Quote(input.id()), " belongs to another program");
-    } else if (known->second != input && static_cast<const TensorType&>(*known->second) != *input) {
-      throw ValueError("the operand ", Quote(input.id()), " is ", *known->second,
-                       " in this program, got ", *input);
+    const bool is_new = known == variables_.end();
+    if (is_new && !input->is_input) {
+      throw ValueError("the operand ", Quote(input.id()), " belongs to another program");
+    }
+    // Of new placeholders that share an id, the first becomes the input.
+    const TensorType& wanted =
+        is_new ? **std::ranges::find(op.inputs, input.id(), &Variable::id) : *known->second;
+    if (wanted != *input) {
+      throw ValueError("the operand ", Quote(input.id()), " is ", wanted, " in this program, got ",
+                       *input);
     }
   }
 }
@@ -66,11 +87,11 @@ void ProgramBuilder::CheckUnused(const std::string& id) const {
 
 void ProgramBuilder::Commit(const Instruction& instruction) {
   Blaming(instruction->op_type(), [&] {
+    std::unordered_set<std::string_view> ids;
+    for (const Variable& input : instruction->inputs) ids.insert(input.id());
     for (const Variable& output : instruction->outputs) {
       CheckUnused(output.id());
-      if (std::ranges::count(instruction->inputs, output.id(), &Variable::id) +
-              std::ranges::count(instruction->outputs, output.id(), &Variable::id) >
-          1) {
+      if (!ids.insert(output.id()).second) {
         throw ValueError("the name ", Quote(output.id()), " is used twice");
       }
     }

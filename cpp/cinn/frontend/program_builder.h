@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "cinn/frontend/program.h"
@@ -18,6 +19,7 @@ class ProgramBuilder {
 
   /// An empty id is replaced by a generated one.
   Placeholder CreateInput(Type type, Shape shape, std::string id = {});
+  Placeholder CreateInput(std::string_view dtype, Shape shape, std::string id = {});
   /// An input with the type, shape and id of `variable`.
   Placeholder CreateInput(const Variable& variable);
 

@@ -30,21 +30,19 @@ std::string NamesStr(const Variables& variables) {
   return Join(variables, ", ", [](const Variable& variable) { return QuoteName(variable.id()); });
 }
 
-std::vector<TensorType> TypesOf(const Variables& variables) {
-  std::vector<TensorType> types;
-  for (const Variable& variable : variables) types.push_back(*variable);
-  return types;
-}
-
 class Parser {
  public:
   explicit Parser(std::string_view text) : scanner_(text) {}
 
   Program Parse() {
-    try {
-      while (!scanner_.AtEnd()) Statement();
-    } catch (const Error& error) {
-      throw Error(error.kind(), Str("line ", scanner_.line(), " of the program: ", error.what()));
+    while (!scanner_.AtEnd()) {
+      // Looking for attributes and types may take the scanner on to the next line.
+      const Scanner start = scanner_;
+      try {
+        Statement();
+      } catch (const Error& error) {
+        throw Error(error.kind(), Str("line ", start.line(), " of the program: ", error.what()));
+      }
     }
     return builder_.Build();
   }

@@ -57,15 +57,15 @@ Ints AxisRange(int64_t first, int64_t count) {
 
 Ints Alignment(const Variable& operand, int64_t rank, int64_t axis) {
   const int64_t spare = rank - operand.rank();
-  if (axis == -1 || spare == 0) return AxisRange(spare, operand.rank());
-  if (axis < 0 || axis > spare) {
-    throw Error(ErrorKind::kAxis, Str("expected axis -1 or one in [0, ", spare, "], got ", axis));
-  }
-  return AxisRange(axis, operand.rank());
+  return AxisRange(axis == -1 || spare == 0 ? spare : axis, operand.rank());
 }
 
 Shape BroadcastShape(std::span<const Variable> operands, int64_t axis) {
   const int64_t rank = std::ranges::max_element(operands, {}, &Variable::rank)->rank();
+  const int64_t spare = rank - std::ranges::min_element(operands, {}, &Variable::rank)->rank();
+  if (axis < -1 || axis > spare) {
+    throw Error(ErrorKind::kAxis, Str("expected axis -1 or one in [0, ", spare, "], got ", axis));
+  }
   Shape shape(rank, 1);
   for (const Variable& operand : operands) {
     const Ints alignment = Alignment(operand, rank, axis);

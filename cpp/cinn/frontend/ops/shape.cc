@@ -36,7 +36,7 @@ Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
   const Dim count = ElementCount(input);
   const std::string mismatch = Str("expected a shape of ", count, " elements, as in ",
                                    ListStr(input), ", got ", ListStr(shape));
-  // 0 copies the operand's length, unless that would leave an empty operand with elements.
+  // 0 copies the operand's length, unless that would give an empty operand elements.
   for (size_t d = 0; d < std::min(shape.size(), input.size()); ++d) {
     if (shape[d] == 0) shape[d] = input[d];
   }
@@ -55,8 +55,8 @@ Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
 }
 
 Shape SqueezeShape(const Operation& op, const Shape& input, Inference& /*out*/) {
-  if (input.empty()) return {};
-  const Ints axes = NormalizeAxes(op[kAxes], std::ssize(input));
+  // A 0-D tensor takes axis 0 or -1, as if it had shape [1].
+  const Ints axes = NormalizeAxes(op[kAxes], std::max<int64_t>(std::ssize(input), 1));
   Shape shape;
   for (int64_t d = 0; d < std::ssize(input); ++d) {
     const bool named = std::ranges::count(axes, d) != 0;
