@@ -44,6 +44,9 @@ if(CINN_BUILD_PYTHON)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB CINN_BINDINGS CONFIGURE_DEPENDS cpp/bindings/*.cc)
   pybind11_add_module(_core NO_EXTRAS ${CINN_BINDINGS})
+  # As one unit: pybind11's headers cost more than any of these files.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_definitions(_core PRIVATE CINN_VERSION="${PROJECT_VERSION}")
   target_include_directories(_core PRIVATE cpp)
   target_link_libraries(_core PRIVATE cinn)
   # Hidden symbols let this LLVM share a process with those of torch, jax and numba.

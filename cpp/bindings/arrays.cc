@@ -1,0 +1,145 @@
+#include "bindings/arrays.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "bindings/convert.h"
+#include "bindings/dlpack.h"
+
+namespace cinn::python {
+namespace {
+
+using NumpyApi = py::detail::npy_api;
+
+// These references are never dropped, so they outlive every array.
+std::vector<std::pair<Type, PyObject*>> numpy_dtypes;
+py::handle numpy_scalar_class;
+py::handle numpy_asarray;
+
+std::optional<Type> FindType(py::handle dtype) {
+  // Nearly every array has one of NumPy's own dtype objects, and comparing addresses is cheap.
+  for (const auto& [type, known] : numpy_dtypes) {
+    if (known == dtype.ptr()) return type;
+  }
+  const py::object native = dtype.attr("newbyteorder")("=");
+  for (const auto& [type, known] : numpy_dtypes) {
+    if (native.equal(py::handle(known))) return type;
+  }
+  return {};
+}
+
+Type CheckedType(py::handle dtype) {
+  if (const std::optional<Type> type = FindType(dtype)) return *type;
+  throw TypeError("expected a dtype (", Join(common::AllDtypes()), "), got ",
+                  py::str(dtype).cast<std::string>());
+}
+
+PyObject* NumpyDtypeOf(Type type) {
+  return std::ranges::find(numpy_dtypes, type, &std::pair<Type, PyObject*>::first)->second;
+}
+
+/// Without `strides` the array is contiguous.
+py::object NewArray(Type type, std::span<const int64_t> shape, const int64_t* strides, void* data,
+                    bool writable, py::object owner) {
+  const NumpyApi& numpy = NumpyApi::get();
+  py::object array = Steal(numpy.PyArray_NewFromDescr_(
+      numpy.PyArray_Type_, Py_NewRef(NumpyDtypeOf(type)), static_cast<int>(shape.size()),
+      shape.data(), strides, data, writable ? NumpyApi::NPY_ARRAY_WRITEABLE_ : 0, nullptr));
+  if (numpy.PyArray_SetBaseObject_(array.ptr(), owner.release().ptr()) != 0) {
+    throw py::error_already_set();
+  }
+  return array;
+}
+
+py::object AsNumpy(py::handle object) {
+  if (NumpyApi::get().PyArray_Check_(object.ptr())) {
+    return py::reinterpret_borrow<py::object>(object);
+  }
+  if (!ArrayArgument::Accepts(object)) throw Unexpected("an array", object);
+  try {
+    if (py::hasattr(object, "__dlpack__")) {
+      const ForeignArray foreign = ImportDlpack(object);
+      return NewArray(foreign.type, foreign.shape,
+                      foreign.byte_strides.empty() ? nullptr : foreign.byte_strides.data(),
+                      foreign.data, foreign.writable, foreign.owner);
+    }
+    if (py::hasattr(object, "__array__")) return numpy_asarray(object);
+    return numpy_asarray(Steal(PyMemoryView_FromObject(object.ptr())));
+  } catch (const py::error_already_set& refusal) {
+    if (!refusal.matches(PyExc_Exception)) throw;
+    throw TypeError(Unexpected("an array that shares its memory", object).what(), ": ",
+                    py::str(refusal.value()).cast<std::string>());
+  }
+}
+
+void CopyElements(py::handle from, py::handle to) {
+  if (NumpyApi::get().PyArray_CopyInto_(to.ptr(), from.ptr()) != 0) throw py::error_already_set();
+}
+
+}  // namespace
+
+void InitArrays() {
+  const auto numpy = py::module_::import("numpy");
+  py::module_::import("ml_dtypes");  // Teaches NumPy the name "bfloat16".
+  for (const Type type : common::AllDtypes()) {
+    numpy_dtypes.emplace_back(type, py::dtype(type.str()).release().ptr());
+  }
+  numpy_scalar_class = py::object(numpy.attr("generic")).release();
+  numpy_asarray = py::object(numpy.attr("asarray")).release();
+}
+
+std::optional<Type> TypeOfNumpyDtype(py::handle object) {
+  const bool is_scalar_class = PyType_Check(object.ptr()) &&
+                               PyObject_IsSubclass(object.ptr(), numpy_scalar_class.ptr()) == 1;
+  if (!is_scalar_class && !py::isinstance<py::dtype>(object)) return {};
+  return CheckedType(py::dtype::from_args(py::reinterpret_borrow<py::object>(object)));
+}
+
+bool IsNumpyNumber(py::handle object) {
+  return py::isinstance(object, numpy_scalar_class) && FindType(object.attr("dtype"));
+}
+
+py::object ToNumpy(const Tensor& tensor) {
+  using Owner = std::shared_ptr<void>;
+  py::object owner = Steal(PyCapsule_New(new Owner(tensor.owner()), nullptr, [](PyObject* capsule) {
+    delete static_cast<Owner*>(PyCapsule_GetPointer(capsule, nullptr));
+  }));
+  return NewArray(tensor.type(), tensor.shape(), nullptr, tensor.data(), true, std::move(owner));
+}
+
+ArrayArgument::ArrayArgument(py::handle object)
+    : array_(py::reinterpret_steal<py::array>(AsNumpy(object).release())) {
+  constexpr int kDense = NumpyApi::NPY_ARRAY_C_CONTIGUOUS_ | NumpyApi::NPY_ARRAY_ALIGNED_;
+  const py::dtype dtype = array_.dtype();
+  type_ = CheckedType(dtype);
+  is_dense_ = (array_.flags() & kDense) == kDense && dtype.byteorder() != '>';
+}
+
+bool ArrayArgument::Accepts(py::handle object) {
+  return py::hasattr(object, "__dlpack__") || py::hasattr(object, "__array__") ||
+         PyObject_CheckBuffer(object.ptr()) != 0;
+}
+
+Tensor ArrayArgument::ViewOrAllocate() const {
+  std::vector<int64_t> shape(array_.shape(), array_.shape() + array_.ndim());
+  if (!is_dense_) return {type_, std::move(shape)};
+  return {type_, std::move(shape), const_cast<void*>(array_.data())};
+}
+
+Tensor ArrayArgument::Read() const {
+  Tensor tensor = ViewOrAllocate();
+  if (!is_dense_) CopyElements(array_, ToNumpy(tensor));
+  return tensor;
+}
+
+Tensor ArrayArgument::Destination() const {
+  if (!array_.writeable()) throw ValueError("expected a writable array, got a read-only one");
+  return ViewOrAllocate();
+}
+
+void ArrayArgument::WriteBack(const Tensor& destination) const {
+  if (!is_dense_) CopyElements(ToNumpy(destination), array_);
+}
+
+}  // namespace cinn::python

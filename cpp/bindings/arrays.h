@@ -1,0 +1,48 @@
+// Python's arrays as tensors, and tensors as NumPy arrays.
+#pragma once
+
+#include <pybind11/numpy.h>
+
+#include <optional>
+
+#include "cinn/runtime/tensor.h"
+
+namespace cinn::python {
+
+void InitArrays();
+
+/// The dtype that a NumPy dtype or scalar class stands for. Nothing if `object` is neither.
+std::optional<Type> TypeOfNumpyDtype(pybind11::handle object);
+
+/// Whether `object` is a NumPy scalar of one of our dtypes.
+bool IsNumpyNumber(pybind11::handle object);
+
+/// An array over the tensor's memory, which it keeps alive.
+pybind11::object ToNumpy(const Tensor& tensor);
+
+/// A NumPy array, or an object with DLPack, `__array__` or the buffer protocol. The tensors that it
+/// gives are good for as long as it lives.
+class ArrayArgument {
+ public:
+  explicit ArrayArgument(pybind11::handle object);
+
+  static bool Accepts(pybind11::handle object);
+
+  const pybind11::array& array() const { return array_; }
+
+  /// The array's own memory where that is contiguous and aligned, and otherwise a copy.
+  Tensor Read() const;
+  /// Where to write the array's new elements. WriteBack must follow.
+  Tensor Destination() const;
+  void WriteBack(const Tensor& destination) const;
+
+ private:
+  /// The array's own memory, or else new memory of its dtype and shape.
+  Tensor ViewOrAllocate() const;
+
+  pybind11::array array_;
+  Type type_;
+  bool is_dense_ = false;  // Contiguous, aligned and in the machine's byte order.
+};
+
+}  // namespace cinn::python

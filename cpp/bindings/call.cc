@@ -1,0 +1,127 @@
+#include "bindings/call.h"
+
+#include <optional>
+#include <span>
+
+#include "bindings/arrays.h"
+#include "bindings/convert.h"
+#include "bindings/errors.h"
+#include "bindings/gil.h"
+#include "cinn/compiler/executable.h"
+
+namespace cinn::python {
+namespace {
+
+using runtime::Plan;
+
+std::span<const Plan::Buffer> InputBuffers(const Plan& plan) {
+  return std::span(plan.buffers).first(plan.input_count);
+}
+
+std::string InputNames(const Plan& plan) {
+  return ListStr(InputBuffers(plan), &Plan::Buffer::name);
+}
+
+/// Blaming, with a subject that is put together only on failure.
+template <class Action>
+void BlamingBuffer(std::string_view role, const Plan::Buffer& buffer, Action action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    throw Error(error.kind(), Str(role, " ", Quote(buffer.name), ": ", error.what()));
+  }
+}
+
+py::tuple InputsByName(const Plan& plan, const py::dict& feeds) {
+  py::tuple inputs(plan.input_count);
+  for (size_t i = 0; i < plan.input_count; ++i) {
+    const py::str name(plan.buffers[i].name);
+    if (!feeds.contains(name)) {
+      throw ValueError("the input ", Quote(plan.buffers[i].name), " is missing: expected ",
+                       InputNames(plan), ", got ", py::repr(py::list(feeds)).cast<std::string>());
+    }
+    inputs[i] = feeds[name];
+  }
+  if (feeds.size() != plan.input_count) {
+    throw ValueError("expected the inputs ", InputNames(plan), " alone, got ",
+                     py::repr(py::list(feeds)).cast<std::string>());
+  }
+  return inputs;
+}
+
+py::tuple InputsInOrder(const Plan& plan, PyObject* args) {
+  const auto count = static_cast<size_t>(PyTuple_GET_SIZE(args));
+  if (count == 1 && PyDict_Check(PyTuple_GET_ITEM(args, 0))) {
+    return InputsByName(plan, py::reinterpret_borrow<py::dict>(PyTuple_GET_ITEM(args, 0)));
+  }
+  if (count != plan.input_count) {
+    throw ValueError("expected ", plan.input_count, " inputs ", InputNames(plan), ", got ", count);
+  }
+  return py::reinterpret_borrow<py::tuple>(args);
+}
+
+/// An array or None for each result. Empty without `out=`.
+py::tuple OutKeyword(const Plan& plan, PyObject* keywords) {
+  if (keywords == nullptr || PyDict_GET_SIZE(keywords) == 0) return py::tuple();
+  PyObject* out = PyDict_GetItemString(keywords, "out");
+  if (out == nullptr || PyDict_GET_SIZE(keywords) > 1) {
+    throw TypeError(
+        "expected inputs by position or in one dict, and no keyword but out, got ",
+        py::repr(py::list(py::reinterpret_borrow<py::dict>(keywords))).cast<std::string>());
+  }
+  if (out == Py_None) return py::tuple();
+  if (!PyList_Check(out) && !PyTuple_Check(out)) {
+    throw TypeError("out: ",
+                    Unexpected("a list with an array or None for each result", out).what());
+  }
+  py::tuple arrays = Steal(PySequence_Tuple(out));
+  if (arrays.size() != plan.output_count) {
+    throw ValueError("out: expected ", plan.output_count, " arrays, got ", arrays.size());
+  }
+  return arrays;
+}
+
+py::tuple RunPlan(const Plan& plan, const py::tuple& inputs, const py::tuple& out) {
+  std::vector<ArrayArgument> input_arrays;
+  std::vector<Tensor> input_tensors;
+  input_arrays.reserve(plan.input_count);
+  input_tensors.reserve(plan.input_count);
+  for (size_t i = 0; i < plan.input_count; ++i) {
+    BlamingBuffer("input", plan.buffers[i], [&] {
+      input_tensors.push_back(input_arrays.emplace_back(PyTuple_GET_ITEM(inputs.ptr(), i)).Read());
+    });
+  }
+  std::vector<std::optional<ArrayArgument>> out_arrays(out.size());
+  std::vector<Tensor> destinations(out.size());
+  for (size_t i = 0; i < out_arrays.size(); ++i) {
+    if (out[i].is_none()) continue;
+    BlamingBuffer("out for", plan.buffers[plan.input_count + i],
+                  [&] { destinations[i] = out_arrays[i].emplace(out[i]).Destination(); });
+  }
+
+  const std::vector<Tensor> tensors =
+      RunWithoutGil([&] { return runtime::Run(plan, input_tensors, destinations); });
+
+  py::tuple results(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const bool is_given = i < out_arrays.size() && out_arrays[i].has_value();
+    if (is_given) out_arrays[i]->WriteBack(tensors[i]);
+    py::object result = is_given ? py::object(out[i]) : ToNumpy(tensors[i]);
+    PyTuple_SET_ITEM(results.ptr(), i, result.release().ptr());
+  }
+  return results;
+}
+
+}  // namespace
+
+PyObject* CallExecutable(PyObject* self, PyObject* args, PyObject* keywords) {
+  try {
+    const Plan& plan = py::handle(self).cast<const Executable&>().plan();
+    return RunPlan(plan, InputsInOrder(plan, args), OutKeyword(plan, keywords)).release().ptr();
+  } catch (const std::exception&) {
+    SetPythonError(std::current_exception());
+    return nullptr;
+  }
+}
+
+}  // namespace cinn::python

@@ -1,0 +1,132 @@
+// Compiling, and what the compiler reports.
+#include "bindings/call.h"
+#include "bindings/convert.h"
+#include "bindings/frontend.h"
+#include "bindings/gil.h"
+#include "bindings/submodules.h"
+#include "cinn/compiler/executable.h"
+#include "cinn/compiler/pipeline.h"
+#include "cinn/runtime/thread_pool.h"
+
+namespace cinn::python {
+namespace {
+
+using compiler::Boundary;
+using compiler::KernelReport;
+using compiler::PassNames;
+using compiler::Report;
+
+template <class Class, class Field>
+void DefField(py::class_<Class>& bound, const char* name, Field Class::* field) {
+  bound.def_property_readonly(name, [field](const Class& self) { return ToPython(self.*field); });
+}
+
+void BindReport(py::module_& module) {
+  py::class_<KernelReport> kernel(module, "Kernel", "One fusion group, and the code made for it.");
+  DefField(kernel, "name", &KernelReport::name);
+  DefField(kernel, "ops", &KernelReport::ops);
+  DefField(kernel, "reads", &KernelReport::reads);
+  DefField(kernel, "writes", &KernelReport::writes);
+  DefField(kernel, "bytes_moved", &KernelReport::bytes_moved);
+  DefField(kernel, "schedule", &KernelReport::schedule);
+  DefField(kernel, "source", &KernelReport::source);
+  kernel.def("__repr__",
+             [](const KernelReport& self) { return Str(self.name, ": ", ListStr(self.ops)); });
+
+  py::class_<Boundary> boundary(module, "Boundary", "Why two kernels are not one.");
+  DefField(boundary, "first", &Boundary::first);
+  DefField(boundary, "second", &Boundary::second);
+  DefField(boundary, "value", &Boundary::value);
+  DefField(boundary, "reason", &Boundary::reason);
+
+  py::class_<Report> report(module, "Report", "What the compiler did with a program, and why.");
+  DefField(report, "kernels", &Report::kernels);
+  DefField(report, "boundaries", &Report::boundaries);
+  DefField(report, "temporary_bytes", &Report::temporary_bytes);
+  report.def("__repr__", &Report::str);
+}
+
+void BindExecutable(py::module_& module) {
+  constexpr const char* kDoc =
+      "A compiled program. Many threads may call it at once.\n\n"
+      "Call it with the inputs in order of creation, or with one dict by name. It gives a tuple\n"
+      "of NumPy arrays. `out` has, for each result, an array to write it to or None.";
+  const py::custom_type_setup callable(
+      [](PyHeapTypeObject* type) { type->ht_type.tp_call = CallExecutable; });
+  py::class_<Executable>(module, "Executable", kDoc, callable, py::is_final())
+      .def_property_readonly("kernels",
+                             [](const Executable& self) { return ToPython(self.kernels()); })
+      .def("explain", &Executable::Explain, py::return_value_policy::reference_internal,
+           "The groups, their schedules, the bytes they move and the reason for each boundary.");
+}
+
+/// The arguments that every entry point shares. Other threads run while the compiler does, so it
+/// works on a copy of the program.
+struct Request {
+  Request(std::string_view subject, const frontend::Program& original, py::handle outputs,
+          py::handle target, py::handle passes)
+      : program(CheckedCopy(original)),
+        outputs(FindVariables(subject, program, outputs)),
+        target(Argument<Target>(Str(subject, ": target"), target)),
+        passes(Argument<PassNames>(Str(subject, ": passes"), passes)) {}
+
+  frontend::Program program;
+  frontend::Variables outputs;
+  Target target;
+  PassNames passes;
+};
+
+Executable CompileProgram(const frontend::Program& program, py::handle outputs, py::handle target,
+                          py::handle passes) {
+  Request request("compile", program, outputs, target, passes);
+  return RunWithoutGil([&] {
+    return Compile(std::move(request.program), request.outputs, request.target, request.passes);
+  });
+}
+
+/// Gives the executable, and the program as the program passes left it.
+py::tuple CompileWithFeeds(const frontend::Program& program, py::handle feeds, py::handle outputs,
+                           py::handle target, py::handle passes) {
+  Request request("build_and_get_output", program, outputs, target, passes);
+  const auto fed = Argument<frontend::Variables>("build_and_get_output", feeds);
+  Executable executable = RunWithoutGil([&] {
+    return compiler::CompileInPlace(&request.program, fed, request.outputs, request.target,
+                                    request.passes);
+  });
+  return py::make_tuple(std::move(executable), std::move(request.program));
+}
+
+size_t ApplyPasses(frontend::Program& program, py::handle fetched, py::handle target,
+                   py::handle passes) {
+  Request request("apply_pass", program, fetched, target, passes);
+  const size_t groups = RunWithoutGil([&] {
+    return compiler::Optimize(&request.program, IdsOf(request.outputs), request.target,
+                              request.passes)
+        .fusion_groups.size();
+  });
+  program = std::move(request.program);
+  return groups;
+}
+
+void SetThreadCount(py::handle count) {
+  const auto threads = Argument<int64_t>("set_num_threads", count);
+  if (threads < 1 || threads > runtime::kMaxThreads) {
+    throw ValueError("set_num_threads: expected 1 to ", runtime::kMaxThreads, ", got ", threads);
+  }
+  runtime::SetNumThreads(static_cast<int>(threads));
+}
+
+}  // namespace
+
+void BindCompiler(py::module_& module) {
+  BindReport(module);
+  BindExecutable(module);
+  module.def("compile", CompileProgram);
+  module.def("compile_with_feeds", CompileWithFeeds);
+  module.def("apply_passes", ApplyPasses);
+  module.def("num_threads", runtime::NumThreads);
+  module.def("set_num_threads", SetThreadCount, py::arg("count"),
+             "Sets how many threads a call may use. It may exceed the number of cores.");
+}
+
+}  // namespace cinn::python

@@ -1,0 +1,47 @@
+#include "bindings/errors.h"
+
+#include <array>
+#include <new>
+
+#include "bindings/convert.h"
+
+namespace cinn::python {
+namespace {
+
+py::handle errors_module;
+
+void SetError(ErrorKind kind, std::string_view message) {
+  static constexpr std::array kClasses = {
+      "CinnValueError",          "CinnTypeError",   "CinnIndexError",   "CinnAxisError",
+      "CinnNotImplementedError", "CinnMemoryError", "CinnInternalError"};
+  // A message may quote text that was cut in the middle of a character.
+  const py::object text =
+      Steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
+  const py::object type = errors_module.attr(kClasses.at(static_cast<size_t>(kind)));
+  py::set_error(type, type.attr("here")(text));
+}
+
+}  // namespace
+
+void InitErrors() {
+  errors_module = py::module_::import("cinn._errors").release();
+  py::register_local_exception_translator(
+      // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is pybind11's.
+      [](std::exception_ptr exception) { SetPythonError(exception); });
+}
+
+void SetPythonError(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const Error& error) {
+    SetError(error.kind(), error.what());
+  } catch (const std::bad_alloc&) {
+    SetError(ErrorKind::kMemory, "out of memory");
+  } catch (const std::exception& error) {
+    SetError(ErrorKind::kInternal, InternalError(error.what()).what());
+  }
+}
+
+}  // namespace cinn::python

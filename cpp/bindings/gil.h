@@ -1,0 +1,62 @@
+// Taking and giving up the interpreter's lock, safely from any thread and during exit.
+#pragma once
+
+#include <cxxabi.h>
+#include <pybind11/pybind11.h>
+#include <unistd.h>
+
+#include <memory>
+
+namespace cinn::python {
+
+/// Before 3.14, Python ends a thread that asks for the lock during exit by unwinding its stack,
+/// which aborts the process at the first destructor. Such a thread waits here instead.
+template <class Action>
+auto WaitIfExiting(Action action) {
+  try {
+    return action();
+  } catch (const abi::__forced_unwind&) {
+    for (;;) pause();
+  }
+}
+
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  ~WithoutGil() {
+    WaitIfExiting([&] { PyEval_RestoreThread(state_); });
+  }
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
+class WithGil {
+ public:
+  WithGil() : state_(WaitIfExiting(PyGILState_Ensure)) {}
+  ~WithGil() { PyGILState_Release(state_); }
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+
+ private:
+  PyGILState_STATE state_;
+};
+
+template <class Action>
+auto RunWithoutGil(Action action) {
+  const WithoutGil released;
+  return action();
+}
+
+/// A reference that any thread may copy and drop. Once the interpreter is gone, it is left alone.
+inline std::shared_ptr<PyObject> ShareAcrossThreads(pybind11::object object) {
+  return {object.release().ptr(), [](PyObject* owned) {
+            if (Py_IsInitialized() == 0) return;
+            const WithGil held;
+            WaitIfExiting([&] { Py_DECREF(owned); });
+          }};
+}
+
+}  // namespace cinn::python

@@ -1,0 +1,16 @@
+// The extension `cinn._core`. The package under python/cinn makes the public interface of it.
+#include "bindings/arrays.h"
+#include "bindings/errors.h"
+#include "bindings/submodules.h"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace cinn::python;
+  module.attr("__version__") = CINN_VERSION;
+  InitErrors();
+  InitArrays();
+  BindCommon(module);
+  BindIr(module);
+  BindPackedFunc(module);
+  BindFrontend(module);
+  BindCompiler(module);
+}

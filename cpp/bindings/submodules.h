@@ -1,0 +1,14 @@
+// The parts of the extension. Each serves the Python module of its name.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace cinn::python {
+
+void BindCommon(pybind11::module_& module);
+void BindIr(pybind11::module_& module);
+void BindPackedFunc(pybind11::module_& module);
+void BindFrontend(pybind11::module_& module);
+void BindCompiler(pybind11::module_& module);
+
+}  // namespace cinn::python

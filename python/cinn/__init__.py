@@ -1,0 +1,24 @@
+"""A fusing tensor compiler: a graph of tensor operations becomes a few native kernels."""
+
+from cinn import common, decomposition, framework, frontend, ir
+from cinn._compiler import compile
+from cinn._core import Executable, Report, __version__, set_num_threads
+from cinn._errors import Error
+from cinn.common import *  # noqa: F403
+from cinn.ir import *  # noqa: F403
+
+__all__ = [
+    "Error",
+    "Executable",
+    "Report",
+    "__version__",
+    "common",
+    "compile",
+    "decomposition",
+    "framework",
+    "frontend",
+    "ir",
+    "set_num_threads",
+]
+__all__ += common.__all__
+__all__ += ir.__all__

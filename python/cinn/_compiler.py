@@ -1,0 +1,26 @@
+"""`cinn.compile`."""
+
+from collections.abc import Sequence
+
+from cinn import _core
+from cinn._errors import expect
+from cinn._typing import TargetLike
+from cinn.frontend import Program, Variable
+
+
+def compile(
+    program: Program,
+    outputs: Sequence[Variable | str],
+    target: TargetLike = "cpu",
+    passes: Sequence[str] | None = None,
+) -> _core.Executable:
+    """Compiles `program`, which is left as it is.
+
+    Args:
+        program: What `NetBuilder.build` or `Program.parse` gave.
+        outputs: The variables, or their ids, that a call returns.
+        target: "cpu", "cuda" or a `Target`.
+        passes: The names of the passes to run. None or an empty list means the default ones.
+    """
+    native = expect("compile", program, Program)._native
+    return _core.compile(native, outputs, target, () if passes is None else passes)
