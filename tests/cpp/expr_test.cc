@@ -4,13 +4,13 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <thread>
 #include <unordered_set>
 
 #include "cinn/ir/build.h"
 #include "cinn/ir/index.h"
 #include "cinn/ir/walk.h"
 #include "expect_error.h"
+#include "on_threads.h"
 
 namespace cinn::ir {
 namespace {
@@ -121,16 +121,9 @@ TEST(Expr, DeepGraphsAreWalkedAndFreedWithoutRecursion) {
 
 TEST(Expr, ThreadsMakeAndFreeTheSameNodes) {
   const auto build = [](int i) { return (Var("x", Int(32)) + i % 3) * 7; };
-  std::atomic<int> mismatches = 0;
-  {
-    std::vector<std::jthread> threads(4);
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        for (int i = 0; i < 10'000; ++i) mismatches += build(i) == build(i + 3) ? 0 : 1;
-      });
-    }
-  }
-  EXPECT_EQ(mismatches, 0);
+  testing::OnThreads(4, [&](int) {
+    for (int i = 0; i < 10'000; ++i) ASSERT_EQ(build(i), build(i + 3));
+  });
 }
 
 TEST(Reduce, AnAxisThatTheBodyIgnoresCostsNoLoop) {
