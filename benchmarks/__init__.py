@@ -1,0 +1,1 @@
+"""Times cinn beside NumPy, PyTorch, Inductor, XLA and ONNX Runtime. Run `python -m benchmarks`."""

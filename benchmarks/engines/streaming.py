@@ -1,0 +1,49 @@
+"""Not an engine but a yardstick: a threaded C loop that only moves a workload's bytes."""
+
+import ctypes
+import functools
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.engines import Call, with_numpy
+from benchmarks.workloads import Array
+
+FLAGS = ["-O2", "-march=native", "-fopenmp"]
+VERSION = " ".join(FLAGS)
+LINE = 64
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "streaming.so")
+        source = Path(__file__).with_suffix(".c")
+        subprocess.run(
+            [os.environ.get("CC", "cc"), *FLAGS, "-shared", "-fPIC", source, "-o", path], check=True
+        )
+        return ctypes.CDLL(str(path))
+
+
+def _aligned(size: int) -> Array:
+    room = np.ones(size + LINE, np.uint8)
+    start = -room.ctypes.data % LINE
+    return room[start : start + size]
+
+
+def prepare(workload: str, arrays: list[Array]) -> Call:
+    outputs = with_numpy.prepare(workload, arrays)()
+    buffers = [_aligned(x.nbytes) for x in [*arrays, *outputs]]
+    fields = [field for buffer in buffers for field in (buffer.ctypes.data, buffer.size // LINE)]
+    table = (ctypes.c_size_t * len(fields))(*fields)
+    stream = _library().Stream
+
+    def call() -> Sequence[Array]:
+        stream(table, len(arrays), len(buffers))
+        return buffers
+
+    return call

@@ -1,0 +1,78 @@
+"""A process that runs one engine, so that no two share an allocator or a thread pool."""
+
+import multiprocessing
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import ParamSpec, TypeVar
+
+import numpy as np
+
+from benchmarks import engines
+from benchmarks.workloads import Array
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Otherwise glibc hands large blocks back to the kernel, and page faults slow the peers severalfold.
+WARM_ALLOCATOR = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": "8000000000",
+    "MALLOC_ARENA_MAX": "1",
+}
+# The first two slow NumPy, and the last would hide cinn's compile time.
+UNSET = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CINN_CACHE_DIR"]
+FEWEST_CALLS = 3
+
+_prepared: list[engines.Call] = []  # In a worker, the call of the present workload.
+
+
+class Worker(ProcessPoolExecutor):
+    def __init__(self) -> None:
+        os.environ.update(WARM_ALLOCATOR, JAX_PLATFORMS="cpu")
+        for name in UNSET:
+            os.environ.pop(name, None)
+        super().__init__(1, multiprocessing.get_context("spawn"))
+
+    def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.submit(function, *args, **kwargs).result()
+
+
+@dataclass
+class FirstCall:
+    prepare_seconds: float
+    results: list[Array]
+
+
+def version(engine: str) -> str:
+    return engines.load(engine)[1]
+
+
+def prepare(engine: str, workload: str, arrays: list[Array]) -> FirstCall:
+    _prepared.clear()
+    prepare_call, _ = engines.load(engine)
+    arrays = [x.copy() for x in arrays]  # In NumPy's own memory, not in that of a pickle.
+    start = time.perf_counter()
+    _prepared.append(prepare_call(workload, arrays))
+    seconds = time.perf_counter() - start
+    results = _prepared[0]()
+    return FirstCall(seconds, [] if engine == "streaming" else [np.asarray(x) for x in results])
+
+
+def take_turn(seconds: float) -> list[float]:
+    """The times of whole calls, each with the allocation and release of its results."""
+    (call,) = _prepared
+    clock = time.perf_counter
+    # Warming up also outlasts the spinning of the previous engine's threads.
+    deadline = clock() + seconds / 2
+    while clock() < deadline:
+        call()
+    times: list[float] = []
+    deadline = clock() + seconds
+    while len(times) < FEWEST_CALLS or clock() < deadline:
+        start = clock()
+        call()
+        times.append(clock() - start)
+    return times
