@@ -13,20 +13,16 @@ using Function = std::function<Expr(const Expr&, const Expr&)>;
 /// `function` sees 16-bit floats as float32, and its result is rounded once.
 OpDef BinaryOp(std::string_view name, Takes takes, const Function& function,
                std::optional<Type> result = {}) {
-  return {.name = name,
-          .operands = 2,
-          .attributes = {kAxis(-1)},
-          .infer =
-              [=](const Operation& op, Inference& out) {
-                const Type type = CommonDtype(op.inputs, takes);
-                out.Result(result.value_or(type), BroadcastShape(op.inputs, op[kAxis]));
-              },
-          .value =
-              [=](Element& e) {
-                const Expr x = Widen(ReadBroadcast(e, 0, e.op[kAxis]));
-                const Expr y = Widen(ReadBroadcast(e, 1, e.op[kAxis]));
-                return Convert(function(x, y), e.op.output().type());
-              }};
+  const auto infer = [=](const Operation& op, Inference& out) {
+    const Type type = CommonDtype(op.inputs, takes);
+    out.Result(result.value_or(type), BroadcastShape(op.inputs, op[kAxis]));
+  };
+  const auto value = [=](Element& e) {
+    const Expr x = Widen(ReadBroadcast(e, 0, e.op[kAxis]));
+    const Expr y = Widen(ReadBroadcast(e, 1, e.op[kAxis]));
+    return Convert(function(x, y), e.op.output().type());
+  };
+  return {.name = name, .operands = 2, .attributes = {kAxis(-1)}, .infer = infer, .value = value};
 }
 
 Function Node(IrNodeTy kind) {
@@ -46,11 +42,6 @@ OpDef Logical(std::string_view name, IrNodeTy kind) {
     return Binary(kind, Convert(x, Bool()), Convert(y, Bool()));
   };
   return BinaryOp(name, Takes::kAny, function, Bool());
-}
-
-OpDef Widening(OpDef def) {
-  def.widens = true;
-  return def;
 }
 
 Expr Quotient(const Expr& x, const Expr& y) {
@@ -109,35 +100,34 @@ Variables WithExplicitBroadcasts(NetBuilder& b, const Operation& op, bool leave_
 
 void AddBinary(OpTable& table) {
   using enum Builtin;
-  table.insert(table.end(),
-               {
-                   Addition(),
-                   BinaryOp("subtract", Takes::kNumbers, Node(IrNodeTy::Sub)),
-                   BinaryOp("elementwise_mul", Takes::kAny, Node(IrNodeTy::Mul)),
-                   BinaryOp("divide", Takes::kNumbers, Quotient),
-                   BinaryOp("floor_divide", Takes::kNumbers, Calls(kFloorDivide)),
-                   BinaryOp("mod", Takes::kNumbers, Calls(kRemainder)),
-                   Widening(BinaryOp("remainder", Takes::kNumbers, Calls(kRemainder))),
-                   Widening(BinaryOp("pow", Takes::kNumbers, Power)),
-                   BinaryOp("atan2", Takes::kFloats, Calls(kAtan2)),
-                   BinaryOp("max", Takes::kAny, Node(IrNodeTy::Max)),
-                   BinaryOp("min", Takes::kAny, Node(IrNodeTy::Min)),
-                   Logical("logical_and", IrNodeTy::And),
-                   Logical("logical_or", IrNodeTy::Or),
-                   Logical("logical_xor", IrNodeTy::Xor),
-                   BinaryOp("bitwise_and", Takes::kIntegersOrBool, Node(IrNodeTy::And)),
-                   BinaryOp("bitwise_or", Takes::kIntegersOrBool, Node(IrNodeTy::Or)),
-                   BinaryOp("bitwise_xor", Takes::kIntegersOrBool, Node(IrNodeTy::Xor)),
-                   BinaryOp("left_shift", Takes::kIntegers, Calls(kShiftLeft)),
-                   BinaryOp("right_shift", Takes::kIntegers, Calls(kShiftRight)),
-                   BinaryOp("logical_right_shift", Takes::kIntegers, LogicalRightShift),
-                   Comparison("equal", IrNodeTy::EQ),
-                   Comparison("not_equal", IrNodeTy::NE),
-                   Comparison("greater_than", IrNodeTy::GT),
-                   Comparison("greater_equal", IrNodeTy::GE),
-                   Comparison("less_than", IrNodeTy::LT),
-                   Comparison("less_equal", IrNodeTy::LE),
-               });
+  table.push_back(Addition());
+  table.push_back(BinaryOp("subtract", Takes::kNumbers, Node(IrNodeTy::Sub)));
+  table.push_back(BinaryOp("elementwise_mul", Takes::kAny, Node(IrNodeTy::Mul)));
+  table.push_back(BinaryOp("divide", Takes::kNumbers, Quotient));
+  table.push_back(BinaryOp("floor_divide", Takes::kNumbers, Calls(kFloorDivide)));
+  table.push_back(BinaryOp("mod", Takes::kNumbers, Calls(kRemainder)));
+  table.push_back(Widening(BinaryOp("remainder", Takes::kNumbers, Calls(kRemainder))));
+  table.push_back(Widening(BinaryOp("pow", Takes::kNumbers, Power)));
+  table.push_back(BinaryOp("atan2", Takes::kFloats, Calls(kAtan2)));
+  table.push_back(BinaryOp("max", Takes::kAny, Node(IrNodeTy::Max)));
+  table.push_back(BinaryOp("min", Takes::kAny, Node(IrNodeTy::Min)));
+
+  table.push_back(Logical("logical_and", IrNodeTy::And));
+  table.push_back(Logical("logical_or", IrNodeTy::Or));
+  table.push_back(Logical("logical_xor", IrNodeTy::Xor));
+  table.push_back(BinaryOp("bitwise_and", Takes::kIntegersOrBool, Node(IrNodeTy::And)));
+  table.push_back(BinaryOp("bitwise_or", Takes::kIntegersOrBool, Node(IrNodeTy::Or)));
+  table.push_back(BinaryOp("bitwise_xor", Takes::kIntegersOrBool, Node(IrNodeTy::Xor)));
+  table.push_back(BinaryOp("left_shift", Takes::kIntegers, Calls(kShiftLeft)));
+  table.push_back(BinaryOp("right_shift", Takes::kIntegers, Calls(kShiftRight)));
+  table.push_back(BinaryOp("logical_right_shift", Takes::kIntegers, LogicalRightShift));
+
+  table.push_back(Comparison("equal", IrNodeTy::EQ));
+  table.push_back(Comparison("not_equal", IrNodeTy::NE));
+  table.push_back(Comparison("greater_than", IrNodeTy::GT));
+  table.push_back(Comparison("greater_equal", IrNodeTy::GE));
+  table.push_back(Comparison("less_than", IrNodeTy::LT));
+  table.push_back(Comparison("less_equal", IrNodeTy::LE));
 }
 
 }  // namespace cinn::frontend::ops

@@ -19,6 +19,8 @@ OpDef Source(std::string_view name, Attributes attributes, decltype(OpDef::infer
 
 void InferFromShape(const Operation& op, Inference& out) { out.Result(op[kDtype], op[kShape]); }
 
+void InferScalar(const Operation& op, Inference& out) { out.Result(op[kDtype], {1}); }
+
 Expr FillValue(Element& e) { return Const(e.op[kDtype], e.op[kValue]); }
 
 void InferValues(const Operation& op, Inference& out) {
@@ -69,26 +71,26 @@ Expr IotaValue(Element& e) {
   return Convert(e.index[NormalizeAxis(e.op[kAxis], std::ssize(e.index))].expr(), e.op[kDtype]);
 }
 
+void InferCount(const Operation& op, Inference& out) {
+  CheckTensorType({Bool(), op[kShape]});
+  out.Result(op[kDtype], {});
+}
+
+Expr CountValue(Element& e) { return Convert(ElementCount(e.op[kShape]).expr(), e.op[kDtype]); }
+
 }  // namespace
 
 void AddConstants(OpTable& table) {
-  table.insert(
-      table.end(),
-      {
-          Source("fill_constant", {kShape(), kValue(0), kDtype()}, InferFromShape, FillValue),
-          Source(
-              "const_scalar", {kValue(0), kDtype()},
-              [](const Operation& op, Inference& out) { out.Result(op[kDtype], {1}); }, FillValue),
-          Source("assign_value", {kValues()}, InferValues, ValuesValue),
-          Source("arange", {kStart(0), kStop(0), kStep(1), kDtype()}, InferArange, ArangeValue),
-          // Each element is its own position along `axis`.
-          Source("iota", {kShape(), kAxis(0), kDtype()}, InferIota, IotaValue),
-          // The product of `shape`, as a 0-D tensor.
-          Source(
-              "element_count", {kShape(), kDtype()},
-              [](const Operation& op, Inference& out) { out.Result(op[kDtype], {}); },
-              [](Element& e) { return Convert(ElementCount(e.op[kShape]).expr(), e.op[kDtype]); }),
-      });
+  table.push_back(
+      Source("fill_constant", {kShape(), kValue(0), kDtype()}, InferFromShape, FillValue));
+  table.push_back(Source("const_scalar", {kValue(0), kDtype()}, InferScalar, FillValue));
+  table.push_back(Source("assign_value", {kValues()}, InferValues, ValuesValue));
+  table.push_back(
+      Source("arange", {kStart(0), kStop(0), kStep(1), kDtype()}, InferArange, ArangeValue));
+  // Each element is its own position along `axis`.
+  table.push_back(Source("iota", {kShape(), kAxis(0), kDtype()}, InferIota, IotaValue));
+  // The product of `shape`, as a 0-D tensor.
+  table.push_back(Source("element_count", {kShape(), kDtype()}, InferCount, CountValue));
 }
 
 }  // namespace cinn::frontend::ops

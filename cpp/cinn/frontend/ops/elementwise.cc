@@ -8,19 +8,13 @@ namespace {
 
 void SameAsOperand(const Operation& op, Inference& out) { out.results.push_back(*op.inputs[0]); }
 
-OpDef IdentityOp() {
-  return {.name = "identity", .is_view = true, .infer = SameAsOperand, .value = [](Element& e) {
-            return e.Read(0, e.index);
-          }};
+Expr IdentityValue(Element& e) { return e.Read(0, e.index); }
+
+void InferCast(const Operation& op, Inference& out) {
+  out.Result(op[kDtype], op.inputs[0].shape());
 }
 
-OpDef CastOp() {
-  return {.name = "cast",
-          .attributes = {kDtype()},
-          .infer = [](const Operation& op,
-                      Inference& out) { out.Result(op[kDtype], op.inputs[0].shape()); },
-          .value = [](Element& e) { return Convert(e.Read(0, e.index), e.op[kDtype]); }};
-}
+Expr CastValue(Element& e) { return Convert(e.Read(0, e.index), e.op[kDtype]); }
 
 void InferBitcast(const Operation& op, Inference& out) {
   const Type from = op.inputs[0].type();
@@ -65,21 +59,17 @@ Expr BitcastValue(Element& e) {
   return to.is_bool() ? Ne(bits, 0) : Bitcast(bits, to);
 }
 
-OpDef SelectOp() {
-  return {.name = "select",
-          .operands = 3,
-          .infer =
-              [](const Operation& op, Inference& out) {
-                Blaming("the condition", [&] { CheckDtype(op.inputs[0].type(), Takes::kBool); });
-                const Type type = CommonDtype(std::span(op.inputs).subspan(1), Takes::kAny);
-                out.Result(type, BroadcastShape(op.inputs));
-              },
-          .value =
-              [](Element& e) {
-                const Expr condition = ReadBroadcast(e, 0);
-                const Expr if_true = ReadBroadcast(e, 1);
-                return Select(condition, if_true, ReadBroadcast(e, 2));
-              }};
+void InferSelect(const Operation& op, Inference& out) {
+  Blaming("the condition", [&] { CheckDtype(op.inputs[0].type(), Takes::kBool); });
+  const Type type = CommonDtype(std::span(op.inputs).subspan(1), Takes::kAny);
+  out.Result(type, BroadcastShape(op.inputs));
+}
+
+Expr SelectValue(Element& e) {
+  // Reads are numbered as they happen, and C++ leaves the order of arguments open.
+  const Expr condition = ReadBroadcast(e, 0);
+  const Expr if_true = ReadBroadcast(e, 1);
+  return Select(condition, if_true, ReadBroadcast(e, 2));
 }
 
 Expr ScaleValue(Element& e) {
@@ -95,25 +85,23 @@ Expr ScaleValue(Element& e) {
   return Convert(e.op[kBiasAfterScale] ? add_bias(scale(x)) : scale(add_bias(x)), type);
 }
 
-void InferBroadcast(const Operation& op, Inference& out, Takes takes,
-                    std::optional<Type> result = {}) {
-  const Type type = CommonDtype(op.inputs, takes);
-  out.Result(result.value_or(type), BroadcastShape(op.inputs));
+void InferSum(const Operation& op, Inference& out) {
+  const Type type = CommonDtype(op.inputs, Takes::kAny);
+  out.Result(type, BroadcastShape(op.inputs));
 }
 
-OpDef SumOp() {
-  return {
-      .name = "sum",
-      .operands = kAnyCount,
-      .widens = true,
-      .infer = [](const Operation& op, Inference& out) { InferBroadcast(op, out, Takes::kAny); },
-      .decompose = [](NetBuilder& b, const Operation& op) -> Variables {
-        if (op.inputs.size() == 1) return {b.Identity(op.inputs[0])};
-        Variable total = Widened(b, op.inputs[0]);
-        for (const Variable& addend : std::span(op.inputs).subspan(1))
-          total = b.Add(total, Widened(b, addend));
-        return {CastTo(b, total, op.output().type())};
-      }};
+Variables DecomposeSum(NetBuilder& b, const Operation& op) {
+  if (op.inputs.size() == 1) return {b.Identity(op.inputs[0])};
+  Variable total = Widened(b, op.inputs[0]);
+  for (const Variable& addend : std::span(op.inputs).subspan(1)) {
+    total = b.Add(total, Widened(b, addend));
+  }
+  return {CastTo(b, total, op.output().type())};
+}
+
+void InferIsClose(const Operation& op, Inference& out) {
+  CommonDtype(op.inputs, Takes::kAny);
+  out.Result(Bool(), BroadcastShape(op.inputs));
 }
 
 Expr IsCloseValue(Element& e) {
@@ -131,7 +119,16 @@ Expr IsCloseValue(Element& e) {
 }  // namespace
 
 void AddElementwise(OpTable& table) {
-  table.insert(table.end(), {IdentityOp(), CastOp(), SelectOp(), SumOp()});
+  table.push_back(
+      {.name = "identity", .is_view = true, .infer = SameAsOperand, .value = IdentityValue});
+  table.push_back(
+      {.name = "cast", .attributes = {kDtype()}, .infer = InferCast, .value = CastValue});
+  table.push_back({.name = "select", .operands = 3, .infer = InferSelect, .value = SelectValue});
+  table.push_back({.name = "sum",
+                   .operands = kAnyCount,
+                   .widens = true,
+                   .infer = InferSum,
+                   .decompose = DecomposeSum});
   table.push_back({.name = "bitcast_convert",
                    .kind = OpKind::kInjective,
                    .attributes = {kDtype()},
@@ -144,8 +141,7 @@ void AddElementwise(OpTable& table) {
   table.push_back({.name = "isclose",
                    .operands = 2,
                    .attributes = {kRtol(1e-5), kAtol(1e-8), kEqualNan(false)},
-                   .infer = [](const Operation& op,
-                               Inference& out) { InferBroadcast(op, out, Takes::kAny, Bool()); },
+                   .infer = InferIsClose,
                    .value = IsCloseValue});
 }
 

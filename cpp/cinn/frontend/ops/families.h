@@ -47,6 +47,12 @@ Expr ReadBroadcast(Element& element, size_t operand, int64_t axis = -1);
 /// Add and Mul become Or and And on bools, as in NumPy. So do Max and Min.
 IrNodeTy ArithmeticOn(Type type, IrNodeTy kind);
 
+/// `def`, which AutoCast is to run in float32.
+inline OpDef Widening(OpDef def) {
+  def.widens = true;
+  return def;
+}
+
 // For decompositions.
 
 Variable Fill(NetBuilder& b, Shape shape, Scalar value, Type type);

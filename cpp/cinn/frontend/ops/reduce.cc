@@ -61,18 +61,18 @@ Expr ReduceValue(Element& e, IrNodeTy combiner) {
 
 OpDef Reduction(std::string_view name, IrNodeTy combiner, Takes takes) {
   const bool has_identity = combiner != IrNodeTy::Max && combiner != IrNodeTy::Min;
+  const auto infer = [=](const Operation& op, Inference& out) {
+    const Variable& x = op.inputs[0];
+    CheckDtype(x.type(), takes);
+    const Ints reduced = ReducedDimensions(op);
+    if (!has_identity) RequireElements(x, reduced, out);
+    out.Result(x.type(), ReducedShape(x.shape(), reduced, op[kKeepDim]));
+  };
   return {.name = name,
           .kind = OpKind::kReduce,
           .attributes = {kDim(), kKeepDim(false), kAtLeast1d(false)},
           .widens = combiner == IrNodeTy::Add || combiner == IrNodeTy::Mul,
-          .infer =
-              [=](const Operation& op, Inference& out) {
-                const Variable& x = op.inputs[0];
-                CheckDtype(x.type(), takes);
-                const Ints reduced = ReducedDimensions(op);
-                if (!has_identity) RequireElements(x, reduced, out);
-                out.Result(x.type(), ReducedShape(x.shape(), reduced, op[kKeepDim]));
-              },
+          .infer = infer,
           .value = [=](Element& e) { return ReduceValue(e, combiner); }};
 }
 
@@ -114,16 +114,14 @@ OpDef PositionOf(std::string_view name, std::string_view extremum) {
 Ints ReducedDimensions(const Operation& op) { return SortedAxes(op[kDim], op.inputs[0].rank()); }
 
 void AddReduce(OpTable& table) {
-  table.insert(table.end(), {
-                                Reduction("reduce_sum", IrNodeTy::Add, Takes::kAny),
-                                Reduction("reduce_prod", IrNodeTy::Mul, Takes::kAny),
-                                Reduction("reduce_max", IrNodeTy::Max, Takes::kAny),
-                                Reduction("reduce_min", IrNodeTy::Min, Takes::kAny),
-                                Reduction("reduce_all", IrNodeTy::And, Takes::kBool),
-                                Reduction("reduce_any", IrNodeTy::Or, Takes::kBool),
-                                PositionOf("argmax", "reduce_max"),
-                                PositionOf("argmin", "reduce_min"),
-                            });
+  table.push_back(Reduction("reduce_sum", IrNodeTy::Add, Takes::kAny));
+  table.push_back(Reduction("reduce_prod", IrNodeTy::Mul, Takes::kAny));
+  table.push_back(Reduction("reduce_max", IrNodeTy::Max, Takes::kAny));
+  table.push_back(Reduction("reduce_min", IrNodeTy::Min, Takes::kAny));
+  table.push_back(Reduction("reduce_all", IrNodeTy::And, Takes::kBool));
+  table.push_back(Reduction("reduce_any", IrNodeTy::Or, Takes::kBool));
+  table.push_back(PositionOf("argmax", "reduce_max"));
+  table.push_back(PositionOf("argmin", "reduce_min"));
 }
 
 }  // namespace cinn::frontend::ops

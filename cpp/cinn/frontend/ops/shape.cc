@@ -11,14 +11,14 @@ using ShapeRule = std::function<Shape(const Operation&, const Shape&, Inference&
 /// An op of one operand: `source` gives the position that an element comes from.
 OpDef View(std::string_view name, OpKind kind, Attributes attributes, const ShapeRule& shape,
            const std::function<Index(const Element&)>& source) {
+  const auto infer = [=](const Operation& op, Inference& out) {
+    out.Result(op.inputs[0].type(), shape(op, op.inputs[0].shape(), out));
+  };
   return {.name = name,
           .kind = kind,
           .attributes = std::move(attributes),
           .is_view = true,
-          .infer =
-              [=](const Operation& op, Inference& out) {
-                out.Result(op.inputs[0].type(), shape(op, op.inputs[0].shape(), out));
-              },
+          .infer = infer,
           .value = [=](Element& e) { return e.Read(0, source(e)); }};
 }
 
@@ -250,18 +250,15 @@ Variables DecomposeMeshgrid(NetBuilder& b, const Operation& op) {
 
 void AddShape(OpTable& table) {
   using enum OpKind;
-  table.insert(
-      table.end(),
-      {
-          View("reshape", kElementwise, {kShape()}, ReshapeShape, SameOffset),
-          View("squeeze", kElementwise, {kAxes(), kAtLeast1d(false)}, SqueezeShape, SameOffset),
-          View("expand_dims", kElementwise, {kAxes()}, ExpandDimsShape, SameOffset),
-          View("transpose", kInjective, {kAxisList()}, TransposeShape, TransposeSource),
-          View("broadcast_to", kBroadcast, {kOutShape(), kBroadcastAxes()}, BroadcastToShape,
-               BroadcastSource),
-          View("reverse", kInjective, {kAxisList()}, ReverseShape, ReverseSource),
-          View("repeat", kInjective, {kRepeats(1), kAxis(0)}, RepeatShape, RepeatSource),
-      });
+  table.push_back(View("reshape", kElementwise, {kShape()}, ReshapeShape, SameOffset));
+  table.push_back(
+      View("squeeze", kElementwise, {kAxes(), kAtLeast1d(false)}, SqueezeShape, SameOffset));
+  table.push_back(View("expand_dims", kElementwise, {kAxes()}, ExpandDimsShape, SameOffset));
+  table.push_back(View("transpose", kInjective, {kAxisList()}, TransposeShape, TransposeSource));
+  table.push_back(View("broadcast_to", kBroadcast, {kOutShape(), kBroadcastAxes()},
+                       BroadcastToShape, BroadcastSource));
+  table.push_back(View("reverse", kInjective, {kAxisList()}, ReverseShape, ReverseSource));
+  table.push_back(View("repeat", kInjective, {kRepeats(1), kAxis(0)}, RepeatShape, RepeatSource));
   table.push_back({.name = "concat",
                    .kind = kInjective,
                    .operands = kAnyCount,

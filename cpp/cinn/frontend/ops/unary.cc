@@ -12,22 +12,18 @@ using Function = std::function<Expr(const Expr&)>;
 /// `function` sees 16-bit floats as float32, and its result is rounded once.
 OpDef Unary(std::string_view name, Takes takes, const Function& function,
             std::optional<Type> result = {}) {
-  return {.name = name,
-          .infer =
-              [=](const Operation& op, Inference& out) {
-                const Type type = CommonDtype(op.inputs, takes);
-                out.Result(result.value_or(type), op.inputs[0].shape());
-              },
-          .value =
-              [=](Element& e) {
-                return Convert(function(Widen(e.Read(0, e.index))), e.op.output().type());
-              }};
+  const auto infer = [=](const Operation& op, Inference& out) {
+    const Type type = CommonDtype(op.inputs, takes);
+    out.Result(result.value_or(type), op.inputs[0].shape());
+  };
+  const auto value = [=](Element& e) {
+    return Convert(function(Widen(e.Read(0, e.index))), e.op.output().type());
+  };
+  return {.name = name, .infer = infer, .value = value};
 }
 
-OpDef Widening(std::string_view name, const Function& function) {
-  OpDef def = Unary(name, Takes::kFloats, function);
-  def.widens = true;
-  return def;
+OpDef Math(std::string_view name, const Function& function) {
+  return Widening(Unary(name, Takes::kFloats, function));
 }
 
 Function Calls(Builtin builtin) {
@@ -42,10 +38,10 @@ OpDef Rounding(std::string_view name, Builtin builtin) {
 
 /// A test that every integer passes, or that none does.
 OpDef FloatTest(std::string_view name, bool of_integers, const Function& test) {
-  return Unary(
-      name, Takes::kAny,
-      [=](const Expr& x) { return x.type().is_float() ? test(x) : Const(Bool(), of_integers); },
-      Bool());
+  const auto function = [=](const Expr& x) {
+    return x.type().is_float() ? test(x) : Const(Bool(), of_integers);
+  };
+  return Unary(name, Takes::kAny, function, Bool());
 }
 
 OpDef Composite(std::string_view name, Takes takes,
@@ -68,6 +64,14 @@ Expr Sign(const Expr& x) {
   return x.type().is_float() ? Select(IsNan(x), x, sign) : sign;
 }
 
+Expr IsZero(const Expr& x) { return Eq(x, 0); }
+
+Expr Relu6(const Expr& x) { return Minimum(Maximum(x, 0), 6); }
+
+Variable Relu(NetBuilder& b, const Variable& x) {
+  return b.Max(x, Fill(b, x.shape(), 0, x.type()));
+}
+
 Variable Gelu(NetBuilder& b, const Variable& input) {
   const Variable x = Widened(b, input);
   const Variable erf = b.Erf(b.Scale(x, std::numbers::sqrt2 / 2));
@@ -80,39 +84,34 @@ void AddUnary(OpTable& table) {
   using enum Builtin;
   for (const Builtin builtin : {kSqrt, kCbrt, kExp, kErf, kLog, kLog2, kLog10, kSin, kCos, kSinh,
                                 kCosh, kTanh, kAsin, kAcos, kAtan, kAsinh, kAcosh, kAtanh}) {
-    table.push_back(Widening(NameOf(builtin), Calls(builtin)));
+    table.push_back(Math(NameOf(builtin), Calls(builtin)));
   }
-  table.insert(
-      table.end(),
-      {
-          Unary("tan", Takes::kFloats, Calls(kTan)),
-          Widening("rsqrt", [](const Expr& x) { return 1 / Sqrt(x); }),
-          Widening("sigmoid", [](const Expr& x) { return 1 / (1 + Call(kExp, {-x})); }),
-          Unary("reciprocal", Takes::kFloats, [](const Expr& x) { return 1 / x; }),
-          Unary("abs", Takes::kAny, AbsoluteValue),
-          Unary("negative", Takes::kNumbers, [](const Expr& x) { return -x; }),
-          Unary("sign", Takes::kNumbers, Sign),
-          Unary("relu6", Takes::kNumbers, [](const Expr& x) { return Minimum(Maximum(x, 0), 6); }),
-          Rounding("floor", kFloor),
-          Rounding("ceil", kCeil),
-          Rounding("trunc", kTrunc),
-          Rounding("round", kRoundAway),
-          Rounding("rint", kRint),
-          FloatTest("isnan", false, IsNan),
-          FloatTest("isinf", false, [](const Expr& x) { return Eq(Abs(x), INFINITY); }),
-          FloatTest("isfinite", true, [](const Expr& x) { return Abs(x) < INFINITY; }),
-          Unary(
-              "logical_not", Takes::kAny, [](const Expr& x) { return Eq(x, 0); }, Bool()),
-          Unary("bitwise_not", Takes::kIntegersOrBool, [](const Expr& x) { return ~x; }),
-          Unary("clz", Takes::kIntegers, Calls(kClz)),
-          Unary("popc", Takes::kIntegers, Calls(kPopc)),
-          Composite("relu", Takes::kNumbers,
-                    [](NetBuilder& b, const Variable& x) {
-                      return b.Max(x, Fill(b, x.shape(), 0, x.type()));
-                    }),
-      });
-  table.push_back(Composite("gelu", Takes::kFloats, Gelu));
-  table.back().widens = true;
+  table.push_back(Unary("tan", Takes::kFloats, Calls(kTan)));
+  table.push_back(Math("rsqrt", [](const Expr& x) { return 1 / Sqrt(x); }));
+  table.push_back(Math("sigmoid", [](const Expr& x) { return 1 / (1 + Call(kExp, {-x})); }));
+  table.push_back(Unary("reciprocal", Takes::kFloats, [](const Expr& x) { return 1 / x; }));
+  table.push_back(Unary("abs", Takes::kAny, AbsoluteValue));
+  table.push_back(Unary("negative", Takes::kNumbers, [](const Expr& x) { return -x; }));
+  table.push_back(Unary("sign", Takes::kNumbers, Sign));
+
+  table.push_back(Rounding("floor", kFloor));
+  table.push_back(Rounding("ceil", kCeil));
+  table.push_back(Rounding("trunc", kTrunc));
+  table.push_back(Rounding("round", kRoundAway));
+  table.push_back(Rounding("rint", kRint));
+
+  table.push_back(FloatTest("isnan", false, IsNan));
+  table.push_back(FloatTest("isinf", false, [](const Expr& x) { return Eq(Abs(x), INFINITY); }));
+  table.push_back(FloatTest("isfinite", true, [](const Expr& x) { return Abs(x) < INFINITY; }));
+
+  table.push_back(Unary("logical_not", Takes::kAny, IsZero, Bool()));
+  table.push_back(Unary("bitwise_not", Takes::kIntegersOrBool, [](const Expr& x) { return ~x; }));
+  table.push_back(Unary("clz", Takes::kIntegers, Calls(kClz)));
+  table.push_back(Unary("popc", Takes::kIntegers, Calls(kPopc)));
+
+  table.push_back(Unary("relu6", Takes::kNumbers, Relu6));
+  table.push_back(Composite("relu", Takes::kNumbers, Relu));
+  table.push_back(Widening(Composite("gelu", Takes::kFloats, Gelu)));
 }
 
 }  // namespace cinn::frontend::ops
