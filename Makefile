@@ -1,0 +1,137 @@
+# Every target does its own set-up: system packages, the environment in .venv, and the build.
+#
+#   make demo       compile and run a transformer block's kernels
+#   make test       the tests and the checks
+#   make test-full  also the long suites, sanitizers, LLVM 22 and the wheel
+#   make bench      the benchmarks, beside the peers
+#   make format     format all code
+#
+# LLVM_DIR, the folder of LLVMConfig.cmake, selects another LLVM than the system's default.
+
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.NOTPARALLEL:
+
+BIN := $(CURDIR)/.venv/bin
+PYTHON := $(BIN)/python
+JOBS ?= $(shell nproc)
+BUILD := build/release
+NEWEST_LLVM := 22
+SANITIZERS := address,undefined
+# The checkout's package comes before any cinn that is installed in .venv.
+export PYTHONPATH := $(CURDIR)/python
+
+PACKAGES := g++ cmake ninja-build ccache llvm-dev zlib1g-dev libzstd-dev libgtest-dev \
+            python3-dev python3-venv
+# The checkers are pinned: a new release formats differently or finds new things.
+TOOLS := "pybind11>=3.0" "numpy>=1.26" "ml_dtypes>=0.4" pytest hypothesis \
+         "ruff==0.17.*" "mypy==2.5.*" "clang-format==23.*" "clang-tidy==23.*"
+CPP_FILES = $(shell find cpp tests/cpp $(wildcard examples) -name '*.cc' -o -name '*.h')
+
+# $(call apt-install,PACKAGES) installs them unless all are there.
+define apt-install
+@if command -v dpkg > /dev/null && \
+    [[ $$(dpkg-query -W -f='$${db:Status-Status}\n' $(1) 2>&1 | sort -u) != installed ]]; then \
+  sudo=$$( ((EUID == 0)) || echo sudo ); \
+  $$sudo apt-get update; \
+  $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(1); \
+fi
+endef
+
+# $(call build,FOLDER,CMAKE OPTIONS,TARGETS) builds incrementally.
+define build
+cmake -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DCINN_BUILD_TESTS=ON $(2)
+cmake --build $(1) -j $(JOBS) --target $(3)
+endef
+
+WITH_PYTHON = -DCINN_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) \
+              -Dpybind11_DIR=$$($(PYTHON) -m pybind11 --cmakedir)
+WITH_LLVM = -DLLVM_DIR=$(LLVM_DIR)
+
+.PHONY: demo test test-full bench format clean packages extension test-cpp test-python lint tidy \
+        test-sanitized test-newest-llvm test-wheel
+
+demo: extension
+	$(PYTHON) examples/demo.py
+
+test: test-cpp test-python lint tidy
+
+test-full: PYTEST_OPTIONS := --full
+test-full: test test-sanitized test-newest-llvm test-wheel
+
+bench: extension .venv/bench.stamp
+	$(PYTHON) -m benchmarks
+
+format: .venv/tools.stamp
+	$(BIN)/ruff check --quiet --fix-only
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(CPP_FILES)
+
+clean:
+	rm -rf build python/cinn/*.so
+
+# Set-up.
+
+packages:
+	$(call apt-install,$(PACKAGES))
+
+.venv/tools.stamp: Makefile | packages
+	test -x $(PYTHON) || python3 -m venv .venv
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check $(TOOLS)
+	echo $(CURDIR)/python > $$($(PYTHON) -c 'import site; print(site.getsitepackages()[0])')/cinn.pth
+	touch $@
+
+.venv/bench.stamp: pyproject.toml | .venv/tools.stamp
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check \
+	    $$(sed -n 's/^bench = \[\(.*\)\]/\1/p' pyproject.toml | tr -d '",')
+	touch $@
+
+# .venv imports the package from python/. `install` makes a new file, which a process that has
+# loaded the old one survives.
+extension: .venv/tools.stamp
+	$(call build,$(BUILD),$(WITH_PYTHON) $(WITH_LLVM),_core)
+	install -C $(BUILD)/_core*.so python/cinn/
+
+# The parts of `test`.
+
+test-cpp: .venv/tools.stamp
+	$(call build,$(BUILD),$(WITH_PYTHON) $(WITH_LLVM),_core cinn_tests)
+	$(BUILD)/cinn_tests --gtest_brief=1
+
+test-python: extension
+	$(PYTHON) -m pytest -q $(PYTEST_OPTIONS)
+
+lint: .venv/tools.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@echo clang-format --dry-run
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+
+tidy: .venv/tools.stamp
+	@echo clang-tidy
+	@printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -P $(JOBS) -I {} $(BIN)/clang-tidy --quiet {} -- \
+	    -std=c++20 -Icpp -DCINN_VERSION='"0"' -isystem $$(llvm-config --includedir) \
+	    $$($(PYTHON) -m pybind11 --includes | sed 's/-I/-isystem /g')
+
+# The further parts of `test-full`.
+
+test-sanitized: packages
+	$(call build,build/sanitized,$(WITH_LLVM) -DCINN_SANITIZE=$(SANITIZERS),cinn_tests)
+	build/sanitized/cinn_tests --gtest_brief=1
+
+# A copy of the package gets this extension, so that python/ keeps its own.
+test-newest-llvm: override LLVM_DIR := /usr/lib/llvm-$(NEWEST_LLVM)/lib/cmake/llvm
+test-newest-llvm: .venv/tools.stamp
+	$(call apt-install,llvm-$(NEWEST_LLVM)-dev)
+	$(call build,build/newest-llvm,$(WITH_PYTHON) $(WITH_LLVM),_core cinn_tests)
+	build/newest-llvm/cinn_tests --gtest_brief=1
+	rm -rf build/newest-llvm/python
+	cp -r python build/newest-llvm/
+	install build/newest-llvm/_core*.so build/newest-llvm/python/cinn/
+	PYTHONPATH=$(CURDIR)/build/newest-llvm/python $(PYTHON) -m pytest -q
+
+test-wheel: .venv/tools.stamp
+	rm -rf build/wheel
+	$(PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/wheel .
+	tools/check_wheel.sh $(PYTHON) build/wheel/*.whl
