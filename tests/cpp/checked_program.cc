@@ -33,7 +33,10 @@ Value CheckedProgram::Record(Variable variable,
   Ints index(value.shape.size());
   for (int64_t left = ElementCount(value.variable.shape()).constant(); left > 0; --left) {
     value.elements.push_back(element_at(index));
-    for (size_t d = index.size(); d-- > 0 && ++index[d] == value.shape[d];) index[d] = 0;
+    for (size_t d = index.size(); d-- > 0;) {
+      if (++index[d] < value.shape[d]) break;
+      index[d] = 0;
+    }
   }
   return values_.emplace_back(value);
 }

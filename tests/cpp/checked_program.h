@@ -24,6 +24,8 @@ struct Value {
 /// Inputs are small whole numbers, so that sums are exact in any order.
 class CheckedProgram {
  public:
+  explicit CheckedProgram(int seed = 1) : random_(seed) {}
+
   Value Input(const Ints& shape, Type type = Float(32));
   Value Fill(const Ints& shape, double value);
 
@@ -54,6 +56,9 @@ class CheckedProgram {
   void ExpectRightValues(const frontend::Program& program, const frontend::IdSet& fetched,
                          const compiler::PassNames& passes) const;
 
+ protected:
+  std::mt19937 random_;
+
  private:
   Value Record(frontend::Variable variable, const std::function<double(const Ints&)>& element_at);
   Value Pointwise(frontend::Variable variable, const Value& x, const Value& y,
@@ -64,7 +69,6 @@ class CheckedProgram {
   frontend::NetBuilder builder_;
   std::vector<Tensor> feeds_;
   std::vector<Value> values_;
-  std::minstd_rand random_;
 };
 
 }  // namespace cinn::testing

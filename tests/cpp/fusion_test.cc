@@ -251,7 +251,7 @@ TEST_F(Fusion, AFetchedValueMayBeReadTransposed) {
 /// Grows a program by random ops on the values that it has so far.
 class RandomProgram : public CheckedProgram {
  public:
-  explicit RandomProgram(int seed) : random_(seed) {
+  explicit RandomProgram(int seed) : CheckedProgram(seed) {
     const Ints extents = {1, 2, 3, 6, 8, 17, 35};
     Ints shape(1 + Below(3));
     for (int64_t& extent : shape) extent = extents[Below(extents.size())];
@@ -310,7 +310,6 @@ class RandomProgram : public CheckedProgram {
     }
   }
 
-  std::mt19937 random_;
   std::vector<Value> usable_;
   frontend::IdSet fetched_;
 };

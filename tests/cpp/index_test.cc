@@ -66,8 +66,8 @@ class Space {
 
   /// Positive, and free of axes.
   Sample Size() {
-    const Sample constant = Constant(Between(1, 8));
-    const Sample symbol = variables_[Between(0, 1)];
+    Sample constant = Constant(Between(1, 8));
+    Sample symbol = variables_[Between(0, 1)];
     switch (Between(0, 7)) {
       case 0:
       case 1: return symbol;
@@ -110,13 +110,13 @@ class Space {
   }
 
   std::vector<int64_t> ValuesOf(const Dim& dim) const {
-    std::vector<Expr> names;
-    for (const Sample& variable : variables_) names.push_back(variable.dim.expr());
-    std::vector<int64_t> results;
+    std::vector<Expr> names(variables_.size());
+    std::vector<int64_t> values(variables_.size());
+    std::vector<int64_t> results(kPoints);
+    for (size_t i = 0; i < names.size(); ++i) names[i] = variables_[i].dim.expr();
     for (size_t point = 0; point < kPoints; ++point) {
-      std::vector<int64_t> values;
-      for (const Sample& variable : variables_) values.push_back(variable.values[point]);
-      results.push_back(Evaluate(dim, names, values));
+      for (size_t i = 0; i < names.size(); ++i) values[i] = variables_[i].values[point];
+      results[point] = Evaluate(dim, names, values);
     }
     return results;
   }

@@ -36,8 +36,8 @@ var_1 = reduce_sum(var_0) {dim=[1], at_least_1d=true} : float64[n]
 }
 
 TEST(TextForm, ValuesKeepTheirBits) {
-  std::mt19937_64 random(std::mt19937_64::default_seed);
   for (const Type type : common::AllDtypes()) {
+    std::mt19937_64 random(type.bits());
     std::vector<Scalar> values(200);
     for (Scalar& value : values) value = Scalar::FromBits(random() >> (64 - type.bits()), type);
     NetBuilder b;

@@ -65,8 +65,9 @@ Inference Infer(const Operation& op) {
       if (result.shape.empty() && HasAtLeast1d(op)) result.shape = {1};
       CheckTensorType(result);
       for (const Dim& extent : result.shape) {
-        if (!extent.is_constant())
+        if (!extent.is_constant()) {
           inference.Require(extent, Str("expected sizes of 0 or more, got ", result));
+        }
       }
     }
   });

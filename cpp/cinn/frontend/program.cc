@@ -44,10 +44,12 @@ Placeholder::Placeholder(Type type, Shape shape, std::string id)
 void ResetNameId() { next_name_id = 0; }
 
 void CheckTensorType(const TensorType& type) {
-  if (!type.type.is_dtype())
+  if (!type.type.is_dtype()) {
     throw TypeError("expected a dtype (", Join(common::AllDtypes()), "), got ", type.type);
-  if (type.rank() > kMaxRank)
+  }
+  if (type.rank() > kMaxRank) {
     throw ValueError("expected at most ", kMaxRank, " dimensions, got ", type.rank());
+  }
   int64_t bytes = type.type.bytes();
   for (const Dim& extent : type.shape) {
     if (!extent.is_constant()) continue;

@@ -22,8 +22,9 @@ Placeholder ProgramBuilder::CreateInput(std::string_view dtype, Shape shape, std
 }
 
 Placeholder ProgramBuilder::CreateInput(const Variable& variable) {
-  if (!variable.defined())
+  if (!variable.defined()) {
     throw ValueError("create_input: expected a variable, got an empty handle");
+  }
   return CreateInput(variable.type(), variable.shape(), variable.id());
 }
 
@@ -81,8 +82,9 @@ void ProgramBuilder::CheckOperands(const Operation& op) const {
 }
 
 void ProgramBuilder::CheckUnused(const std::string& id) const {
-  if (variables_.contains(id))
+  if (variables_.contains(id)) {
     throw ValueError("the program already has a variable named ", Quote(id));
+  }
 }
 
 void ProgramBuilder::Commit(const Instruction& instruction) {

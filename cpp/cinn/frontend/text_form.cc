@@ -57,8 +57,9 @@ class Parser {
     scanner_.ItemsUntil(")", [&] { operands.push_back(Operand()); });
     const Variables results =
         op_type == "input" && operands.empty() ? Input(ids) : Op(op_type, std::move(operands), ids);
-    if (results.size() != ids.size())
+    if (results.size() != ids.size()) {
       throw ValueError(op_type, ": expected ", results.size(), " names, got ", ids.size());
+    }
     for (const Variable& result : results) variables_.emplace(result.id(), result);
   }
 
@@ -146,8 +147,9 @@ std::string Operation::str() const {
   std::vector<std::string> settings;
   for (size_t i = 0; i < attributes.size(); ++i) {
     const std::string text = AttrStr(attributes[i].value);
-    if (text != AttrStr(def->attributes[i].value))
+    if (text != AttrStr(def->attributes[i].value)) {
       settings.push_back(Str(attributes[i].name, "=", text));
+    }
   }
   return Str(NamesStr(outputs), " = ", op_type(), "(", NamesStr(inputs), ")",
              settings.empty() ? "" : Str(" {", Join(settings), "}"), outputs.empty() ? "" : " : ",
@@ -156,8 +158,9 @@ std::string Operation::str() const {
 
 std::string Program::str() const {
   std::string text;
-  for (const Variable& input : inputs_)
+  for (const Variable& input : inputs_) {
     text += Str(QuoteName(input.id()), " = input() : ", *input, "\n");
+  }
   for (const Instruction& instruction : instructions_) text += Str(*instruction, "\n");
   return text;
 }

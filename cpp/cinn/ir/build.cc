@@ -23,8 +23,9 @@ Expr Var(std::string name, Type type, int64_t serial) {
 
 Expr Operand::Beside(const Operand& other) const {
   if (expr_.defined()) return expr_;
-  if (!other.expr_.defined())
+  if (!other.expr_.defined()) {
     throw TypeError("expected an expression among two operands, got none");
+  }
   return Const(other.expr_.type(), number_);
 }
 

@@ -15,8 +15,9 @@ using Term = Dim::Term;
 
 int64_t CheckedAdd(int64_t a, int64_t b) {
   int64_t sum = 0;
-  if (__builtin_add_overflow(a, b, &sum))
+  if (__builtin_add_overflow(a, b, &sum)) {
     throw ValueError("the size ", a, " + ", b, " overflows 64 bits");
+  }
   return sum;
 }
 

@@ -25,8 +25,9 @@ Dim ParseCall(const std::string& function, Scanner& scanner, int nesting) {
 }
 
 Dim ParseFactor(Scanner& scanner, int nesting) {
-  if (nesting > kMaxNesting)
+  if (nesting > kMaxNesting) {
     throw ValueError("a dimension may nest ", kMaxNesting, " deep, and this one nests deeper");
+  }
   if (scanner.Accept("-")) return -ParseFactor(scanner, nesting + 1);
   if (scanner.Accept("(")) {
     Dim inner = ParseSum(scanner, nesting + 1);

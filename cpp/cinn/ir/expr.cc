@@ -96,8 +96,8 @@ Expr Expr::Make(IrNodeTy kind, Type type, std::vector<Expr> operands, int64_t pa
     depth = std::max(depth, operand.depth() + 1);
   }
   // Declared before the lock: dropping an unused node releases its operands, which takes the lock.
-  std::unique_ptr<Node> node(
-      new Node{kind, type, std::move(operands), payload, std::move(name), hash});
+  auto node =
+      std::make_unique<Node>(kind, type, std::move(operands), payload, std::move(name), hash);
   node->axes = FreeAxes(*node);
   node->depth = depth;
 

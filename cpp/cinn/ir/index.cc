@@ -55,7 +55,7 @@ Division FloorDivision(const Dim& dividend, const Dim& divisor) {
     throw ValueError("expected a positive divisor for a size, got ", divisor);
   }
   if (divisor == 1) return {dividend, 0};
-  const Division division = Divide(dividend, divisor);
+  Division division = Divide(dividend, divisor);
   const auto& [whole, rest] = division;
   if (rest == 0) return division;
   if (auto decided = DivideByBounds(division, divisor)) return *decided;

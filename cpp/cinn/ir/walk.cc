@@ -43,8 +43,9 @@ Expr Rebuild(const Expr& node, std::vector<Expr> operands) {
     case IrNodeTy::Sum:
     case IrNodeTy::Product: {
       Dim result = dim(0);
-      for (size_t i = 1; i < operands.size(); ++i)
+      for (size_t i = 1; i < operands.size(); ++i) {
         result = node.is(IrNodeTy::Sum) ? result + dim(i) : result * dim(i);
+      }
       return result.expr();
     }
     case IrNodeTy::IndexDiv: return FloorDiv(dim(0), dim(1)).expr();
@@ -67,8 +68,9 @@ Expr Rebuild(const Expr& node, std::vector<Expr> operands) {
       if (node.type().is_bool()) return Both(operands[0], operands[1]);
       break;
     case IrNodeTy::Not:
-      if (node.type().is_bool() && operands[0].is_constant())
+      if (node.type().is_bool() && operands[0].is_constant()) {
         return Const(Bool(), operands[0].is_false());
+      }
       break;
     default: break;
   }

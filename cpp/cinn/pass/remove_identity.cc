@@ -20,10 +20,12 @@ bool MovesNothing(const Operation& op) {
            op[kBias].CastTo(x.type()).as<double>() == 0;
   }
   if (name == "transpose") return std::ranges::is_sorted(NormalizeAxes(op[kAxisList], x.rank()));
-  if (name == "broadcast_to")
+  if (name == "broadcast_to") {
     return x.rank() == 0 || std::ranges::is_sorted(NormalizeAxes(op[kBroadcastAxes], x.rank()));
-  if (name == "slice")
+  }
+  if (name == "slice") {
     return std::ranges::all_of(op[kStrides], [](int64_t stride) { return stride > 0; });
+  }
   if (name == "reverse") return op[kAxisList].empty();
   for (const std::string_view same : {"identity", "cast", "bitcast_convert", "reshape", "squeeze",
                                       "expand_dims", "repeat", "concat", "split", "sum"}) {

@@ -10,8 +10,9 @@ Instruction Substitute(const Instruction& instruction,
                        const std::unordered_map<std::string, Variable>& map) {
   const auto mapped = [&](const Variable& variable) { return map.contains(variable.id()); };
   if (std::ranges::none_of(instruction->inputs, mapped) &&
-      std::ranges::none_of(instruction->outputs, mapped))
+      std::ranges::none_of(instruction->outputs, mapped)) {
     return instruction;
+  }
   auto copy = std::make_shared<Operation>(*instruction);
   for (Variables* variables : {&copy->inputs, &copy->outputs}) {
     for (Variable& variable : *variables) {
@@ -48,8 +49,9 @@ void Rewriter::Visit(const Instruction& instruction, const Rule& rule) {
     Emit(added);
     for (const Variable& output : added->outputs) built.insert(output.id());
   }
-  for (size_t i = 0; i < values.size(); ++i)
+  for (size_t i = 0; i < values.size(); ++i) {
     Replace(op->outputs[i], values[i], built.contains(values[i].id()));
+  }
 }
 
 void Rewriter::Emit(const Instruction& instruction) {
@@ -58,8 +60,9 @@ void Rewriter::Emit(const Instruction& instruction) {
 }
 
 void Rewriter::Replace(const Variable& old, const Variable& value, bool newly_built) {
-  if (static_cast<const frontend::TensorType&>(*old) != *value)
+  if (static_cast<const frontend::TensorType&>(*old) != *value) {
     throw InternalError("a pass replaced ", *old, " by ", *value);
+  }
   if (!newly_built && !results_.contains(old.id())) {
     replaced_.emplace(old.id(), value);
   } else if (producers_.contains(value.id()) && !results_.contains(value.id())) {

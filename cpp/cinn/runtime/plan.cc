@@ -23,8 +23,9 @@ class Call {
     BindSymbols();
     for (size_t i = 0; i < inputs.size(); ++i) Check("input", inputs[i], plan.buffers[i]);
     for (const Requirement& requirement : plan.requirements) {
-      if (ValueOf(requirement.non_negative) < 0)
+      if (ValueOf(requirement.non_negative) < 0) {
         throw ValueError(requirement.message, SymbolsStr());
+      }
     }
   }
 
@@ -102,8 +103,9 @@ class Call {
 
   std::string SymbolsStr() const {
     std::string text;
-    for (size_t i = 0; i < symbols_.size(); ++i)
+    for (size_t i = 0; i < symbols_.size(); ++i) {
       text += Str(i == 0 ? ", where " : ", ", plan_.symbols[i], " = ", symbols_[i]);
+    }
     return text;
   }
 
@@ -119,8 +121,9 @@ class Call {
       for (size_t d = shape.size(); d-- > 0;) {
         if (shape[d].is_constant()) continue;
         const auto symbol = std::ranges::find(plan_.symbols, shape[d].expr());
-        if (symbol != plan_.symbols.end())
+        if (symbol != plan_.symbols.end()) {
           symbols_[symbol - plan_.symbols.begin()] = inputs_[i].shape()[d];
+        }
       }
     }
   }

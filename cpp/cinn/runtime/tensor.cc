@@ -18,8 +18,9 @@ Tensor::Tensor(Type type, std::vector<int64_t> shape, void* data, std::shared_pt
   bytes_ = std::ranges::count(shape_, 0) == 0 ? type.bytes() : 0;
   for (const int64_t extent : shape_) {
     if (extent < 0) throw ValueError("expected sizes of 0 or more, got ", str());
-    if (__builtin_mul_overflow(bytes_, extent, &bytes_))
+    if (__builtin_mul_overflow(bytes_, extent, &bytes_)) {
       throw ValueError("the size of ", str(), " overflows 64 bits");
+    }
   }
 }
 
@@ -37,8 +38,9 @@ Tensor Tensor::FromScalars(Type type, std::vector<int64_t> shape, std::span<cons
 }
 
 Scalar Tensor::At(int64_t position) const {
-  if (position < 0 || position >= size())
+  if (position < 0 || position >= size()) {
     throw IndexError("position ", position, " is outside ", str());
+  }
   uint64_t bits = 0;
   std::memcpy(&bits, static_cast<const char*>(data_) + position * type_.bytes(), type_.bytes());
   return Scalar::FromBits(bits, type_);

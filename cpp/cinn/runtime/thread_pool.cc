@@ -116,8 +116,9 @@ class Pool {
 
   void Hire(int wanted) {
     try {
-      for (; workers_ < wanted; ++workers_)
+      for (; workers_ < wanted; ++workers_) {
         std::thread(&Pool::Serve, this, workers_ + 1, job_.load()).detach();
+      }
     } catch (const std::system_error&) {
       return;  // The system has no more threads. Those that exist do the work.
     }

@@ -88,8 +88,9 @@ Variables WithExplicitBroadcasts(NetBuilder& b, const Operation& op, bool leave_
   const Variable& result = op.output();
   Variables operands = op.inputs;
   for (Variable& operand : operands) {
-    if (operand.shape() == result.shape() || (leave_scalars && operand.shape() == Shape{1}))
+    if (operand.shape() == result.shape() || (leave_scalars && operand.shape() == Shape{1})) {
       continue;
+    }
     operand = b.Op(
         "broadcast_to", {operand},
         {kOutShape(result.shape()), kBroadcastAxes(Alignment(operand, result.rank(), op[kAxis]))});

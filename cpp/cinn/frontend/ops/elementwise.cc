@@ -53,8 +53,9 @@ Expr BitcastValue(Element& e) {
   } else {
     bits = Const(to_bits, 0);
     at.emplace_back(0);
-    for (int shift = 0; shift < to_bits.bits(); shift += from_bits, at.back() += 1)
+    for (int shift = 0; shift < to_bits.bits(); shift += from_bits, at.back() += 1) {
       bits = bits | (Cast(read(at), to_bits) << shift);
+    }
   }
   return to.is_bool() ? Ne(bits, 0) : Bitcast(bits, to);
 }

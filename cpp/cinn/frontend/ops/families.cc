@@ -43,8 +43,9 @@ Ints NormalizeAxes(const Ints& axes, int64_t rank) {
   Ints normalized;
   for (const int64_t axis : axes) {
     normalized.push_back(NormalizeAxis(axis, rank));
-    if (std::ranges::count(normalized, normalized.back()) > 1)
+    if (std::ranges::count(normalized, normalized.back()) > 1) {
       throw ValueError("expected distinct axes, got ", ListStr(axes));
+    }
   }
   return normalized;
 }
@@ -85,8 +86,9 @@ Shape BroadcastShape(std::span<const Variable> operands, int64_t axis) {
 
 Expr ReadBroadcast(Element& element, size_t operand, int64_t axis) {
   Index at;
-  for (const int64_t d : Alignment(element.op.inputs[operand], std::ssize(element.index), axis))
+  for (const int64_t d : Alignment(element.op.inputs[operand], std::ssize(element.index), axis)) {
     at.push_back(element.index[d]);
+  }
   return element.Read(operand, at);
 }
 

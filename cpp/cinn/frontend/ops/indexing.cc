@@ -47,8 +47,9 @@ std::vector<Range> SliceRanges(const Operation& op) {
   }
   std::vector<Range> ranges;
   for (const Dim& extent : x.shape()) ranges.push_back({0, 1, extent});
-  for (size_t i = 0; i < axes.size(); ++i)
+  for (size_t i = 0; i < axes.size(); ++i) {
     ranges[axes[i]] = SliceRange(x.shape()[axes[i]], starts[i], op[kEnds][i], strides[i]);
+  }
   return ranges;
 }
 
@@ -123,8 +124,9 @@ Expr GatherValue(Element& e) {
     at.insert(at.erase(first, last), 0);
   }
   Expr position = e.Read(1, index_at);
-  if (position.type() == UInt(64))
+  if (position.type() == UInt(64)) {
     position = Minimum(position, std::numeric_limits<int64_t>::max());
+  }
   const Expr checked = e.CheckIndex(Cast(position, Int(64)), x.shape()[axis]);
   at[axis] = Dim::Of(checked);
   // The check stays even where the value does not depend on the position.

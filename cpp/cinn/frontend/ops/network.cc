@@ -27,8 +27,9 @@ Variables DecomposeSoftmax(NetBuilder& b, const Operation& op) {
 
 int ChannelAxis(const Operation& op) {
   const std::string& layout = op[kDataLayout];
-  if (layout != "NCHW" && layout != "NHWC")
+  if (layout != "NCHW" && layout != "NHWC") {
     throw ValueError("expected the layout \"NCHW\" or \"NHWC\", got ", Quote(layout));
+  }
   return layout == "NCHW" ? 1 : static_cast<int>(op.inputs[0].rank()) - 1;
 }
 

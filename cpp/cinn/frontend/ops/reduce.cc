@@ -39,8 +39,9 @@ Expr ReduceValue(Element& e, IrNodeTy combiner) {
   const Variable& x = e.op.inputs[0];
   const Ints reduced = ReducedDimensions(e.op);
   combiner = ArithmeticOn(x.type(), combiner);
-  if (ElementCount(x.shape()) == 0)
+  if (ElementCount(x.shape()) == 0) {
     return Convert(Identity(combiner, common::ComputeType(x.type())), x.type());
+  }
   const std::vector<Expr> axes = e.ReduceAxes(reduced);
   Index at;
   std::vector<Expr> loops;

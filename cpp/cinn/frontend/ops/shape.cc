@@ -40,10 +40,12 @@ Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
   for (size_t d = 0; d < std::min(shape.size(), input.size()); ++d) {
     if (shape[d] == 0) shape[d] = input[d];
   }
-  if (count == 0 && std::ranges::count(shape, Dim(0)) + std::ranges::count(shape, Dim(-1)) == 0)
+  if (count == 0 && std::ranges::count(shape, Dim(0)) + std::ranges::count(shape, Dim(-1)) == 0) {
     shape = op[kShape];
-  if (std::ranges::count(shape, Dim(-1)) > 1)
+  }
+  if (std::ranges::count(shape, Dim(-1)) > 1) {
     throw ValueError("expected at most one -1, got ", ListStr(shape));
+  }
   if (const auto unknown = std::ranges::find(shape, Dim(-1)); unknown != shape.end()) {
     *unknown = 1;
     const Dim others = ElementCount(shape);
@@ -60,8 +62,9 @@ Shape SqueezeShape(const Operation& op, const Shape& input, Inference& /*out*/) 
   Shape shape;
   for (int64_t d = 0; d < std::ssize(input); ++d) {
     const bool named = std::ranges::count(axes, d) != 0;
-    if (named && input[d] != 1)
+    if (named && input[d] != 1) {
       throw ValueError("expected length 1 along axis ", d, ", got ", ListStr(input));
+    }
     if (axes.empty() ? input[d] != 1 : !named) shape.push_back(input[d]);
   }
   return shape;
@@ -102,14 +105,16 @@ Index TransposeSource(const Element& e) {
 Ints BroadcastAxes(const Operation& op) {
   const Variable& x = op.inputs[0];
   const Shape& shape = op[kOutShape];
-  if (x.rank() > std::ssize(shape))
+  if (x.rank() > std::ssize(shape)) {
     throw ValueError("expected at least ", x.rank(), " dimensions for ", *x, ", got ",
                      ListStr(shape));
+  }
   if (x.rank() == 0) return {};
   if (const Ints& given = op[kBroadcastAxes]; !given.empty()) {
-    if (std::ssize(given) != x.rank())
+    if (std::ssize(given) != x.rank()) {
       throw ValueError("expected one of broadcast_axes for each axis of ", *x, ", got ",
                        ListStr(given));
+    }
     return NormalizeAxes(given, std::ssize(shape));
   }
   const auto same_length = std::ranges::find(shape, x.shape()[0]);
@@ -141,8 +146,9 @@ Shape ReverseShape(const Operation& op, const Shape& input, Inference& /*out*/) 
 
 Index ReverseSource(const Element& e) {
   Index at = e.index;
-  for (const int64_t d : NormalizeAxes(e.op[kAxisList], std::ssize(at)))
+  for (const int64_t d : NormalizeAxes(e.op[kAxisList], std::ssize(at))) {
     at[d] = e.op.output().shape()[d] - 1 - at[d];
+  }
   return at;
 }
 
@@ -208,8 +214,9 @@ void InferSplit(const Operation& op, Inference& out) {
   if (sections.empty() || std::ranges::count(sections, -1) > 1) throw ValueError(mismatch);
   Shape lengths(sections.begin(), sections.end());
   if (sections.size() == 1 && sections[0] != -1) {
-    if (sections[0] < 1 || sections[0] > kMaxParts)
+    if (sections[0] < 1 || sections[0] > kMaxParts) {
       throw ValueError("expected from 1 to ", kMaxParts, " parts, got ", sections[0]);
+    }
     lengths.assign(sections[0], FloorDiv(extent, sections[0]));
   }
   Dim rest = extent;
@@ -241,8 +248,9 @@ void InferMeshgrid(const Operation& op, Inference& out) {
 
 Variables DecomposeMeshgrid(NetBuilder& b, const Operation& op) {
   Variables grids;
-  for (const Variable& x : op.inputs)
+  for (const Variable& x : op.inputs) {
     grids.push_back(b.BroadcastTo(x, op.output().shape(), {static_cast<int>(grids.size())}));
+  }
   return grids;
 }
 
