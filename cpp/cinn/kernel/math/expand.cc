@@ -24,8 +24,8 @@ Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
     case Builtin::kPow: return x.type().is_float() ? Pow(x, y) : IntegerPow(x, y);
     case Builtin::kCbrt: return Cbrt(x);
     case Builtin::kErf: return Erf(x);
-    case Builtin::kSin: return Sin(x);
-    case Builtin::kCos: return Cos(x);
+    case Builtin::kSin: return Sin(x, capabilities);
+    case Builtin::kCos: return Cos(x, capabilities);
     case Builtin::kTan: return Tan(x);
     case Builtin::kAsin: return Asin(x);
     case Builtin::kAcos: return Acos(x);

@@ -8,7 +8,8 @@
 namespace cinn::kernel::math {
 
 struct Capabilities {
-  bool converts_float16 = false;  // A Cast between float16 and float32 is an instruction.
+  bool converts_float16 = false;    // A Cast between float16 and float32 is an instruction.
+  bool fuses_multiply_add = false;  // MulAdd is sure to round once.
 };
 
 void Expand(std::span<ir::Expr> roots, const Capabilities& capabilities);

@@ -13,38 +13,39 @@ using std::numbers::ln2;
 double Ln2High(const Expr& x) { return Pick(x, 0x1.62ep-1, 0x1.62e42feep-1); }
 double Ln2Low(const Expr& x) { return Pick(x, 0x1.0bfbe8e7bcd5ep-15, 0x1.a39ef35793c76p-33); }
 
-/// x = k ln(2) + r.
-struct ExpReduction {
-  Expr k_bits;  // Its low bits hold k plus the bias that was asked for.
+Expr ExpOfReduced(const Expr& r) {
+  return MulAdd(MulAdd(Evaluate(polynomial::kExp, r), r, 1), r, 1);
+}
+
+/// x = k * step + r, where 2^k is a normal float. The error in r grows with k, so this serves only
+/// functions that flatten out faster than that.
+struct RoughReduction {
+  Expr power;  // 2^k
   Expr r;
 };
 
-ExpReduction ReduceExp(const Expr& x, int bias) {
-  const double shift = RoundingShift(x) + bias;
-  const Expr shifted = MulAdd(x, std::numbers::log2e, shift);
-  const Expr k = shifted - shift;
-  return {Bits(shifted), MulAdd(k, -Ln2Low(x), MulAdd(k, -Ln2High(x), x))};
+RoughReduction ReduceRoughly(const Expr& x, double step) {
+  const double shift = RoundingShift(x) + x.type().exponent_bias();
+  const Expr shifted = MulAdd(x, 1 / step, shift);
+  return {FromBits(Bits(shifted) << x.type().mantissa_bits()), MulAdd(shifted - shift, -step, x)};
 }
 
 /// exp(x + correction) * 2^scale.
 Expr ScaledExp(const Expr& x, int scale, const Expr& correction = {}) {
-  const int bias = 2 * x.type().exponent_bias();
+  const int bias = 2 * x.type().exponent_bias() + scale;
   // At the lower limit both factors are exactly 0, which is faster than underflowing to it.
-  auto [k_bits, r] =
-      ReduceExp(AtMost(AtLeast(x, -(bias + scale) * ln2), Pick(x, 90, 711)), bias + scale);
+  const Expr clamped = AtMost(AtLeast(x, -bias * ln2), Pick(x, 90, 711));
+  // x = k ln(2) + r. The low bits of `shifted` hold k plus the bias.
+  const double shift = RoundingShift(x) + bias;
+  const Expr shifted = MulAdd(clamped, std::numbers::log2e, shift);
+  const Expr k = shifted - shift;
+  Expr r = MulAdd(k, -Ln2Low(x), MulAdd(k, -Ln2High(x), clamped));
   if (correction.defined()) r = r + correction;
-  const Expr exp_r = MulAdd(MulAdd(Evaluate(polynomial::kExp, r), r, 1), r, 1);
   // 2^k in two factors, since it need not be a normal float itself.
-  const Expr half = k_bits >> 1;
+  const Expr half = Bits(shifted) >> 1;
   const int mantissa = x.type().mantissa_bits();
-  return exp_r * FromBits(half << mantissa) * FromBits((k_bits - half) << mantissa);
-}
-
-/// exp(x) - 1, for x from 0 to about 80.
-Expr Expm1(const Expr& x) {
-  const auto [k_bits, r] = ReduceExp(x, x.type().exponent_bias());
-  const Expr power = FromBits(k_bits << x.type().mantissa_bits());
-  return MulAdd(MulAdd(Evaluate(polynomial::kExp, r) * r, r, r), power, power - 1);
+  return ExpOfReduced(r) * FromBits(half << mantissa) *
+         FromBits((Bits(shifted) - half) << mantissa);
 }
 
 /// x = 2^exponent (1 + f), with 1 + f in [sqrt(1/2), sqrt(2)). For a positive, finite x.
@@ -67,6 +68,11 @@ LogReduction ReduceLog(const Expr& x) {
 
 /// log(1 + f) + correction.
 Expr LogOfReduced(const Expr& f, const Expr& correction = {}) {
+  if (IsSingle(f)) {
+    const Expr series = Evaluate(polynomial::kLog1p, f);
+    return correction.defined() ? f + MulAdd(series, f * f, correction) : MulAdd(series, f * f, f);
+  }
+  // In float64 that series has 20 terms, and a division is cheaper.
   const Expr s = f / (f + 2);
   const Expr square = s * s;
   const Expr rest = MulAdd(Evaluate(polynomial::kLog, square), square, -f);
@@ -167,7 +173,9 @@ Expr Cbrt(const Expr& x) {
 Expr Erf(const Expr& x) {
   const Expr a = Abs(x);
   const Expr near = MulAdd(Evaluate(polynomial::kErf, x * x), a, a);
-  const Expr far = 1 - Exp(Evaluate(polynomial::kLogErfc, AtMost(a, Pick(x, 4, 6)) - 1));
+  const auto [power, r] =
+      ReduceRoughly(Evaluate(polynomial::kLogErfc, AtMost(a, Pick(x, 4, 6)) - 1), ln2);
+  const Expr far = MulAdd(ExpOfReduced(r), -power, 1);
   return FlipSign(Select(a < 1, near, far), x);
 }
 
@@ -183,9 +191,10 @@ Expr Cosh(const Expr& x) {
 }
 
 Expr Tanh(const Expr& x) {
-  const Expr a = AtMost(Abs(x), Pick(x, 10, 20));
-  const Expr e = Expm1(a + a);
-  return FlipSign(e / (e + 2), x);
+  const auto [power, r] = ReduceRoughly(AtMost(Abs(x), Pick(x, 10, 20)), ln2 / 2);
+  const Expr t = EvaluateOdd(polynomial::kTanh, r);
+  // The addition formula, in which tanh(k ln(2) / 2) is (2^k - 1) / (2^k + 1).
+  return FlipSign(MulAdd(t, power + 1, power - 1) / MulAdd(t, power - 1, power + 1), x);
 }
 
 Expr Asinh(const Expr& x) {

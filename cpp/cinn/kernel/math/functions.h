@@ -67,8 +67,8 @@ Expr Acosh(const Expr& x);
 Expr Atanh(const Expr& x);
 
 // trigonometric.cc
-Expr Sin(const Expr& x);
-Expr Cos(const Expr& x);
+Expr Sin(const Expr& x, const Capabilities& capabilities);
+Expr Cos(const Expr& x, const Capabilities& capabilities);
 Expr Tan(const Expr& x);
 Expr Asin(const Expr& x);
 Expr Acos(const Expr& x);

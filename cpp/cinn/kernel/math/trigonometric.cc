@@ -10,38 +10,60 @@ namespace {
 
 using std::numbers::pi;
 
-// Pi in parts, short enough that their products with a number of turns below the limit are exact.
-constexpr std::array kPiForFloat32 = {0x1.921fb54p+1, 0x1.10b4611a62633p-29};
-constexpr std::array kPiForFloat64 = {0x1.921fb544p+1, 0x1.0b4611a6p-33, 0x1.3198a2ep-68,
-                                      0x1.b839a252049c1p-103};
+// Pi / 2 in parts that are short enough for their products with a number of turns to be exact.
+constexpr std::array kShortPartsForFloat32 = {0x1.921fb54p+0, 0x1.10b4611a62633p-30};
+constexpr std::array kShortPartsForFloat64 = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
+                                              0x1.b839a252049c1p-104};
+// A fused multiply-add needs no such care, so these parts have every bit of their type.
+constexpr std::array kFullPartsForFloat32 = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50};
+constexpr std::array kFullPartsForFloat64 = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54,
+                                             -0x1.f1976b7ed8fbcp-110};
 
-Expr IsHuge(const Expr& x) { return Abs(x) > Pick(x, 0x1p25, 0x1p20); }
-
-/// x = (k + phase) * period * pi + r, with k the nearest integer.
+/// |x| = k pi / 2 + r, with k the nearest integer.
 struct AngleReduction {
-  Pair r;
-  Expr k_is_odd;  // In the sign bit of a float.
+  Pair r;        // The low part may be missing.
+  Expr k_bits;   // As wide as x. Its low bits hold k.
+  Expr is_huge;  // Too large to be reduced here.
 };
 
-AngleReduction ReduceAngle(const Expr& x, double period, double phase) {
-  const Expr wide = Cast(x, Float(64));
-  const Expr turns =
-      phase == 0 ? wide * (1 / (period * pi)) : MulAdd(wide, 1 / (period * pi), -phase);
-  const Expr shifted = turns + RoundingShift(wide);
+AngleReduction ReduceAnglePrecisely(const Expr& x) {
+  const Expr wide = Cast(Abs(x), Float(64));
+  const Expr shifted = MulAdd(wide, 2 / pi, RoundingShift(wide));
   const Expr k = shifted - RoundingShift(wide);
-  const Expr multiple = phase == 0 ? k : k + phase;
-  const Expr k_is_odd =
-      FromBits(Cast(Bits(shifted), UInt(x.type().bits())) << (x.type().bits() - 1));
+  const Expr k_bits = Cast(Bits(shifted), UInt(x.type().bits()));
   if (IsSingle(x)) {
-    const Expr r = MulAdd(multiple, -period * kPiForFloat32[1],
-                          MulAdd(multiple, -period * kPiForFloat32[0], wide));
+    const auto& parts = kShortPartsForFloat32;
+    const Expr r = MulAdd(k, -parts[1], MulAdd(k, -parts[0], wide));
     const Expr high = Cast(r, x.type());
-    return {{high, Cast(r - Cast(high, r.type()), x.type())}, k_is_odd};
+    return {{high, Cast(r - Cast(high, r.type()), x.type())}, k_bits, Abs(x) > 0x1p25};
   }
-  const auto part = [&](size_t i) { return multiple * (-period * kPiForFloat64[i]); };
-  const Pair first = ExactSum(wide + part(0), part(1));
-  const Pair second = ExactSum(first.high, part(2));
-  return {{second.high + part(3), first.low + second.low}, k_is_odd};
+  const auto& parts = kShortPartsForFloat64;
+  const Pair first = ExactSum(MulAdd(k, -parts[0], wide), k * -parts[1]);
+  const Pair second = ExactSum(first.high, k * -parts[2]);
+  return {{MulAdd(k, -parts[3], second.high), first.low + second.low}, k_bits, wide > 0x1p20};
+}
+
+AngleReduction ReduceAngleFused(const Expr& x) {
+  const Expr shifted = MulAdd(Abs(x), 2 / pi, RoundingShift(x));
+  const Expr k = shifted - RoundingShift(x);
+  Expr r = Abs(x);
+  for (const double part : IsSingle(x) ? kFullPartsForFloat32 : kFullPartsForFloat64)
+    r = MulAdd(k, -part, r);
+  // Past this, the rounding of 2 / pi takes r beyond the range of the polynomials.
+  return {{r, {}}, Bits(shifted), Abs(x) > Pick(x, 0x1p19, 0x1p40)};
+}
+
+/// sin(x) or cos(x). Where a kernel wants both, they share all but their last few operations.
+Expr SinOrCos(Builtin function, const Expr& x, const Capabilities& capabilities) {
+  const auto [r, k_bits, is_huge] =
+      capabilities.fuses_multiply_add ? ReduceAngleFused(x) : ReduceAnglePrecisely(x);
+  const Expr square = r.high * r.high;
+  const Expr sin = EvaluateOdd(polynomial::kSin, r.high);
+  const Expr cos = MulAdd(Evaluate(polynomial::kCos, square), square, 1);
+  const Expr quadrant = function == Builtin::kCos ? k_bits + 1 : k_bits;
+  const Expr magnitude = Select(Eq(quadrant & 1, 0), sin, cos);
+  const Expr result = FlipSign(magnitude, FromBits(quadrant << (x.type().bits() - 2)));
+  return Rarely(is_huge, function == Builtin::kSin ? FlipSign(result, x) : result, function, x, x);
 }
 
 /// `multiple * pi - x`, with the part of pi that a float cannot hold.
@@ -65,27 +87,21 @@ Expr FirstQuadrantAngle(const Expr& ratio, const Expr& steep) {
 
 }  // namespace
 
-Expr Sin(const Expr& x) {
-  const auto [r, k_is_odd] = ReduceAngle(Abs(x), 1, 0);
-  return Rarely(IsHuge(x), FlipSign(FlipSign(EvaluateOdd(polynomial::kSin, r.high), k_is_odd), x),
-                Builtin::kSin, x, x);
+Expr Sin(const Expr& x, const Capabilities& capabilities) {
+  return SinOrCos(Builtin::kSin, x, capabilities);
 }
 
-Expr Cos(const Expr& x) {
-  const auto [r, k_is_odd] = ReduceAngle(Abs(x), 1, 0.5);
-  // Near 0 the polynomial is at its peak, where it may round to either side of 1.
-  const Expr cos = Select(Abs(x) < Pick(x, 0x1p-12, 0x1p-27), 1,
-                          -FlipSign(EvaluateOdd(polynomial::kSin, r.high), k_is_odd));
-  return Rarely(IsHuge(x), cos, Builtin::kCos, x, x);
+Expr Cos(const Expr& x, const Capabilities& capabilities) {
+  return SinOrCos(Builtin::kCos, x, capabilities);
 }
 
 Expr Tan(const Expr& x) {
-  const auto [r, k_is_odd] = ReduceAngle(Abs(x), 0.5, 0);
+  const auto [r, k_bits, is_huge] = ReduceAnglePrecisely(x);
   const Expr square = r.high * r.high;
   const Expr tan = r.high + MulAdd(Evaluate(polynomial::kTan, square) * square, r.high,
                                    MulAdd(r.low, square, r.low));
-  return Rarely(IsHuge(x), FlipSign(Select(Eq(Bits(k_is_odd), 0), tan, -1 / tan), x), Builtin::kTan,
-                x, x);
+  return Rarely(is_huge, FlipSign(Select(Eq(k_bits & 1, 0), tan, -1 / tan), x), Builtin::kTan, x,
+                x);
 }
 
 Expr Asin(const Expr& x) {
