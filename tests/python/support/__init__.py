@@ -1,0 +1,1 @@
+"""What the tests share: sample arrays, a NumPy model of the builder, and comparisons."""

@@ -1,0 +1,146 @@
+"""A program that grows by random steps, with its values in NumPy and a bound on their errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import cinn
+from cinn.frontend import NetBuilder
+from support.compare import assert_same, assert_within
+from support.dtypes import epsilon, is_float, sample, widen
+from support.model import Model
+
+LARGEST_SIZE = 400_000
+LARGEST_VALUE = 1e4  # Clear of overflow in float16.
+
+
+@dataclass(eq=False)
+class Value:
+    variable: object
+    arrays: list  # One for each binding of the symbols.
+    error: float  # How far a right result may be from the arrays. 0 means the same bits.
+
+    @property
+    def shape(self):
+        return list(self.variable.shape())
+
+    @property
+    def rank(self):
+        return self.arrays[0].ndim
+
+    @property
+    def dtype(self):
+        return self.arrays[0].dtype.name
+
+    @property
+    def magnitude(self):
+        return magnitude(self.arrays) + self.error
+
+    def check(self, got, binding):
+        assert got.dtype == self.dtype
+        if self.error:
+            assert_within(got, self.arrays[binding], self.error)
+        else:
+            assert_same(got, self.arrays[binding], signed_zeros=False)
+
+
+def magnitude(arrays):
+    return float(np.max([np.abs(x.astype("float64")).max() for x in arrays]))
+
+
+class UnsuitableError(Exception):
+    """The step does not apply to the values that it drew."""
+
+
+def require(condition):
+    if not condition:
+        raise UnsuitableError
+
+
+class RandomProgram:
+    def __init__(self, seed, symbolic):
+        self.rng = np.random.default_rng(seed)
+        self.builder = NetBuilder(f"random_{seed}")
+        self.symbols = ["m", "n"] if symbolic else []
+        lengths = [1, 2, 3, 7, 16, 19, 33]
+        self.bindings = [
+            {s: self.pick(lengths) for s in self.symbols} for _ in range(3 if symbolic else 1)
+        ]
+        self.inputs, self.values, self.read = [], [], set()
+
+    def pick(self, options):
+        return options[self.rng.integers(len(options))]
+
+    def integer(self, low, high):
+        return int(self.rng.integers(low, high + 1))
+
+    def chance(self, probability):
+        return bool(self.rng.random() < probability)
+
+    def recent(self, suits=lambda value: True):
+        """A value that suits, most often one of the latest, so that chains grow long."""
+        suitable = [value for value in self.values if suits(value)]
+        require(suitable)
+        return suitable[-min(int(self.rng.geometric(0.45)), len(suitable))]
+
+    def add_input(self, shape, dtype, below=None):
+        """`below` makes it an index: from -below to below - 1."""
+        require(all(isinstance(length, int) or length in self.symbols for length in shape))
+        shapes = [[binding.get(length, length) for length in shape] for binding in self.bindings]
+        require(max(np.prod(s) for s in shapes) <= LARGEST_SIZE)
+        if below is None:
+            arrays = [sample(self.rng, s, dtype) for s in shapes]
+        else:
+            arrays = [np.asarray(self.rng.integers(-below, below, s, dtype)) for s in shapes]
+        value = Value(self.builder.create_input(dtype, shape, f"x{len(self.inputs)}"), arrays, 0)
+        self.inputs.append(value)
+        self.values.append(value)
+        return value
+
+    def apply(self, function, *operands, error=0.0, inexact=False):
+        """Appends `function(builder, *operands)`, which passes `error` on from its operands.
+
+        `inexact` says that two right implementations of it may differ by a few roundings.
+        """
+        with np.errstate(all="ignore"):
+            arrays = [
+                np.asarray(function(Model(), *xs))
+                for xs in zip(*[v.arrays for v in operands], strict=True)
+            ]
+        require(all(0 < x.size <= LARGEST_SIZE and x.ndim <= 5 for x in arrays))
+        if is_float(arrays[0].dtype):
+            size = magnitude(arrays)
+            require(size < LARGEST_VALUE)
+            if error or inexact:
+                rounding = epsilon(arrays[0].dtype) + 4 * inexact * epsilon(widen(arrays[0]).dtype)
+                error += rounding * max(size, 1e-4)
+                require(error < 0.05 * size)  # Or comparing would show nothing.
+        else:
+            require(error == 0)
+        value = Value(function(self.builder, *[v.variable for v in operands]), arrays, error)
+        self.read.update(operands)
+        self.values.append(value)
+        return value
+
+    def outputs(self):
+        """What nothing reads, and a few values that are read as well."""
+        computed = [value for value in self.values if value not in self.inputs]
+        return [value for value in computed if value not in self.read or self.chance(0.12)]
+
+    def check(self, *pipelines):
+        """Compiles the program with each list of passes, and compares its results with NumPy's."""
+        outputs = self.outputs()
+        program = self.builder.build()
+        # pytest shows what a test printed only if it fails.
+        print(program, "\nfetched:", *[value.variable for value in outputs])
+        for passes in pipelines:
+            executable = cinn.compile(program, [value.variable for value in outputs], passes=passes)
+            for i, binding in enumerate(self.bindings):
+                print("passes:", passes, "symbols:", binding)
+                results = executable(*[value.arrays[i] for value in self.inputs])
+                for got, value in zip(results, outputs, strict=True):
+                    try:
+                        value.check(got, i)
+                    except AssertionError:
+                        print(f"{value.variable} is wrong in\n{executable.explain()}")
+                        raise

@@ -1,0 +1,24 @@
+"""Seeded random programs agree fused, unfused and in NumPy."""
+
+import pytest
+
+from support.programs import PIPELINES
+from support.random_steps import random_program
+
+
+@pytest.mark.sampled(80)
+@pytest.mark.parametrize("seed", range(1000))
+def test_static_shapes(seed):
+    random_program(seed).check(*PIPELINES.values())
+
+
+@pytest.mark.sampled(30)
+@pytest.mark.parametrize("seed", range(1000, 1400))
+def test_symbolic_shapes(seed):
+    random_program(seed, symbolic=True).check(*PIPELINES.values())
+
+
+@pytest.mark.sampled(20)
+@pytest.mark.parametrize("seed", range(2000, 2060))
+def test_each_instruction_set(seed, cpu):
+    random_program(seed, symbolic=seed % 4 == 0).check(PIPELINES["default"])
