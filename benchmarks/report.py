@@ -16,6 +16,7 @@ class Results:
     measurements: list[Measurement] = field(default_factory=list)
     large_programs: dict[int, float] = field(default_factory=dict)  # Compile seconds, by op count.
     memory: dict[str, tuple[int, int]] = field(default_factory=dict)  # Bytes passed, and beyond.
+    load: float = field(default_factory=lambda: os.getloadavg()[0])  # Before the run.
 
     @property
     def ratios(self) -> dict[str, float]:
@@ -53,6 +54,11 @@ def row(m: Measurement, engines: list[str]) -> str:
 
 def summary(results: Results) -> str:
     lines = []
+    if results.load > 1:
+        lines.append(
+            f"The machine was busy (load {results.load:.1f}). Threads that wait for each other "
+            "then lose whole time slices, so these times may be far too long."
+        )
     if ratios := results.ratios:
         worst = min(ratios, key=ratios.__getitem__)
         mean, median = (
