@@ -25,6 +25,8 @@ class Graph {
  public:
   /// A grouping pass.
   using Policy = void (*)(class Merger&);
+  /// Why two groups, named by their roots, did not merge.
+  using Refusals = std::map<std::pair<int, int>, std::string>;
 
   Graph(frontend::Program program, const Target& target) : Graph(std::move(program), {}, target) {}
   Graph(frontend::Program program, frontend::IdSet fetch_ids, Target target);
@@ -48,7 +50,7 @@ class Graph {
   frontend::IdSet fetch_ids_;
   Target target_;
   std::vector<Policy> policies_;
-  std::map<std::pair<int, int>, std::string> refusals_;  // By the roots of two groups.
+  Refusals refusals_;
 };
 
 }  // namespace cinn::fusion

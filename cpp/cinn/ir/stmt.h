@@ -53,18 +53,19 @@ struct DeclareAccumulator {
   int lanes;
 };
 
-/// Combines the active lanes of `value` into an accumulator, which may have fewer lanes.
+/// Combines the active lanes of `value` into an accumulator. Here, in a Store and in an Update,
+/// `value` may itself be an accumulator, and is cast to the type of its destination.
 struct Accumulate {
   Expr var;
   Expr value;
 };
 
-/// Inside a vector loop: reads `source` in as many rows as there are lanes, from `row` on and
-/// repeating the last before `row_end`, and stores that square transposed.
+/// Inside a vector loop: reads `source` in as many rows as there are lanes, from `row` on, and
+/// stores that square transposed, idle lanes too.
 struct TransposeBlock {
   Expr source;
   Expr row;
-  Dim row_end;
+  Dim rows;  // Those that exist. The last is repeated to fill the square.
   int buffer;
   Expr offset;  // Contiguous along `row`.
 };

@@ -63,7 +63,7 @@ ExprMap FindSplits(const Survey& survey) {
   const auto split_at = [&](const Step& step, const Dim& boundary) {
     const int number = std::countr_one(taken);
     const std::optional<Dim> low = ExactQuotient(boundary, step.stride);
-    if (!low || *low == 1 || number >= kUsableAxes || splits.contains(step.axis)) return;
+    if (!low || *low == 1 || number >= ir::kMaxAxes || splits.contains(step.axis)) return;
     const std::optional<Dim> high = ExactQuotient(ExtentOf(step.axis), *low);
     if (!high || *high == 1 || Estimate(*low) <= 0) return;
     taken |= AxisSet{1} << number;

@@ -39,9 +39,6 @@ struct Kernel {
   std::string str() const;
 };
 
-/// Axes with higher numbers are left for back ends to use.
-inline constexpr int kUsableAxes = ir::kMaxAxes - 1;
-
 /// The axes that occur among some expressions, by number.
 class Axes {
  public:

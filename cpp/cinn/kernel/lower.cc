@@ -168,8 +168,8 @@ class Lowering {
       auto unused = std::ranges::find_if(
           known, [&](const Expr& axis) { return (axis.axes() & in_use) == 0; });
       if (unused == known.end()) {
-        if (axis_count_ == kUsableAxes)
-          throw TooComplex(Str("it would have more than ", kUsableAxes, " loop axes"));
+        if (axis_count_ == ir::kMaxAxes)
+          throw TooComplex(Str("it would have more than ", ir::kMaxAxes, " loop axes"));
         unused = known.insert(unused, ir::MakeAxis(axis_count_++, extent));
       }
       axes.push_back(*unused);

@@ -27,8 +27,8 @@ int InlineWork(const Expr& root, int limit, const std::function<bool(const Expr&
   while (!pending.empty() && work < limit) {
     const Expr node = std::move(pending.back());
     pending.pop_back();
-    // What has no axes is computed outside every loop.
-    if (node.axes() == 0 || !seen.insert(node).second) continue;
+    // What has fewer axes is shared by many points.
+    if (node.axes() != root.axes() || !seen.insert(node).second) continue;
     const bool stored = is_table(node);
     work += stored ? 1 : WorkOf(node);
     if (!stored) pending.insert(pending.end(), node.operands().begin(), node.operands().end());

@@ -1,0 +1,214 @@
+// Emits the statements of a loop program as LLVM functions.
+#include <algorithm>
+
+#include "cinn/backend/cpu/evaluator.h"
+#include "cinn/backend/cpu/instructions.h"
+#include "cinn/backend/cpu/loop_program.h"
+#include "cinn/ir/walk.h"
+
+namespace cinn::backend::cpu {
+namespace {
+
+using ir::Expr;
+using ir::IrNodeTy;
+
+constexpr std::string_view kParameters =
+    "i8** %buffers, i64* %symbols, i8* %scratch, i8* %context, i64 %begin, i64 %end";
+
+class PhaseEmitter {
+ public:
+  explicit PhaseEmitter(LlvmWriter& out) : out_(out), values_(out) {}
+
+  void Emit(const LoopProgram& program, const ir::Block& body, const std::vector<Expr>& symbols) {
+    values_.Bind(FirstTask(), {"%begin", Int(64)});
+    values_.Bind(EndTask(), {"%end", Int(64)});
+    for (size_t i = 0; i < symbols.size(); ++i) {
+      const std::string pointer = out_.Define("getelementptr i64, i64* %symbols, i64 ", i);
+      values_.Bind(symbols[i], out_.Emit(Int(64), 1, "load i64, i64* ", pointer));
+    }
+    BindBuffers(program.buffers);
+    Emit(body);
+    // Streaming stores are not ordered with the ones that tell other threads of the results.
+    if (streams_) out_.Line("fence seq_cst");
+  }
+
+  void operator()(const ir::For& loop) {
+    const Dim length = loop.end - loop.begin;
+    const Value begin = values_.Evaluate(loop.begin);
+    if (length.is_constant() && loop.step.is_constant() &&
+        length.constant() <= loop.step.constant()) {
+      if (length.constant() > 0) EmitIteration(loop, begin, IndexConstant(length.constant()));
+      return;
+    }
+    const Value end = values_.Evaluate(loop.end);
+    const Value step = values_.Evaluate(loop.step);
+    const std::string before = out_.current_block();
+    const std::string head = out_.NewName("loop");
+    const std::string latch = out_.NewName("latch");
+    const std::string after = out_.NewName("done");
+    const Value next{out_.NewName("next"), Int(64)};
+    const auto continue_if_before_end = [&](const Value& position) {
+      const Value more = EmitBinary(out_, IrNodeTy::LT, position, end);
+      out_.Line("br ", more, ", label ", head, ", label ", after);
+    };
+    continue_if_before_end(begin);
+    out_.BeginBlock(head);
+    const Value position = out_.Emit(Int(64), 1, "phi i64 [", begin.name, ", ", before, "], [",
+                                     next.name, ", ", latch, "]");
+    EmitIteration(loop, position,
+                  loop.masked ? EmitBinary(out_, IrNodeTy::Sub, end, position) : Value{});
+    out_.Line("br label ", latch);
+    out_.BeginBlock(latch);
+    out_.Line(next.name, " = add nsw ", position, ", ", step.name);
+    continue_if_before_end(next);
+    out_.BeginBlock(after);
+  }
+
+  void operator()(const ir::Let& let) {
+    const Value value = values_.Evaluate(let.value);
+    if (let.var.defined()) values_.Bind(let.var, value);
+  }
+
+  void operator()(const ir::Store& store) {
+    const Address address = values_.AddressOf(store.buffer, store.offset);
+    EmitStore(out_, address, Result(store.value, address.type, address.lanes), store.streaming);
+    streams_ |= store.streaming;
+  }
+
+  void operator()(const ir::Update& update) {
+    const Address address = values_.AddressOf(update.buffer, update.offset);
+    const Value value = Result(update.value, address.type, address.lanes);
+    EmitStore(out_, address, EmitBinary(out_, update.combiner, EmitLoad(out_, address), value));
+  }
+
+  void operator()(const ir::DeclareAccumulator& declare) {
+    const Type type = declare.var.type();
+    const std::string slot = out_.Allocate(type, declare.lanes);
+    const Value identity = out_.Splat(Constant(Identity(declare.combiner, type)), declare.lanes);
+    out_.Line("store ", identity, ", ", slot, ", align 16");
+    accumulators_[declare.var] = {slot, declare.combiner, declare.lanes};
+  }
+
+  void operator()(const ir::Accumulate& accumulate) {
+    const auto& [slot, combiner, lanes] = accumulators_.at(accumulate.var);
+    const Type type = accumulate.var.type();
+    const Evaluator::Lanes& loop = values_.lanes();
+    const bool nested = accumulators_.contains(accumulate.value);
+    Value value = Result(accumulate.value, type, nested && loop.count == 1 ? lanes : loop.count);
+    if (loop.mask.defined()) {
+      value = EmitSelect(out_, loop.mask, value,
+                         out_.Splat(Constant(Identity(combiner, type)), loop.count));
+    }
+    value = Resize(out_, value, combiner, lanes);
+    const Value sum = EmitBinary(out_, combiner, Read(accumulate.var), value);
+    out_.Line("store ", sum, ", ", slot, ", align 16");
+  }
+
+  void operator()(const ir::TransposeBlock& block) {
+    const Evaluator::Lanes loop = values_.lanes();
+    std::vector<Value> rows;
+    for (int i = 0; i < loop.count; ++i) {
+      Expr row = block.source;
+      const Dim position =
+          Dim::Of(block.row) + (block.rows == loop.count ? i : ir::Min(i, block.rows - 1));
+      Rewrite(std::span(&row, 1), {{block.row, position.expr()}});
+      rows.push_back(values_.Evaluate(row));
+    }
+    Transpose(out_, rows);
+    Address address = values_.AddressOf(block.buffer, block.offset);
+    const Value stride = std::exchange(address.stride, IndexConstant(1));
+    address.constant_stride = 1;
+    address.mask = {};
+    for (const Value& row : rows) {
+      EmitStore(out_, address, row);
+      address.offset = EmitBinary(out_, IrNodeTy::Add, address.offset, stride);
+    }
+  }
+
+  void operator()(const ir::Prefetch& prefetch) {
+    const Expr& load = prefetch.load;
+    EmitPrefetch(out_, values_.AddressOf(static_cast<int>(load.payload()), load.operand(0)));
+  }
+
+ private:
+  struct Accumulator {
+    std::string slot;
+    IrNodeTy combiner;
+    int lanes;
+  };
+
+  void Emit(const ir::Block& block) {
+    for (const ir::Stmt& stmt : block) stmt.Visit(*this);
+  }
+
+  void BindBuffers(const std::vector<LoopProgram::Buffer>& buffers) {
+    int arguments = 0;
+    for (int i = 0; i < std::ssize(buffers); ++i) {
+      std::string bytes;
+      if (buffers[i].in_scratch) {
+        const Value offset = values_.Evaluate(buffers[i].scratch_offset);
+        bytes = out_.Define("getelementptr i8, i8* %scratch, ", offset);
+      } else {
+        const std::string entry =
+            out_.Define("getelementptr i8*, i8** %buffers, i64 ", arguments++);
+        bytes = out_.Define("load i8*, i8** ", entry);
+      }
+      const std::string pointer = Str("%b", i);
+      out_.Line(pointer, " = bitcast i8* ", bytes, " to ", TypeName(StoredType(buffers[i].type)),
+                "*");
+      values_.BindBuffer(i, buffers[i].type, pointer);
+    }
+  }
+
+  /// `left` is the distance to the loop's end, which a masked loop needs.
+  void EmitIteration(const ir::For& loop, const Value& position, const Value& left) {
+    const Evaluator::Scope scope(values_);
+    if (loop.lanes == 1) {
+      values_.Bind(loop.var, position);
+    } else {
+      values_.BindLanes({loop.var, loop.lanes, loop.masked ? Mask(left, loop.lanes) : Value{}},
+                        position);
+    }
+    Emit(loop.body);
+  }
+
+  Value Mask(const Value& left, int lanes) {
+    const Value active = EmitBound(out_, IrNodeTy::Min, left, IndexConstant(lanes));
+    return EmitBinary(out_, IrNodeTy::LT, IntegerVector(Int(32), lanes, [](int i) { return i; }),
+                      out_.Splat(EmitCast(out_, active, Int(32)), lanes));
+  }
+
+  Value Read(const Expr& accumulator) {
+    const auto& [slot, combiner, lanes] = accumulators_.at(accumulator);
+    const Type type = accumulator.type();
+    return out_.Emit(type, lanes, "load ", TypeName(type, lanes), ", ", slot, ", align 16");
+  }
+
+  /// An expression, or the results in an accumulator, as a `type` of `lanes` lanes.
+  Value Result(const Expr& value, Type type, int lanes) {
+    const auto accumulator = accumulators_.find(value);
+    const Value result = accumulator == accumulators_.end()
+                             ? values_.Evaluate(value)
+                             : Resize(out_, Read(value), accumulator->second.combiner, lanes);
+    return out_.Splat(EmitCast(out_, result, type), lanes);
+  }
+
+  LlvmWriter& out_;
+  Evaluator values_;
+  std::unordered_map<Expr, Accumulator> accumulators_;
+  bool streams_ = false;
+};
+
+}  // namespace
+
+std::string EmitModule(const LoopProgram& program, const std::vector<Expr>& symbols) {
+  LlvmWriter out;
+  for (size_t i = 0; i < program.phases.size(); ++i) {
+    out.BeginFunction(Str("phase", i), kParameters);
+    PhaseEmitter(out).Emit(program, program.phases[i].body, symbols);
+    out.EndFunction();
+  }
+  return out.Text();
+}
+
+}  // namespace cinn::backend::cpu

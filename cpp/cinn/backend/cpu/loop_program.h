@@ -1,0 +1,44 @@
+// A kernel as loops over numbered buffers: the last form before LLVM's.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cinn/backend/cpu/processor.h"
+#include "cinn/ir/build.h"
+#include "cinn/ir/stmt.h"
+#include "cinn/kernel/kernel.h"
+
+namespace cinn::backend::cpu {
+
+struct LoopProgram {
+  struct Buffer {
+    Type type;
+    Dim size;
+    bool in_scratch = false;  // The others are arguments of each phase, in order.
+    Dim scratch_offset;
+  };
+
+  struct Phase {
+    ir::Block body;  // Runs the tasks from FirstTask() up to EndTask().
+    Dim tasks;
+    Dim scratch_bytes;
+    Dim work;
+    std::string schedule;  // For people.
+  };
+
+  /// The kernel's own, and then those that pass values between its sweeps.
+  std::vector<Buffer> buffers;
+  std::vector<Phase> phases;
+};
+
+inline ir::Expr FirstTask() { return ir::Var("begin", Int(64), 1); }
+inline ir::Expr EndTask() { return ir::Var("end", Int(64), 1); }
+
+/// Schedules `kernel` and builds its loops.
+LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor);
+
+/// A module with a runtime::PhaseFunction for each phase, which takes the values of `symbols`.
+std::string EmitModule(const LoopProgram& program, const std::vector<ir::Expr>& symbols);
+
+}  // namespace cinn::backend::cpu

@@ -1,0 +1,176 @@
+#include "cinn/backend/cpu/memory.h"
+
+#include <cstdlib>
+
+#include "cinn/backend/cpu/instructions.h"
+#include "cinn/runtime/kernel_abi.h"
+
+namespace cinn::backend::cpu {
+namespace {
+
+using ir::IrNodeTy;
+
+constexpr int kCacheLineBytes = 64;
+
+class Access {
+ public:
+  Access(LlvmWriter& out, const Address& address)
+      : out_(out),
+        at_(address),
+        stored_(StoredType(address.type)),
+        element_(TypeName(stored_)),
+        vector_(TypeName(stored_, address.lanes)),
+        suffix_(TypeSuffix(stored_, address.lanes)) {}
+
+  Value Load() {
+    if (at_.lanes == 1) return LoadPlain(GuardedPointer(), 1);
+    const int64_t stride = at_.constant_stride.value_or(0);
+    if (!at_.mask.defined() && stride != 0 && std::abs(stride) <= kMaxShuffledStride) {
+      const auto span = static_cast<int>((at_.lanes - 1) * std::abs(stride) + 1);
+      const int64_t first = stride > 0 ? 0 : span - 1;
+      const Value all = LoadPlain(VectorPointer(-first, span), span);
+      if (stride == 1) return all;
+      return out_.Shuffle(all, all, at_.lanes, [&](int i) { return first + i * stride; });
+    }
+    if (stride == 1) return LoadMasked("load", "p0" + suffix_, VectorPointer(0, at_.lanes));
+    if (at_.mask.defined() || !at_.stride.defined())
+      return LoadMasked("gather", PointersSuffix(), Pointers());
+    // Quicker than a gather instruction on most processors.
+    Value result{"undef", stored_, at_.lanes};
+    for (int i = 0; i < at_.lanes; ++i) {
+      const Value lane = LoadPlain(LanePointer(i), 1);
+      result = out_.Emit(stored_, at_.lanes, "insertelement ", result, ", ", lane, ", i32 ", i);
+    }
+    return result;
+  }
+
+  void Store(const Value& value, bool streaming) {
+    const bool contiguous = at_.lanes == 1 || at_.constant_stride == 1;
+    if (contiguous && !at_.mask.defined()) {
+      const std::string pointer = VectorPointer(0, at_.lanes);
+      out_.Line("store ", value, ", ", pointer, ", align ",
+                streaming ? Str(runtime::kOutputAlignment, ", !nontemporal !{i32 1}") : "1");
+    } else if (contiguous) {
+      StoreMasked("store", "p0" + suffix_, value, VectorPointer(0, at_.lanes));
+    } else if (at_.mask.defined() || !at_.stride.defined()) {
+      StoreMasked("scatter", PointersSuffix(), value, Pointers());
+    } else {
+      for (int i = 0; i < at_.lanes; ++i) {
+        const Value lane = out_.Emit(stored_, 1, "extractelement ", value, ", i32 ", i);
+        out_.Line("store ", lane, ", ", LanePointer(i), ", align 1");
+      }
+    }
+  }
+
+  void Prefetch() {
+    for (int i = 0; i < at_.lanes; i += kCacheLineBytes / stored_.bytes()) {
+      const std::string line = "i8* " + out_.Define("bitcast ", LanePointer(i), " to i8*");
+      out_.CallIntrinsic("void", "prefetch.p0i8", {line, "i32 0", "i32 3", "i32 1"});
+    }
+  }
+
+ private:
+  std::string Step(const std::string& pointer, const Value& offset) {
+    return Str(element_, "* ",
+               out_.Define("getelementptr ", element_, ", ", pointer, ", ", offset));
+  }
+
+  const std::string& First() {
+    if (first_.empty()) first_ = Step(Str(element_, "* ", at_.base), at_.offset);
+    return first_;
+  }
+
+  std::string LanePointer(int lane) {
+    if (lane == 0) return First();
+    if (at_.constant_stride) return Step(First(), IndexConstant(lane * *at_.constant_stride));
+    return Step(First(), EmitBinary(out_, IrNodeTy::Mul, at_.stride, IndexConstant(lane)));
+  }
+
+  std::string VectorPointer(int64_t shift, int lanes) {
+    std::string start = shift == 0 ? First() : Step(First(), IndexConstant(shift));
+    if (lanes == 1) return start;
+    const std::string type = TypeName(stored_, lanes) + "*";
+    return Str(type, " ", out_.Define("bitcast ", start, " to ", type));
+  }
+
+  /// A scalar load that is idle reads the stack instead, which needs no branch.
+  std::string GuardedPointer() {
+    if (!at_.mask.defined()) return First();
+    const std::string harmless = out_.Allocate(stored_, 1);
+    out_.Line("store ", element_, " zeroinitializer, ", harmless);
+    return Str(element_, "* ", out_.Define("select ", at_.mask, ", ", First(), ", ", harmless));
+  }
+
+  std::string Pointers() {
+    Value offsets = out_.Splat(at_.offset, at_.lanes);
+    if (at_.stride.defined()) {
+      const Value steps = EmitBinary(out_, IrNodeTy::Mul, out_.Splat(at_.stride, at_.lanes),
+                                     IntegerVector(Int(64), at_.lanes, [](int i) { return i; }));
+      offsets = EmitBinary(out_, IrNodeTy::Add, offsets, steps);
+    }
+    return Str(
+        "<", at_.lanes, " x ", element_, "*> ",
+        out_.Define("getelementptr ", element_, ", ", element_, "* ", at_.base, ", ", offsets));
+  }
+  std::string PointersSuffix() const { return Str("v", at_.lanes, "p0", TypeSuffix(stored_, 1)); }
+
+  std::string Mask() {
+    return (at_.mask.defined() ? at_.mask : out_.Splat({"true", Bool()}, at_.lanes)).str();
+  }
+
+  Value LoadPlain(const std::string& pointer, int lanes) {
+    return out_.Emit(stored_, lanes, "load ", TypeName(stored_, lanes), ", ", pointer, ", align 1");
+  }
+
+  Value LoadMasked(std::string_view kind, const std::string& pointer_suffix,
+                   const std::string& pointer) {
+    return {out_.CallIntrinsic(vector_, Str("masked.", kind, ".", suffix_, ".", pointer_suffix),
+                               {pointer, "i32 1", Mask(), vector_ + " zeroinitializer"}),
+            stored_, at_.lanes};
+  }
+
+  void StoreMasked(std::string_view kind, const std::string& pointer_suffix, const Value& value,
+                   const std::string& pointer) {
+    out_.CallIntrinsic("void", Str("masked.", kind, ".", suffix_, ".", pointer_suffix),
+                       {value.str(), pointer, "i32 1", Mask()});
+  }
+
+  LlvmWriter& out_;
+  const Address& at_;
+  Type stored_;
+  std::string element_;
+  std::string vector_;
+  std::string suffix_;
+  std::string first_;
+};
+
+}  // namespace
+
+Value EmitLoad(LlvmWriter& out, const Address& address) {
+  return EmitCast(out, Access(out, address).Load(), address.type);
+}
+
+void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool streaming) {
+  const Value stored = out.Splat(EmitCast(out, value, StoredType(address.type)), address.lanes);
+  Access(out, address).Store(stored, streaming);
+}
+
+void EmitPrefetch(LlvmWriter& out, const Address& address) { Access(out, address).Prefetch(); }
+
+// Swaps the off-diagonal blocks of every square, from the largest squares down.
+void Transpose(LlvmWriter& out, std::vector<Value>& rows) {
+  const int size = static_cast<int>(rows.size());
+  for (int block = size / 2; block > 0; block /= 2) {
+    for (int row = 0; row < size; ++row) {
+      if ((row & block) != 0) continue;
+      const Value upper = rows[row];
+      const Value lower = rows[row + block];
+      rows[row] = out.Shuffle(upper, lower, size,
+                              [&](int i) { return (i & block) != 0 ? size + i - block : i; });
+      rows[row + block] = out.Shuffle(
+          upper, lower, size, [&](int i) { return (i & block) != 0 ? size + i : i + block; });
+    }
+  }
+}
+
+}  // namespace cinn::backend::cpu

@@ -1,0 +1,36 @@
+// Loads and stores of scalars and vectors as LLVM instructions. A bool is a byte in memory.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cinn/backend/cpu/llvm_writer.h"
+
+namespace cinn::backend::cpu {
+
+constexpr Type StoredType(Type type) { return type.is_bool() ? UInt(8) : type; }
+
+/// Loads with a constant stride up to this read the whole stretch and pick from it.
+inline constexpr int kMaxShuffledStride = 8;
+
+/// The elements of a buffer that the lanes touch.
+struct Address {
+  std::string base;  // A pointer to the stored type.
+  Type type;
+  int lanes = 1;
+  Value offset;  // Of the first lane if there is a stride, and else of each lane.
+  Value stride;
+  std::optional<int64_t> constant_stride;
+  Value mask;  // Undefined if every lane is active. An idle lane touches nothing.
+};
+
+/// An idle lane gives 0.
+Value EmitLoad(LlvmWriter& out, const Address& address);
+void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool streaming = false);
+void EmitPrefetch(LlvmWriter& out, const Address& address);
+
+/// Transposes as many rows as each has lanes.
+void Transpose(LlvmWriter& out, std::vector<Value>& rows);
+
+}  // namespace cinn::backend::cpu

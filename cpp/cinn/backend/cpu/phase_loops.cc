@@ -1,0 +1,306 @@
+// Builds each phase's loops over tasks and tiles, and gives every table a place in memory.
+#include <algorithm>
+
+#include "cinn/backend/cpu/loop_program.h"
+#include "cinn/backend/cpu/sweep_loops.h"
+#include "cinn/ir/bounds.h"
+#include "cinn/ir/walk.h"
+#include "cinn/kernel/align.h"
+#include "cinn/kernel/math/expand.h"
+#include "cinn/runtime/slots.h"
+
+namespace cinn::backend::cpu {
+namespace {
+
+using ir::Block;
+using ir::IrNodeTy;
+using kernel::Stage;
+using kernel::StagedKernel;
+
+/// A float32 sum in memory that may take more steps than this is kept in float64.
+constexpr int kMemorySumSteps = 2 * kSumSteps;
+
+/// Where the values of a table are, as a function of its axes.
+struct Place {
+  int buffer;
+  Dim offset;
+};
+
+/// A reduction that left a row of results for each chunk of its axes.
+struct Partials {
+  int buffer;
+  int total;  // The buffer for their combination.
+  Dim rows;
+  IrNodeTy combiner;
+};
+
+class KernelBuilder {
+ public:
+  KernelBuilder(const StagedKernel& kernel, const Processor& processor, LoopProgram& program)
+      : kernel_(kernel),
+        processor_(processor),
+        program_(program),
+        schedule_(ChooseSchedule(kernel, processor)),
+        last_read_(kernel.stages.size()) {
+    for (size_t p = 0; p < kernel.phases.size(); ++p) {
+      for (size_t s = 0; s < kernel.phases[p].sweeps.size(); ++s) {
+        for (const int stage : kernel.phases[p].sweeps[s].stages) {
+          for (const int read : kernel.stages[stage].reads) last_read_[read] = {p, s};
+        }
+      }
+    }
+  }
+
+  void Run() {
+    for (phase_ = 0; phase_ < kernel_.phases.size(); ++phase_) {
+      AddPhase();
+      for (const Partials& partials : std::exchange(partials_, {})) AddCombiningPhase(partials);
+    }
+  }
+
+ private:
+  const PhaseSchedule& schedule() const { return schedule_.phases[phase_]; }
+
+  void AddPhase() {
+    LoopProgram::Phase phase{.tasks = 1, .work = schedule().work, .schedule = schedule().str()};
+    for (const Cut& cut : schedule().cuts) phase.tasks *= cut.chunks();
+    ir::For task{locals_.New("task"), Dim::Of(FirstTask()), Dim::Of(EndTask())};
+    PlaceChunk(Dim::Of(task.var), task.body);
+
+    tile_ = chunk_;
+    std::vector<ir::For> tile_loops;
+    for (const Cut& cut : schedule().cuts) {
+      if (cut.tile == cut.chunk) continue;
+      const Range chunk = chunk_[cut.axis];
+      ir::For& loop =
+          tile_loops.emplace_back(locals_.New("tile"), chunk.begin, chunk.end, cut.tile);
+      tile_.Set(cut.axis, locals_.Piece(chunk, Dim::Of(loop.var), cut.tile, loop.body));
+    }
+    Block body;
+    for (sweep_ = 0; sweep_ < schedule().sweeps.size(); ++sweep_) AddSweep(task.body, body);
+    for (; !tile_loops.empty(); tile_loops.pop_back()) {
+      std::ranges::move(body, std::back_inserter(tile_loops.back().body));
+      body = {std::move(tile_loops.back())};
+    }
+    std::ranges::move(body, std::back_inserter(task.body));
+    phase.body.emplace_back(std::move(task));
+
+    const runtime::Layout scratch = runtime::LayOut(std::exchange(scratch_lifetimes_, {}));
+    for (size_t i = 0; i < scratch_buffers_.size(); ++i)
+      program_.buffers[scratch_buffers_[i]].scratch_offset = scratch.offsets[i];
+    scratch_buffers_.clear();
+    phase.scratch_bytes = scratch.bytes;
+    program_.phases.push_back(std::move(phase));
+  }
+
+  /// Finds which chunk of each outer axis belongs to `task`.
+  void PlaceChunk(Dim task, Block& block) {
+    chunk_ = {};
+    chunk_numbers_.assign(schedule().cuts.size(), 0);
+    for (size_t i = schedule().cuts.size(); i-- > 0;) {
+      const Cut& cut = schedule().cuts[i];
+      if (cut.chunks() == 1) continue;
+      chunk_numbers_[i] = task;
+      if (i > 0) {
+        const Dim count = locals_.Name("count", cut.chunks(), block);
+        chunk_numbers_[i] = locals_.Name("chunk", Mod(task, count), block);
+        task = locals_.Name("task", FloorDiv(task, count), block);
+      }
+      const Dim start = locals_.Name("start", chunk_numbers_[i] * cut.chunk, block);
+      chunk_.Set(cut.axis, locals_.Piece(Range::Whole(cut.axis), start, cut.chunk, block));
+    }
+  }
+
+  /// `before_tiles` runs once for each task, and `block` once for each tile.
+  void AddSweep(Block& before_tiles, Block& block) {
+    const kernel::Sweep& sweep = kernel_.phases[phase_].sweeps[sweep_];
+    const SweepSchedule& loops = schedule().sweeps[sweep_];
+    ir::ExprMap reads;
+    for (const Expr& node : kernel_.NodesOf(sweep.stages)) {
+      if (!kernel_.IsOtherTable(node, sweep.stages)) continue;
+      reads.emplace(node, Cast(Read(places_.at(kernel_.table_of.at(node))), node.type()));
+    }
+    for (const TransposedLoad& load : loops.transposed)
+      reads.emplace(load.load, Read(AddTransposition(load, loops, block)));
+    std::vector<Expr> values;
+    for (const int stage : sweep.stages) values.push_back(kernel_.stages[stage].body());
+    Rewrite(values, reads);
+    kernel::math::Expand(values, {processor_.converts_float16});
+
+    std::vector<Action> actions;
+    for (const int index : sweep.stages) {
+      const Stage& stage = kernel_.stages[index];
+      Action action{stage.buffer, stage.offset, values[actions.size()], stage.reduced};
+      action.streams = std::ranges::count(loops.streamed, index) != 0;
+      const Dim steps = MemorySteps(stage, loops);
+      if (stage.reduced != 0) action.combiner = CombinerOf(stage.value);
+      action.updates = steps != 1;
+      if (stage.is_table()) {
+        const bool long_sum = stage.value.type() == Float(32) && action.combiner == IrNodeTy::Add &&
+                              !ProvablyAtMost(steps, kMemorySumSteps);
+        const Place place = PlaceTable(index, long_sum ? Float(64) : stage.value.type());
+        action.buffer = place.buffer;
+        action.offset = place.offset.expr();
+      }
+      if (action.updates) {
+        const bool spans_tiles = (stage.reduced & kernel_.phases[phase_].outer) != 0;
+        AddReset(action, schedule_.layouts[index], spans_tiles ? chunk_ : tile_,
+                 spans_tiles ? before_tiles : block);
+      }
+      actions.push_back(std::move(action));
+    }
+    AppendSweep(loops, actions, tile_, locals_, block);
+  }
+
+  /// How often a task writes each result of `stage`.
+  Dim MemorySteps(const Stage& stage, const SweepSchedule& sweep) const {
+    Dim steps = 1;
+    for (const Cut& cut : schedule().cuts) {
+      if ((cut.axis.axes() & stage.reduced) != 0 && cut.tile != cut.chunk)
+        steps *= CeilDiv(cut.chunk, cut.tile);
+    }
+    for (const Loop& loop :
+         std::span(sweep.loops).first(sweep.loops.size() - RegisterLoops(sweep, stage.reduced))) {
+      if ((loop.axis.axes() & stage.reduced) != 0)
+        steps *= CeilDiv(tile_[loop.axis].longest, std::max<int64_t>(loop.block, 1));
+    }
+    return steps;
+  }
+
+  void AddReset(const Action& reduction, const std::vector<Expr>& layout, const Ranges& ranges,
+                Block& block) {
+    const Type type = program_.buffers[reduction.buffer].type;
+    AppendSweep(FillSchedule(layout, type, processor_),
+                {{reduction.buffer, reduction.offset, Identity(reduction.combiner, type)}}, ranges,
+                locals_, block);
+  }
+
+  Expr Read(const Place& place) const {
+    return ir::Load(program_.buffers[place.buffer].type, place.buffer, place.offset.expr());
+  }
+
+  int AddBuffer(Type type, const Dim& size) {
+    program_.buffers.push_back({type, size});
+    return static_cast<int>(program_.buffers.size()) - 1;
+  }
+
+  /// A tile's worth of values, which lives until the sweep `last_use`. `padded` axes have room up
+  /// to a multiple of `side`.
+  Place AddScratch(Type type, const std::vector<Expr>& layout, size_t last_use, AxisSet padded = 0,
+                   int side = 1) {
+    ir::Index index;
+    Shape shape;
+    for (const Expr& axis : layout) {
+      const Dim length = schedule().Length(axis);
+      index.push_back(Dim::Of(axis) - tile_[axis].begin);
+      shape.push_back((axis.axes() & padded) != 0 ? CeilDiv(length, side) * side : length);
+    }
+    const int buffer = AddBuffer(type, ElementCount(shape));
+    program_.buffers[buffer].in_scratch = true;
+    scratch_buffers_.push_back(buffer);
+    scratch_lifetimes_.push_back(
+        {ElementCount(shape) * type.bytes(), static_cast<int>(sweep_), static_cast<int>(last_use)});
+    return {buffer, ir::Flatten(index, shape)};
+  }
+
+  /// Gives the place where the table is written, and records the one where it is read.
+  Place PlaceTable(int table, Type type) {
+    const Stage& stage = kernel_.stages[table];
+    const std::vector<Expr>& layout = schedule_.layouts[table];
+    if (last_read_[table].first == phase_)
+      return places_[table] = AddScratch(type, layout, last_read_[table].second);
+
+    Dim size = 1;
+    Dim offset;
+    for (const Expr& axis : layout) {
+      offset = offset * ExtentOf(axis) + Dim::Of(axis);
+      size *= ExtentOf(axis);
+    }
+    Dim rows = 1;
+    Dim row;
+    for (size_t i = 0; i < schedule().cuts.size(); ++i) {
+      const Cut& cut = schedule().cuts[i];
+      if ((cut.axis.axes() & stage.reduced) == 0) continue;
+      row = row * cut.chunks() + chunk_numbers_[i];
+      rows *= cut.chunks();
+    }
+    const Place written{AddBuffer(type, rows * size), row * size + offset};
+    if (rows == 1) return places_[table] = written;
+    places_[table] = {AddBuffer(type, size), offset};
+    partials_.push_back({written.buffer, places_[table].buffer, rows, CombinerOf(stage.value)});
+    return written;
+  }
+
+  /// Copies a tile of a load to scratch, where it is contiguous along the vector axis.
+  Place AddTransposition(const TransposedLoad& transposed, const SweepSchedule& sweep,
+                         Block& block) {
+    const auto& [load, column, side] = transposed;
+    const Expr& row = sweep.vector_axis;
+    std::vector<Expr> layout = kernel_.axes.Of(load.axes() & ~row.axes() & ~column.axes());
+    const size_t others = layout.size();
+    layout.insert(layout.end(), {column, row});
+    const Place place = AddScratch(load.type(), layout, sweep_, row.axes() | column.axes(), side);
+
+    const auto loop_over = [&](const Expr& axis, int step, ir::Stmt body) {
+      return ir::For{axis, tile_[axis].begin, tile_[axis].end, step, 1, false, {std::move(body)}};
+    };
+    Expr source = load;
+    kernel::math::Expand(std::span(&source, 1), {processor_.converts_float16});
+    const Dim rows = tile_[row].IsMultipleOf(side) ? side : tile_[row].end - Dim::Of(row);
+    ir::For nest = loop_over(
+        column, side, ir::TransposeBlock{source, row, rows, place.buffer, place.offset.expr()});
+    nest.lanes = side;
+    nest.masked = !tile_[column].IsMultipleOf(side);
+    nest = loop_over(row, side, std::move(nest));
+    for (size_t i = others; i-- > 0;) nest = loop_over(layout[i], 1, std::move(nest));
+    block.emplace_back(std::move(nest));
+    return place;
+  }
+
+  /// Combining partial results is a kernel of its own, whose reduced axis is never cut.
+  void AddCombiningPhase(const Partials& partials) {
+    const auto [type, size, in_scratch, scratch_offset] = program_.buffers[partials.total];
+    const Expr row = ir::MakeAxis(0, partials.rows);
+    const Dim column = size == 1 ? 0 : Dim::Of(ir::MakeAxis(1, size));
+    const Expr total =
+        Reduce(partials.combiner,
+               ir::Load(type, partials.buffer, (Dim::Of(row) * size + column).expr()), {row});
+    StagedKernel combining{kernel::Axes(ir::PostOrder(std::span(&total, 1)))};
+    combining.stages = {{total, column.axes(), row.axes(), partials.total, column.expr()}};
+    combining.phases = {{column.axes(), {{combining.axes.all(), {0}}}}};
+    KernelBuilder(combining, processor_, program_).Run();
+  }
+
+  const StagedKernel& kernel_;
+  const Processor& processor_;
+  LoopProgram& program_;
+  Schedule schedule_;
+  Locals locals_;
+  std::vector<std::pair<size_t, size_t>> last_read_;  // For each table: a phase, and a sweep of it.
+  std::unordered_map<int, Place> places_;
+
+  // Of the present phase.
+  size_t phase_ = 0;
+  size_t sweep_ = 0;
+  Ranges chunk_;
+  Ranges tile_;
+  std::vector<Dim> chunk_numbers_;  // For each cut.
+  std::vector<int> scratch_buffers_;
+  std::vector<runtime::Lifetime> scratch_lifetimes_;
+  std::vector<Partials> partials_;
+};
+
+}  // namespace
+
+LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
+  MergeAxes(kernel);
+  StagedKernel staged = FindStages(kernel);
+  ArrangePhases(staged);
+  LoopProgram program;
+  for (const kernel::Buffer& buffer : kernel.buffers)
+    program.buffers.push_back({buffer.variable.type(), ElementCount(buffer.variable.shape())});
+  KernelBuilder(staged, processor, program).Run();
+  return program;
+}
+
+}  // namespace cinn::backend::cpu

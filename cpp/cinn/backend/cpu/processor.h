@@ -1,0 +1,19 @@
+// The CPU that code is generated for.
+#pragma once
+
+#include <string>
+
+namespace cinn::backend::cpu {
+
+struct Processor {
+  std::string features;  // As LLVM spells them: "+avx2,+fma".
+  int vector_bytes = 16;
+  int vector_registers = 16;
+  bool converts_float16 = false;
+  std::string missing;  // Those of `features` that this machine lacks.
+};
+
+/// This machine, or one that has just the features that CINN_CPU_FEATURES lists.
+Processor ChosenProcessor();
+
+}  // namespace cinn::backend::cpu

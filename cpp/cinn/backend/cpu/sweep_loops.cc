@@ -1,0 +1,210 @@
+#include "cinn/backend/cpu/sweep_loops.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "cinn/ir/bounds.h"
+#include "cinn/ir/build.h"
+#include "cinn/ir/walk.h"
+#include "cinn/runtime/kernel_abi.h"
+
+namespace cinn::backend::cpu {
+namespace {
+
+using ir::Block;
+using ir::IrNodeTy;
+using Actions = std::vector<Action>;
+
+/// The nodes that peeling may add to a sweep. Past it, the pieces of a concat are masked instead.
+constexpr int64_t kPeelingBudget = 6000;
+constexpr int64_t kNodesOfALoop = 20;
+
+std::vector<Expr> ValuesOf(const Actions& actions) {
+  std::vector<Expr> values;
+  for (const Action& action : actions) values.push_back(action.value);
+  return values;
+}
+
+/// Computes before a loop the largest values that depend on none of the axes `within` it.
+void Hoist(const Actions& actions, AxisSet within, Block& block) {
+  const auto is_invariant = [&](const Expr& node) {
+    // LLVM does better with a polynomial that it sees whole.
+    return (node.axes() & within) == 0 && !node.is(IrNodeTy::Sum) && !node.is(IrNodeTy::Product);
+  };
+  const auto is_leaf = [&](const Expr& node) {
+    return node.is(IrNodeTy::Axis) || is_invariant(node);
+  };
+  for (const Expr& node : ir::PostOrder(ValuesOf(actions), is_leaf)) {
+    if (is_invariant(node) && !node.is(IrNodeTy::Axis) && !node.operands().empty())
+      block.emplace_back(ir::Let{{}, node});
+  }
+}
+
+void Deliver(const Action& action, const Expr& value, Block& block) {
+  if (action.accumulator.defined()) {
+    block.emplace_back(ir::Accumulate{action.accumulator, value});
+  } else if (action.updates) {
+    block.emplace_back(ir::Update{action.buffer, action.offset, action.combiner, value});
+  } else {
+    block.emplace_back(ir::Store{action.buffer, action.offset, value, action.streams});
+  }
+}
+
+/// The same actions on each side of the middle one of the breakpoints along an axis.
+struct Peeling {
+  Dim position;
+  Actions before;
+  Actions after;
+  int64_t added_nodes;
+};
+
+std::optional<Peeling> FindPeeling(const Actions& actions, const Expr& axis) {
+  const std::vector<Expr> nodes = ir::PostOrder(ValuesOf(actions));
+  std::vector<std::pair<Expr, ir::Breakpoint>> points;
+  for (const Expr& node : nodes) {
+    if (const auto point = BreakpointOf(node); point && point->axis == axis)
+      points.emplace_back(node, *point);
+  }
+  if (points.empty()) return {};
+  std::ranges::stable_sort(points, {},
+                           [](const auto& point) { return Estimate(point.second.position); });
+  Peeling peeling{points[points.size() / 2].second.position, actions, actions,
+                  kNodesOfALoop - std::ssize(nodes)};
+  for (const bool is_before : {true, false}) {
+    ir::ExprMap decided;
+    for (const auto& [condition, point] : points) {
+      if (is_before ? ProvablyAtMost(peeling.position, point.position)
+                    : ProvablyAtMost(point.position, peeling.position))
+        decided.emplace(condition, ir::Const(Bool(), point.true_before == is_before));
+    }
+    std::vector<Expr> values = ValuesOf(actions);
+    Rewrite(values, decided);
+    peeling.added_nodes += std::ssize(ir::PostOrder(values));
+    for (size_t i = 0; i < values.size(); ++i)
+      (is_before ? peeling.before : peeling.after)[i].value = values[i];
+  }
+  return peeling;
+}
+
+class NestBuilder {
+ public:
+  NestBuilder(const SweepSchedule& schedule, Locals& locals)
+      : schedule_(schedule), locals_(locals) {}
+
+  /// The loops from `level` inward. `lanes` is those of an enclosing vector loop, or 0.
+  void Append(size_t level, const Actions& actions, const Ranges& ranges, int lanes, Block& block) {
+    if (level == schedule_.loops.size()) {
+      for (const Action& action : actions) Deliver(action, action.value, block);
+      return;
+    }
+    // Each loop of a reduction has its own accumulator, which keeps the error of a sum small.
+    Actions inner = actions;
+    for (Action& action : inner) {
+      if (level + RegisterLoops(schedule_, action.reduced) < schedule_.loops.size()) continue;
+      action.accumulator = locals_.New("sum", AccumulatorType(action, level, ranges));
+      const int own_lanes = IsVector(level) ? schedule_.widths[0] : schedule_.lanes;
+      block.emplace_back(ir::DeclareAccumulator{action.accumulator, action.combiner,
+                                                lanes != 0 ? lanes : own_lanes});
+    }
+    AppendPeeled(level, inner, ranges, lanes, block);
+    for (size_t i = 0; i < actions.size(); ++i) {
+      if (inner[i].accumulator != actions[i].accumulator)
+        Deliver(actions[i], inner[i].accumulator, block);
+    }
+  }
+
+ private:
+  bool IsVector(size_t level) const {
+    return schedule_.loops[level].axis == schedule_.vector_axis &&
+           schedule_.loops[level].block == 0;
+  }
+
+  Type AccumulatorType(const Action& action, size_t level, const Ranges& ranges) const {
+    const Type type = action.value.type();
+    if (type != Float(32) || action.combiner != IrNodeTy::Add) return type;
+    const Loop& loop = schedule_.loops[level];
+    const int64_t step = IsVector(level) ? schedule_.widths[0] : std::max<int64_t>(loop.block, 1);
+    return ProvablyAtMost(ranges[loop.axis].longest, step * kSumSteps) ? type : Float(64);
+  }
+
+  /// Gives each piece of a concat its own loop.
+  void AppendPeeled(size_t level, const Actions& actions, Ranges ranges, int lanes, Block& block) {
+    const Loop& loop = schedule_.loops[level];
+    const Range range = ranges[loop.axis];
+    if (range.length() == 0) return;
+    const std::optional<Peeling> peeling =
+        loop.block == 0 ? FindPeeling(actions, loop.axis) : std::nullopt;
+    if (!peeling || peeling->added_nodes > peeling_budget_)
+      return AppendLoop(level, actions, ranges, lanes, block);
+    peeling_budget_ -= peeling->added_nodes;
+    const auto [before, after] = locals_.Split(range, peeling->position, block);
+    ranges.Set(loop.axis, before);
+    AppendPeeled(level, peeling->before, ranges, lanes, block);
+    ranges.Set(loop.axis, after);
+    AppendPeeled(level, peeling->after, ranges, lanes, block);
+  }
+
+  void AppendLoop(size_t level, const Actions& actions, Ranges ranges, int lanes, Block& block) {
+    AxisSet within = 0;
+    for (const Loop& loop : std::span(schedule_.loops).subspan(level)) within |= loop.axis.axes();
+    Hoist(actions, within, block);
+    if (IsVector(level)) return AppendVectorLoops(level, actions, ranges, block);
+
+    const auto& [axis, step] = schedule_.loops[level];
+    const Range range = ranges[axis];
+    ir::For loop{step == 0 ? axis : locals_.New("block"), range.begin, range.end,
+                 std::max<int64_t>(step, 1)};
+    if (step != 0) ranges.Set(axis, locals_.Piece(range, Dim::Of(loop.var), step, loop.body));
+    Append(level + 1, actions, ranges, lanes, loop.body);
+    block.emplace_back(std::move(loop));
+  }
+
+  /// Whole vectors of each width in turn, and then a tail.
+  void AppendVectorLoops(size_t level, const Actions& actions, const Ranges& ranges, Block& block) {
+    Range left = ranges[schedule_.vector_axis];
+    const auto append = [&](const Dim& end, int lanes, bool masked) {
+      Actions own = actions;
+      for (Action& action : own) {
+        const int64_t aligned_bytes =
+            std::gcd<int64_t>(left.begin_multiple, lanes) * action.value.type().bytes();
+        action.streams &= !masked && aligned_bytes % runtime::kOutputAlignment == 0;
+      }
+      ir::For loop{schedule_.vector_axis, left.begin, end, lanes, lanes, masked};
+      Append(level + 1, own, ranges, lanes, loop.body);
+      block.emplace_back(std::move(loop));
+      left.begin = end;
+      left.begin_multiple = std::gcd<int64_t>(left.begin_multiple, lanes);
+    };
+    for (const int width : schedule_.widths) {
+      if (left.length() == 0) return;
+      if (left.IsMultipleOf(width)) return append(left.end, width, false);
+      const Dim length = locals_.Name("length", left.length(), block);
+      const Dim whole = locals_.Name("whole", FloorDiv(length, width) * width, block);
+      if (whole != 0) append(left.begin + whole, width, false);
+    }
+    int lanes = schedule_.lanes;
+    if (const Dim length = left.length(); length.is_constant())
+      lanes =
+          static_cast<int>(std::min<uint64_t>(lanes, std::bit_ceil<uint64_t>(length.constant())));
+    append(left.end, lanes, !left.IsMultipleOf(lanes));
+  }
+
+  const SweepSchedule& schedule_;
+  Locals& locals_;
+  int64_t peeling_budget_ = kPeelingBudget;
+};
+
+}  // namespace
+
+size_t RegisterLoops(const SweepSchedule& schedule, AxisSet reduced) {
+  const auto is_kept = [&](const Loop& loop) { return (loop.axis.axes() & reduced) == 0; };
+  return std::find_if(schedule.loops.rbegin(), schedule.loops.rend(), is_kept) -
+         schedule.loops.rbegin();
+}
+
+void AppendSweep(const SweepSchedule& schedule, const std::vector<Action>& actions,
+                 const Ranges& ranges, Locals& locals, Block& block) {
+  NestBuilder(schedule, locals).Append(0, actions, ranges, 0, block);
+}
+
+}  // namespace cinn::backend::cpu

@@ -1,0 +1,14 @@
+// Describes fusion groups for a Report.
+#pragma once
+
+#include <vector>
+
+#include "cinn/compiler/report.h"
+#include "cinn/fusion/graph.h"
+
+namespace cinn::compiler {
+
+/// All of the report but what a back end adds. `groups` are those of `graph` that run.
+Report Explain(const fusion::Graph& graph, const std::vector<fusion::Group>& groups);
+
+}  // namespace cinn::compiler

@@ -1,0 +1,112 @@
+#include "cinn/compiler/signature.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "cinn/frontend/op.h"
+#include "cinn/pass/passes.h"
+
+namespace cinn::compiler {
+namespace {
+
+using frontend::IdSet;
+using frontend::Operation;
+using frontend::Program;
+using frontend::Variable;
+using frontend::Variables;
+
+/// The program's own variables with the ids of these.
+Variables Resolve(const Program& program, const Variables& variables, std::string_view role) {
+  std::vector<std::string> ids;
+  for (const Variable& variable : variables) {
+    if (!variable.defined()) throw ValueError(role, ": expected a variable, got an empty handle");
+    ids.push_back(variable.id());
+  }
+  Variables found = Blaming(role, [&] { return program.Find(ids); });
+  for (size_t i = 0; i < found.size(); ++i) {
+    const frontend::TensorType& wanted = *found[i];
+    if (wanted == *variables[i]) continue;
+    throw ValueError(role, ": the program's ", Quote(ids[i]), " is ", wanted, ", got one of ",
+                     *variables[i]);
+  }
+  return found;
+}
+
+/// A symbol takes its value from a dimension of an input that is that symbol alone.
+std::vector<ir::Expr> BoundSymbols(const Variables& inputs) {
+  std::vector<ir::Expr> symbols;
+  for (const Variable& input : inputs) {
+    for (const Dim& extent : input.shape()) {
+      if (extent.expr().is(ir::IrNodeTy::Var)) CollectSymbols(extent, symbols);
+    }
+  }
+  return symbols;
+}
+
+void CheckBound(const Shape& shape, std::vector<ir::Expr> symbols, std::string_view user) {
+  const size_t bound = symbols.size();
+  for (const Dim& extent : shape) CollectSymbols(extent, symbols);
+  if (symbols.size() == bound) return;
+  throw ValueError(user, ": expected each symbol to be a whole dimension of an input, got ",
+                   Quote(symbols.back().name()), " in ", ListStr(shape));
+}
+
+/// An op's attributes can be changed after it is built.
+frontend::Inference InferAgain(const Operation& op) {
+  frontend::Inference inference = Infer(op);
+  const auto same = [](const frontend::TensorType& a, const Variable& b) { return a == *b; };
+  if (std::ranges::equal(inference.results, op.outputs, same)) return inference;
+  throw ValueError(op.op_type(), ": expected attributes that give ",
+                   ListStr(op.outputs, [](const Variable& v) { return v->str(); }),
+                   ", got ones that give ", ListStr(inference.results));
+}
+
+}  // namespace
+
+IdSet Signature::FetchedIds() const {
+  IdSet ids;
+  for (const Variable& output : outputs) ids.insert(output.id());
+  return ids;
+}
+
+Signature SignatureOf(const Program& program, const Variables& feeds, const Variables& outputs) {
+  Signature signature{Resolve(program, feeds, "inputs"), Resolve(program, outputs, "outputs")};
+  signature.symbols = BoundSymbols(signature.inputs);
+  IdSet known;
+  for (const Variable& feed : signature.inputs) {
+    if (std::ranges::count(program.GetInputs(), feed.id(), &Variable::id) == 0)
+      throw ValueError("inputs: expected inputs of the program, got the result ", Quote(feed.id()));
+    if (!known.insert(feed.id()).second)
+      throw ValueError("inputs: ", Quote(feed.id()), " is fed twice");
+    CheckBound(feed.shape(), signature.symbols, Str("input ", Quote(feed.id())));
+  }
+  const auto check_fed = [&](const Variables& variables, std::string_view user) {
+    for (const Variable& variable : variables) {
+      if (known.contains(variable.id())) continue;
+      throw ValueError(user, ": expected data for the input ", Quote(variable.id()),
+                       ", got feeds for ", ListStr(feeds, &Variable::id));
+    }
+  };
+
+  std::unordered_set<ir::Expr> required;
+  const Program needed = pass::DeadCodeElimination(program, signature.FetchedIds());
+  for (const frontend::Instruction& op : needed.instructions()) {
+    check_fed(op->inputs, op->op_type());
+    for (const Variable& result : op->outputs) {
+      known.insert(result.id());
+      CheckBound(result.shape(), signature.symbols, op->op_type());
+    }
+    for (const frontend::Attribute& attribute : op->attributes) {
+      if (const auto* shape = std::get_if<Shape>(&attribute.value))
+        CheckBound(*shape, signature.symbols, op->op_type());
+    }
+    for (runtime::Requirement& requirement : InferAgain(*op).requirements) {
+      if (required.insert(requirement.non_negative.expr()).second)
+        signature.requirements.push_back(std::move(requirement));
+    }
+  }
+  check_fed(signature.outputs, "outputs");
+  return signature;
+}
+
+}  // namespace cinn::compiler

@@ -1,0 +1,34 @@
+#include "cinn/fusion/graph.h"
+
+#include <algorithm>
+
+#include "cinn/fusion/merger.h"
+
+namespace cinn::fusion {
+
+Graph::Graph(frontend::Program program, frontend::IdSet fetch_ids, Target target)
+    : program_(std::move(program)), fetch_ids_(std::move(fetch_ids)), target_(std::move(target)) {}
+
+void Graph::Apply(Policy policy) {
+  Merger merger(GroupGraph(program_, fetch_ids_, fusion_groups), refusals_);
+  policy(merger);
+  policies_.push_back(policy);
+  const GroupGraph& graph = merger.graph();
+  fusion_groups.clear();
+  for (const GroupId group : graph.InOrder())
+    fusion_groups.push_back(graph.Describe(graph.members(group), {group}));
+}
+
+void Graph::Replace(frontend::Program program) {
+  program_ = std::move(program);
+  fusion_groups.clear();
+  refusals_.clear();
+  for (const Policy policy : std::exchange(policies_, {})) Apply(policy);
+}
+
+std::string Graph::ReasonBetween(const Group& a, const Group& b) const {
+  const auto refusal = refusals_.find(std::minmax(a.root, b.root));
+  return refusal == refusals_.end() ? "no fusion pass proposed to merge them" : refusal->second;
+}
+
+}  // namespace cinn::fusion

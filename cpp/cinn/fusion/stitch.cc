@@ -1,0 +1,81 @@
+// The default policy. It makes the merges that are sure to gain first, since they need no estimate.
+#include <algorithm>
+
+#include "cinn/frontend/op.h"
+#include "cinn/fusion/merger.h"
+#include "cinn/fusion/policies.h"
+
+namespace cinn::fusion {
+namespace {
+
+using Groups = std::vector<GroupId>;
+
+/// Of the groups that read one value, each is tried with this many of the next ones.
+constexpr int kSiblingsTried = 8;
+
+/// Last to first, so that a chain of views goes into its readers one by one.
+void CopyViews(Merger& merger, bool with_operands) {
+  const GroupGraph& graph = merger.graph();
+  const Groups order = graph.InOrder();
+  for (size_t i = order.size(); i-- > 0;) {
+    const frontend::Operation& op = graph.op(order[i]);
+    if (op.def->is_view && op.inputs.empty() != with_operands &&
+        graph.members(order[i]).owned.size() == 1)
+      merger.TryCopy(order[i]);
+  }
+}
+
+Groups JoinPointwise(Merger& merger, GroupId group) {
+  if (!merger.PointwiseShape(group)) return {};
+  for (const GroupId consumer : merger.graph().Consumers(group)) {
+    if (merger.PointwiseShape(consumer) == merger.PointwiseShape(group) &&
+        merger.TryMerge(consumer, group))
+      return {consumer};
+  }
+  return {};
+}
+
+Groups JoinNeighbour(Merger& merger, GroupId group) {
+  const GroupGraph& graph = merger.graph();
+  for (const GroupId consumer : graph.Consumers(group)) {
+    if (merger.TryMerge(consumer, group)) return {consumer};
+  }
+  for (const GroupId producer : graph.Producers(group)) {
+    if (merger.TryMerge(group, producer)) return {group};
+  }
+  return {};
+}
+
+Groups JoinSibling(Merger& merger, GroupId group) {
+  const GroupGraph& graph = merger.graph();
+  std::set<GroupId> siblings;
+  for (const ValueId input : graph.members(group).inputs) {
+    const std::set<GroupId>& takers = graph.Takers(input);
+    auto taker = takers.find(group);
+    for (int tried = 0; tried < std::min<int64_t>(kSiblingsTried, std::ssize(takers) - 1);
+         ++tried) {
+      if (++taker == takers.end()) taker = takers.begin();
+      siblings.insert(*taker);
+    }
+  }
+  for (const GroupId sibling : siblings) {
+    if (merger.TryMerge(group, sibling)) return {group};
+  }
+  return {};
+}
+
+}  // namespace
+
+void Stitch(Merger& merger) {
+  CopyViews(merger, /*with_operands=*/false);
+  merger.Repeat([&](GroupId group) { return JoinPointwise(merger, group); });
+  CopyViews(merger, /*with_operands=*/true);
+  merger.Repeat([&](GroupId group) { return JoinNeighbour(merger, group); });
+  // Siblings come last: merging them could put a cycle in the way of a larger gain.
+  merger.Repeat([&](GroupId group) {
+    const Groups changed = JoinSibling(merger, group);
+    return changed.empty() ? JoinNeighbour(merger, group) : changed;
+  });
+}
+
+}  // namespace cinn::fusion
