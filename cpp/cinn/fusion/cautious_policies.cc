@@ -13,6 +13,8 @@ using frontend::Operation;
 using frontend::OpKind;
 using frontend::ops::ReducedDimensions;
 
+constexpr const char* kMoved = "a fetched or reduced value would be read at other positions";
+
 struct Summary {
   Summary(const GroupGraph& graph, GroupId group) {
     const Operation& root = graph.op(group);
@@ -48,6 +50,24 @@ std::string Conflict(const Summary& a, const Summary& b) {
   return "";
 }
 
+/// A value that is read at other positions is computed again there, which these two kinds are not.
+bool MustStayInPlace(const GroupGraph& graph, int producer) {
+  return graph.IsFetched(producer) || Summary(graph, graph.owner(producer)).reduce != nullptr;
+}
+
+/// Whether an injective op of `consumer` reads such a value of `group`.
+bool Moves(const GroupGraph& graph, GroupId consumer, GroupId group) {
+  for (const int reader : graph.members(consumer).positions) {
+    if (graph.op(reader).def->kind != OpKind::kInjective) continue;
+    for (const ValueId operand : graph.operands(reader)) {
+      const int producer = graph.producer(operand);
+      if (producer >= 0 && graph.owner(producer) == group && MustStayInPlace(graph, producer))
+        return true;
+    }
+  }
+  return false;
+}
+
 std::string ReasonToKeepOut(const GroupGraph& graph, int producer, int reader) {
   const Summary from(graph, graph.owner(producer));
   const Summary into(graph, graph.owner(reader));
@@ -62,9 +82,7 @@ std::string ReasonToKeepOut(const GroupGraph& graph, int producer, int reader) {
   }
   const bool moves =
       (into.reduce == nullptr && !same_size) || graph.op(reader).def->kind == OpKind::kInjective;
-  if (moves && (graph.IsFetched(producer) || from.reduce != nullptr))
-    return "a fetched or reduced value would be read at other positions";
-  return "";
+  return moves && MustStayInPlace(graph, producer) ? kMoved : "";
 }
 
 bool TryMergeEqual(Merger& merger, GroupId into, GroupId from) {
@@ -72,8 +90,10 @@ bool TryMergeEqual(Merger& merger, GroupId into, GroupId from) {
   const Summary b(merger.graph(), from);
   if (std::string conflict = Conflict(a, b); !conflict.empty())
     return merger.Refuse(into, from, conflict);
-  return a.size == b.size ? merger.TryMerge(into, from)
-                          : merger.Refuse(into, from, "their sizes differ");
+  if (a.size != b.size) return merger.Refuse(into, from, "their sizes differ");
+  if (Moves(merger.graph(), into, from) || Moves(merger.graph(), from, into))
+    return merger.Refuse(into, from, kMoved);
+  return merger.TryMerge(into, from);
 }
 
 /// Its consumers and producers, and the groups that read a producer or an input that it reads.

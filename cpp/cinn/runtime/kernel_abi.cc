@@ -18,10 +18,12 @@ uint64_t IntegerPow(uint64_t base, uint64_t exponent) {
 }
 
 double RareFloat(ir::Builtin function, double a, double b) {
+  // glibc's double functions are thousands of ULP off for huge angles near a quarter turn.
+  const long double angle = a;
   switch (function) {
-    case ir::Builtin::kSin: return std::sin(a);
-    case ir::Builtin::kCos: return std::cos(a);
-    case ir::Builtin::kTan: return std::tan(a);
+    case ir::Builtin::kSin: return static_cast<double>(std::sin(angle));
+    case ir::Builtin::kCos: return static_cast<double>(std::cos(angle));
+    case ir::Builtin::kTan: return static_cast<double>(std::tan(angle));
     default: return std::fmod(a, b);
   }
 }

@@ -125,7 +125,7 @@ class KernelBuilder {
     std::vector<Expr> values;
     for (const int stage : sweep.stages) values.push_back(kernel_.stages[stage].body());
     Rewrite(values, reads);
-    kernel::math::Expand(values, {processor_.converts_float16});
+    kernel::math::Expand(values, processor_.math);
 
     std::vector<Action> actions;
     for (const int index : sweep.stages) {
@@ -245,7 +245,7 @@ class KernelBuilder {
       return ir::For{axis, tile_[axis].begin, tile_[axis].end, step, 1, false, {std::move(body)}};
     };
     Expr source = load;
-    kernel::math::Expand(std::span(&source, 1), {processor_.converts_float16});
+    kernel::math::Expand(std::span(&source, 1), processor_.math);
     const Dim rows = tile_[row].IsMultipleOf(side) ? side : tile_[row].end - Dim::Of(row);
     ir::For nest = loop_over(
         column, side, ir::TransposeBlock{source, row, rows, place.buffer, place.offset.expr()});

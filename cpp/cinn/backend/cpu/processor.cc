@@ -58,10 +58,11 @@ Processor ChosenProcessor() {
       std::ranges::any_of(features, [](const auto& name) { return name.starts_with("avx512"); });
   processor.vector_bytes = avx512 ? 64 : features.contains("avx2") ? 32 : 16;
   processor.vector_registers = avx512 ? 32 : 16;
-  processor.converts_float16 = avx512 || features.contains("f16c");
+  processor.math = {.converts_float16 = avx512 || features.contains("f16c"),
+                    .fuses_multiply_add = avx512 || features.contains("fma")};
 #else
   processor.vector_registers = 32;
-  processor.converts_float16 = true;
+  processor.math = {.converts_float16 = true, .fuses_multiply_add = true};
 #endif
   Features missing;
   for (const std::string& feature : features) {

@@ -3,13 +3,15 @@
 
 #include <string>
 
+#include "cinn/kernel/math/expand.h"
+
 namespace cinn::backend::cpu {
 
 struct Processor {
   std::string features;  // As LLVM spells them: "+avx2,+fma".
   int vector_bytes = 16;
   int vector_registers = 16;
-  bool converts_float16 = false;
+  kernel::math::Capabilities math;
   std::string missing;  // Those of `features` that this machine lacks.
 };
 
