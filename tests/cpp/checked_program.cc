@@ -3,14 +3,13 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 namespace cinn::testing {
 namespace {
 
 using frontend::Variable;
-
-Shape ToShape(const Ints& shape) { return {shape.begin(), shape.end()}; }
 
 double Plus(double a, double b) { return a + b; }
 double Greater(double a, double b) { return std::max(a, b); }
@@ -29,9 +28,10 @@ double Value::At(const Ints& index) const {
 Value CheckedProgram::Record(Variable variable,
                              const std::function<double(const Ints&)>& element_at) {
   Value value{std::move(variable), {}, {}};
-  for (const Dim& extent : value.variable.shape()) value.shape.push_back(extent.constant());
+  const auto evaluate = [&](const Dim& dim) { return Evaluate(dim, symbols_, symbol_values_); };
+  for (const Dim& extent : value.variable.shape()) value.shape.push_back(evaluate(extent));
   Ints index(value.shape.size());
-  for (int64_t left = ElementCount(value.variable.shape()).constant(); left > 0; --left) {
+  for (int64_t left = evaluate(ElementCount(value.variable.shape())); left > 0; --left) {
     value.elements.push_back(element_at(index));
     for (size_t d = index.size(); d-- > 0;) {
       if (++index[d] < value.shape[d]) break;
@@ -56,16 +56,23 @@ Value CheckedProgram::Fold(Variable variable, const Value& x, int axis, bool kee
   });
 }
 
-Value CheckedProgram::Input(const Ints& shape, Type type) {
-  Value input = Record(builder_.CreateInput(type, ToShape(shape)),
+Dim CheckedProgram::Symbol(int64_t value) {
+  Dim symbol = Dim::Symbol(Str("s", symbols_.size()));
+  symbols_.push_back(symbol.expr());
+  symbol_values_.push_back(value);
+  return symbol;
+}
+
+Value CheckedProgram::Input(const Shape& shape, Type type) {
+  Value input = Record(builder_.CreateInput(type, shape),
                        [&](const Ints&) { return static_cast<double>(random_() % 9) - 4; });
   const std::vector<Scalar> elements(input.elements.begin(), input.elements.end());
-  feeds_.push_back(Tensor::FromScalars(type, shape, elements));
+  feeds_.push_back(Tensor::FromScalars(type, input.shape, elements));
   return input;
 }
 
-Value CheckedProgram::Fill(const Ints& shape, double value) {
-  return Record(builder_.FillConstant(ToShape(shape), value, "", "float32"),
+Value CheckedProgram::Fill(const Shape& shape, double value) {
+  return Record(builder_.FillConstant(shape, value, "", "float32"),
                 [&](const Ints&) { return value; });
 }
 
@@ -109,16 +116,16 @@ Value CheckedProgram::ReduceMax(const Value& x, int axis, bool keep_dim) {
   return Fold(builder_.ReduceMax(x.variable, {axis}, keep_dim), x, axis, keep_dim, Greater);
 }
 
-Value CheckedProgram::Reshape(const Value& x, const Ints& shape) {
+Value CheckedProgram::Reshape(const Value& x, const Shape& shape) {
   size_t next = 0;
-  return Record(builder_.Reshape(x.variable, ToShape(shape)),
+  return Record(builder_.Reshape(x.variable, shape),
                 [&](const Ints&) { return x.elements.at(next++); });
 }
 
-Value CheckedProgram::BroadcastTo(const Value& x, const Ints& shape) {
+Value CheckedProgram::BroadcastTo(const Value& x, const Shape& shape) {
   std::vector<int> axes(x.shape.size());
   std::iota(axes.begin(), axes.end(), shape.size() - axes.size());
-  return Record(builder_.BroadcastTo(x.variable, ToShape(shape), axes),
+  return Record(builder_.BroadcastTo(x.variable, shape, axes),
                 [&](const Ints& i) { return x.At(i); });
 }
 
@@ -138,7 +145,8 @@ Value CheckedProgram::Reverse(const Value& x, int axis) {
 }
 
 Value CheckedProgram::Slice(const Value& x, int axis, int64_t start, int64_t stride) {
-  const int64_t end = stride > 0 ? x.shape[axis] : -x.shape[axis] - 1;
+  constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
+  const int64_t end = stride > 0 ? kNoLimit : -kNoLimit;
   return Record(builder_.Slice(x.variable, {axis}, {start}, {end}, {}, {stride}), [&](Ints i) {
     i[axis] = start + i[axis] * stride;
     return x.At(i);
@@ -172,11 +180,16 @@ void CheckedProgram::ExpectRightValues(const frontend::Program& program,
     outputs.push_back(value.variable);
   }
   ASSERT_FALSE(outputs.empty());
-  SCOPED_TRACE(Str("passes ", ListStr(passes), " on\n", program));
+  SCOPED_TRACE(
+      Str("passes ", ListStr(passes), " and symbols ", ListStr(symbol_values_), " on\n", program));
   std::vector<Tensor> results;
-  ASSERT_NO_THROW(results = Compile(program, outputs, common::DefaultHostTarget(), passes)(feeds_));
+  try {
+    results = Compile(program, outputs, common::DefaultHostTarget(), passes)(feeds_);
+  } catch (const Error& error) {
+    FAIL() << error.what();  // Here, so that the trace shows the program.
+  }
   for (size_t r = 0; r < wanted.size(); ++r) {
-    ASSERT_EQ(results[r].str(), outputs[r]->str());
+    ASSERT_EQ(results[r].str(), Str(outputs[r].type(), ListStr(wanted[r]->shape)));
     for (int64_t i = 0; i < results[r].size(); ++i) {
       ASSERT_EQ(results[r].At(i).as<double>(), wanted[r]->elements[i])
           << "element " << i << " of " << outputs[r].id();

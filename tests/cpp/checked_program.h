@@ -26,8 +26,10 @@ class CheckedProgram {
  public:
   explicit CheckedProgram(int seed = 1) : random_(seed) {}
 
-  Value Input(const Ints& shape, Type type = Float(32));
-  Value Fill(const Ints& shape, double value);
+  /// A new symbol, which the inputs that use it will give this value.
+  Dim Symbol(int64_t value);
+  Value Input(const Shape& shape, Type type = Float(32));
+  Value Fill(const Shape& shape, double value);
 
   Value Add(const Value& x, const Value& y);
   Value Subtract(const Value& x, const Value& y);
@@ -41,8 +43,8 @@ class CheckedProgram {
   Value ReduceSum(const Value& x, int axis, bool keep_dim = false);
   Value ReduceMax(const Value& x, int axis, bool keep_dim = false);
 
-  Value Reshape(const Value& x, const Ints& shape);
-  Value BroadcastTo(const Value& x, const Ints& shape);
+  Value Reshape(const Value& x, const Shape& shape);
+  Value BroadcastTo(const Value& x, const Shape& shape);
   Value Transpose(const Value& x, const std::vector<int>& axes);
   Value Reverse(const Value& x, int axis);
   Value Slice(const Value& x, int axis, int64_t start, int64_t stride);
@@ -67,6 +69,8 @@ class CheckedProgram {
              double (*function)(double, double));
 
   frontend::NetBuilder builder_;
+  std::vector<ir::Expr> symbols_;
+  Ints symbol_values_;
   std::vector<Tensor> feeds_;
   std::vector<Value> values_;
 };

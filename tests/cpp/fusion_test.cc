@@ -248,13 +248,16 @@ TEST_F(Fusion, AFetchedValueMayBeReadTransposed) {
   ExpectRightValues(program, {square.variable.id()}, {});
 }
 
-/// Grows a program by random ops on the values that it has so far.
+/// Grows a program by random ops on the values that it has so far. Odd seeds give symbolic shapes.
 class RandomProgram : public CheckedProgram {
  public:
   explicit RandomProgram(int seed) : CheckedProgram(seed) {
     const Ints extents = {1, 2, 3, 6, 8, 17, 35};
-    Ints shape(1 + Below(3));
-    for (int64_t& extent : shape) extent = extents[Below(extents.size())];
+    Shape shape(1 + Below(3));
+    for (Dim& extent : shape) {
+      const int64_t value = extents[Below(extents.size())];
+      extent = seed % 2 == 1 && Below(3) != 0 ? Symbol(value) : value;
+    }
     usable_ = {Input(shape), Input(shape)};
     for (int ops = 3 + Below(10); ops > 0; --ops) {
       const Value value = Grow(usable_[usable_.size() - 1 - Below(std::min(usable_.size(), 3UL))]);
@@ -274,11 +277,12 @@ class RandomProgram : public CheckedProgram {
 
   /// An earlier value that stretches to the shape of `x`, or else `x`.
   Value PartnerOf(const Value& x) {
-    const auto stretches = [](int64_t from, int64_t to) { return from == to || from == 1; };
+    const auto stretches = [](const Dim& from, const Dim& to) { return from == to || from == 1; };
     for (size_t attempt = 0; attempt < usable_.size(); ++attempt) {
       const Value& y = usable_[Below(usable_.size())];
-      if (y.shape.size() <= x.shape.size() &&
-          std::equal(y.shape.rbegin(), y.shape.rend(), x.shape.rbegin(), stretches)) {
+      const Shape& shape = y.variable.shape();
+      if (shape.size() <= x.shape.size() &&
+          std::equal(shape.rbegin(), shape.rend(), x.variable.shape().rbegin(), stretches)) {
         return y;
       }
     }
@@ -292,7 +296,7 @@ class RandomProgram : public CheckedProgram {
     std::vector<int> order(x.shape.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::shuffle(order, random_);
-    Ints shape = x.shape;
+    Shape shape = x.variable.shape();
     switch (Below(13)) {
       case 0: return Multiply(x, y);
       case 1: return Subtract(y, x);
@@ -301,8 +305,8 @@ class RandomProgram : public CheckedProgram {
       case 4: return ReduceMax(x, axis, coin);
       case 5: return Transpose(x, order);
       case 6: return Reverse(x, axis);
-      case 7: return Slice(x, axis, Below(shape[axis]), coin ? 2 : -1);
-      case 8: return Concat(x, y.shape == x.shape ? y : x, axis);
+      case 7: return Slice(x, axis, Below(x.shape[axis]), coin ? 2 : -1);
+      case 8: return Concat(x, y.variable.shape() == shape ? y : x, axis);
       case 9: std::ranges::shuffle(shape, random_); return Reshape(x, shape);
       case 10: return Reshape(x, {shape[axis], -1});
       case 11: shape.insert(shape.begin(), 3); return BroadcastTo(x, shape);
