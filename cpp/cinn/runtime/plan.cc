@@ -11,6 +11,15 @@ namespace {
 /// Less work than this, about 5 us, takes longer to hand to another thread than to do.
 constexpr int64_t kWorkPerThread = 150'000;
 
+/// A number stands for a 0-D tensor of `type`: that is what NumPy gives in place of one.
+Tensor ResultTensor(const CINNValue& result, Type type) {
+  const auto tensor = [&](Scalar number) { return Tensor::FromScalars(type, {}, {&number, 1}); };
+  if (result.is<bool>() && type.is_bool()) return tensor(result.as<bool>());
+  if (result.is<int64_t>() && !type.is_bool()) return tensor(result.as<int64_t>());
+  if (result.is<double>() && type.is_float()) return tensor(result.as<double>());
+  return result.as<Tensor>();
+}
+
 class Call {
  public:
   Call(const Plan& plan, std::span<const Tensor> inputs) : plan_(plan), inputs_(inputs) {
@@ -76,7 +85,7 @@ class Call {
         throw ValueError("expected ", call.outputs.size(), " results, got ", results.size());
       }
       for (size_t i = 0; i < results.size(); ++i) {
-        const auto result = results[i].as<Tensor>();
+        const Tensor result = ResultTensor(results[i], plan_.buffers[call.outputs[i]].type);
         Check("result", result, plan_.buffers[call.outputs[i]]);
         View(call.outputs[i]).CopyFrom(result);
       }
