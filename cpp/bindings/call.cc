@@ -102,10 +102,12 @@ py::tuple RunPlan(const Plan& plan, const py::tuple& inputs, const py::tuple& ou
   const std::vector<Tensor> tensors =
       RunWithoutGil([&] { return runtime::Run(plan, input_tensors, destinations); });
 
+  for (size_t i = 0; i < out_arrays.size(); ++i) {
+    if (const auto& array = out_arrays[i]) array->WriteBack(tensors[i]);
+  }
   py::tuple results(tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i) {
     const bool is_given = i < out_arrays.size() && out_arrays[i].has_value();
-    if (is_given) out_arrays[i]->WriteBack(tensors[i]);
     py::object result = is_given ? py::object(out[i]) : ToNumpy(tensors[i]);
     PyTuple_SET_ITEM(results.ptr(), i, result.release().ptr());
   }

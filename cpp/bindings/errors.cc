@@ -10,7 +10,7 @@ namespace {
 
 py::handle errors_module;
 
-void SetError(ErrorKind kind, std::string_view message) {
+void SetError(ErrorKind kind, const std::string& message) {
   static constexpr std::array kClasses = {
       "CinnValueError",          "CinnTypeError",   "CinnIndexError",   "CinnAxisError",
       "CinnNotImplementedError", "CinnMemoryError", "CinnInternalError"};

@@ -33,8 +33,7 @@ Attribute ReadAttribute(const OpDef& def, py::handle name, py::handle value) {
 
 void CheckResults(const Operation& op) {
   const std::vector<TensorType> inferred = Infer(op).results;
-  std::vector<TensorType> present;
-  for (const Variable& output : op.outputs) present.push_back(*output);
+  const std::vector<TensorType> present = TypesOf(op.outputs);
   if (inferred == present) return;
   throw ValueError(op.op_type(), ": gives ", Join(inferred), ", but its results ",
                    ListStr(op.outputs, &Variable::id), " are ", Join(present));

@@ -47,7 +47,7 @@ def output_of(*scripts, **environment):
 
 def test_importing_loads_no_extra_and_starts_no_thread():
     script = """
-        import os, sys, numpy, ml_dtypes
+        import os, sys, numpy.typing, ml_dtypes
         before, threads = set(sys.modules), os.listdir("/proc/self/task")
         import cinn
         print(os.listdir("/proc/self/task") == threads)
