@@ -24,11 +24,11 @@ inline py::object Steal(PyObject* result) {
 /// "expected `wanted`, got" and a short description of `object`.
 Error Unexpected(std::string_view wanted, py::handle object);
 
-/// `object` as the C++ class that it wraps.
+/// A copy of the C++ value that `object` wraps.
 template <class T>
-T& Unwrap(py::handle object, std::string_view wanted) {
+T Unwrap(py::handle object, std::string_view wanted) {
   if (!py::isinstance<T>(object)) throw Unexpected(wanted, object);
-  return object.cast<T&>();
+  return object.cast<T>();
 }
 
 /// Whether `object` is a Python or NumPy bool, integer or float.
