@@ -84,7 +84,7 @@ def show(define: Callable[..., Variable], in_numpy: Callable[..., Array], **inpu
 
     arrays = list(inputs.values())
     (got,), want = executable(*arrays), in_numpy(*arrays)
-    np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-5)
+    np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-6 * np.abs(want).max())
     print(f"Matches NumPy: the largest difference is {np.abs(got - want).max():.1e}.\n")
 
     ours, theirs = median_milliseconds(executable, arrays), median_milliseconds(in_numpy, arrays)

@@ -1,6 +1,5 @@
 """Elementwise results that a tempting rewrite would change, as inputs and as constants."""
 
-
 import numpy as np
 import pytest
 

@@ -3,7 +3,7 @@
 import pytest
 
 from support.programs import PIPELINES
-from support.random_steps import random_program
+from support.random_steps import large_input, random_program
 
 
 @pytest.mark.sampled(80)
@@ -16,6 +16,12 @@ def test_static_shapes(seed):
 @pytest.mark.parametrize("seed", range(1000, 1400))
 def test_symbolic_shapes(seed):
     random_program(seed, symbolic=True).check(*PIPELINES.values())
+
+
+@pytest.mark.sampled(20)
+@pytest.mark.parametrize("seed", range(1400, 1800))
+def test_large_shapes(seed):
+    random_program(seed, first_step=large_input).check(PIPELINES["default"], PIPELINES["cautious"])
 
 
 @pytest.mark.sampled(20)

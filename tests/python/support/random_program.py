@@ -117,7 +117,7 @@ class RandomProgram:
                 require(error < 0.05 * size)  # Or comparing would show nothing.
         else:
             require(error == 0)
-        value = Value(function(self.builder, *[v.variable for v in operands]), arrays, error)
+        value = Value(function(self.builder, *[v.variable for v in operands]), arrays, float(error))
         self.read.update(operands)
         self.values.append(value)
         return value

@@ -236,10 +236,17 @@ STEPS += [gather, argmax, softmax, *[transpose, reshape, take_slice, concat] * 2
 STEPS += [*[reduce, reduce_and_broadcast_back] * 2, *[binary] * 6]
 
 
-def random_program(seed, symbolic=False):
+def large_input(p):
+    """Large enough for threads, tiles and reductions in several parts."""
+    shape = [p.pick([1, 2, 3, 8, 17, 64, 100, 1000, 4099]) for _ in range(p.integer(0, 3))]
+    shape.insert(p.integer(0, len(shape)), p.integer(60_000, 200_000) // int(np.prod(shape)) + 1)
+    p.add_input(shape, p.pick(LIKELY_DTYPES))
+
+
+def random_program(seed, symbolic=False, first_step=new_input):
     p = RandomProgram(seed, symbolic)
     count = p.integer(3, 24)
     while len(p.values) - len(p.inputs) < count:
         with contextlib.suppress(UnsuitableError):
-            (p.pick(STEPS) if p.values else new_input)(p)
+            (p.pick(STEPS) if p.values else first_step)(p)
     return p
