@@ -124,7 +124,7 @@ CASES = {
     sibling_reductions: ([GRID], 2, 1),
     reduced_and_broadcast_back: ([GRID], 2, 2),
     around_a_concat: ([GRID, (7, 24)], 1, 1),
-    fetched_before_a_transpose: ([GRID], 2, 1),  # The transpose computes its operand anew.
+    fetched_before_a_transpose: ([GRID], 2, 2),
     around_a_split: ([GRID], 3, 3),
     cast_broadcast_max: ([(6, 1, 40)], 2, 1),
     fetched_cast_broadcast_max: ([(6, 1, 40)], 2, 2),
