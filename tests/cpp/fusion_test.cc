@@ -248,6 +248,17 @@ TEST_F(Fusion, AFetchedValueMayBeReadTransposed) {
   ExpectRightValues(program, {square.variable.id()}, {});
 }
 
+// One kernel computes `shared` in three sweeps, and may keep it for the later ones only.
+TEST_F(Fusion, AValueIsNotReadBeforeItIsKept) {
+  const Shape shape = {Symbol(kRows), Symbol(kColumns)};
+  const Value x = Input(shape);
+  const Value shared = Add(Multiply(x, x), Input(shape));
+  const Value peak = ReduceMax(shared, 0, /*keep_dim=*/true);
+  const Value stack = BroadcastTo(shared, {3, shape[0], shape[1]});
+  Add(stack, peak);
+  ExpectRightValues(Build(), {stack.variable.id()}, {});
+}
+
 /// Grows a program by random ops on the values that it has so far. Odd seeds give symbolic shapes.
 class RandomProgram : public CheckedProgram {
  public:

@@ -72,6 +72,9 @@ TEST(ThreadPool, RefusesABadCount) {
 }
 
 TEST(Fork, TheChildInheritsNoHeldLockAndNoBusyPool) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer's allocator does not hold its own locks across fork";
+#endif
   const auto use_everything = [] {
     return JobIsSound(500, 3) && Allocate(4096) != nullptr && (ir::Expr(1) + 2).depth() == 1 &&
            !Registry::Get("absent");
@@ -82,7 +85,10 @@ TEST(Fork, TheChildInheritsNoHeldLockAndNoBusyPool) {
   });
   for (int round = 0; round < 20; ++round) {
     const pid_t child = fork();
-    if (child == 0) _exit(use_everything() ? 0 : 1);
+    if (child == 0) {
+      alarm(120);  // So that a deadlock fails the test rather than hanging it.
+      _exit(use_everything() ? 0 : 1);
+    }
     int status = -1;
     ASSERT_EQ(waitpid(child, &status, 0), child);
     ASSERT_EQ(status, 0);
@@ -282,7 +288,8 @@ TEST(Plan, ChecksWhatAPackedCallReturns) {
   EXPECT_EQ(ValuesOf(run_returning(Vector({3, 4}))), std::vector({3, 4}));
   ExpectError(ErrorKind::kValue, "\"f\": expected 1 results, got 0", [&] { run_returning({}); });
   ExpectError(ErrorKind::kValue, "got int32[1]", [&] { run_returning(Vector({3})); });
-  ExpectError(ErrorKind::kType, "expected a tensor, got an int", [&] { run_returning(3); });
+  ExpectError(ErrorKind::kType, "expected a tensor, got a float", [&] { run_returning(0.5); });
+  ExpectError(ErrorKind::kValue, "got int32[]", [&] { run_returning(3); });
 }
 
 }  // namespace
