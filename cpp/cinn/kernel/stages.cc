@@ -108,6 +108,7 @@ void KeepCostlyValues(StagedKernel& kernel, const KeepThreshold& threshold) {
         const auto earlier = computed_in.find(node);
         if (earlier == computed_in.end()) return false;
         const auto [first_phase, first_sweep] = earlier->second;
+        if (first_sweep->axes != node.axes()) return false;
         const int limit = threshold(*first_phase, first_phase == &phase);
         if (InlineWork(node, limit, is_table) < limit) return false;
         first_sweep->stages.push_back(AddTable(kernel, node));
@@ -116,9 +117,8 @@ void KeepCostlyValues(StagedKernel& kernel, const KeepThreshold& threshold) {
       std::vector<Expr> bodies;
       for (const int stage : sweep.stages) bodies.push_back(kernel.stages[stage].body());
       for (const Expr& node : ir::PostOrder(bodies, stops_walk)) {
-        if (!CanBeTable(node) || node.axes() != sweep.axes || is_table(node)) continue;
-        // Once a value has been computed again, only that latest copy is worth keeping.
-        computed_in.insert_or_assign(node, Place{&phase, &sweep});
+        // Every other sweep reads a table, so the first that needs the value must write it.
+        if (CanBeTable(node)) computed_in.try_emplace(node, Place{&phase, &sweep});
       }
     }
   }
