@@ -24,7 +24,7 @@ export PYTHONPATH := $(CURDIR)/python
 PACKAGES := g++ cmake ninja-build ccache llvm-dev zlib1g-dev libzstd-dev libgtest-dev \
             python3-dev python3-venv
 # The checkers are pinned: a new release formats differently or finds new things.
-TOOLS := "pybind11>=3.0" "numpy>=1.26" "ml_dtypes>=0.4" pytest hypothesis \
+TOOLS := "pybind11>=3.0" "numpy>=1.26" "ml_dtypes>=0.4" pytest mpmath \
          "ruff==0.17.*" "mypy==2.5.*" "clang-format==23.*" "clang-tidy==23.*"
 CPP_FILES = $(shell find cpp tests/cpp $(wildcard examples) -name '*.cc' -o -name '*.h')
 
