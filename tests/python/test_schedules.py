@@ -194,6 +194,24 @@ def test_gather(shape, axis, verify, rng):
     verify(expect_same, lambda b, x, index: b.gather(x, index, axis), sample(rng, shape), index)
 
 
+@shapes([(16, 16, 16), (300, 8, 257)])
+def test_reducing_gathered_rows(shape, verify, rng):
+    def function(b, x, index):
+        return b.argmin(b.gather(x, index), 2)
+
+    verify(
+        expect_same, function, sample(rng, shape, "int64"), rng.integers(shape[0], size=shape[0])
+    )
+
+
+def test_reduction_that_two_phases_read(verify, rng):
+    def function(b, x):
+        share = b.softmax(x, [0])
+        return [b.repeat(share, 3, 0), b.add(share, x)]
+
+    verify(expect_close, function, sample(rng, (114_316, 1)))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16"])
 def test_rotating_halves(dtype, cpu, rng):
     def function(b, x, cos, sin):
