@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 # C is enabled because LLVM 14's CMake package does not configure without it.
 project(cinn VERSION 0.1.0 LANGUAGES C CXX)
 
-option(CINN_BUILD_PYTHON "Build the Python extension" ${SKBUILD})
+option(CINN_BUILD_PYTHON "Build the Python extension" OFF)
 option(CINN_BUILD_TESTS "Build the C++ tests" OFF)
 set(CINN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
