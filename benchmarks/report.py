@@ -118,12 +118,12 @@ def draw_chart(results: Results, path: Path) -> None:
     figure = Figure(figsize=(8, 1.3 + 0.3 * len(ratios)), layout="constrained")
     axes = figure.subplots()
     colors = ["#2a7ab9" if ratio >= 1 else "#c8553d" for ratio in ratios.values()]
-    bars = axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=colors)
-    labels = [f"{ratio:.2f}x {peer}" for ratio, peer in zip(ratios.values(), peers, strict=True)]
-    axes.bar_label(bars, labels, padding=4, fontsize=8)
+    axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=colors)
+    for position, (ratio, peer) in enumerate(zip(ratios.values(), peers, strict=True)):
+        axes.text(max(ratio, 1), position, f"  {ratio:.2f}x {peer}", va="center", fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log", base=2)
-    axes.set_xlim(min(1, *ratios.values()) / 2, max(1, *ratios.values()) * 2)
+    axes.set_xlim(min(1, *ratios.values()) / 1.25, max(1, *ratios.values()) * 2)
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
