@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "cinn/ir/walk.h"
+
 namespace cinn::kernel {
 
 std::optional<double> Access::StrideAlong(const Expr& axis) const {
@@ -18,6 +20,11 @@ Expr Access::FastAxis() const {
     if (StrideAlong(axis) == 1) return axis;
   }
   return {};
+}
+
+bool Access::IsIndirect() const {
+  return std::ranges::any_of(ir::PostOrder(std::array{offset.expr()}),
+                             [](const Expr& node) { return node.is(ir::IrNodeTy::CheckedIndex); });
 }
 
 std::vector<Access> AccessesOf(const StagedKernel& kernel, std::span<const int> stages) {

@@ -19,6 +19,8 @@ struct Access {
   std::optional<double> StrideAlong(const Expr& axis) const;
   /// The axis along which it is contiguous; undefined if there is none.
   Expr FastAxis() const;
+  /// Whether its offset depends on a value, as a gather's does.
+  bool IsIndirect() const;
 };
 
 /// Those of these stages, tables aside.

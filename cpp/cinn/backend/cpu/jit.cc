@@ -123,10 +123,12 @@ Cache& LoadedModules() {
 
 struct LoadedModule {
   std::string key;
+  LLVMOrcSymbolStringPoolRef names = nullptr;
   LLVMOrcResourceTrackerRef tracker = nullptr;
   std::vector<runtime::PhaseFunction> functions;
 
   void Load(const ObjectFile& object) {
+    names = LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(Linker()));
     tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(Linker()));
     Check(LLVMOrcLLJITAddObjectFileWithRT(Linker(), tracker, object.bytes));
     for (const std::string& name : object.functions) {
@@ -142,8 +144,7 @@ struct LoadedModule {
       const auto no_fork = DelayFork();
       LLVMConsumeError(LLVMOrcResourceTrackerRemove(tracker));
       LLVMOrcReleaseResourceTracker(tracker);
-      LLVMOrcSymbolStringPoolClearDeadEntries(
-          LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(Linker())));
+      LLVMOrcSymbolStringPoolClearDeadEntries(names);
     }
     const auto lock = Lock(GlobalLock::kCodeCache);
     const auto entry = LoadedModules().find(key);

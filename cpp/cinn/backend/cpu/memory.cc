@@ -65,7 +65,8 @@ class Access {
   void Prefetch() {
     for (int i = 0; i < at_.lanes; i += kCacheLineBytes / stored_.bytes()) {
       const std::string line = "i8* " + out_.Define("bitcast ", LanePointer(i), " to i8*");
-      out_.CallIntrinsic("void", "prefetch.p0i8", {line, "i32 0", "i32 3", "i32 1"});
+      // To read, into the second-level cache, as data.
+      out_.CallIntrinsic("void", "prefetch.p0i8", {line, "i32 0", "i32 2", "i32 1"});
     }
   }
 

@@ -7,6 +7,7 @@
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
 #include "cinn/kernel/math/expand.h"
+#include "cinn/kernel/work.h"
 #include "cinn/runtime/slots.h"
 
 namespace cinn::backend::cpu {
@@ -36,11 +37,12 @@ struct Partials {
 
 class KernelBuilder {
  public:
-  KernelBuilder(const StagedKernel& kernel, const Processor& processor, LoopProgram& program)
+  KernelBuilder(const StagedKernel& kernel, double bytes, const Processor& processor,
+                LoopProgram& program)
       : kernel_(kernel),
         processor_(processor),
         program_(program),
-        schedule_(ChooseSchedule(kernel, processor)),
+        schedule_(ChooseSchedule(kernel, bytes, processor)),
         last_read_(kernel.stages.size()) {
     for (size_t p = 0; p < kernel.phases.size(); ++p) {
       for (size_t s = 0; s < kernel.phases[p].sweeps.size(); ++s) {
@@ -195,6 +197,9 @@ class KernelBuilder {
       index.push_back(Dim::Of(axis) - tile_[axis].begin);
       shape.push_back((axis.axes() & padded) != 0 ? CeilDiv(length, side) * side : length);
     }
+    // Rows a power of two apart would compete for a few sets of the cache.
+    if (padded != 0 && ExactQuotient(shape.back() * type.bytes(), 512))
+      shape.back() += 64 / type.bytes();
     const int buffer = AddBuffer(type, ElementCount(shape));
     program_.buffers[buffer].in_scratch = true;
     scratch_buffers_.push_back(buffer);
@@ -244,11 +249,10 @@ class KernelBuilder {
     const auto loop_over = [&](const Expr& axis, int step, ir::Stmt body) {
       return ir::For{axis, tile_[axis].begin, tile_[axis].end, step, 1, false, {std::move(body)}};
     };
-    Expr source = load;
-    kernel::math::Expand(std::span(&source, 1), processor_.math);
+
     const Dim rows = tile_[row].IsMultipleOf(side) ? side : tile_[row].end - Dim::Of(row);
     ir::For nest = loop_over(
-        column, side, ir::TransposeBlock{source, row, rows, place.buffer, place.offset.expr()});
+        column, side, ir::TransposeBlock{load, row, rows, place.buffer, place.offset.expr()});
     nest.lanes = side;
     nest.masked = !tile_[column].IsMultipleOf(side);
     nest = loop_over(row, side, std::move(nest));
@@ -268,7 +272,7 @@ class KernelBuilder {
     StagedKernel combining{kernel::Axes(ir::PostOrder(std::span(&total, 1)))};
     combining.stages = {{total, column.axes(), row.axes(), partials.total, column.expr()}};
     combining.phases = {{column.axes(), {{combining.axes.all(), {0}}}}};
-    KernelBuilder(combining, processor_, program_).Run();
+    KernelBuilder(combining, /*bytes=*/0, processor_, program_).Run();
   }
 
   const StagedKernel& kernel_;
@@ -299,7 +303,8 @@ LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
   LoopProgram program;
   for (const kernel::Buffer& buffer : kernel.buffers)
     program.buffers.push_back({buffer.variable.type(), ElementCount(buffer.variable.shape())});
-  KernelBuilder(staged, processor, program).Run();
+  const kernel::Totals totals = EstimateTotals(kernel);
+  KernelBuilder(staged, totals.bytes_read + totals.bytes_written, processor, program).Run();
   return program;
 }
 

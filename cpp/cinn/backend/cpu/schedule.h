@@ -34,9 +34,10 @@ struct SweepSchedule {
   std::vector<int> widths;  // The lanes of each unmasked vector loop, widest first.
   int lanes = 1;            // Of one register, and at most those of the masked tail.
   std::vector<TransposedLoad> transposed;
-  std::vector<int> streamed;  // Outputs that bypass the cache.
-  std::vector<Expr> prefetched;
+  std::vector<int> streamed;     // Outputs that bypass the cache.
+  std::vector<Expr> prefetched;  // Loads of the next tile.
 
+  int widest() const { return widths.empty() ? lanes : widths[0]; }
   std::string str() const;
 };
 
@@ -68,7 +69,9 @@ struct Schedule {
 /// Forms the phases of `kernel`, and adds the tables that are worth keeping.
 void ArrangePhases(kernel::StagedKernel& kernel);
 
-Schedule ChooseSchedule(const kernel::StagedKernel& kernel, const Processor& processor);
+/// `bytes` is about how much memory the kernel touches.
+Schedule ChooseSchedule(const kernel::StagedKernel& kernel, double bytes,
+                        const Processor& processor);
 
 /// For filling a table with one value.
 SweepSchedule FillSchedule(const std::vector<Expr>& layout, Type type, const Processor& processor);

@@ -7,9 +7,8 @@ namespace cinn::backend::cpu {
 std::string SweepSchedule::str() const {
   const auto describe = [&](const Loop& loop) {
     if (loop.block != 0) return Str(loop.axis, " by ", loop.block);
-    const bool is_vector = loop.axis == vector_axis && widths[0] > 1;
-    return Str(loop.axis, "<", ExtentOf(loop.axis),
-               is_vector ? Str(" x", widths[0], " lanes") : "");
+    const bool is_vector = loop.axis == vector_axis && widest() > 1;
+    return Str(loop.axis, "<", ExtentOf(loop.axis), is_vector ? Str(" x", widest(), " lanes") : "");
   };
   return Str("sweep(", Join(loops, ", ", describe),
              transposed.empty() ? "" : Str("; ", transposed.size(), " transposed"),

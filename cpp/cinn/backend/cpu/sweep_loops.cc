@@ -94,6 +94,7 @@ class NestBuilder {
   /// The loops from `level` inward. `lanes` is those of an enclosing vector loop, or 0.
   void Append(size_t level, const Actions& actions, const Ranges& ranges, int lanes, Block& block) {
     if (level == schedule_.loops.size()) {
+      for (const Expr& load : schedule_.prefetched) block.emplace_back(ir::Prefetch{load});
       for (const Action& action : actions) Deliver(action, action.value, block);
       return;
     }
@@ -102,7 +103,7 @@ class NestBuilder {
     for (Action& action : inner) {
       if (level + RegisterLoops(schedule_, action.reduced) < schedule_.loops.size()) continue;
       action.accumulator = locals_.New("sum", AccumulatorType(action, level, ranges));
-      const int own_lanes = IsVector(level) ? schedule_.widths[0] : schedule_.lanes;
+      const int own_lanes = IsVector(level) ? schedule_.widest() : schedule_.lanes;
       block.emplace_back(ir::DeclareAccumulator{action.accumulator, action.combiner,
                                                 lanes != 0 ? lanes : own_lanes});
     }
@@ -123,7 +124,7 @@ class NestBuilder {
     const Type type = action.value.type();
     if (type != Float(32) || action.combiner != IrNodeTy::Add) return type;
     const Loop& loop = schedule_.loops[level];
-    const int64_t step = IsVector(level) ? schedule_.widths[0] : std::max<int64_t>(loop.block, 1);
+    const int64_t step = IsVector(level) ? schedule_.widest() : std::max<int64_t>(loop.block, 1);
     return ProvablyAtMost(ranges[loop.axis].longest, step * kSumSteps) ? type : Float(64);
   }
 

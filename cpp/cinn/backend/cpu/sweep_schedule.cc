@@ -1,0 +1,239 @@
+#include "cinn/backend/cpu/sweep_schedule.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "cinn/backend/cpu/memory.h"
+#include "cinn/ir/build.h"
+#include "cinn/kernel/work.h"
+#include "cinn/runtime/kernel_abi.h"
+
+namespace cinn::backend::cpu {
+namespace {
+
+using ir::IrNodeTy;
+using kernel::Access;
+using kernel::Stage;
+using kernel::StagedKernel;
+using kernel::Sweep;
+
+constexpr int kHeavyWork = 400;    // At one point. So much hides its own latency.
+constexpr int kLargestSquare = 8;  // Of a transposition. 16 is no faster, and slower to compile.
+/// Bypassing the cache gains up to half once a kernel's data outgrow it, and loses a third before.
+constexpr double kCachedBytes = 24 << 20;
+constexpr double kFewestStreamedBytes = 2 << 20;
+
+class SweepScheduler {
+ public:
+  SweepScheduler(Context& context, const PhaseSchedule& phase, const Profile& profile)
+      : context_(context), phase_(phase), profile_(profile) {}
+
+  SweepSchedule Run(const Sweep& sweep) {
+    SweepSchedule chosen;
+    std::vector<Expr> nest = context_.order.Of(sweep.axes);
+    if (nest.empty()) return chosen;
+    const Expr vector = *std::ranges::min_element(
+        nest.rbegin(), nest.rend(), {}, [&](const Expr& axis) { return VectorCost(axis); });
+    const int lanes = LanesAlong(vector);
+    chosen.vector_axis = vector;
+    chosen.widths = {lanes * Unroll(vector, lanes)};
+    chosen.lanes = lanes;
+    if (context_.processor.vector_bytes < 64) {
+      // Masks are slow here, and do not exist for narrow elements.
+      chosen.lanes = std::min(lanes, context_.processor.vector_bytes / 4);
+      if (chosen.lanes < chosen.widths[0]) chosen.widths.push_back(chosen.lanes);
+    }
+    // Beside so much work a mask costs little, and a second copy is slow to compile.
+    if (profile_.work > kHeavyWork && chosen.lanes == lanes) chosen.widths.clear();
+    chosen.loops = OrderLoops(chosen);
+    for (const Access& access : profile_.accesses) {
+      if (const int side = TransposedSide(access, vector); side != 0)
+        chosen.transposed.push_back({access.load, access.FastAxis(), side});
+    }
+    for (const int index : sweep.stages) {
+      const Stage& stage = context_.kernel.stages[index];
+      if (Streams(stage, chosen)) chosen.streamed.push_back(index);
+      context_.layouts[index] = context_.order.Of(stage.kept & ~vector.axes());
+      if (Has(stage.kept, vector)) context_.layouts[index].push_back(vector);
+    }
+    return chosen;
+  }
+
+ private:
+  double Length(const Expr& axis) const { return Estimate(phase_.Length(axis)); }
+
+  /// The side of the squares in which `access` is best read for vectors along `axis`, or 0.
+  int TransposedSide(const Access& access, const Expr& axis) const {
+    const Expr fast = access.FastAxis();
+    if (!access.load.defined() || !access.load.operand(1).is_true() || !fast.defined() ||
+        access.StrideAlong(axis).value_or(0) <= kMaxShuffledStride ||
+        StrideOf(access.offset, fast) != Dim(1) || access.IsIndirect())
+      return 0;
+    double size = 1;
+    for (const Expr& other : context_.kernel.axes.Of(access.offset.axes())) size *= Length(other);
+    const auto shorter = static_cast<uint64_t>(std::min(Length(fast), Length(axis)));
+    const int side =
+        std::min({context_.processor.vector_bytes / access.type.bytes(), kLargestSquare,
+                  static_cast<int>(std::bit_floor(std::min<uint64_t>(shorter, 16)))});
+    return side >= 4 && size <= 2 * kLevel2Tile ? side : 0;
+  }
+
+  int LanesAlong(const Expr& axis) const {
+    const auto length = static_cast<uint64_t>(std::clamp(Length(axis), 1.0, 64.0));
+    return std::min(context_.processor.vector_bytes / profile_.widest,
+                    static_cast<int>(std::bit_ceil(length)));
+  }
+
+  /// The instructions that one vector along `axis` takes beyond those for contiguous memory.
+  double StridedCost(const Expr& axis) const {
+    const double lanes = LanesAlong(axis);
+    double cost = 0;
+    for (const Access& access : profile_.accesses) {
+      const double stride = access.StrideAlong(axis).value_or(INFINITY);
+      if (stride <= 1) continue;
+      if (access.load.defined() && stride <= kMaxShuffledStride) {
+        cost += stride * std::max(stride / 2, 2.0);
+      } else {
+        cost += (TransposedSide(access, axis) != 0 ? 1.25 : 2) * lanes;
+      }
+    }
+    for (const int table : profile_.tables) {
+      const std::vector<Expr>& layout = context_.layouts[table];
+      if (Has(context_.kernel.stages[table].kept, axis) && layout.back() != axis) cost += lanes;
+    }
+    return cost;
+  }
+
+  /// Instructions for each element.
+  double VectorCost(const Expr& axis) const {
+    const double lanes = LanesAlong(axis);
+    const double length = std::max(Length(axis), 1.0);
+    double row = 2 + std::ceil(length / lanes) * (profile_.work + StridedCost(axis));
+    for (const Stage* stage : profile_.reductions) {
+      if (Has(stage->reduced, axis)) row += 2 * std::log2(lanes);
+    }
+    return row / length;
+  }
+
+  /// Several registers at once hide latency, until they no longer fit.
+  int Unroll(const Expr& axis, int lanes) const {
+    const auto is_scattered = [&](const Access& access) {
+      return access.StrideAlong(axis).value_or(INFINITY) > 1 && TransposedSide(access, axis) == 0;
+    };
+    if (std::ranges::any_of(profile_.accesses, is_scattered)) return 1;
+    int unroll = profile_.work <= kHeavyWork ? 2 : 1;
+    if (profile_.work <= context_.processor.vector_registers) unroll = 4;
+    while (unroll > 1 && Length(axis) < 2 * lanes * unroll) unroll /= 2;
+    return unroll;
+  }
+
+  std::vector<Loop> OrderLoops(const SweepSchedule& sweep) const {
+    const Expr& vector = sweep.vector_axis;
+    std::vector<Expr> outside = context_.order.Of(profile_.axes);
+    std::vector<Expr> inside(std::ranges::find(outside, vector) + 1, outside.end());
+    double inside_volume = 1;
+    AxisSet inside_axes = 0;
+    for (const Expr& axis : inside) {
+      inside_volume *= AtWorst(phase_.Length(axis));
+      inside_axes |= axis.axes();
+    }
+    // Short loops stay inside the vector loop, unless that would combine lanes at every step.
+    const auto combines_lanes = [&](const Stage* stage) {
+      return Has(stage->reduced, vector) && (stage->kept & inside_axes) != 0;
+    };
+    if (inside_volume > kSumSteps || std::ranges::any_of(profile_.reductions, combines_lanes))
+      inside.clear();
+    std::erase_if(outside, [&](const Expr& axis) {
+      return axis == vector || std::ranges::count(inside, axis) != 0;
+    });
+
+    std::vector<Loop> loops;
+    for (const Expr& axis : outside) loops.push_back({axis});
+    if (inside.empty() && !outside.empty() && profile_.Reduces(outside.back()) &&
+        !profile_.Reduces(vector)) {
+      inside.push_back(outside.back());
+      loops.back().block = Length(vector) <= sweep.widest() ? kSumSteps : kRowBlock;
+      if (AtWorst(phase_.Length(outside.back())) <= static_cast<double>(loops.back().block))
+        loops.pop_back();
+    }
+    for (const int64_t block : SumBlocks(sweep)) loops.push_back({vector, block});
+    loops.push_back({vector});
+    for (const Expr& axis : inside) loops.push_back({axis});
+    return loops;
+  }
+
+  /// A sum in nested blocks errs as a pairwise one does. Blocks of float32 meet in float64.
+  std::vector<int64_t> SumBlocks(const SweepSchedule& sweep) const {
+    int bits = 0;
+    for (const Stage* stage : profile_.reductions) {
+      const Type type = stage->value.type();
+      if (Has(stage->reduced, sweep.vector_axis) && type.is_float() &&
+          CombinerOf(stage->value) == IrNodeTy::Add)
+        bits = std::max(bits, type.bits());
+    }
+    std::vector<int64_t> blocks;
+    int64_t block = int64_t{sweep.widest()} * kSumSteps;
+    for (int level = 0; level < bits / 32; ++level, block *= kSumSteps) {
+      if (AtWorst(phase_.Length(sweep.vector_axis)) > static_cast<double>(block))
+        blocks.insert(blocks.begin(), block);
+    }
+    return blocks;
+  }
+
+  /// Whether `stage` is an output too large for the cache, written in whole aligned cache lines.
+  bool Streams(const Stage& stage, const SweepSchedule& sweep) const {
+    if (stage.is_table() || stage.reduced != 0 || sweep.loops.back().axis != sweep.vector_axis)
+      return false;
+    const int bytes = stage.value.type().bytes();
+    const Dim size = context_.kernel.axes.Volume(stage.kept) * bytes;
+    const Dim rows = (Dim::Of(stage.offset) - Dim::Of(sweep.vector_axis)) * bytes;
+    return size.is_constant() && Estimate(size) >= kFewestStreamedBytes &&
+           context_.bytes > kCachedBytes && !Has(rows.axes(), sweep.vector_axis) &&
+           ExactQuotient(rows, runtime::kOutputAlignment) &&
+           Length(sweep.vector_axis) * bytes >= 64;
+  }
+
+  Context& context_;
+  const PhaseSchedule& phase_;
+  const Profile& profile_;
+};
+
+}  // namespace
+
+Profile::Profile(const StagedKernel& kernel, const Sweep& sweep)
+    : axes(sweep.axes), accesses(AccessesOf(kernel, sweep.stages)) {
+  for (const Expr& node : kernel.NodesOf(sweep.stages)) {
+    if (node.axes() == 0 || kernel::IsIndex(node)) continue;
+    const bool is_table = kernel.IsOtherTable(node, sweep.stages);
+    if (is_table) tables.push_back(kernel.table_of.at(node));
+    work += is_table ? 1 : kernel::WorkOf(node);
+    widest = std::max(widest, node.type().bytes());
+  }
+  for (const int index : sweep.stages) {
+    const Stage& stage = kernel.stages[index];
+    if (stage.reduced != 0) reductions.push_back(&stage);
+    widest = std::max(widest, stage.value.type().bytes());
+    ++work;
+  }
+}
+
+bool Profile::Reduces(const Expr& axis) const {
+  return std::ranges::any_of(reductions, [&](const Stage* s) { return Has(s->reduced, axis); });
+}
+
+SweepSchedule ScheduleSweep(Context& context, const PhaseSchedule& phase, const Sweep& sweep,
+                            const Profile& profile) {
+  return SweepScheduler(context, phase, profile).Run(sweep);
+}
+
+SweepSchedule FillSchedule(const std::vector<Expr>& layout, Type type, const Processor& processor) {
+  SweepSchedule fill;
+  if (layout.empty()) return fill;
+  for (const Expr& axis : layout) fill.loops.push_back({axis});
+  fill.vector_axis = layout.back();
+  fill.lanes = processor.vector_bytes / std::max(type.bytes(), 4);
+  fill.widths = {fill.lanes};
+  return fill;
+}
+
+}  // namespace cinn::backend::cpu

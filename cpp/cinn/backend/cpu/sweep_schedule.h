@@ -1,0 +1,47 @@
+// The heuristics for one sweep, and what they share with those for phases.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "cinn/backend/cpu/schedule.h"
+#include "cinn/kernel/access.h"
+
+namespace cinn::backend::cpu {
+
+/// The elements that fit the second-level cache.
+inline constexpr int64_t kLevel2Tile = 131072;
+/// The rows that a column reduction combines in registers.
+inline constexpr int64_t kRowBlock = 8;
+
+/// For deciding what fits a cache, a symbolic size counts as large.
+inline double AtWorst(const Dim& size) { return size.is_constant() ? Estimate(size) : INFINITY; }
+
+inline bool Has(AxisSet set, const Expr& axis) { return (set & axis.axes()) != 0; }
+
+struct Context {
+  const kernel::StagedKernel& kernel;
+  const Processor& processor;
+  kernel::AxisOrder order;
+  double bytes;                            // Of the kernel's inputs and outputs.
+  std::vector<std::vector<Expr>> layouts;  // Of the tables that have been scheduled.
+};
+
+/// What a sweep does at each point.
+struct Profile {
+  Profile(const kernel::StagedKernel& kernel, const kernel::Sweep& sweep);
+  bool Reduces(const Expr& axis) const;
+
+  AxisSet axes;
+  std::vector<kernel::Access> accesses;
+  std::vector<int> tables;  // That it reads.
+  std::vector<const kernel::Stage*> reductions;
+  int work = 0;
+  int widest = 1;  // The bytes of a value.
+};
+
+/// Also chooses the layouts of the sweep's tables. `phase` has its cuts.
+SweepSchedule ScheduleSweep(Context& context, const PhaseSchedule& phase,
+                            const kernel::Sweep& sweep, const Profile& profile);
+
+}  // namespace cinn::backend::cpu
