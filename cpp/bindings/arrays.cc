@@ -18,9 +18,9 @@ py::handle numpy_scalar_class;
 py::handle numpy_asarray;
 
 std::optional<Type> FindType(py::handle dtype) {
-  // Nearly every array has one of NumPy's own dtype objects, and comparing addresses is cheap.
+  // Each dtype has a class of its own, but for aliases such as longlong. Comparing those is cheap.
   for (const auto& [type, known] : numpy_dtypes) {
-    if (known == dtype.ptr()) return type;
+    if (Py_TYPE(known) == Py_TYPE(dtype.ptr())) return type;
   }
   const py::object native = dtype.attr("newbyteorder")("=");
   for (const auto& [type, known] : numpy_dtypes) {
