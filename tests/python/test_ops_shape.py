@@ -71,6 +71,11 @@ def test_broadcast_without_axes(rng):
     assert_same(right, np.broadcast_to(matrix, (3, 4, 4)))
 
 
+def test_concat_of_more_pieces_than_one_kernel_takes(rng):
+    pieces = [sample(rng, (2, 1 + i % 3)) for i in range(97)]
+    check(lambda b, *xs: b.negative(b.concat(list(xs), -1)), *pieces)
+
+
 def test_concat_of_many_uneven_pieces(rng):
     pieces = [sample(rng, (3, width)) for width in (1, 0, 16, 5, 33, 0, 2, 64, 1)]
     check(lambda b, *xs: b.concat(list(xs), 1), *pieces)

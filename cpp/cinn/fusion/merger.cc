@@ -64,16 +64,10 @@ std::string Merger::ExceedsLimits(const GroupGraph::Members& members,
   if (size > kMaxOpsAndViews ||
       (size > kMaxOps && std::ranges::count_if(members.positions, computes) > kMaxOps))
     return Str("one kernel would have more than ", kMaxOps, " ops");
-  const auto buffers = [&](const GroupGraph::Members& of, const std::vector<GroupId>& groups) {
-    return of.inputs.size() + graph_.Outputs(of, groups).size();
-  };
-  if (members.inputs.size() + members.owned.size() <= kMaxBuffers) return "";
-  const size_t count = buffers(members, replaced);
-  // An op with very many operands may still take in what adds none.
-  const auto had_fewer = [&](GroupId group) {
-    return buffers(graph_.members(group), {group}) < count;
-  };
-  if (count <= kMaxBuffers || !std::ranges::all_of(replaced, had_fewer)) return "";
+  if (members.inputs.size() + members.owned.size() <= kMaxBuffers ||
+      members.inputs.size() + graph_.Outputs(members, replaced).size() <= kMaxBuffers) {
+    return "";
+  }
   return Str("one kernel would have more than ", kMaxBuffers, " inputs and outputs");
 }
 
@@ -82,13 +76,13 @@ bool Merger::TryMerge(GroupId into, GroupId from) {
     if (IsRoutine(group))
       return Refuse(into, from, Str(graph_.op(group).op_type(), " runs as a routine"));
   }
+  const GroupGraph::Members joined = graph_.Joined(into, from, /*as_copies=*/false);
+  if (std::string reason = ExceedsLimits(joined, {into, from}); !reason.empty())
+    return Refuse(into, from, std::move(reason));
   if (const std::optional<GroupId> between = graph_.Between(into, from)) {
     const Operation& op = graph_.op(*between);
     return Refuse(into, from, Str("the kernel with ", op.op_type(), " must run between them"));
   }
-  const GroupGraph::Members joined = graph_.Joined(into, from, /*as_copies=*/false);
-  if (std::string reason = ExceedsLimits(joined, {into, from}); !reason.empty())
-    return Refuse(into, from, std::move(reason));
 
   // Pointwise ops of one shape always gain, and asking would take most of a large compile.
   const State& a = states_[into];

@@ -82,6 +82,7 @@ Address Evaluator::AddressOf(int buffer, const Expr& offset, const Expr& guard) 
   Address address{pointer, type, Varies(offset) || Varies(guard) ? lanes_.count : 1};
   if (address.lanes > 1) address.mask = lanes_.mask;
   if (!guard.is_true()) address.mask = Active(out_.Splat(Evaluate(guard), address.lanes));
+  address.may_be_idle = !guard.is_true();
   const Dim position = Dim::Of(offset);
   const std::optional<Dim> stride = Varies(offset) ? StrideOf(position, lanes_.axis) : std::nullopt;
   if (!stride) {

@@ -100,6 +100,13 @@ Value EmitSelect(LlvmWriter& out, const Value& condition, const Value& a, const 
   return out.Emit(a.type, a.lanes, "select ", condition, ", ", a, ", ", b);
 }
 
+Value EmitAny(LlvmWriter& out, const Value& condition) {
+  if (condition.lanes == 1) return condition;
+  const Value bits =
+      out.Emit(UInt(condition.lanes), 1, "bitcast ", condition, " to i", condition.lanes);
+  return out.Emit(Bool(), 1, "icmp ne ", bits, ", 0");
+}
+
 Value EmitCast(LlvmWriter& out, const Value& value, Type type) {
   const int lanes = value.lanes;
   const std::string half = lanes == 1 ? "half" : Str("<", lanes, " x half>");
@@ -172,12 +179,11 @@ Value Resize(LlvmWriter& out, Value value, IrNodeTy combiner, int lanes) {
 
 Value EmitRare(LlvmWriter& out, Builtin function, const Value& chosen, const Value& usual,
                const Value& a, const Value& b) {
-  const std::string bits = out.Define("bitcast ", chosen, " to i", chosen.lanes);
-  const std::string any = out.Define("icmp ne i", chosen.lanes, " ", bits, ", 0");
+  const Value any = EmitAny(out, chosen);
   const std::string before = out.current_block();
   const std::string rare = out.NewName("rare");
   const std::string after = out.NewName("usual");
-  out.Line("br i1 ", any, ", label ", rare, ", label ", after,
+  out.Line("br ", any, ", label ", rare, ", label ", after,
            ", !prof !{!\"branch_weights\", i32 1, i32 100000}");
   out.BeginBlock(rare);
   const Value mended = EmitSelect(out, chosen, CallRuntime(out, function, chosen, a, b), usual);

@@ -13,6 +13,8 @@ Value EmitBinary(LlvmWriter& out, ir::IrNodeTy kind, const Value& a, const Value
 /// Minus or Not.
 Value EmitUnary(LlvmWriter& out, ir::IrNodeTy kind, const Value& a);
 Value EmitSelect(LlvmWriter& out, const Value& condition, const Value& a, const Value& b);
+/// Whether `condition` holds in some lane.
+Value EmitAny(LlvmWriter& out, const Value& condition);
 Value EmitCast(LlvmWriter& out, const Value& value, Type type);
 Value EmitBitcast(LlvmWriter& out, const Value& value, Type type);
 /// A Builtin that is an instruction.

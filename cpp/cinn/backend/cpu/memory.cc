@@ -32,7 +32,7 @@ class Access {
       if (stride == 1) return all;
       return out_.Shuffle(all, all, at_.lanes, [&](int i) { return first + i * stride; });
     }
-    if (stride == 1) return LoadMasked("load", "p0" + suffix_, VectorPointer(0, at_.lanes));
+    if (stride == 1) return LoadMasked("load", "p0" + suffix_, GuardedPointer());
     if (at_.mask.defined() || !at_.stride.defined())
       return LoadMasked("gather", PointersSuffix(), Pointers());
     // Quicker than a gather instruction on most processors.
@@ -94,12 +94,15 @@ class Access {
     return Str(type, " ", out_.Define("bitcast ", start, " to ", type));
   }
 
-  /// A scalar load that is idle reads the stack instead, which needs no branch.
+  /// A load that is wholly idle reads the stack instead. A scalar one then needs no branch, and a
+  /// masked one stays off unmapped pages, where it takes hundreds of cycles.
   std::string GuardedPointer() {
-    if (!at_.mask.defined()) return First();
-    const std::string harmless = out_.Allocate(stored_, 1);
-    out_.Line("store ", element_, " zeroinitializer, ", harmless);
-    return Str(element_, "* ", out_.Define("select ", at_.mask, ", ", First(), ", ", harmless));
+    std::string pointer = VectorPointer(0, at_.lanes);
+    if (!at_.may_be_idle) return pointer;
+    const std::string harmless = out_.Allocate(stored_, at_.lanes);
+    if (at_.lanes == 1) out_.Line("store ", element_, " zeroinitializer, ", harmless);
+    return Str(vector_, "* ",
+               out_.Define("select ", EmitAny(out_, at_.mask), ", ", pointer, ", ", harmless));
   }
 
   std::string Pointers() {

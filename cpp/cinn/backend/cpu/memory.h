@@ -22,7 +22,8 @@ struct Address {
   Value offset;  // Of the first lane if there is a stride, and else of each lane.
   Value stride;
   std::optional<int64_t> constant_stride;
-  Value mask;  // Undefined if every lane is active. An idle lane touches nothing.
+  Value mask;                // Undefined if every lane is active. An idle lane touches nothing.
+  bool may_be_idle = false;  // In all lanes at once.
 };
 
 /// An idle lane gives 0.

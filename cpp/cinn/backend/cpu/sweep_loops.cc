@@ -15,8 +15,10 @@ using ir::Block;
 using ir::IrNodeTy;
 using Actions = std::vector<Action>;
 
-/// The nodes that peeling may add to a sweep. Past it, the pieces of a concat are masked instead.
+// Peeling may add this many nodes to a sweep, and this many more for each that it has. Past that,
+// the pieces of a concat are masked instead.
 constexpr int64_t kPeelingBudget = 6000;
+constexpr int64_t kPeelingGrowth = 16;
 constexpr int64_t kNodesOfALoop = 20;
 
 std::vector<Expr> ValuesOf(const Actions& actions) {
@@ -88,8 +90,8 @@ std::optional<Peeling> FindPeeling(const Actions& actions, const Expr& axis) {
 
 class NestBuilder {
  public:
-  NestBuilder(const SweepSchedule& schedule, Locals& locals)
-      : schedule_(schedule), locals_(locals) {}
+  NestBuilder(const SweepSchedule& schedule, Locals& locals, int64_t peeling_budget)
+      : schedule_(schedule), locals_(locals), peeling_budget_(peeling_budget) {}
 
   /// The loops from `level` inward. `lanes` is those of an enclosing vector loop, or 0.
   void Append(size_t level, const Actions& actions, const Ranges& ranges, int lanes, Block& block) {
@@ -192,7 +194,7 @@ class NestBuilder {
 
   const SweepSchedule& schedule_;
   Locals& locals_;
-  int64_t peeling_budget_ = kPeelingBudget;
+  int64_t peeling_budget_;
 };
 
 }  // namespace
@@ -205,7 +207,9 @@ size_t RegisterLoops(const SweepSchedule& schedule, AxisSet reduced) {
 
 void AppendSweep(const SweepSchedule& schedule, const std::vector<Action>& actions,
                  const Ranges& ranges, Locals& locals, Block& block) {
-  NestBuilder(schedule, locals).Append(0, actions, ranges, 0, block);
+  const int64_t nodes = std::ssize(ir::PostOrder(ValuesOf(actions)));
+  NestBuilder(schedule, locals, kPeelingBudget + kPeelingGrowth * nodes)
+      .Append(0, actions, ranges, 0, block);
 }
 
 }  // namespace cinn::backend::cpu

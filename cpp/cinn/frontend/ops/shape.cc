@@ -203,6 +203,19 @@ Expr ConcatValue(Element& e) {
   return value;
 }
 
+/// One kernel for thousands of operands would take minutes to compile, and could fuse with nothing.
+Variables SplitWideConcat(NetBuilder& b, const Operation& op) {
+  constexpr size_t kMostOperands = 48;
+  if (op.inputs.size() <= kMostOperands) return {};
+  Variables parts;
+  for (std::span left(op.inputs); !left.empty();) {
+    const auto some = left.first(std::min(left.size(), kMostOperands));
+    parts.push_back(b.Op("concat", {some.begin(), some.end()}, op.attributes));
+    left = left.subspan(some.size());
+  }
+  return b.Append("concat", parts, op.attributes);
+}
+
 void InferSplit(const Operation& op, Inference& out) {
   constexpr int64_t kMaxParts = 1 << 16;
   Shape shape = op.inputs[0].shape();
@@ -272,7 +285,8 @@ void AddShape(OpTable& table) {
                    .operands = kAnyCount,
                    .attributes = {kAxis(0)},
                    .infer = InferConcat,
-                   .value = ConcatValue});
+                   .value = ConcatValue,
+                   .decompose = SplitWideConcat});
   table.push_back({.name = "split",
                    .kind = kOpaque,
                    .attributes = {kSections(), kAxis(0)},
