@@ -25,7 +25,7 @@ class JaxForms(ArrayForms):
 
 def prepare(workload: str, arrays: list[Array]) -> Call:
     needs_float64 = any(x.dtype == "float64" for x in arrays)
-    jax.config.update("jax_enable_x64", needs_float64)  # type: ignore[no-untyped-call]
+    jax.config.update("jax_enable_x64", needs_float64)
     function = jax.jit(getattr(JaxForms(jnp), workload))
     inputs = [jnp.array(x) for x in arrays]
 
