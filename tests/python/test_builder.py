@@ -275,3 +275,9 @@ def test_a_scope_supplies_the_inputs_that_are_not_fed(b):
     program.build_and_get_output(HOST, [x], [np.int32([10, 10])], [y], scope=scope)
     assert scope.var_names() == ["w", "x", y.id()]
     assert scope.get_tensor(y.id(), HOST).tolist() == [20, 30]
+
+
+def test_an_input_can_copy_a_variable_given_by_keyword():
+    x = NetBuilder("first").create_input("int8", [2, 3], "x")
+    copy = NetBuilder("second").create_input(variable=x)
+    assert (copy.id(), copy.type(), copy.shape()) == ("x", "int8", [2, 3])

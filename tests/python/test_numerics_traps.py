@@ -140,3 +140,17 @@ def test_trap(name, evaluate):
 
 def test_huge_angle(evaluate):
     assert_within(evaluate(lambda b, x: b.sin(x), f32(2**40, 1)), [-0.405705, 0.841471], 1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
+def test_a_sign_that_can_be_proved_picks_the_right_side(dtype, cpu):
+    def function(b, flags):
+        x, seven = b.cast(flags, dtype), number(b, 7, dtype)
+        zero = b.multiply(b.floor_divide(x, seven), seven)
+        rest = b.subtract(x, zero)
+        chosen = b.select(b.less_than(rest, zero), b.add(rest, seven), rest)
+        return [b.mod(x, seven), chosen, b.abs(rest), b.max(rest, zero)]
+
+    flags = np.arange(67) % 2 == 1
+    for result in run(function, flags):
+        assert_same(result, flags.astype(dtype))

@@ -78,7 +78,8 @@ std::vector<CompiledKernel> CompileKernels(const std::vector<fusion::Group>& gro
           } catch (const kernel::TooComplex& why) {
             errors[i] = std::make_exception_ptr(
                 Error(ErrorKind::kNotImplemented,
-                      Str(report.kernels[i].name, ": as a kernel, ", why.what())));
+                      Str(report.kernels[i].name, ": as a kernel, ", why.what(),
+                          "; the pass Decomposer splits such ops")));
           } catch (...) {
             errors[i] = std::current_exception();
           }

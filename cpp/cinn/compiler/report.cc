@@ -7,8 +7,10 @@
 namespace cinn::compiler {
 
 std::string Report::str() const {
-  std::string text = Str(kernels.size(), kernels.size() == 1 ? " kernel, " : " kernels, ",
-                         temporary_bytes, " bytes of temporaries\n");
+  std::string text =
+      Str(kernels.size(), kernels.size() == 1 ? " kernel, " : " kernels, ",
+          temporary_bytes.is_constant() ? Str(temporary_bytes, " bytes of temporaries\n")
+                                        : "temporaries sized at run time\n");
   for (const KernelReport& kernel : kernels) {
     text += Str("\n", kernel.name, "\n  ops:    ", Join(kernel.ops),
                 "\n  reads:  ", Join(kernel.reads, ", ", QuoteName),

@@ -149,6 +149,11 @@ Dim Mod(const Dim& dividend, const Dim& divisor) {
 Dim Min(const Dim& a, const Dim& b) { return Extremum(IrNodeTy::IndexMin, a, b); }
 Dim Max(const Dim& a, const Dim& b) { return Extremum(IrNodeTy::IndexMax, a, b); }
 
+Dim AsFactor(const Dim& size) {
+  const bool is_sum = size.terms().size() + (size.constant() != 0 ? 1 : 0) > 1;
+  return is_sum ? Atom(IrNodeTy::IndexMax, size, 0) : size;
+}
+
 Expr IndexLess(const Dim& a, const Dim& b) {
   const Dim difference = a - b;
   if (ProvablyNonNegative(difference)) return False();

@@ -26,6 +26,9 @@ inline Dim CeilDiv(const Dim& dividend, const Dim& divisor) {
 Dim Min(const Dim& a, const Dim& b);
 Dim Max(const Dim& a, const Dim& b);
 
+/// A size as one atom, so that a product of many such sizes does not multiply out.
+Dim AsFactor(const Dim& size);
+
 /// The condition `a < b`.
 Expr IndexLess(const Dim& a, const Dim& b);
 

@@ -22,6 +22,11 @@ using ir::IrNodeTy;
 
 constexpr size_t kEvaluationsPerOp = 12;
 constexpr int kDivisionNesting = 4;
+/// Unrelated values get axes of their own, which can later be aligned freely. Past this many they
+/// share axes of equal extent.
+constexpr size_t kOwnAxes = 32;
+/// Bounds the depth of recursion, also where one op expands into very many.
+constexpr size_t kMaxPrimitives = 4096;
 
 bool NestsDeeperThan(const Dim& dim, int limit) {
   for (const Dim::Term& term : dim.terms()) {
@@ -155,6 +160,12 @@ class Lowering {
     return static_cast<int>(kernel_.buffers.size()) - 1;
   }
 
+  Expr NewAxis(const Dim& extent) {
+    if (axes_.size() == ir::kMaxAxes)
+      throw TooComplex(Str("it would have more than ", ir::kMaxAxes, " loop axes"));
+    return axes_.emplace_back(ir::MakeAxis(static_cast<int>(axes_.size()), extent));
+  }
+
   /// An axis outside `in_use` for each of these dimensions, or 0 for one of length 1.
   std::vector<Expr> AxesFor(const Variable& variable, const Ints& dimensions, AxisSet in_use) {
     std::vector<Expr> axes;
@@ -164,20 +175,23 @@ class Lowering {
         axes.push_back(Dim(0).expr());
         continue;
       }
+      const auto is_free = [&](const Expr& axis) {
+        return (axis.axes() & in_use) == 0 && ExtentOf(axis) == extent;
+      };
       std::vector<Expr>& known = Family(ValueOf(variable)).axes_by_dimension[d];
-      auto unused = std::ranges::find_if(
-          known, [&](const Expr& axis) { return (axis.axes() & in_use) == 0; });
-      if (unused == known.end()) {
-        if (axis_count_ == ir::kMaxAxes)
-          throw TooComplex(Str("it would have more than ", ir::kMaxAxes, " loop axes"));
-        unused = known.insert(unused, ir::MakeAxis(axis_count_++, extent));
+      auto axis = std::ranges::find_if(known, is_free);
+      if (axis == known.end()) {
+        const auto other =
+            axes_.size() < kOwnAxes ? axes_.end() : std::ranges::find_if(axes_, is_free);
+        axis = known.insert(axis, other == axes_.end() ? NewAxis(extent) : *other);
       }
-      axes.push_back(*unused);
+      axes.push_back(*axis);
+      in_use |= axis->axes();
     }
     return axes;
   }
 
-  // Recurses once for each op on a path, which the size limit of a fusion group bounds.
+  // Recurses once for each op on a path, which kMaxPrimitives bounds.
   Expr Read(const Variable& variable, Index index, Expr guard) {
     AxisSet axes = 0;
     for (size_t d = 0; d < index.size(); ++d) {
@@ -220,7 +234,7 @@ class Lowering {
 
   Limits limits_;
   size_t evaluations_left_;
-  int axis_count_ = 0;
+  std::vector<Expr> axes_;
   std::unordered_map<std::string, Value> values_;
   Kernel kernel_;
 };
@@ -229,6 +243,10 @@ class Lowering {
 
 Kernel Lower(std::span<const Instruction> ops, const Variables& outputs, Limits limits) {
   const std::vector<Instruction> primitives = WithoutComposites(ops, outputs);
+  // Fusion stays well below the limit, since it adds some ops without asking.
+  const size_t most = limits == Limits::kFusion ? kMaxPrimitives / 2 : kMaxPrimitives;
+  if (primitives.size() > most)
+    throw TooComplex(Str("it would have more than ", most, " primitive ops"));
   Kernel kernel = Lowering(primitives, limits).Run(outputs);
   AlignAxes(kernel);
   return kernel;

@@ -20,12 +20,19 @@ class Builder:
         return self._native.name()
 
     def create_input(
-        self, type: DtypeLike | Variable, shape: ShapeLike | None = None, id_hint: str = ""
+        self,
+        type: DtypeLike | Variable | None = None,
+        shape: ShapeLike | None = None,
+        id_hint: str = "",
+        *,
+        variable: Variable | None = None,
     ) -> Placeholder:
         """An input with the id `id_hint`, or a generated one. A string in `shape` is a symbol.
 
         Given a variable alone, the input takes its dtype, shape and id.
         """
+        if type is None:
+            type = expect("create_input", variable, Variable)
         if isinstance(type, Variable) and shape is None:
             return self._native.create_input(type.type(), type.shape(), id_hint or type.id())
         return self._native.create_input(type, shape, id_hint)

@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <bit>
+#include <cstring>
 #include <unordered_map>
 
 #include "cinn/common/error.h"
@@ -88,6 +89,40 @@ std::vector<std::string> RenameFunctions(LLVMModuleRef module) {
   return names;
 }
 
+/// Hides from instruction selection where an integer vector comes from. It costs no instruction.
+void Freeze(LLVMBuilderRef builder, LLVMValueRef value) {
+  if (LLVMIsAInstruction(value) == nullptr ||
+      LLVMGetTypeKind(LLVMTypeOf(value)) != LLVMVectorTypeKind)
+    return;
+  const LLVMOpcode opcode = LLVMGetInstructionOpcode(value);
+  if (opcode == LLVMPHI || opcode == LLVMLoad || opcode == LLVMFreeze) return;
+  LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(value));
+  LLVMValueRef frozen = LLVMBuildFreeze(builder, value, "");
+  LLVMReplaceAllUsesWith(value, frozen);
+  LLVMSetOperand(frozen, 0, value);
+}
+
+/// Without AVX-512, LLVM 14 takes the wrong side of a select once it proves the sign of what is
+/// compared, as in `(x & 1) < 0`. This must follow the passes, which would undo it.
+void HideComparedIntegers(LLVMModuleRef module) {
+  const auto builder =
+      Own(LLVMCreateBuilderInContext(LLVMGetModuleContext(module)), LLVMDisposeBuilder);
+  const unsigned abs = LLVMLookupIntrinsicID("llvm.abs", std::strlen("llvm.abs"));
+  for (auto* function = LLVMGetFirstFunction(module); function != nullptr;
+       function = LLVMGetNextFunction(function)) {
+    for (auto* block = LLVMGetFirstBasicBlock(function); block != nullptr;
+         block = LLVMGetNextBasicBlock(block)) {
+      for (auto* user = LLVMGetFirstInstruction(block); user != nullptr;
+           user = LLVMGetNextInstruction(user)) {
+        const bool is_abs = LLVMIsAIntrinsicInst(user) != nullptr &&
+                            LLVMGetIntrinsicID(LLVMGetCalledValue(user)) == abs;
+        if (!is_abs && LLVMIsAICmpInst(user) == nullptr) continue;
+        for (const unsigned i : {0, 1}) Freeze(builder.get(), LLVMGetOperand(user, i));
+      }
+    }
+  }
+}
+
 struct ObjectFile {
   LLVMMemoryBufferRef bytes = nullptr;
   std::vector<std::string> functions;
@@ -107,6 +142,7 @@ ObjectFile CompileToObject(const std::string& source, const Processor& processor
   ObjectFile object{.functions = RenameFunctions(module)};
   const auto options = Own(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
   Check(LLVMRunPasses(module, kPasses, machine, options.get()));
+  HideComparedIntegers(module);
   CheckMessage([&](char** why) {
     return LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, why, &object.bytes);
   });

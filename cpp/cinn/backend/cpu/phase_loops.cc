@@ -159,7 +159,7 @@ class KernelBuilder {
     Dim steps = 1;
     for (const Cut& cut : schedule().cuts) {
       if ((cut.axis.axes() & stage.reduced) != 0 && cut.tile != cut.chunk)
-        steps *= CeilDiv(cut.chunk, cut.tile);
+        steps *= AsFactor(CeilDiv(cut.chunk, cut.tile));
     }
     for (const Loop& loop :
          std::span(sweep.loops).first(sweep.loops.size() - RegisterLoops(sweep, stage.reduced))) {

@@ -162,7 +162,10 @@ class PhaseScheduler {
       Cut& cut = schedule_.cuts[i];
       Dim others = InnerVolume(kernel_, phase_);
       for (const Cut& other : schedule_.cuts) {
-        if (&other != &cut) others *= schedule_.Length(other.axis);
+        if (&other == &cut || other.tile == 1) continue;
+        // A symbolic tile is the whole axis or leaves no room, and nesting formulas doubles them.
+        const bool is_fixed = other.tile.is_constant();
+        others *= is_fixed ? schedule_.Length(other.axis) : AsFactor(ExtentOf(other.axis));
       }
       cut.tile = ir::Max(FloorDiv(target, ir::Max(others, 1)), cut.tile);
       if (const Dim extent = ExtentOf(cut.axis); cut.tile.is_constant()) {
@@ -191,7 +194,8 @@ class PhaseScheduler {
       cut.chunk = ir::Max(tiles, CeilDiv(FewestRows(cut.axis), cut.tile)) * cut.tile;
       if (AtWorst(ExtentOf(cut.axis)) <= Estimate(cut.chunk) && cut.chunk.is_constant())
         cut.chunk = ExtentOf(cut.axis);
-      kept_tasks *= cut.chunks();
+      kept_tasks *=
+          AsFactor(CeilDiv(ExtentOf(cut.axis), cut.chunk.is_constant() ? cut.chunk : cut.tile));
     }
   }
 

@@ -47,7 +47,7 @@ struct Cut {
   Dim tile;
   Dim chunk;
 
-  Dim chunks() const { return CeilDiv(ExtentOf(axis), chunk); }
+  Dim chunks() const { return AsFactor(CeilDiv(ExtentOf(axis), chunk)); }
 };
 
 struct PhaseSchedule {

@@ -4,11 +4,22 @@
 
 namespace cinn::backend::cpu {
 
+namespace {
+
+/// A long formula over symbols says less than a question mark.
+std::string Brief(const Dim& size) {
+  constexpr int kDeepest = 3;
+  return size.expr().depth() > kDeepest ? "?" : size.str();
+}
+
+}  // namespace
+
 std::string SweepSchedule::str() const {
   const auto describe = [&](const Loop& loop) {
     if (loop.block != 0) return Str(loop.axis, " by ", loop.block);
     const bool is_vector = loop.axis == vector_axis && widest() > 1;
-    return Str(loop.axis, "<", ExtentOf(loop.axis), is_vector ? Str(" x", widest(), " lanes") : "");
+    return Str(loop.axis, "<", Brief(ExtentOf(loop.axis)),
+               is_vector ? Str(" x", widest(), " lanes") : "");
   };
   return Str("sweep(", Join(loops, ", ", describe),
              transposed.empty() ? "" : Str("; ", transposed.size(), " transposed"),
@@ -17,8 +28,8 @@ std::string SweepSchedule::str() const {
 
 std::string PhaseSchedule::str() const {
   const auto describe = [](const Cut& cut) {
-    return Str(cut.axis, " by ", cut.chunk,
-               cut.tile == cut.chunk ? "" : Str(" in tiles of ", cut.tile));
+    return Str(cut.axis, " by ", Brief(cut.chunk),
+               cut.tile == cut.chunk ? "" : Str(" in tiles of ", Brief(cut.tile)));
   };
   return Str(cuts.empty() ? "one task" : Str("tasks(", Join(cuts, ", ", describe), ")"), ": ",
              Join(sweeps, " "));

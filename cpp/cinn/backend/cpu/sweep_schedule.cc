@@ -148,7 +148,12 @@ class SweepScheduler {
     });
 
     std::vector<Loop> loops;
-    for (const Expr& axis : outside) loops.push_back({axis});
+    for (const Expr& axis : outside) {
+      if (SumBits(axis) == 64 && profile_.Reduces(vector) &&
+          AtWorst(phase_.Length(axis)) > kSumSteps)
+        loops.push_back({axis, kSumSteps});
+      loops.push_back({axis});
+    }
     if (inside.empty() && !outside.empty() && profile_.Reduces(outside.back()) &&
         !profile_.Reduces(vector)) {
       inside.push_back(outside.back());
@@ -162,15 +167,20 @@ class SweepScheduler {
     return loops;
   }
 
-  /// A sum in nested blocks errs as a pairwise one does. Blocks of float32 meet in float64.
-  std::vector<int64_t> SumBlocks(const SweepSchedule& sweep) const {
+  /// The precision of the widest floating-point sum along `axis`, or 0 if there is none.
+  int SumBits(const Expr& axis) const {
     int bits = 0;
     for (const Stage* stage : profile_.reductions) {
       const Type type = stage->value.type();
-      if (Has(stage->reduced, sweep.vector_axis) && type.is_float() &&
-          CombinerOf(stage->value) == IrNodeTy::Add)
+      if (Has(stage->reduced, axis) && type.is_float() && CombinerOf(stage->value) == IrNodeTy::Add)
         bits = std::max(bits, type.bits());
     }
+    return bits;
+  }
+
+  /// A sum in nested blocks errs as a pairwise one does. Blocks of float32 meet in float64.
+  std::vector<int64_t> SumBlocks(const SweepSchedule& sweep) const {
+    const int bits = SumBits(sweep.vector_axis);
     std::vector<int64_t> blocks;
     int64_t block = int64_t{sweep.widest()} * kSumSteps;
     for (int level = 0; level < bits / 32; ++level, block *= kSumSteps) {

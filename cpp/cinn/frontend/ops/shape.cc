@@ -1,5 +1,6 @@
 // Ops that rearrange elements.
 #include <algorithm>
+#include <numeric>
 
 #include "cinn/frontend/ops/families.h"
 
@@ -249,6 +250,30 @@ Expr SplitValue(Element& e) {
   return e.Read(0, at);
 }
 
+/// Parts of different lengths need loop axes of their own, and a kernel has few.
+Variables SplitInSteps(NetBuilder& b, const Operation& op) {
+  constexpr size_t kMostParts = 16;
+  const Ints& sections = op[kSections];
+  if (sections.size() <= kMostParts) return {};
+  std::vector<Ints> groups;
+  Ints lengths;
+  for (std::span left(sections); !left.empty(); left = left.subspan(groups.back().size())) {
+    const Ints& group =
+        groups.emplace_back(left.begin(), left.begin() + std::min(left.size(), kMostParts));
+    lengths.push_back(std::ranges::count(group, -1) != 0 ? -1
+                                                         : std::reduce(group.begin(), group.end()));
+  }
+  const auto split = [&](const Variable& x, const Ints& into) {
+    return into.size() == 1 ? Variables{x}
+                            : b.Append("split", {x}, {kSections(into), kAxis(op[kAxis])});
+  };
+  const Variables pieces = split(op.inputs[0], lengths);
+  Variables parts;
+  for (size_t i = 0; i < groups.size(); ++i)
+    std::ranges::copy(split(pieces[i], groups[i]), std::back_inserter(parts));
+  return parts;
+}
+
 void InferMeshgrid(const Operation& op, Inference& out) {
   if (op.inputs.empty()) throw ValueError("expected at least one operand, got none");
   Shape shape;
@@ -292,7 +317,8 @@ void AddShape(OpTable& table) {
                    .attributes = {kSections(), kAxis(0)},
                    .is_view = true,
                    .infer = InferSplit,
-                   .value = SplitValue});
+                   .value = SplitValue,
+                   .decompose = SplitInSteps});
   table.push_back({.name = "meshgrid",
                    .kind = kOpaque,
                    .operands = kAnyCount,
