@@ -175,7 +175,6 @@ Program CheckedCopy(const Program& program) {
   for (const Variable& input : program.GetInputs()) checker.Assume(input);
   for (const Instruction& instruction : program.instructions()) {
     checker.AppendInstruction(instruction);
-    CheckResults(*instruction);
   }
   return program;
 }
@@ -201,12 +200,6 @@ Variables FindVariables(std::string_view subject, const Program& program, py::ha
     }
     return found;
   });
-}
-
-frontend::IdSet IdsOf(const Variables& variables) {
-  frontend::IdSet ids;
-  for (const Variable& variable : variables) ids.insert(variable.id());
-  return ids;
 }
 
 void BindFrontend(py::module_& module) {

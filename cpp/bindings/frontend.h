@@ -18,6 +18,4 @@ frontend::Program CheckedCopy(const frontend::Program& program);
 frontend::Variables FindVariables(std::string_view subject, const frontend::Program& program,
                                   pybind11::handle wanted);
 
-frontend::IdSet IdsOf(const frontend::Variables& variables);
-
 }  // namespace cinn::python

@@ -140,7 +140,7 @@ Executable CompileInPlace(Program* program, const Variables& feeds, const Variab
                  processor.missing)});
   }
   Program optimized = *program;
-  const fusion::Graph graph = Optimize(&optimized, signature.FetchedIds(), target, passes);
+  const fusion::Graph graph = Optimize(&optimized, IdsOf(signature.outputs), target, passes);
   const std::vector<fusion::Group> groups = NeededGroups(graph);
 
   Report report = Explain(graph, groups);

@@ -10,7 +10,6 @@ namespace cinn::compiler {
 namespace {
 
 using frontend::IdSet;
-using frontend::Operation;
 using frontend::Program;
 using frontend::Variable;
 using frontend::Variables;
@@ -51,23 +50,7 @@ void CheckBound(const Shape& shape, std::vector<ir::Expr> symbols, std::string_v
                    Quote(symbols.back().name()), " in ", ListStr(shape));
 }
 
-/// An op's attributes can be changed after it is built.
-frontend::Inference InferAgain(const Operation& op) {
-  frontend::Inference inference = Infer(op);
-  const auto same = [](const frontend::TensorType& a, const Variable& b) { return a == *b; };
-  if (std::ranges::equal(inference.results, op.outputs, same)) return inference;
-  throw ValueError(op.op_type(), ": expected attributes that give ",
-                   ListStr(op.outputs, [](const Variable& v) { return v->str(); }),
-                   ", got ones that give ", ListStr(inference.results));
-}
-
 }  // namespace
-
-IdSet Signature::FetchedIds() const {
-  IdSet ids;
-  for (const Variable& output : outputs) ids.insert(output.id());
-  return ids;
-}
 
 Signature SignatureOf(const Program& program, const Variables& feeds, const Variables& outputs) {
   Signature signature{Resolve(program, feeds, "inputs"), Resolve(program, outputs, "outputs")};
@@ -89,7 +72,7 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
   };
 
   std::unordered_set<ir::Expr> required;
-  const Program needed = pass::DeadCodeElimination(program, signature.FetchedIds());
+  const Program needed = pass::DeadCodeElimination(program, IdsOf(signature.outputs));
   for (const frontend::Instruction& op : needed.instructions()) {
     check_fed(op->inputs, op->op_type());
     for (const Variable& result : op->outputs) {

@@ -13,8 +13,6 @@ struct Signature {
   frontend::Variables outputs;
   std::vector<ir::Expr> symbols;
   std::vector<runtime::Requirement> requirements;
-
-  frontend::IdSet FetchedIds() const;
 };
 
 /// Checks that `program` can compute `outputs` from `feeds`. It reads the ops as the user wrote

@@ -14,6 +14,11 @@ void Inference::Require(const Dim& non_negative, const std::string& message) {
   requirements.push_back({non_negative, message});
 }
 
+void Inference::RequireEqual(const Dim& a, const Dim& b, const std::string& message) {
+  Require(a - b, message);
+  Require(b - a, message);
+}
+
 const Attribute& OpDef::Declared(std::string_view attribute) const {
   const auto found = std::ranges::find(attributes, attribute, &Attribute::name);
   if (found == attributes.end()) {
@@ -75,6 +80,14 @@ Inference Infer(const Operation& op) {
     requirement.message = Str(op.op_type(), ": ", requirement.message);
   }
   return inference;
+}
+
+Inference InferAgain(const Operation& op) {
+  Inference inference = Infer(op);
+  const std::vector<TensorType> present = TypesOf(op.outputs);
+  if (inference.results == present) return inference;
+  throw ValueError(op.op_type(), ": expected results of ", Join(inference.results), ", got ",
+                   Join(present));
 }
 
 }  // namespace cinn::frontend

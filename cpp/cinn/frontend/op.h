@@ -25,6 +25,7 @@ struct Inference {
   void Result(Type type, Shape shape) { results.push_back({type, std::move(shape)}); }
   /// Demands `non_negative >= 0`.
   void Require(const Dim& non_negative, const std::string& message);
+  void RequireEqual(const Dim& a, const Dim& b, const std::string& message);
 };
 
 /// The element that an index-to-value function is asked for, and its access to the operands.
@@ -78,6 +79,9 @@ const OpDef& FindOp(std::string_view name);
 
 /// Checks `op` against its definition. Errors name the op.
 Inference Infer(const Operation& op);
+/// The same for an op that has its results, which must still fit: its attributes and variables
+/// can be changed after it is built.
+Inference InferAgain(const Operation& op);
 
 /// Whether `op` has its attribute at_least_1d set.
 bool HasAtLeast1d(const Operation& op);

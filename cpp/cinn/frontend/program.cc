@@ -35,6 +35,12 @@ std::vector<TensorType> TypesOf(const Variables& variables) {
   return types;
 }
 
+IdSet IdsOf(const Variables& variables) {
+  IdSet ids;
+  for (const Variable& variable : variables) ids.insert(variable.id());
+  return ids;
+}
+
 Placeholder::Placeholder(Type type, Shape shape, std::string id)
     : Variable({type, std::move(shape)}, std::move(id)) {
   Blaming(Str("input ", Quote(this->id())), [&] { CheckTensorType(**this); });

@@ -43,6 +43,7 @@ using Variables = std::vector<Variable>;
 using IdSet = std::unordered_set<std::string>;
 
 std::vector<TensorType> TypesOf(const Variables& variables);
+IdSet IdsOf(const Variables& variables);
 
 /// A variable that the caller feeds.
 class Placeholder : public Variable {

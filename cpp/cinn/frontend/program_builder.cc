@@ -54,12 +54,7 @@ void ProgramBuilder::AppendInstruction(const Instruction& instruction) {
     throw ValueError("append_instruction: expected an instruction, got an empty handle");
   }
   Blaming(instruction->op_type(), [&] { CheckOperands(*instruction); });
-  // Its attributes or variables may have been changed since it was made.
-  const std::vector<TensorType> results = Infer(*instruction).results;
-  if (results != TypesOf(instruction->outputs)) {
-    throw ValueError(instruction->op_type(), ": expected results of ", Join(results), ", got ",
-                     Join(TypesOf(instruction->outputs)));
-  }
+  InferAgain(*instruction);
   Commit(instruction);
 }
 

@@ -13,10 +13,15 @@ namespace {
 using frontend::Operation;
 using frontend::OpKind;
 
-// These bound the time that one kernel takes to compile, and the depth to which lowering recurses.
+// These bound the time that one kernel takes to compile.
 constexpr int64_t kMaxOps = 512;
 constexpr int64_t kMaxOpsAndViews = 2 * kMaxOps;
 constexpr size_t kMaxBuffers = 64;
+
+/// An op whose every element comes from the operands' elements at the same position.
+bool IsPointwise(const Operation& op) {
+  return op.def->kind == OpKind::kElementwise && !op.def->is_view && op.def->value;
+}
 
 std::string Slower(std::string_view what, double time, double instead_of) {
   return Str(what, " would take an estimated ", std::llround(time / 1000), " us instead of ",
@@ -24,10 +29,6 @@ std::string Slower(std::string_view what, double time, double instead_of) {
 }
 
 }  // namespace
-
-bool IsPointwise(const Operation& op) {
-  return op.def->kind == OpKind::kElementwise && !op.def->is_view && op.def->value;
-}
 
 Merger::Merger(GroupGraph graph, Graph::Refusals& refusals)
     : graph_(std::move(graph)), refusals_(refusals), states_(graph_.op_count()) {

@@ -12,9 +12,6 @@
 
 namespace cinn::fusion {
 
-/// An op whose every element comes from the operands' elements at the same position.
-bool IsPointwise(const frontend::Operation& op);
-
 class Merger {
  public:
   Merger(GroupGraph graph, Graph::Refusals& refusals);

@@ -27,14 +27,11 @@ std::string Kernel::str() const {
 
 Axes::Axes(std::span<const Expr> nodes) {
   for (const Expr& node : nodes) {
-    if (node.is(ir::IrNodeTy::Axis)) Add(node);
+    if (!node.is(ir::IrNodeTy::Axis)) continue;
+    by_number_[node.payload()] = node;
+    estimated_extents_[node.payload()] = Estimate(ExtentOf(node));
+    all_ |= node.axes();
   }
-}
-
-void Axes::Add(const Expr& axis) {
-  by_number_[axis.payload()] = axis;
-  estimated_extents_[axis.payload()] = Estimate(ExtentOf(axis));
-  all_ |= axis.axes();
 }
 
 std::vector<Expr> Axes::Of(AxisSet set) const {

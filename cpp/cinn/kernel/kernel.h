@@ -46,7 +46,6 @@ class Axes {
   explicit Axes(std::span<const Expr> nodes);
 
   AxisSet all() const { return all_; }
-  void Add(const Expr& axis);
   /// In order of number.
   std::vector<Expr> Of(AxisSet set) const;
   /// The number of points that `set` spans.

@@ -55,9 +55,7 @@ std::vector<Instruction> WithoutComposites(std::span<const Instruction> ops,
   Variables operands;
   for (const Instruction& op : ops)
     operands.insert(operands.end(), op->inputs.begin(), op->inputs.end());
-  frontend::IdSet fetched;
-  for (const Variable& output : outputs) fetched.insert(output.id());
-  return pass::Decompose({operands, {ops.begin(), ops.end()}}, fetched, is_composite)
+  return pass::Decompose({operands, {ops.begin(), ops.end()}}, IdsOf(outputs), is_composite)
       .instructions();
 }
 

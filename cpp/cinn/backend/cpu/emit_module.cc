@@ -174,7 +174,7 @@ class PhaseEmitter {
 
   Value Mask(const Value& left, int lanes) {
     const Value active = EmitBound(out_, IrNodeTy::Min, left, IndexConstant(lanes));
-    return EmitBinary(out_, IrNodeTy::LT, IntegerVector(Int(32), lanes, [](int i) { return i; }),
+    return EmitBinary(out_, IrNodeTy::LT, LaneNumbers(Int(32), lanes),
                       out_.Splat(EmitCast(out_, active, Int(32)), lanes));
   }
 

@@ -1,5 +1,7 @@
 #include "cinn/backend/cpu/evaluator.h"
 
+#include <cmath>
+
 #include "cinn/backend/cpu/instructions.h"
 #include "cinn/common/error.h"
 #include "cinn/ir/bounds.h"
@@ -15,7 +17,7 @@ using ir::IrNodeTy;
 Expr FirstLane() { return ir::Var("lane0", Int(64), 1); }
 
 bool IsNumber(const Expr& node) {
-  return node.is_constant() && node.constant().as<double>() == node.constant().as<double>();
+  return node.is_constant() && !std::isnan(node.constant().as<double>());
 }
 
 }  // namespace
@@ -110,7 +112,7 @@ Value Evaluator::EmitNode(const Expr& node) {
     case IrNodeTy::Axis:
       if (lanes == 1) throw InternalError(node, " is used outside its loop");
       return EmitBinary(out_, IrNodeTy::Add, out_.Splat(known_.at(FirstLane()), lanes),
-                        IntegerVector(Int(64), lanes, [](int i) { return i; }));
+                        LaneNumbers(Int(64), lanes));
     case IrNodeTy::Load:
       return EmitLoad(
           out_, AddressOf(static_cast<int>(node.payload()), node.operand(0), node.operand(1)));

@@ -134,14 +134,12 @@ Value EmitCall(LlvmWriter& out, Builtin function, const std::vector<Value>& argu
   static constexpr std::array kNames = {"sqrt", "fabs",    "floor", "ceil", "trunc",
                                         "rint", "fmuladd", "ctlz",  "ctpop"};
   const Value& x = arguments[0];
-  const bool integer_abs = function == Builtin::kAbs && !x.type.is_float();
-  if (integer_abs && !x.type.is_int()) return x;
   std::vector<std::string> operands;
   for (const Value& argument : arguments) operands.push_back(argument.str());
   // The flag says that no input is poison.
-  if (integer_abs || function == Builtin::kClz) operands.emplace_back("i1 false");
-  const std::string name = Str(integer_abs ? "abs" : kNames.at(static_cast<size_t>(function)), ".",
-                               TypeSuffix(x.type, x.lanes));
+  if (function == Builtin::kClz) operands.emplace_back("i1 false");
+  const std::string name =
+      Str(kNames.at(static_cast<size_t>(function)), ".", TypeSuffix(x.type, x.lanes));
   return {out.CallIntrinsic(x.type_name(), name, operands), x.type, x.lanes};
 }
 

@@ -10,7 +10,6 @@
 
 #include <atomic>
 #include <bit>
-#include <cstring>
 #include <unordered_map>
 
 #include "cinn/common/error.h"
@@ -107,16 +106,13 @@ void Freeze(LLVMBuilderRef builder, LLVMValueRef value) {
 void HideComparedIntegers(LLVMModuleRef module) {
   const auto builder =
       Own(LLVMCreateBuilderInContext(LLVMGetModuleContext(module)), LLVMDisposeBuilder);
-  const unsigned abs = LLVMLookupIntrinsicID("llvm.abs", std::strlen("llvm.abs"));
   for (auto* function = LLVMGetFirstFunction(module); function != nullptr;
        function = LLVMGetNextFunction(function)) {
     for (auto* block = LLVMGetFirstBasicBlock(function); block != nullptr;
          block = LLVMGetNextBasicBlock(block)) {
       for (auto* user = LLVMGetFirstInstruction(block); user != nullptr;
            user = LLVMGetNextInstruction(user)) {
-        const bool is_abs = LLVMIsAIntrinsicInst(user) != nullptr &&
-                            LLVMGetIntrinsicID(LLVMGetCalledValue(user)) == abs;
-        if (!is_abs && LLVMIsAICmpInst(user) == nullptr) continue;
+        if (LLVMIsAICmpInst(user) == nullptr) continue;
         for (const unsigned i : {0, 1}) Freeze(builder.get(), LLVMGetOperand(user, i));
       }
     }

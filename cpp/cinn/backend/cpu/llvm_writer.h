@@ -34,6 +34,9 @@ Value Constant(const ir::Expr& constant);
 inline Value IndexConstant(int64_t number) { return {Str(number), Int(64)}; }
 /// The vector whose lane `i` is `element(i)`.
 Value IntegerVector(Type type, int lanes, const std::function<int64_t(int)>& element);
+inline Value LaneNumbers(Type type, int lanes) {
+  return IntegerVector(type, lanes, std::identity());
+}
 
 class LlvmWriter {
  public:

@@ -109,7 +109,7 @@ class Access {
     Value offsets = out_.Splat(at_.offset, at_.lanes);
     if (at_.stride.defined()) {
       const Value steps = EmitBinary(out_, IrNodeTy::Mul, out_.Splat(at_.stride, at_.lanes),
-                                     IntegerVector(Int(64), at_.lanes, [](int i) { return i; }));
+                                     LaneNumbers(Int(64), at_.lanes));
       offsets = EmitBinary(out_, IrNodeTy::Add, offsets, steps);
     }
     return Str(

@@ -215,12 +215,14 @@ class KernelBuilder {
     if (last_read_[table].first == phase_)
       return places_[table] = AddScratch(type, layout, last_read_[table].second);
 
-    Dim size = 1;
-    Dim offset;
+    ir::Index index;
+    Shape shape;
     for (const Expr& axis : layout) {
-      offset = offset * ExtentOf(axis) + Dim::Of(axis);
-      size *= ExtentOf(axis);
+      index.push_back(Dim::Of(axis));
+      shape.push_back(ExtentOf(axis));
     }
+    const Dim size = ElementCount(shape);
+    const Dim offset = ir::Flatten(index, shape);
     Dim rows = 1;
     Dim row;
     for (size_t i = 0; i < schedule().cuts.size(); ++i) {

@@ -73,8 +73,8 @@ class SweepScheduler {
     for (const Expr& other : context_.kernel.axes.Of(access.offset.axes())) size *= Length(other);
     const auto shorter = static_cast<uint64_t>(std::min(Length(fast), Length(axis)));
     const int side =
-        std::min({context_.processor.vector_bytes / access.type.bytes(), kLargestSquare,
-                  static_cast<int>(std::bit_floor(std::min<uint64_t>(shorter, 16)))});
+        std::min(context_.processor.vector_bytes / access.type.bytes(),
+                 static_cast<int>(std::bit_floor(std::min<uint64_t>(shorter, kLargestSquare))));
     return side >= 4 && size <= 2 * kLevel2Tile ? side : 0;
   }
 

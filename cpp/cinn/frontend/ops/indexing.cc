@@ -63,9 +63,7 @@ void InferSlice(const Operation& op, Inference& out) {
       shape.push_back(length);
       continue;
     }
-    const std::string message = Str("expected length 1 along decrease_axis ", d, ", got ", length);
-    out.Require(length - 1, message);
-    out.Require(1 - length, message);
+    out.RequireEqual(length, 1, Str("expected length 1 along decrease_axis ", d, ", got ", length));
   }
   out.Result(op.inputs[0].type(), shape);
 }

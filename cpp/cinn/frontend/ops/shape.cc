@@ -27,11 +27,6 @@ Index SameOffset(const Element& e) {
   return Unflatten(Flatten(e.index, e.op.output().shape()), e.op.inputs[0].shape());
 }
 
-void RequireEqual(const Dim& a, const Dim& b, Inference& out, const std::string& message) {
-  out.Require(a - b, message);
-  out.Require(b - a, message);
-}
-
 Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
   Shape shape = op[kShape];
   const Dim count = ElementCount(input);
@@ -53,7 +48,7 @@ Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
     if (others.is_constant() && others.constant() <= 0) throw ValueError(mismatch);
     *unknown = FloorDiv(count, others);
   }
-  RequireEqual(ElementCount(shape), count, out, mismatch);
+  out.RequireEqual(ElementCount(shape), count, mismatch);
   return shape;
 }
 
@@ -235,7 +230,7 @@ void InferSplit(const Operation& op, Inference& out) {
   }
   Dim rest = extent;
   for (const Dim& length : lengths) rest += length == -1 ? 0 : -length;
-  if (std::ranges::count(lengths, Dim(-1)) == 0) RequireEqual(rest, 0, out, mismatch);
+  if (std::ranges::count(lengths, Dim(-1)) == 0) out.RequireEqual(rest, 0, mismatch);
   for (const Dim& length : lengths) {
     shape[axis] = length == -1 ? rest : length;
     out.Require(shape[axis], mismatch);
