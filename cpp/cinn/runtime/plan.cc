@@ -69,6 +69,8 @@ class Call {
     context_.RaiseIfFailed();
   }
 
+  void operator()(const Plan::GpuLaunch&) { throw InternalError("a GPU launch in a CPU's plan"); }
+
   void operator()(const Plan::PackedCall& call) {
     // Copies, since the function may keep or change its arguments.
     CINNValue::List arguments;

@@ -14,6 +14,10 @@
 
 namespace cinn::runtime {
 
+namespace cuda {
+class Module;
+}  // namespace cuda
+
 /// A fact about symbolic sizes that an op needs: `non_negative >= 0`.
 struct Requirement {
   Dim non_negative;
@@ -40,6 +44,20 @@ struct Plan {
     Dim work;           // In simple operations. Little work stays on the calling thread.
   };
 
+  /// The function takes a pointer for each buffer, aligned to 16 bytes, and a 64-bit integer for
+  /// each size. If it checks indices, it then takes a pointer to two 64-bit words that start as 0.
+  /// A bad index sets the first to its extent plus 1, and the second to itself.
+  struct GpuLaunch {
+    std::shared_ptr<const cuda::Module> module;
+    std::string function;
+    std::vector<int> buffers;
+    std::vector<Dim> sizes;
+    bool checks_indices = false;
+    Dim blocks;  // With none, nothing is launched.
+    int threads = 0;
+    int shared_bytes = 0;  // Dynamic.
+  };
+
   struct PackedCall {
     std::string name;
     PackedFunc function;
@@ -52,8 +70,9 @@ struct Plan {
     int to;
   };
 
-  using Step = std::variant<Launch, PackedCall, Copy>;
+  using Step = std::variant<Launch, GpuLaunch, PackedCall, Copy>;
 
+  bool on_gpu = false;
   /// Inputs come first, in order, then outputs.
   std::vector<Buffer> buffers;
   size_t input_count = 0;
