@@ -10,7 +10,8 @@
 namespace cinn {
 
 /// Each kind is also the Python built-in of that name. kAxis is both kValue and kIndex, as in
-/// NumPy, and kInternal is a fault of ours.
+/// NumPy. Two are a RuntimeError: kInternal is a fault of ours, and kDevice is a GPU, driver or
+/// NVRTC that is missing, unfit or failing.
 enum class ErrorKind : uint8_t {
   kValue,
   kType,
@@ -18,7 +19,8 @@ enum class ErrorKind : uint8_t {
   kAxis,
   kNotImplemented,
   kMemory,
-  kInternal
+  kInternal,
+  kDevice
 };
 
 class Error : public std::runtime_error {
@@ -43,6 +45,11 @@ Error TypeError(const Pieces&... pieces) {
 template <class... Pieces>
 Error IndexError(const Pieces&... pieces) {
   return {ErrorKind::kIndex, Str(pieces...)};
+}
+
+template <class... Pieces>
+Error DeviceError(const Pieces&... pieces) {
+  return {ErrorKind::kDevice, Str(pieces...)};
 }
 
 template <class... Pieces>

@@ -197,7 +197,7 @@ class Call {
 }  // namespace
 
 std::vector<Tensor> Run(const Plan& plan, std::span<const Tensor> inputs,
-                        std::span<const Tensor> outputs) {
+                        std::span<const Tensor> outputs, Stream) {
   return Call(plan, inputs).Run(outputs);
 }
 

@@ -86,7 +86,11 @@ struct Plan {
 
 /// Checks the arguments and runs `plan`. `outputs` is empty, or has an entry for each result: a
 /// tensor to write it to, or an undefined one to allocate it. Many threads may run one plan.
+///
+/// A GPU's plan runs on `stream`, on the device that its arguments are on, or else on the current
+/// one. Host arguments are copied, and the results that it allocates are on the device. It returns
+/// before the work is done, unless it checks indices, calls a PackedFunc or is given host memory.
 std::vector<Tensor> Run(const Plan& plan, std::span<const Tensor> inputs,
-                        std::span<const Tensor> outputs = {});
+                        std::span<const Tensor> outputs = {}, Stream stream = nullptr);
 
 }  // namespace cinn::runtime

@@ -12,8 +12,13 @@ Tensor::Tensor(Type type, std::vector<int64_t> shape) : Tensor(type, std::move(s
   data_ = owner_.get();
 }
 
-Tensor::Tensor(Type type, std::vector<int64_t> shape, void* data, std::shared_ptr<void> owner)
-    : type_(type), shape_(std::move(shape)), data_(data), owner_(std::move(owner)) {
+Tensor::Tensor(Type type, std::vector<int64_t> shape, void* data, std::shared_ptr<void> owner,
+               int device)
+    : type_(type),
+      device_(device),
+      shape_(std::move(shape)),
+      data_(data),
+      owner_(std::move(owner)) {
   if (!type.is_dtype()) throw TypeError("a tensor needs a dtype, got ", type);
   bytes_ = std::ranges::count(shape_, 0) == 0 ? type.bytes() : 0;
   for (const int64_t extent : shape_) {
@@ -37,7 +42,14 @@ Tensor Tensor::FromScalars(Type type, std::vector<int64_t> shape, std::span<cons
   return tensor;
 }
 
+void Tensor::ExpectOnHost() const {
+  if (on_host()) return;
+  throw ValueError("cannot read ", str(), " on the host, since it is on GPU ", device_,
+                   "; copy it to the host first");
+}
+
 Scalar Tensor::At(int64_t position) const {
+  ExpectOnHost();
   if (position < 0 || position >= size()) {
     throw IndexError("position ", position, " is outside ", str());
   }
@@ -46,13 +58,13 @@ Scalar Tensor::At(int64_t position) const {
   return Scalar::FromBits(bits, type_);
 }
 
-Tensor Tensor::Clone() const {
+Tensor Tensor::Clone(Stream) const {
   Tensor copy(type_, shape_);
   copy.CopyFrom(*this);
   return copy;
 }
 
-void Tensor::CopyFrom(const Tensor& source) const {
+void Tensor::CopyFrom(const Tensor& source, Stream) const {
   if (source.bytes_ != bytes_) throw ValueError("cannot copy ", source, " into ", str());
   if (bytes_ > 0) std::memmove(data_, source.data_, bytes_);
 }
