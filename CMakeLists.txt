@@ -34,7 +34,7 @@ add_library(cinn::cinn ALIAS cinn)
 target_compile_features(cinn PUBLIC cxx_std_20)
 target_include_directories(cinn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>
                                        $<INSTALL_INTERFACE:include>)
-target_link_libraries(cinn PUBLIC Threads::Threads PRIVATE ${CINN_LLVM_LIBRARIES})
+target_link_libraries(cinn PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS} ${CINN_LLVM_LIBRARIES})
 # Only these two see LLVM, so choosing another version recompiles nothing else.
 set_source_files_properties(cpp/cinn/backend/cpu/jit.cc cpp/cinn/backend/cpu/processor.cc
                             PROPERTIES COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIR}")

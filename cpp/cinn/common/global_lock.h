@@ -9,7 +9,14 @@
 namespace cinn {
 
 /// A thread that holds one may take only those listed after it.
-enum class GlobalLock : uint8_t { kCodeCache, kRegistry, kExprTable, kBufferPool, kCount };
+enum class GlobalLock : uint8_t {
+  kCodeCache,
+  kRegistry,
+  kExprTable,
+  kDevices,
+  kBufferPool,
+  kCount
+};
 
 [[nodiscard]] std::unique_lock<std::mutex> Lock(GlobalLock which);
 

@@ -27,6 +27,4 @@ Target DefaultNVGPUTarget() {
   return {Target::OS::Linux, Target::Arch::NVGPU, Target::Bit::k64, {}};
 }
 
-Target DefaultTarget() { return IsCompiledWithCuda() ? DefaultNVGPUTarget() : DefaultHostTarget(); }
-
 }  // namespace cinn::common

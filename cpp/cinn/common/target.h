@@ -27,8 +27,8 @@ Target DefaultNVGPUTarget();
 /// The GPU where one can be used, and the host otherwise.
 Target DefaultTarget();
 
-/// Whether programs can run on a GPU. No back end generates GPU code, so they cannot.
-constexpr bool IsCompiledWithCuda() { return false; }
+/// Whether programs can run on a GPU: there is a driver, a supported device and NVRTC.
+bool IsCompiledWithCuda();
 
 }  // namespace cinn::common
 

@@ -23,6 +23,7 @@ using Address = unsigned long long;
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kOutOfMemory = 2;
+inline constexpr Result kNotInitialized = 3;
 inline constexpr Result kNoDevice = 100;
 inline constexpr Result kNoBinaryForGpu = 209;
 inline constexpr Result kNotReady = 600;
@@ -106,6 +107,9 @@ struct Driver {
 
 /// Loads and starts the driver at first use. Throws if this process cannot use a GPU.
 const Driver& TheDriver();
+
+/// Whether TheDriver would succeed.
+bool HasDriver();
 
 /// Throws unless `result` is success. `action` completes "the GPU failed to ...".
 void Check(Result result, std::string_view action);
