@@ -4,6 +4,7 @@ project(cinn VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CINN_BUILD_PYTHON "Build the Python extension" OFF)
 option(CINN_BUILD_TESTS "Build the C++ tests" OFF)
+option(CINN_WITH_LLVM "Build the CPU back end, which needs LLVM" ON)
 set(CINN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
@@ -25,19 +26,24 @@ if(CINN_SANITIZE)
   add_link_options(-fsanitize=${CINN_SANITIZE})
 endif()
 
-include(cmake/llvm.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE CINN_SOURCES CONFIGURE_DEPENDS cpp/cinn/*.cc)
+if(CINN_WITH_LLVM)
+  include(cmake/llvm.cmake)
+  list(FILTER CINN_SOURCES EXCLUDE REGEX "/cpu/without_llvm\\.cc$")
+  # Only these two see LLVM, so choosing another version recompiles nothing else.
+  set_source_files_properties(cpp/cinn/backend/cpu/jit.cc cpp/cinn/backend/cpu/processor.cc
+                              PROPERTIES COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIR}")
+else()
+  list(FILTER CINN_SOURCES EXCLUDE REGEX "/cpu/(jit|processor)\\.cc$")
+endif()
 add_library(cinn STATIC ${CINN_SOURCES})
 add_library(cinn::cinn ALIAS cinn)
 target_compile_features(cinn PUBLIC cxx_std_20)
 target_include_directories(cinn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>
                                        $<INSTALL_INTERFACE:include>)
 target_link_libraries(cinn PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS} ${CINN_LLVM_LIBRARIES})
-# Only these two see LLVM, so choosing another version recompiles nothing else.
-set_source_files_properties(cpp/cinn/backend/cpu/jit.cc cpp/cinn/backend/cpu/processor.cc
-                            PROPERTIES COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIR}")
 
 if(CINN_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)

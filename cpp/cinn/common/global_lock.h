@@ -14,6 +14,7 @@ enum class GlobalLock : uint8_t {
   kRegistry,
   kExprTable,
   kDevices,
+  kEventPool,
   kBufferPool,
   kCount
 };

@@ -3,7 +3,6 @@
 #include <bit>
 #include <cmath>
 
-#include "cinn/common/error.h"
 #include "cinn/ir/builtin.h"
 
 namespace cinn::runtime {
@@ -54,9 +53,11 @@ void RunRare(CallContext* context, int32_t function, int32_t lanes, const int8_t
 CallContext::CallContext() : rare(RunRare) {}
 
 void CallContext::RaiseIfFailed() const {
-  if (!failed) return;
-  throw IndexError("gather: expected an index in [", -bad_extent, ", ", bad_extent, "), got ",
-                   bad_index);
+  if (failed) throw BadIndex(bad_index, bad_extent);
+}
+
+Error BadIndex(int64_t index, int64_t extent) {
+  return IndexError("gather: expected an index in [", -extent, ", ", extent, "), got ", index);
 }
 
 }  // namespace cinn::runtime

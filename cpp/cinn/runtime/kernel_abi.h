@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "cinn/common/error.h"
+
 namespace cinn::runtime {
 
 /// The state of one call. Generated code knows only the first member.
@@ -23,6 +25,9 @@ struct CallContext {
   int64_t bad_index = 0;
   int64_t bad_extent = 0;
 };
+
+/// What a call throws when a kernel meets an index that is out of range.
+Error BadIndex(int64_t index, int64_t extent);
 
 /// Runs tasks [begin, end) of one phase of a kernel. `scratch` belongs to the calling thread.
 using PhaseFunction = void (*)(void* const* buffers, const int64_t* symbols, void* scratch,

@@ -15,7 +15,9 @@
 namespace cinn::runtime {
 
 namespace cuda {
+class LoadedPlans;
 class Module;
+std::shared_ptr<LoadedPlans> NothingLoaded();
 }  // namespace cuda
 
 /// A fact about symbolic sizes that an op needs: `non_negative >= 0`.
@@ -82,6 +84,8 @@ struct Plan {
   Dim arena_bytes;
   std::vector<Step> steps;
   std::vector<std::shared_ptr<const void>> code;  // Keeps the launched functions loaded.
+  /// What it keeps on each GPU, which copies share. So a plan must not change once it has run.
+  std::shared_ptr<cuda::LoadedPlans> loaded = cuda::NothingLoaded();
 };
 
 /// Checks the arguments and runs `plan`. `outputs` is empty, or has an entry for each result: a
@@ -89,7 +93,8 @@ struct Plan {
 ///
 /// A GPU's plan runs on `stream`, on the device that its arguments are on, or else on the current
 /// one. Host arguments are copied, and the results that it allocates are on the device. It returns
-/// before the work is done, unless it checks indices, calls a PackedFunc or is given host memory.
+/// before the work is done, but waits as far as it must to check indices, to call a PackedFunc
+/// and to be done with host memory.
 std::vector<Tensor> Run(const Plan& plan, std::span<const Tensor> inputs,
                         std::span<const Tensor> outputs = {}, Stream stream = nullptr);
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cinn/runtime/buffer_pool.h"
+#include "cinn/runtime/cuda/queue.h"
 
 namespace cinn::runtime {
 
@@ -27,6 +28,11 @@ Tensor::Tensor(Type type, std::vector<int64_t> shape, void* data, std::shared_pt
       throw ValueError("the size of ", str(), " overflows 64 bits");
     }
   }
+}
+
+Tensor Tensor::On(int device, Type type, std::vector<int64_t> shape, Stream stream) {
+  if (device == kHost) return {type, std::move(shape)};
+  return cuda::Queue(device, stream).Allocate(type, std::move(shape));
 }
 
 Tensor Tensor::FromScalars(Type type, std::vector<int64_t> shape, std::span<const Scalar> values) {
@@ -58,19 +64,44 @@ Scalar Tensor::At(int64_t position) const {
   return Scalar::FromBits(bits, type_);
 }
 
-Tensor Tensor::Clone(Stream) const {
-  Tensor copy(type_, shape_);
-  copy.CopyFrom(*this);
+Tensor Tensor::Clone(Stream stream) const {
+  Tensor copy = On(device_, type_, shape_, stream);
+  copy.CopyFrom(*this, stream);
   return copy;
 }
 
-void Tensor::CopyFrom(const Tensor& source, Stream) const {
-  if (source.bytes_ != bytes_) throw ValueError("cannot copy ", source, " into ", str());
-  if (bytes_ > 0) std::memmove(data_, source.data_, bytes_);
+Tensor Tensor::To(int device, Stream stream) const {
+  if (device == device_) return *this;
+  Tensor copy = On(device, type_, shape_, stream);
+  // A stream belongs to one GPU, so between two it serves the second.
+  copy.CopyFrom(device == kHost ? *this : To(kHost), stream);
+  return copy;
 }
 
+void Tensor::CopyFrom(const Tensor& source, Stream stream) const {
+  if (source.bytes_ != bytes_) throw ValueError("cannot copy ", source, " into ", str());
+  if (bytes_ == 0) return;
+  if (on_host() && source.on_host()) {
+    std::memmove(data_, source.data_, bytes_);
+  } else if (on_host() || source.on_host() || device_ == source.device_) {
+    const cuda::Queue queue(on_host() ? source.device_ : device_, stream);
+    queue.Copy(Overlaps(source) ? source.Clone(stream) : source, *this);
+  } else {
+    throw ValueError("cannot copy from GPU ", source.device_, " to GPU ", device_,
+                     "; move the array to that device first");
+  }
+}
+
+void Tensor::ShareWith(Stream stream) const {
+  if (block_ == nullptr) return;
+  cuda::Queue(device_, stream).WillRead(*this);
+  cuda::Queue::Lend(*this, false);
+}
+
+void Tensor::ShareWithAnyStream() const { cuda::Queue::Lend(*this, true); }
+
 bool Tensor::Overlaps(const Tensor& other) const {
-  if (bytes_ == 0 || other.bytes_ == 0) return false;
+  if (bytes_ == 0 || other.bytes_ == 0 || device_ != other.device_) return false;
   const auto begin = reinterpret_cast<uintptr_t>(data_);
   const auto other_begin = reinterpret_cast<uintptr_t>(other.data_);
   return begin < other_begin + other.bytes_ && other_begin < begin + bytes_;

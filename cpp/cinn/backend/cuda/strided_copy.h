@@ -21,7 +21,8 @@ struct StridedArray {
 /// A new, aligned tensor on the array's device.
 Tensor DenseCopy(const StridedArray& array, runtime::Stream stream = nullptr);
 
-/// `tensor` has the array's dtype, shape and device, and shares no memory with it.
+/// `tensor` has the array's dtype, shape and device, and shares no memory with it. Where elements
+/// of the array have one address, it gets any one of their values.
 void CopyToStrided(const Tensor& tensor, const StridedArray& array,
                    runtime::Stream stream = nullptr);
 

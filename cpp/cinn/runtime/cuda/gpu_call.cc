@@ -1,0 +1,159 @@
+#include "cinn/runtime/cuda/gpu_call.h"
+
+#include <limits>
+
+#include "cinn/runtime/cuda/loaded_plan.h"
+
+namespace cinn::runtime::cuda {
+namespace {
+
+constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
+
+int ChooseDevice(const Frame& frame) {
+  int device = kHost;
+  size_t first = 0;
+  frame.ForEachArgument([&](size_t buffer, const Tensor& tensor) {
+    if (tensor.on_host() || tensor.device() == device) return;
+    if (device != kHost) {
+      throw ValueError(frame.ArgumentName(buffer), " is on GPU ", tensor.device(), ", and ",
+                       frame.ArgumentName(first), " is on GPU ", device,
+                       "; move them to one device");
+    }
+    device = tensor.device();
+    first = buffer;
+  });
+  return device == kHost ? CurrentDevice() : device;
+}
+
+class GpuCall {
+ public:
+  GpuCall(Frame& frame, Stream stream)
+      : frame_(frame),
+        device_(ChooseDevice(frame)),
+        stream_(stream),
+        queue_(std::make_unique<Queue>(device_, stream)),
+        loaded_(frame.plan().loaded->Of(frame.plan(), *queue_)) {
+    if (queue_->capturing()) JoinCapture();
+  }
+
+  std::vector<Tensor> Run() {
+    std::vector<Tensor> results = PlaceBuffers();
+    const std::vector<Plan::Step>& steps = frame_.plan().steps;
+    for (step_ = 0; step_ < steps.size(); ++step_) std::visit(*this, steps[step_]);
+    StartLaunches();
+    queue_->Wrote(results);
+    RaiseIfFailed();
+    frame_.Deliver(results, stream_);
+    return results;
+  }
+
+  void operator()(const Plan::GpuLaunch& step) {
+    const int64_t blocks = frame_.ValueOf(step.blocks);
+    if (blocks == 0) return;
+    if (blocks > kMaxBlocks) {
+      throw ValueError("a kernel needs ", blocks, " blocks", frame_.SymbolsStr(),
+                       ", and a GPU launches at most ", kMaxBlocks, "; use smaller arrays");
+    }
+    std::vector<uint64_t> arguments;
+    arguments.reserve(step.buffers.size() + step.sizes.size() + 1);
+    for (const int buffer : step.buffers) arguments.push_back(AddressOf(frame_.address(buffer)));
+    for (const Dim& size : step.sizes) arguments.push_back(frame_.ValueOf(size));
+    if (step.checks_indices) arguments.push_back(AddressOf(failure_.data()));
+    launches_.push_back({loaded_->steps[step_].function, static_cast<unsigned>(blocks),
+                         static_cast<unsigned>(step.threads),
+                         static_cast<unsigned>(step.shared_bytes), std::move(arguments)});
+  }
+
+  void operator()(const Plan::PackedCall& call) {
+    StartLaunches();
+    RaiseIfFailed();
+    queue_.reset();  // The function runs in the caller's context, which it may change.
+    frame_.CallPacked(call, stream_);
+    queue_ = std::make_unique<Queue>(device_, stream_);
+  }
+
+  void operator()(const Plan::Copy& copy) {
+    StartLaunches();
+    frame_.View(copy.to).CopyFrom(frame_.View(copy.from), stream_);
+  }
+
+  void operator()(const Plan::Launch&) { throw InternalError("a CPU launch in a GPU's plan"); }
+
+ private:
+  /// Refuses before anything is queued, so that the capture can go on.
+  void JoinCapture() const {
+    if (loaded_->checks_indices) queue_->ExpectNoCapture("run a program that checks indices");
+    if (loaded_->calls_host) queue_->ExpectNoCapture("run a program that has call_packed");
+    frame_.ForEachArgument([&](size_t, const Tensor& tensor) {
+      if (tensor.on_host()) queue_->ExpectNoCapture("pass an array that is on the host");
+    });
+    queue_->device().KeepForever(loaded_);
+  }
+
+  void* PlaceInput(const Tensor& input) {
+    if (!input.on_host() && AddressOf(input.data()) % kOutputAlignment == 0) {
+      queue_->WillRead(input);
+      return input.data();
+    }
+    const Tensor& copy = temporaries_.emplace_back(queue_->Allocate(input.type(), input.shape()));
+    copy.CopyFrom(input, stream_);
+    return copy.data();
+  }
+
+  /// Returns the results.
+  std::vector<Tensor> PlaceBuffers() {
+    const Plan& plan = frame_.plan();
+    frame_.set_device(device_);
+    for (const Tensor& input : frame_.inputs()) frame_.Place(PlaceInput(input));
+    std::vector<Tensor> results;
+    results.reserve(plan.output_count);
+    for (size_t i = 0; i < plan.output_count; ++i) {
+      const Plan::Buffer& buffer = plan.buffers[plan.input_count + i];
+      const Tensor* destination = frame_.DirectDestination(i);
+      if (destination != nullptr) queue_->WillWrite(*destination);
+      results.push_back(destination != nullptr
+                            ? *destination
+                            : queue_->Allocate(buffer.type, frame_.ShapeOf(buffer)));
+      frame_.Place(results.back().data());
+    }
+    const int64_t bytes = frame_.ValueOf(plan.arena_bytes);
+    if (bytes > 0) arena_ = queue_->Allocate(UInt(8), {bytes});
+    frame_.PlaceRest(arena_.data(), [&](size_t i) { return loaded_->constants[i].data(); });
+    if (loaded_->checks_indices) {
+      failure_ = queue_->Allocate(Int(64), {2});
+      Check(TheDriver().MemsetD8Async(AddressOf(failure_.data()), 0, failure_.bytes(), stream_),
+            "clear memory");
+    }
+    return results;
+  }
+
+  void StartLaunches() {
+    if (launches_.empty()) return;
+    loaded_->steps[step_ - 1].launcher.Start(launches_, frame_.symbols(), *queue_);
+    launches_.clear();
+  }
+
+  void RaiseIfFailed() const {
+    if (!failure_.defined()) return;
+    const Tensor copy = failure_.To(kHost, stream_);
+    const std::span words = copy.values<int64_t>();
+    if (words[0] != 0) throw BadIndex(words[1], words[0] - 1);
+  }
+
+  Frame& frame_;
+  int device_;
+  Stream stream_;
+  std::unique_ptr<Queue> queue_;
+  const std::shared_ptr<LoadedPlan>& loaded_;
+  std::vector<Tensor> temporaries_;
+  Tensor arena_;
+  Tensor failure_;
+  size_t step_ = 0;
+  std::vector<Launch> launches_;  // Not yet started.
+};
+
+}  // namespace
+
+std::vector<Tensor> RunOnGpu(Frame& frame, Stream stream) { return GpuCall(frame, stream).Run(); }
+
+}  // namespace cinn::runtime::cuda

@@ -1,0 +1,46 @@
+#include "cinn/runtime/cuda/loaded_plan.h"
+
+namespace cinn::runtime::cuda {
+namespace {
+
+/// Destroying waits for the device, so it is done for many modules and graphs at once.
+constexpr size_t kManyRetired = 64;
+
+Tensor Upload(const Tensor& constant, const Queue& caller) {
+  const int device = caller.device().ordinal();
+  const Queue own(device, caller.device().own_stream());
+  // Allocating on another stream may wait for all of them, which would spoil a capture.
+  Tensor copy = (caller.capturing() ? caller : own).Allocate(constant.type(), constant.shape());
+  own.Copy(constant, Tensor(copy.type(), copy.shape(), copy.data(), {}, device));
+  copy.ShareWithAnyStream();
+  return copy;
+}
+
+}  // namespace
+
+LoadedPlan::LoadedPlan(const Plan& plan, const Queue& queue) : steps(plan.steps.size()) {
+  if (!queue.capturing()) queue.device().DestroyRetired(kManyRetired);
+  for (size_t i = 0; i < steps.size(); ++i) {
+    calls_host |= std::holds_alternative<Plan::PackedCall>(plan.steps[i]);
+    if (const auto* launch = std::get_if<Plan::GpuLaunch>(&plan.steps[i])) {
+      checks_indices |= launch->checks_indices;
+      steps[i].module = launch->module;
+      steps[i].function =
+          launch->module->Function(queue.device(), launch->function, launch->shared_bytes);
+    }
+  }
+  for (const Plan::Buffer& buffer : plan.buffers) {
+    constants.push_back(buffer.constant.defined() ? Upload(buffer.constant, queue) : Tensor());
+  }
+}
+
+const std::shared_ptr<LoadedPlan>& LoadedPlans::Of(const Plan& plan, const Queue& queue) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<LoadedPlan>& loaded = by_device_[queue.device().ordinal()];
+  if (loaded == nullptr) loaded = std::make_shared<LoadedPlan>(plan, queue);
+  return loaded;
+}
+
+std::shared_ptr<LoadedPlans> NothingLoaded() { return std::make_shared<LoadedPlans>(); }
+
+}  // namespace cinn::runtime::cuda

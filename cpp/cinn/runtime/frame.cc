@@ -1,0 +1,140 @@
+#include "cinn/runtime/frame.h"
+
+#include <algorithm>
+
+namespace cinn::runtime {
+namespace {
+
+/// A number stands for a 0-D tensor of `type`: that is what NumPy gives in place of one.
+Tensor ResultTensor(const CINNValue& result, Type type) {
+  const auto tensor = [&](Scalar number) { return Tensor::FromScalars(type, {}, {&number, 1}); };
+  if (result.is<bool>() && type.is_bool()) return tensor(result.as<bool>());
+  if (result.is<int64_t>() && !type.is_bool()) return tensor(result.as<int64_t>());
+  if (result.is<double>() && type.is_float()) return tensor(result.as<double>());
+  return result.as<Tensor>();
+}
+
+}  // namespace
+
+Frame::Frame(const Plan& plan, std::span<const Tensor> inputs, std::span<const Tensor> destinations)
+    : plan_(plan), inputs_(inputs), destinations_(destinations) {
+  if (inputs.size() != plan.input_count) {
+    throw ValueError("expected ", plan.input_count, " inputs ",
+                     ListStr(std::span(plan.buffers).first(plan.input_count), &Plan::Buffer::name),
+                     ", got ", inputs.size());
+  }
+  BindSymbols();
+  for (size_t i = 0; i < inputs.size(); ++i) Check("input", inputs[i], plan.buffers[i]);
+  for (const Requirement& requirement : plan.requirements) {
+    if (ValueOf(requirement.non_negative) < 0) {
+      throw ValueError(requirement.message, SymbolsStr());
+    }
+  }
+  if (!destinations.empty() && destinations.size() != plan.output_count) {
+    throw ValueError("out: expected ", plan.output_count, " arrays, got ", destinations.size());
+  }
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    if (destinations[i].defined())
+      Check("out for", destinations[i], plan.buffers[inputs.size() + i]);
+  }
+  addresses_.reserve(plan.buffers.size());
+}
+
+/// A symbol takes its value from the first input dimension that is that symbol alone.
+void Frame::BindSymbols() {
+  symbols_.resize(plan_.symbols.size());
+  for (size_t i = symbols_.empty() ? 0 : inputs_.size(); i-- > 0;) {
+    const Shape& shape = plan_.buffers[i].shape;
+    if (inputs_[i].shape().size() != shape.size()) {
+      throw ValueError("input ", Quote(plan_.buffers[i].name), " must be ", plan_.buffers[i],
+                       ", got ", inputs_[i]);
+    }
+    for (size_t d = shape.size(); d-- > 0;) {
+      if (shape[d].is_constant()) continue;
+      const auto symbol = std::ranges::find(plan_.symbols, shape[d].expr());
+      if (symbol != plan_.symbols.end()) {
+        symbols_[symbol - plan_.symbols.begin()] = inputs_[i].shape()[d];
+      }
+    }
+  }
+}
+
+void Frame::Check(std::string_view role, const Tensor& tensor, const Plan::Buffer& wanted) const {
+  const bool same_type = tensor.type() == wanted.type;
+  const auto same_extent = [&](int64_t extent, const Dim& dim) { return extent == ValueOf(dim); };
+  if (same_type && std::ranges::equal(tensor.shape(), wanted.shape, same_extent)) return;
+  throw Error(same_type ? ErrorKind::kValue : ErrorKind::kType,
+              Str(role, " ", Quote(wanted.name), " must be ", wanted, ", got ", tensor,
+                  same_type ? SymbolsStr() : ""));
+}
+
+std::string Frame::ArgumentName(size_t buffer) const {
+  return Str(buffer < inputs_.size() ? "input " : "out for ", Quote(plan_.buffers[buffer].name));
+}
+
+std::string Frame::SymbolsStr() const {
+  std::string text;
+  for (size_t i = 0; i < symbols_.size(); ++i) {
+    text += Str(i == 0 ? ", where " : ", ", plan_.symbols[i], " = ", symbols_[i]);
+  }
+  return text;
+}
+
+std::vector<int64_t> Frame::ShapeOf(const Plan::Buffer& buffer) const {
+  std::vector<int64_t> shape(buffer.shape.size());
+  std::ranges::transform(buffer.shape, shape.begin(), [&](const Dim& dim) { return ValueOf(dim); });
+  return shape;
+}
+
+const Tensor* Frame::DirectDestination(size_t output) const {
+  if (destinations_.empty() || !destinations_[output].defined()) return nullptr;
+  const Tensor& destination = destinations_[output];
+  // Writing must not change what kernels still read, or another result.
+  const auto overlaps = [&](const Tensor& other) { return destination.Overlaps(other); };
+  const bool is_direct = destination.device() == device_ &&
+                         reinterpret_cast<uintptr_t>(destination.data()) % kOutputAlignment == 0 &&
+                         std::ranges::none_of(inputs_, overlaps) &&
+                         std::ranges::count_if(destinations_, overlaps) <= 1;
+  return is_direct ? &destination : nullptr;
+}
+
+Tensor Frame::View(int buffer) const {
+  return {
+      plan_.buffers[buffer].type, ShapeOf(plan_.buffers[buffer]), addresses_[buffer], {}, device_};
+}
+
+void Frame::CallPacked(const Plan::PackedCall& call, Stream stream) const {
+  // Copies, since the function may keep or change its arguments.
+  CINNValue::List arguments;
+  for (const int input : call.inputs) {
+    arguments.emplace_back(device_ == kHost ? View(input).Clone() : View(input).To(kHost, stream));
+  }
+  const CINNValue returned = call.function.Call(arguments);
+  Blaming(Str("call_packed ", Quote(call.name)), [&] {
+    CINNValue::List results;
+    if (returned.is<CINNValue::List>()) {
+      results = returned.as<CINNValue::List>();
+    } else if (returned.defined()) {
+      results.push_back(returned);
+    }
+    if (results.size() != call.outputs.size()) {
+      throw ValueError("expected ", call.outputs.size(), " results, got ", results.size());
+    }
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Tensor result = ResultTensor(results[i], plan_.buffers[call.outputs[i]].type);
+      Check("result", result, plan_.buffers[call.outputs[i]]);
+      View(call.outputs[i]).CopyFrom(result, stream);
+    }
+  });
+}
+
+void Frame::Deliver(std::vector<Tensor>& results, Stream stream) const {
+  for (size_t i = 0; i < destinations_.size(); ++i) {
+    const Tensor& destination = destinations_[i];
+    if (!destination.defined()) continue;
+    if (results[i].data() != destination.data()) destination.CopyFrom(results[i], stream);
+    results[i] = destination;
+  }
+}
+
+}  // namespace cinn::runtime
