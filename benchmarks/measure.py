@@ -16,13 +16,14 @@ CHUNK = 2**18
 @dataclass
 class Measurement:
     workload: str
+    tolerance: float
     seconds: dict[str, float] = field(default_factory=dict)  # The median call, by engine.
     errors: dict[str, float] = field(default_factory=dict)  # Against float64, by engine.
     unsupported: dict[str, str] = field(default_factory=dict)  # The reason, by engine.
     compile_seconds: float | None = None  # cinn's, from the first builder call.
 
     def is_wrong(self, engine: str) -> bool:
-        return not self.errors.get(engine, 0) <= WORKLOADS[self.workload].tolerance
+        return not self.errors.get(engine, 0) <= self.tolerance
 
     @property
     def fastest_peer(self) -> str | None:
@@ -51,7 +52,7 @@ def relative_error(got: Array, exact: Array) -> float:
 def measure(
     workload: str, workers: dict[str, worker.Worker], rounds: int, seconds: float
 ) -> Measurement:
-    measurement = Measurement(workload)
+    measurement = Measurement(workload, WORKLOADS[workload].tolerance)
     arrays = WORKLOADS[workload].draw()
     exact = with_numpy.prepare(workload, [x.astype(np.float64) for x in arrays])()
 

@@ -38,18 +38,18 @@ def _line(cells: list[str]) -> str:
     return f"| {cells[0]:<19} | " + " | ".join(f"{cell:>11}" for cell in cells[1:]) + " |"
 
 
-def header(engines: list[str]) -> str:
-    names = ["workload", *engines, "ratio", "compile"]
+def header(engines: list[str], *more: str) -> str:
+    names = ["workload", *engines, "ratio", "compile", *more]
     return _line(names) + "\n" + _line(["-" * 19] + ["-" * 10 + ":"] * (len(names) - 1))
 
 
-def row(m: Measurement, engines: list[str]) -> str:
+def row(m: Measurement, engines: list[str], *more: str) -> str:
     def cell(engine: str) -> str:
         text = milliseconds(m.seconds.get(engine)) + " (wrong)" * m.is_wrong(engine)
         return f"**{text}**" if engine == m.fastest_peer else text
 
     ratio = f"{m.ratio:.2f}x" if m.ratio else "-"
-    return _line([m.workload, *map(cell, engines), ratio, milliseconds(m.compile_seconds)])
+    return _line([m.workload, *map(cell, engines), ratio, milliseconds(m.compile_seconds), *more])
 
 
 def summary(results: Results) -> str:

@@ -1,22 +1,24 @@
 """The workloads as array expressions, which NumPy, PyTorch and JAX all read the same way."""
 
+from collections.abc import Callable
 from typing import Any
 
 from benchmarks.workloads import (
     ADAM_EPSILON,
     BETA1,
     BETA2,
-    BROADCAST_SHAPE,
     EARTH_DIAMETER_KM,
     EPSILON,
     GELU_CUBIC,
     GELU_SCALE,
     MOMENTUM,
     STEP_SIZE,
+    STRETCHED,
 )
 
 Tensor = Any
 Results = tuple[Tensor, ...]
+Form = Callable[..., Results]
 
 
 class ArrayForms:
@@ -32,7 +34,8 @@ class ArrayForms:
     fan_out_tiny = fan_out
 
     def cast_broadcast_max(self, x: Tensor) -> Results:
-        return (self.xp.broadcast_to(x.astype("float16"), BROADCAST_SHAPE).astype(x.dtype).max(-1),)
+        stretched = self.xp.broadcast_to(x.astype("float16"), (len(x), *STRETCHED))
+        return (stretched.astype("float32").max(-1),)
 
     def sibling_sums(self, a: Tensor, b: Tensor) -> Results:
         return a.sum(1), b.sum(1), (a + b).sum(1)

@@ -8,15 +8,15 @@ from benchmarks.workloads import (
     ADAM_EPSILON,
     BETA1,
     BETA2,
-    BROADCAST_SHAPE,
     EARTH_DIAMETER_KM,
     EPSILON,
     GELU_CUBIC,
     GELU_SCALE,
     MOMENTUM,
     STEP_SIZE,
-    WORKLOADS,
+    STRETCHED,
     Array,
+    find_workload,
 )
 from cinn.frontend import NetBuilder, Variable
 
@@ -37,7 +37,8 @@ class CinnForms(NetBuilder):
     fan_out_tiny = fan_out
 
     def cast_broadcast_max(self, x: Variable) -> Results:
-        stretched = self.broadcast_to(self.cast(x, "float16"), BROADCAST_SHAPE, [0, 1, 2, 3])
+        shape = [x.shape()[0], *STRETCHED]
+        stretched = self.broadcast_to(self.cast(x, "float16"), shape, [0, 1, 2, 3])
         return [self.reduce_max(self.cast(stretched, "float32"), [3])]
 
     def sibling_sums(self, a: Variable, b: Variable) -> Results:
@@ -119,14 +120,16 @@ class CinnForms(NetBuilder):
         return [self.scale(self.asin(chord), EARTH_DIAMETER_KM)]
 
 
-def compile_workload(workload: str) -> cinn.Executable:
+def compile_workload(
+    workload: str, target: str | cinn.Target = "cpu", dtype: str = "float32", gpu_size: bool = False
+) -> cinn.Executable:
     forms = CinnForms(workload)
     inputs = [
         forms.create_input(x.dtype, x.shape, f"x{i}")
-        for i, x in enumerate(WORKLOADS[workload].inputs)
+        for i, x in enumerate(find_workload(workload, dtype, gpu_size).inputs)
     ]
     results = getattr(forms, workload)(*inputs)
-    return cinn.compile(forms.build(), results)
+    return cinn.compile(forms.build(), results, target)
 
 
 def prepare(workload: str, arrays: list[Array]) -> Call:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from benchmarks.engines import Call
-from benchmarks.engines.array_forms import ArrayForms, Results
+from benchmarks.engines.array_forms import ArrayForms, Form, Results
 from benchmarks.workloads import Array
 
 VERSION = jax.__version__
@@ -23,14 +23,18 @@ class JaxForms(ArrayForms):
         return (jax.nn.logsumexp(x, -1),)
 
 
-def prepare(workload: str, arrays: list[Array]) -> Call:
-    needs_float64 = any(x.dtype == "float64" for x in arrays)
+def jitted(workload: str, needs_float64: bool) -> Form:
     jax.config.update("jax_enable_x64", needs_float64)
-    function = jax.jit(getattr(JaxForms(jnp), workload))
+    function: Form = jax.jit(getattr(JaxForms(jnp), workload))
+    return function
+
+
+def prepare(workload: str, arrays: list[Array]) -> Call:
+    function = jitted(workload, needs_float64=any(x.dtype == "float64" for x in arrays))
     inputs = [jnp.array(x) for x in arrays]
 
     def call() -> Sequence[jax.Array]:
-        results: Results = function(*inputs)
+        results = function(*inputs)
         for result in results:
             result.block_until_ready()
         return results

@@ -15,11 +15,11 @@ from benchmarks.workloads import (
     ADAM_EPSILON,
     BETA1,
     BETA2,
-    BROADCAST_SHAPE,
     EARTH_DIAMETER_KM,
     EPSILON,
     MOMENTUM,
     STEP_SIZE,
+    STRETCHED,
     WORKLOADS,
     Array,
 )
@@ -61,7 +61,7 @@ class OnnxForms:
     fan_out_tiny = fan_out
 
     def cast_broadcast_max(self, x: str) -> list[str]:
-        stretched = self.Expand(self.Cast(x, to=onnx.TensorProto.FLOAT16), list(BROADCAST_SHAPE))
+        stretched = self.Expand(self.Cast(x, to=onnx.TensorProto.FLOAT16), list(STRETCHED))
         return [self.ReduceMax(self.Cast(stretched, to=onnx.TensorProto.FLOAT), [3], keepdims=0)]
 
     def sibling_sums(self, a: str, b: str) -> list[str]:

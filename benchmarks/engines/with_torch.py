@@ -7,15 +7,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchmarks.engines import Call
-from benchmarks.engines.array_forms import ArrayForms, Results
-from benchmarks.workloads import BROADCAST_SHAPE, EPSILON, MOMENTUM, Array
+from benchmarks.engines.array_forms import ArrayForms, Form, Results
+from benchmarks.workloads import EPSILON, MOMENTUM, STRETCHED, Array
 
 VERSION = str(torch.__version__)
 
 
 class TorchForms(ArrayForms):
     def cast_broadcast_max(self, x: Tensor) -> Results:
-        return (x.half().expand(BROADCAST_SHAPE).float().amax(-1),)
+        return (x.half().expand(-1, *STRETCHED).float().amax(-1),)
 
     def batch_norm_f16(
         self, x: Tensor, weight: Tensor, bias: Tensor, old_mean: Tensor, old_variance: Tensor
@@ -40,11 +40,20 @@ class TorchForms(ArrayForms):
         return (torch.logsumexp(x, -1),)
 
 
+def eager(workload: str) -> Form:
+    form: Form = getattr(TorchForms(torch), workload)
+    return form
+
+
+def inductor(workload: str) -> Form:
+    torch.compiler.reset()
+    compiled: Form = torch.compile(eager(workload), fullgraph=True, dynamic=False)
+    return compiled
+
+
 def prepare_eager(workload: str, arrays: list[Array]) -> Call:
-    return partial(getattr(TorchForms(torch), workload), *map(torch.tensor, arrays))
+    return partial(eager(workload), *map(torch.tensor, arrays))
 
 
 def prepare_inductor(workload: str, arrays: list[Array]) -> Call:
-    torch.compiler.reset()
-    compiled = torch.compile(getattr(TorchForms(torch), workload), fullgraph=True, dynamic=False)
-    return partial(compiled, *map(torch.tensor, arrays))
+    return partial(inductor(workload), *map(torch.tensor, arrays))

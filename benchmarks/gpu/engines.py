@@ -1,0 +1,43 @@
+"""Each engine turns a workload and its inputs, PyTorch tensors on the GPU, into a call to time."""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import torch
+
+from benchmarks.engines import Call, with_cinn, with_jax, with_torch
+
+Prepare = Callable[[str, str, list[torch.Tensor]], Call]
+
+
+def prepare_cinn(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:
+    return partial(with_cinn.compile_workload(workload, "cuda", dtype, gpu_size=True), *inputs)
+
+
+def prepare_eager(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:
+    return partial(with_torch.eager(workload), *inputs)
+
+
+def prepare_inductor(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:
+    return partial(with_torch.inductor(workload), *inputs)
+
+
+def prepare_xla(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:
+    function = with_jax.jitted(workload, needs_float64=inputs[0].dtype == torch.float64)
+    return partial(function, *map(jnp.from_dlpack, inputs))
+
+
+ENGINES: dict[str, Prepare] = {
+    "cinn": prepare_cinn,
+    "eager": prepare_eager,
+    "inductor": prepare_inductor,
+    "xla": prepare_xla,
+}
+VERSIONS = f"cinn {with_cinn.VERSION}, torch {with_torch.VERSION}, jax {with_jax.VERSION}"
+
+
+def join(results: object) -> None:
+    """Puts what made `results` before what PyTorch's stream gets next. Only XLA has another."""
+    jax.block_until_ready(results)
