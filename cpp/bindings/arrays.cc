@@ -6,6 +6,8 @@
 
 #include "bindings/convert.h"
 #include "bindings/dlpack.h"
+#include "bindings/gil.h"
+#include "bindings/tensor.h"
 
 namespace cinn::python {
 namespace {
@@ -52,25 +54,32 @@ py::object NewArray(Type type, std::span<const int64_t> shape, const int64_t* st
   return array;
 }
 
+void ExpectOnHost(int device) {
+  if (device == runtime::kHost) return;
+  throw ValueError("expected an array on the CPU, got one on GPU ", device,
+                   R"(: copy it to the host, or give it to a program compiled for "cuda")");
+}
+
 py::object AsNumpy(py::handle object) {
   if (NumpyApi::get().PyArray_Check_(object.ptr())) {
     return py::reinterpret_borrow<py::object>(object);
   }
+  if (const Tensor* own = FindTensor(object); own != nullptr && own->defined()) {
+    ExpectOnHost(own->device());
+    return ToNumpy(*own);
+  }
   if (!ArrayArgument::Accepts(object)) throw Unexpected("an array", object);
-  try {
+  return PassingOnRefusal(object, [&] {
     if (py::hasattr(object, "__dlpack__")) {
       const ForeignArray foreign = ImportDlpack(object);
+      ExpectOnHost(foreign.device);
       return NewArray(foreign.type, foreign.shape,
                       foreign.byte_strides.empty() ? nullptr : foreign.byte_strides.data(),
                       foreign.data, foreign.writable, foreign.owner);
     }
     if (py::hasattr(object, "__array__")) return numpy_asarray(object);
     return numpy_asarray(Steal(PyMemoryView_FromObject(object.ptr())));
-  } catch (const py::error_already_set& refusal) {
-    if (!refusal.matches(PyExc_Exception)) throw;
-    throw TypeError(Unexpected("an array that shares its memory", object).what(), ": ",
-                    py::str(refusal.value()).cast<std::string>());
-  }
+  });
 }
 
 void CopyElements(py::handle from, py::handle to) {
@@ -108,6 +117,10 @@ py::object ToNumpy(const Tensor& tensor) {
   return NewArray(tensor.type(), tensor.shape(), nullptr, tensor.data(), true, std::move(owner));
 }
 
+void ExpectWritable(bool writable) {
+  if (!writable) throw ValueError("expected a writable array, got a read-only one");
+}
+
 ArrayArgument::ArrayArgument(py::handle object)
     : array_(py::reinterpret_steal<py::array>(AsNumpy(object).release())) {
   constexpr int kDense = NumpyApi::NPY_ARRAY_C_CONTIGUOUS_ | NumpyApi::NPY_ARRAY_ALIGNED_;
@@ -133,8 +146,15 @@ Tensor ArrayArgument::Read() const {
   return tensor;
 }
 
+Tensor ArrayArgument::Share() const {
+  Tensor tensor = Read();
+  if (tensor.owner() != nullptr) return tensor;
+  if (!array_.writeable()) return tensor.Clone();
+  return {tensor.type(), tensor.shape(), tensor.data(), ShareAcrossThreads(array_)};
+}
+
 Tensor ArrayArgument::Destination() const {
-  if (!array_.writeable()) throw ValueError("expected a writable array, got a read-only one");
+  ExpectWritable(array_.writeable());
   return ViewOrAllocate();
 }
 

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "bindings/convert.h"
 #include "cinn/runtime/tensor.h"
 
 namespace cinn::python {
@@ -20,8 +21,22 @@ bool IsNumpyNumber(pybind11::handle object);
 /// An array over the tensor's memory, which it keeps alive.
 pybind11::object ToNumpy(const Tensor& tensor);
 
-/// A NumPy array, or an object with DLPack, `__array__` or the buffer protocol. The tensors that it
-/// gives are good for as long as it lives.
+/// Runs `action`, which asks `object` for its memory. What the object raises becomes our error.
+template <class Action>
+auto PassingOnRefusal(pybind11::handle object, Action action) {
+  try {
+    return action();
+  } catch (const py::error_already_set& refusal) {
+    if (!refusal.matches(PyExc_Exception)) throw;
+    throw TypeError(Unexpected("an array that shares its memory", object).what(), ": ",
+                    py::str(refusal.value()).cast<std::string>());
+  }
+}
+
+void ExpectWritable(bool writable);
+
+/// An array on the host: NumPy's, or an object with DLPack, `__array__` or the buffer protocol. The
+/// tensors that it gives are good for as long as it lives.
 class ArrayArgument {
  public:
   explicit ArrayArgument(pybind11::handle object);
@@ -32,6 +47,8 @@ class ArrayArgument {
 
   /// The array's own memory where that is contiguous and aligned, and otherwise a copy.
   Tensor Read() const;
+  /// A tensor that outlives this. It shares the memory of a contiguous, writable array.
+  Tensor Share() const;
   /// Where to write the array's new elements. WriteBack must follow.
   Tensor Destination() const;
   void WriteBack(const Tensor& destination) const;

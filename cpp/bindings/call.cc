@@ -7,6 +7,7 @@
 #include "bindings/convert.h"
 #include "bindings/errors.h"
 #include "bindings/gil.h"
+#include "bindings/gpu_call.h"
 #include "cinn/compiler/executable.h"
 
 namespace cinn::python {
@@ -20,16 +21,6 @@ std::span<const Plan::Buffer> InputBuffers(const Plan& plan) {
 
 std::string InputNames(const Plan& plan) {
   return ListStr(InputBuffers(plan), &Plan::Buffer::name);
-}
-
-/// Blaming, with a subject that is put together only on failure.
-template <class Action>
-void BlamingBuffer(std::string_view role, const Plan::Buffer& buffer, Action action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    throw Error(error.kind(), Str(role, " ", Quote(buffer.name), ": ", error.what()));
-  }
 }
 
 py::tuple InputsByName(const Plan& plan, const py::dict& feeds) {
@@ -60,16 +51,31 @@ py::tuple InputsInOrder(const Plan& plan, PyObject* args) {
   return py::reinterpret_borrow<py::tuple>(args);
 }
 
-/// An array or None for each result. Empty without `out=`.
-py::tuple OutKeyword(const Plan& plan, PyObject* keywords) {
-  if (keywords == nullptr || PyDict_GET_SIZE(keywords) == 0) return py::tuple();
-  PyObject* out = PyDict_GetItemString(keywords, "out");
-  if (out == nullptr || PyDict_GET_SIZE(keywords) > 1) {
-    throw TypeError(
-        "expected inputs by position or in one dict, and no keyword but out, got ",
-        py::repr(py::list(py::reinterpret_borrow<py::dict>(keywords))).cast<std::string>());
+/// Each is null if it is not given, or is None.
+struct Keywords {
+  py::handle out;
+  py::handle stream;
+};
+
+Keywords ReadKeywords(PyObject* keywords) {
+  Keywords known;
+  if (keywords == nullptr) return known;
+  const auto given = py::reinterpret_borrow<py::dict>(keywords);
+  for (const auto& [name, value] : given) {
+    const bool is_out = PyUnicode_CompareWithASCIIString(name.ptr(), "out") == 0;
+    if (!is_out && PyUnicode_CompareWithASCIIString(name.ptr(), "stream") != 0) {
+      throw TypeError(
+          "expected inputs by position or in one dict, and no keyword but out and stream, got ",
+          py::repr(py::list(given)).cast<std::string>());
+    }
+    if (!value.is_none()) (is_out ? known.out : known.stream) = value;
   }
-  if (out == Py_None) return py::tuple();
+  return known;
+}
+
+/// An array or None for each result. Empty without `out=`.
+py::tuple OutArrays(const Plan& plan, PyObject* out) {
+  if (out == nullptr) return py::tuple();
   if (!PyList_Check(out) && !PyTuple_Check(out)) {
     throw TypeError("out: ",
                     Unexpected("a list with an array or None for each result", out).what());
@@ -81,13 +87,13 @@ py::tuple OutKeyword(const Plan& plan, PyObject* keywords) {
   return arrays;
 }
 
-py::tuple RunPlan(const Plan& plan, const py::tuple& inputs, const py::tuple& out) {
+py::tuple RunOnCpu(const Plan& plan, const py::tuple& inputs, const py::tuple& out) {
   std::vector<ArrayArgument> input_arrays;
   std::vector<Tensor> input_tensors;
   input_arrays.reserve(plan.input_count);
   input_tensors.reserve(plan.input_count);
   for (size_t i = 0; i < plan.input_count; ++i) {
-    BlamingBuffer("input", plan.buffers[i], [&] {
+    BlamingBuffer(plan, i, [&] {
       input_tensors.push_back(input_arrays.emplace_back(PyTuple_GET_ITEM(inputs.ptr(), i)).Read());
     });
   }
@@ -95,7 +101,7 @@ py::tuple RunPlan(const Plan& plan, const py::tuple& inputs, const py::tuple& ou
   std::vector<Tensor> destinations(out.size());
   for (size_t i = 0; i < out_arrays.size(); ++i) {
     if (out[i].is_none()) continue;
-    BlamingBuffer("out for", plan.buffers[plan.input_count + i],
+    BlamingBuffer(plan, plan.input_count + i,
                   [&] { destinations[i] = out_arrays[i].emplace(out[i]).Destination(); });
   }
 
@@ -119,7 +125,14 @@ py::tuple RunPlan(const Plan& plan, const py::tuple& inputs, const py::tuple& ou
 PyObject* CallExecutable(PyObject* self, PyObject* args, PyObject* keywords) {
   try {
     const Plan& plan = py::handle(self).cast<const Executable&>().plan();
-    return RunPlan(plan, InputsInOrder(plan, args), OutKeyword(plan, keywords)).release().ptr();
+    const Keywords known = ReadKeywords(keywords);
+    const py::tuple inputs = InputsInOrder(plan, args);
+    const py::tuple out = OutArrays(plan, known.out.ptr());
+    if (plan.on_gpu) return RunOnGpu(plan, inputs, out, known.stream).release().ptr();
+    if (known.stream) {
+      throw ValueError(R"(stream: a program for the CPU takes none; compile it for "cuda")");
+    }
+    return RunOnCpu(plan, inputs, out).release().ptr();
   } catch (const std::exception&) {
     SetPythonError(std::current_exception());
     return nullptr;

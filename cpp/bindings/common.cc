@@ -1,7 +1,9 @@
 // Types, targets and numbers.
 #include "bindings/arrays.h"
 #include "bindings/convert.h"
+#include "bindings/nvrtc.h"
 #include "bindings/submodules.h"
+#include "cinn/runtime/cuda/driver.h"
 
 namespace cinn::python {
 namespace {
@@ -91,6 +93,17 @@ Target MakeTarget(py::handle os, py::handle arch, py::handle bits, py::handle fe
   return target;
 }
 
+/// NVRTC is slow to load, so the driver is asked first.
+bool CanUseGpu() {
+  if (!runtime::cuda::HasDriver()) return false;
+  PreloadNvrtc();
+  return common::IsCompiledWithCuda();
+}
+
+Target UsableTarget() {
+  return CanUseGpu() ? common::DefaultNVGPUTarget() : common::DefaultHostTarget();
+}
+
 void BindTarget(py::module_& module) {
   py::class_<Target> target(module, "Target", "The machine that a program is compiled for.");
   py::enum_<Target::OS>(target, "OS")
@@ -124,8 +137,8 @@ void BindTarget(py::module_& module) {
 
   module.def("DefaultHostTarget", common::DefaultHostTarget);
   module.def("DefaultNVGPUTarget", common::DefaultNVGPUTarget);
-  module.def("DefaultTarget", common::DefaultTarget);
-  module.def("is_compiled_with_cuda", common::IsCompiledWithCuda);
+  module.def("DefaultTarget", UsableTarget, "The GPU where one can be used, and else the host.");
+  module.def("is_compiled_with_cuda", CanUseGpu, "Whether there is a GPU, its driver and NVRTC.");
   module.def("as_target", Argument<Target>);
 }
 

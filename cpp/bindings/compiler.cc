@@ -3,6 +3,7 @@
 #include "bindings/convert.h"
 #include "bindings/frontend.h"
 #include "bindings/gil.h"
+#include "bindings/nvrtc.h"
 #include "bindings/submodules.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"
@@ -49,8 +50,16 @@ void BindReport(py::module_& module) {
 void BindExecutable(py::module_& module) {
   constexpr const char* kDoc =
       "A compiled program. Many threads may call it at once.\n\n"
-      "Call it with the inputs in order of creation, or with one dict by name. It gives a tuple\n"
-      "of NumPy arrays. `out` has, for each result, an array to write it to or None.";
+      "Call it with the inputs in order of creation, or with one dict by name. It gives a tuple:\n"
+      "NumPy arrays on the CPU, and `cinn.framework.Tensor`s on a GPU. `out` has, for each "
+      "result,\n"
+      "an array to write it to or None.\n\n"
+      "On a GPU, device arrays come in through DLPack and host arrays are copied. The work is\n"
+      "queued on `stream`: a handle, or an object with `__cuda_stream__` or `cuda_stream`. "
+      "Without\n"
+      "one, it is the current stream of the arrays' library where that tells, as PyTorch does, "
+      "and\n"
+      "otherwise the legacy default stream. A device array in `out` is written on that stream.";
   const py::custom_type_setup callable(
       [](PyHeapTypeObject* type) { type->ht_type.tp_call = CallExecutable; });
   py::class_<Executable>(module, "Executable", kDoc, callable, py::is_final())
@@ -79,6 +88,7 @@ struct Request {
 Executable CompileProgram(const frontend::Program& program, py::handle outputs, py::handle target,
                           py::handle passes) {
   Request request("compile", program, outputs, target, passes);
+  if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
   return RunWithoutGil([&] {
     return Compile(std::move(request.program), request.outputs, request.target, request.passes);
   });
@@ -89,6 +99,7 @@ py::tuple CompileWithFeeds(const frontend::Program& program, py::handle feeds, p
                            py::handle target, py::handle passes) {
   Request request("build_and_get_output", program, outputs, target, passes);
   const auto fed = Argument<frontend::Variables>("build_and_get_output", feeds);
+  if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
   Executable executable = RunWithoutGil([&] {
     return compiler::CompileInPlace(&request.program, fed, request.outputs, request.target,
                                     request.passes);

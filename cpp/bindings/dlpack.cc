@@ -1,98 +1,161 @@
 #include "bindings/dlpack.h"
 
+#include <algorithm>
+
 #include "bindings/convert.h"
+#include "bindings/dlpack_abi.h"
 
 namespace cinn::python {
 namespace {
 
-// The layouts and numbers that the DLPack standard fixes.
+// Interned, so that the interpreter's cache of class attributes knows them.
+PyObject* exchange_name;
+PyObject* requires_grad_name;
+PyObject* is_neg_name;
 
-struct DlTensor {
-  void* data;
-  int32_t device_type;
-  int32_t device_id;
-  int32_t rank;
-  uint8_t type_code;
-  uint8_t type_bits;
-  uint16_t type_lanes;
-  const int64_t* shape;
-  const int64_t* strides;  // In elements, or null.
-  uint64_t byte_offset;
-};
-
-struct DlVersioned {
-  uint32_t major;
-  uint32_t minor;
-  void* context;
-  void* deleter;
-  uint64_t flags;
-  DlTensor tensor;
-};
-
-constexpr int32_t kDlHost = 1;
-constexpr int32_t kDlPinnedHost = 3;
-constexpr uint64_t kDlReadOnly = 1;
-constexpr uint64_t kDlIsCopy = 2;
-constexpr const char* kDlVersionedName = "dltensor_versioned";
+bool IsGpu(int64_t device_type) { return device_type == kDlCuda || device_type == kDlCudaManaged; }
 
 Type ElementType(const DlTensor& tensor) {
-  const auto with = [&](Type::Kind kind) {
-    return Type(kind, tensor.type_bits, tensor.type_lanes);
-  };
-  Type type;
-  switch (tensor.type_code) {
-    case 0: type = with(Type::Kind::kInt); break;
-    case 1: type = with(Type::Kind::kUInt); break;
-    case 2: type = with(Type::Kind::kFloat); break;
-    case 4: type = with(Type::Kind::kBFloat); break;
-    case 6: type = Bool(tensor.type_lanes); break;
-    default: break;
+  for (const auto& [kind, code] : kDlTypeCodes) {
+    if (code != tensor.type_code) continue;
+    const Type type = kind == Type::Kind::kBool ? Bool(tensor.type_lanes)
+                                                : Type(kind, tensor.type_bits, tensor.type_lanes);
+    if (type.is_dtype()) return type;
   }
-  if (type.is_dtype()) return type;
   throw TypeError("expected a dtype (", Join(common::AllDtypes()), "), got DLPack's type code ",
                   tensor.type_code, " of ", tensor.type_bits, " bits");
 }
 
-py::object Export(py::handle producer) {
-  const py::object method = producer.attr("__dlpack__");
-  try {
-    return method(py::arg("max_version") = py::make_tuple(1, 0));
-  } catch (const py::error_already_set& error) {
-    // The standard's way to find out that a producer is older than that keyword.
-    if (!error.matches(PyExc_TypeError)) throw;
+bool IsContiguous(const DlTensor& tensor) {
+  if (tensor.strides == nullptr) return true;
+  uint64_t size = 1;
+  bool in_order = true;
+  for (int32_t d = tensor.rank; d-- > 0; size *= tensor.shape[d]) {
+    in_order &= tensor.shape[d] == 1 || std::cmp_equal(tensor.strides[d], size);
   }
-  return method();
+  return in_order || size == 0;
 }
 
-}  // namespace
-
-ForeignArray ImportDlpack(py::handle producer) {
-  // The capsule is kept and not marked as used, so its own destructor releases the array.
-  ForeignArray array{.owner = Export(producer)};
+/// The capsule is kept and not marked as used, so its own destructor releases the array.
+ForeignArray ReadCapsule(py::object owner) {
+  ForeignArray array{.owner = std::move(owner)};
   PyObject* capsule = array.owner.ptr();
   const DlTensor* tensor = nullptr;
-  if (PyCapsule_IsValid(capsule, kDlVersionedName) != 0) {
+  if (PyCapsule_IsValid(capsule, DlVersioned::kName) != 0) {
     const auto* versioned =
-        static_cast<const DlVersioned*>(PyCapsule_GetPointer(capsule, kDlVersionedName));
-    if (versioned->major != 1) throw TypeError("expected DLPack 1, got ", versioned->major);
+        static_cast<const DlVersioned*>(PyCapsule_GetPointer(capsule, DlVersioned::kName));
+    if (versioned->major != kDlMajor) throw TypeError("expected DLPack 1, got ", versioned->major);
     tensor = &versioned->tensor;
     array.writable = (versioned->flags & (kDlReadOnly | kDlIsCopy)) == 0;
   } else {
     // The older capsule cannot say whether writing is allowed, so it counts as read-only.
-    tensor = static_cast<const DlTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
+    tensor = static_cast<const DlTensor*>(PyCapsule_GetPointer(capsule, DlLegacy::kName));
     if (tensor == nullptr) throw py::error_already_set();
   }
-  if (tensor->device_type != kDlHost && tensor->device_type != kDlPinnedHost) {
-    throw ValueError("expected an array on the CPU, got one on DLPack's device type ",
-                     tensor->device_type);
+  if (IsGpu(tensor->device_type)) {
+    array.device = tensor->device_id;
+  } else if (tensor->device_type != kDlHost && tensor->device_type != kDlPinnedHost) {
+    throw ValueError(
+        "expected an array on the CPU or an NVIDIA GPU, got one on DLPack's device "
+        "type ",
+        tensor->device_type);
   }
   array.type = ElementType(*tensor);
   array.shape.assign(tensor->shape, tensor->shape + tensor->rank);
-  for (int32_t d = 0; tensor->strides != nullptr && d < tensor->rank; ++d) {
-    array.byte_strides.push_back(tensor->strides[d] * array.type.bytes());
+  if (!IsContiguous(*tensor)) {
+    for (int32_t d = 0; d < tensor->rank; ++d) {
+      array.byte_strides.push_back(tensor->strides[d] * array.type.bytes());
+    }
+  }
+  // Such as PyTorch's tensors that only stand for zeros. A kernel's fault would end the context.
+  if (tensor->data == nullptr && array.device != runtime::kHost &&
+      std::ranges::count(array.shape, 0) == 0) {
+    throw ValueError("expected an array with memory of its own, got a null address: clone it");
   }
   array.data = static_cast<char*>(tensor->data) + tensor->byte_offset;
   return array;
+}
+
+PyObject* ClassAttribute(py::handle object, PyObject* name) {
+  return _PyType_Lookup(Py_TYPE(object.ptr()), name);
+}
+
+const DlExchange* FindExchange(py::handle producer) {
+  PyObject* capsule = ClassAttribute(producer, exchange_name);
+  if (PyCapsule_IsValid(capsule, DlExchange::kName) == 0) return nullptr;
+  const auto* table = static_cast<DlExchange*>(PyCapsule_GetPointer(capsule, DlExchange::kName));
+  while (table != nullptr && table->major != kDlMajor) table = table->older;
+  return table;
+}
+
+// PyTorch's C functions pass over what DLPack cannot express. Only complex tensors, which are
+// refused anyway, have its third such mark, the conjugate bit.
+
+bool RequiresGrad(py::handle producer) {
+  return ClassAttribute(producer, requires_grad_name) != nullptr &&
+         Steal(PyObject_GetAttr(producer.ptr(), requires_grad_name)).ptr() == Py_True;
+}
+
+bool IsNegatedView(py::handle producer) {
+  return ClassAttribute(producer, is_neg_name) != nullptr &&
+         Steal(PyObject_CallMethodNoArgs(producer.ptr(), is_neg_name)).ptr() == Py_True;
+}
+
+}  // namespace
+
+void InitDlpack() {
+  const auto intern = [](const char* name) {
+    return Steal(PyUnicode_InternFromString(name)).release().ptr();
+  };
+  exchange_name = intern("__dlpack_c_exchange_api__");
+  requires_grad_name = intern("requires_grad");
+  is_neg_name = intern("is_neg");
+}
+
+int DlpackDevice(py::handle object) {
+  if (!py::hasattr(object, "__dlpack_device__")) return runtime::kHost;
+  const py::tuple device = object.attr("__dlpack_device__")();
+  return IsGpu(Argument<int64_t>("__dlpack_device__", device[0]))
+             ? static_cast<int>(Argument<int64_t>("__dlpack_device__", device[1]))
+             : runtime::kHost;
+}
+
+ForeignArray ImportDlpack(py::handle producer, std::optional<runtime::Stream> stream) {
+  const py::object method = producer.attr("__dlpack__");
+  const py::dict keywords;
+  if (stream) keywords["stream"] = StreamNumber(*stream);
+  try {
+    return ReadCapsule(method(py::arg("max_version") = py::make_tuple(kDlMajor, 0), **keywords));
+  } catch (const py::error_already_set& error) {
+    // The standard's way to find out that a producer is older than that keyword.
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return ReadCapsule(method(**keywords));
+}
+
+std::optional<ExchangedArray> ExchangeDlpack(py::handle producer) {
+  const DlExchange* exchange = FindExchange(producer);
+  if (exchange == nullptr || RequiresGrad(producer)) return {};
+  DlVersioned* managed = nullptr;
+  if (exchange->from_object(producer.ptr(), &managed) != 0) {
+    if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw py::error_already_set();
+    PyErr_Clear();  // `__dlpack__` says why in better words.
+    return {};
+  }
+  ForeignArray array = ReadCapsule(DlCapsule(managed));
+  if (array.device == runtime::kHost) return {};
+  if (IsNegatedView(producer)) {
+    throw ValueError("DLPack cannot express a negated view: pass tensor.resolve_neg()");
+  }
+  void* stream = nullptr;
+  if (exchange->current_stream(managed->tensor.device_type, array.device, &stream) != 0) {
+    throw py::error_already_set();
+  }
+  return ExchangedArray{std::move(array), static_cast<runtime::Stream>(stream)};
+}
+
+uintptr_t StreamNumber(runtime::Stream stream) {
+  return stream == nullptr ? 1 : reinterpret_cast<uintptr_t>(stream);
 }
 
 }  // namespace cinn::python

@@ -12,8 +12,8 @@ py::handle errors_module;
 
 void SetError(ErrorKind kind, const std::string& message) {
   static constexpr std::array kClasses = {
-      "CinnValueError",          "CinnTypeError",   "CinnIndexError",   "CinnAxisError",
-      "CinnNotImplementedError", "CinnMemoryError", "CinnInternalError"};
+      "CinnValueError",          "CinnTypeError",   "CinnIndexError",    "CinnAxisError",
+      "CinnNotImplementedError", "CinnMemoryError", "CinnInternalError", "CinnDeviceError"};
   // A message may quote text that was cut in the middle of a character.
   const py::object text =
       Steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));

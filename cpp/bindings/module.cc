@@ -1,5 +1,6 @@
 // The extension `cinn._core`. The package under python/cinn makes the public interface of it.
 #include "bindings/arrays.h"
+#include "bindings/dlpack.h"
 #include "bindings/errors.h"
 #include "bindings/submodules.h"
 
@@ -8,9 +9,11 @@ PYBIND11_MODULE(_core, module) {
   module.attr("__version__") = CINN_VERSION;
   InitErrors();
   InitArrays();
+  InitDlpack();
   BindCommon(module);
   BindIr(module);
   BindPackedFunc(module);
+  BindFramework(module);
   BindFrontend(module);
   BindCompiler(module);
 }

@@ -16,15 +16,6 @@ namespace {
 
 constexpr int kMaxListNesting = 64;
 
-/// A tensor that owns its memory. It shares that of a contiguous, writable array.
-Tensor OwningTensor(py::handle object) {
-  const ArrayArgument argument(object);
-  Tensor tensor = argument.Read();
-  if (tensor.owner() != nullptr) return tensor;
-  if (!argument.array().writeable()) return tensor.Clone();
-  return {tensor.type(), tensor.shape(), tensor.data(), ShareAcrossThreads(argument.array())};
-}
-
 CINNValue Pack(py::handle object, int nesting = 0) {
   if (object.is_none()) return {};
   if (py::isinstance<CINNValue>(object)) return object.cast<CINNValue>();
@@ -47,7 +38,7 @@ CINNValue Pack(py::handle object, int nesting = 0) {
     for (const py::handle item : Items(object)) items.push_back(Pack(item, nesting + 1));
     return items;
   }
-  if (ArrayArgument::Accepts(object)) return OwningTensor(object);
+  if (ArrayArgument::Accepts(object)) return ArrayArgument(object).Share();
   throw Unexpected("a number, a string, an Expr, an array, a list of those or None", object);
 }
 

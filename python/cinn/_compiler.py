@@ -19,7 +19,8 @@ def compile(
     Args:
         program: What `NetBuilder.build` or `Program.parse` gave.
         outputs: The variables, or their ids, that a call returns.
-        target: "cpu", "cuda" or a `Target`.
+        target: "cpu", "cuda" or a `Target`. Compiling for a GPU needs NVRTC but no GPU, and a
+            target's feature such as "sm_80" chooses the architecture.
         passes: The names of the passes to run. None or an empty list means the default ones.
     """
     native = expect("compile", program, Program)._native

@@ -54,6 +54,14 @@ class CinnMemoryError(_LocatedError, MemoryError):
     """An allocation that failed."""
 
 
+class CinnBufferError(_LocatedError, BufferError):
+    """Memory that cannot be shared in the way that DLPack's consumer asks for."""
+
+
+class CinnDeviceError(_LocatedError, RuntimeError):
+    """A GPU, driver or NVRTC that is missing, unfit or failing."""
+
+
 class CinnInternalError(_LocatedError, RuntimeError):
     """A fault in cinn."""
 

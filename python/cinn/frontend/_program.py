@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import SupportsIndex
 
-from cinn import _core
+from cinn import _core, _dlpack
 from cinn._core import Variable
 from cinn._errors import CinnIndexError, CinnValueError, expect, unexpected
-from cinn._typing import Array, TargetLike
+from cinn._typing import TargetLike
 from cinn.framework import Scope, Tensor, _read_as
 from cinn.frontend._instruction import Instruction
 
@@ -20,7 +20,9 @@ class _Block:
     ops: list[Instruction]
 
 
-def _as_feed(variable: Variable, data: object) -> Array:
+def _as_feed(variable: Variable, data: object) -> object:
+    if _dlpack.is_on_gpu(data):
+        return data
     array = _read_as(f'build_and_get_output: input "{variable}"', data, variable.type())
     # CINN's programs mix up the shapes [] and [1].
     if array.size == 1 and variable.shape() in ([], [1]):
@@ -117,5 +119,5 @@ class Program:
         self._native = rewritten
         if scope is not None:
             for variable, array in zip(feeds + fetches, [*arrays, *results], strict=True):
-                stored[variable.id()] = Tensor._wrap(array.copy())
-        return [Tensor._wrap(result) for result in results]
+                stored[variable.id()] = Tensor._wrap(_core.host_copy(array))
+        return [x if isinstance(x, Tensor) else Tensor._wrap(x) for x in results]

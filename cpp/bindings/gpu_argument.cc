@@ -1,0 +1,104 @@
+#include "bindings/gpu_argument.h"
+
+#include <bit>
+
+#include "bindings/convert.h"
+#include "bindings/gil.h"
+#include "bindings/tensor.h"
+#include "cinn/backend/cuda/strided_copy.h"
+
+namespace cinn::python {
+namespace {
+
+using runtime::Stream;
+
+backend::cuda::StridedArray AsStrided(const ForeignArray& array) {
+  return {array.type, array.shape, array.byte_strides, array.data, array.device};
+}
+
+Tensor DenseView(ForeignArray& array) {
+  return {array.type, std::move(array.shape), array.data, nullptr, array.device};
+}
+
+py::object StreamHandle(py::handle object) {
+  if (py::hasattr(object, "__cuda_stream__")) {
+    const py::tuple answer = Items(object.attr("__cuda_stream__")());
+    if (answer.size() != 2 || !py::int_(0).equal(answer[0])) {
+      throw ValueError("expected (0, handle) from __cuda_stream__, got ",
+                       py::repr(answer).cast<std::string>());
+    }
+    return answer[1];
+  }
+  return py::getattr(object, "cuda_stream", object);
+}
+
+}  // namespace
+
+Stream ReadStream(py::handle object) {
+  const py::object handle = StreamHandle(object);
+  if (PyIndex_Check(handle.ptr()) == 0 || PyBool_Check(handle.ptr())) {
+    throw Unexpected("a handle, or an object with __cuda_stream__ or cuda_stream", object);
+  }
+  int64_t number = 0;
+  Read(handle, number);
+  if (number < 0) throw ValueError("expected a handle of 0 or more, got ", number);
+  return std::bit_cast<Stream>(number);
+}
+
+GpuArgument::GpuArgument(py::handle object) : object_(object) {
+  if (const Tensor* own = FindTensor(object); own != nullptr && own->defined()) {
+    device_ = own->device();
+    array_ = *own;
+    return;
+  }
+  PassingOnRefusal(object, [&] {
+    if (std::optional<ExchangedArray> exchanged = ExchangeDlpack(object)) {
+      device_ = exchanged->array.device;
+      producer_stream_ = exchanged->stream;
+      array_ = std::move(exchanged->array);
+    } else if (!py::isinstance<py::array>(object)) {
+      device_ = DlpackDevice(object);
+    }
+  });
+  if (device_ == runtime::kHost) array_.emplace<ArrayArgument>(object);
+}
+
+void GpuArgument::Open(Stream stream, std::vector<py::object>& loans) {
+  auto* foreign = std::get_if<ForeignArray>(&array_);
+  // On the producer's own stream, our work is in order with its writes and its reuse of memory.
+  if (foreign == nullptr ||
+      (producer_stream_ && StreamNumber(*producer_stream_) == StreamNumber(stream))) {
+    return;
+  }
+  *foreign = PassingOnRefusal(object_, [&] { return ImportDlpack(object_, stream); });
+  if (foreign->device != device_) {
+    throw ValueError("__dlpack__ gave an array that is not on GPU ", device_, " as announced");
+  }
+  loans.push_back(foreign->owner);
+}
+
+Tensor GpuArgument::Read(Stream stream) {
+  if (auto* own = std::get_if<Tensor>(&array_)) return std::move(*own);
+  if (const auto* host = std::get_if<ArrayArgument>(&array_)) return host->Read();
+  auto& foreign = std::get<ForeignArray>(array_);
+  if (foreign.byte_strides.empty()) return DenseView(foreign);
+  return RunWithoutGil([&] { return DenseCopy(AsStrided(foreign), stream); });
+}
+
+Tensor GpuArgument::Destination(Stream stream) {
+  if (auto* own = std::get_if<Tensor>(&array_)) return std::move(*own);
+  if (const auto* host = std::get_if<ArrayArgument>(&array_)) return host->Destination();
+  auto& foreign = std::get<ForeignArray>(array_);
+  ExpectWritable(foreign.writable);
+  if (foreign.byte_strides.empty()) return DenseView(foreign);
+  return Tensor::On(device_, foreign.type, foreign.shape, stream);
+}
+
+void GpuArgument::WriteBack(const Tensor& destination, Stream stream) const {
+  if (const auto* host = std::get_if<ArrayArgument>(&array_)) host->WriteBack(destination);
+  const auto* foreign = std::get_if<ForeignArray>(&array_);
+  if (foreign == nullptr || foreign->byte_strides.empty()) return;
+  RunWithoutGil([&] { CopyToStrided(destination, AsStrided(*foreign), stream); });
+}
+
+}  // namespace cinn::python

@@ -1,0 +1,40 @@
+// What a call on a GPU takes: arrays on the device or the host, and a stream.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "bindings/arrays.h"
+#include "bindings/dlpack.h"
+
+namespace cinn::python {
+
+/// A stream's handle, or an object with `__cuda_stream__` or `cuda_stream`.
+runtime::Stream ReadStream(pybind11::handle object);
+
+/// The stream of a call depends on all its arguments, so each is first looked at and then opened.
+class GpuArgument {
+ public:
+  explicit GpuArgument(pybind11::handle object);
+
+  int device() const { return device_; }
+  /// The stream that the array's library is working on, if it tells.
+  std::optional<runtime::Stream> producer_stream() const { return producer_stream_; }
+
+  /// Makes the array ready for work on `stream`, and adds to `loans` what must outlive that work.
+  void Open(runtime::Stream stream, std::vector<pybind11::object>& loans);
+
+  // As those of ArrayArgument, once it is open.
+
+  Tensor Read(runtime::Stream stream);
+  Tensor Destination(runtime::Stream stream);
+  void WriteBack(const Tensor& destination, runtime::Stream stream) const;
+
+ private:
+  pybind11::handle object_;
+  std::variant<ForeignArray, Tensor, ArrayArgument> array_;
+  int device_ = runtime::kHost;
+  std::optional<runtime::Stream> producer_stream_;
+};
+
+}  // namespace cinn::python

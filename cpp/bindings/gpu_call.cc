@@ -1,0 +1,121 @@
+#include "bindings/gpu_call.h"
+
+#include "bindings/call.h"
+#include "bindings/convert.h"
+#include "bindings/gil.h"
+#include "bindings/gpu_argument.h"
+#include "bindings/loans.h"
+#include "bindings/tensor.h"
+
+namespace cinn::python {
+namespace {
+
+using runtime::kHost;
+using runtime::Plan;
+using runtime::Stream;
+
+class GpuCall {
+ public:
+  GpuCall(const Plan& plan, const py::tuple& inputs, const py::tuple& out, py::handle stream)
+      : plan_(plan), out_(out) {
+    arguments_.reserve(inputs.size() + out.size());
+    for (const py::handle input : inputs) Add(arguments_.size(), input);
+    for (size_t i = 0; i < out.size(); ++i) {
+      if (!out[i].is_none()) Add(plan.input_count + i, out[i]);
+    }
+    stream_ = stream ? Blaming("stream", [&] { return ReadStream(stream); }) : ProducerStream();
+  }
+
+  py::tuple Run() {
+    py::tuple results;
+    try {
+      results = Queue();
+    } catch (const std::exception&) {
+      KeepLoans(std::move(loans_), device_, stream_);  // Some of the work may be under way.
+      throw;
+    }
+    KeepLoans(std::move(loans_), device_, stream_);
+    return results;
+  }
+
+ private:
+  struct Entry {
+    size_t buffer;
+    GpuArgument array;
+  };
+
+  void Add(size_t buffer, py::handle object) {
+    BlamingBuffer(plan_, buffer, [&] {
+      const int device = arguments_.emplace_back(buffer, GpuArgument(object)).array.device();
+      if (device == kHost || device == device_) return;
+      if (device_ != kHost) {
+        throw ValueError("it is on GPU ", device, ", and an earlier argument is on GPU ", device_,
+                         ": move all the arrays to one device");
+      }
+      device_ = device;
+    });
+  }
+
+  Stream ProducerStream() const {
+    for (const Entry& argument : arguments_) {
+      if (const std::optional<Stream> stream = argument.array.producer_stream()) return *stream;
+    }
+    return nullptr;
+  }
+
+  py::tuple Queue() {
+    std::vector<Tensor> inputs(plan_.input_count);
+    std::vector<Tensor> destinations(out_.size());
+    for (Entry& argument : arguments_) {
+      BlamingBuffer(plan_, argument.buffer, [&] {
+        argument.array.Open(stream_, loans_);
+        if (argument.buffer < inputs.size()) {
+          inputs[argument.buffer] = argument.array.Read(stream_);
+        } else {
+          destinations[argument.buffer - inputs.size()] = argument.array.Destination(stream_);
+        }
+      });
+    }
+    std::vector<Tensor> tensors =
+        RunWithoutGil([&] { return runtime::Run(plan_, inputs, destinations, stream_); });
+    for (const Entry& given : std::span(arguments_).subspan(inputs.size())) {
+      given.array.WriteBack(tensors[given.buffer - inputs.size()], stream_);
+    }
+    py::tuple results(tensors.size());
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      const bool is_given = i < destinations.size() && destinations[i].defined();
+      py::object result = is_given ? py::object(out_[i]) : WrapTensor(std::move(tensors[i]));
+      PyTuple_SET_ITEM(results.ptr(), i, result.release().ptr());
+    }
+    return results;
+  }
+
+  const Plan& plan_;
+  const py::tuple& out_;
+  std::vector<Entry> arguments_;  // The inputs, then the arrays in `out_`.
+  std::vector<py::object> loans_;
+  int device_ = kHost;
+  Stream stream_ = nullptr;
+};
+
+}  // namespace
+
+py::tuple RunOnGpu(const Plan& plan, const py::tuple& inputs, const py::tuple& out,
+                   py::handle stream) {
+  ReturnLoans();
+  return GpuCall(plan, inputs, out, stream).Run();
+}
+
+py::object HostCopy(py::handle array) {
+  GpuArgument argument(array);
+  Stream stream = argument.producer_stream().value_or(nullptr);
+  std::vector<py::object> loans;  // A copy to the host is waited for.
+  argument.Open(stream, loans);
+  const Tensor tensor = argument.Read(stream);
+  Tensor copy =
+      RunWithoutGil([&] { return tensor.on_host() ? tensor.Clone() : tensor.To(kHost, stream); });
+  ReturnLoans();
+  return ToNumpy(copy);
+}
+
+}  // namespace cinn::python

@@ -1,0 +1,38 @@
+#include "bindings/loans.h"
+
+#include <deque>
+
+namespace cinn::python {
+namespace {
+
+struct Loan {
+  runtime::cuda::Milestone needed_until;
+  std::vector<pybind11::object> owners;
+};
+
+/// The interpreter's lock guards them. They are never destroyed, as that would be after it is gone.
+std::deque<Loan>& Loans() {
+  static auto* loans = new std::deque<Loan>;
+  return *loans;
+}
+
+}  // namespace
+
+void KeepLoans(std::vector<pybind11::object> owners, int device, runtime::Stream stream) {
+  if (!owners.empty()) Loans().push_back({{device, stream}, std::move(owners)});
+}
+
+void ReturnLoans() {
+  std::deque<Loan>& loans = Loans();
+  while (!loans.empty()) {
+    // Taken out first: dropping an owner can run any code, even this.
+    Loan oldest = std::move(loans.front());
+    loans.pop_front();
+    if (oldest.needed_until.done()) continue;
+    // Stopping here bounds the cost, and going to the back keeps one slow stream from holding all.
+    loans.push_back(std::move(oldest));
+    return;
+  }
+}
+
+}  // namespace cinn::python
