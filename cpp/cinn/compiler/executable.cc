@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <exception>
 
-#include "cinn/backend/cpu/jit.h"
-#include "cinn/backend/cpu/loop_program.h"
+#include "cinn/compiler/back_end.h"
 #include "cinn/compiler/dump.h"
 #include "cinn/compiler/explain.h"
 #include "cinn/compiler/pipeline.h"
@@ -16,8 +15,6 @@
 namespace cinn::compiler {
 namespace {
 
-using backend::cpu::LoopProgram;
-using backend::cpu::Processor;
 using frontend::Program;
 using frontend::Variable;
 using frontend::Variables;
@@ -25,8 +22,7 @@ using runtime::Plan;
 
 struct CompiledKernel {
   std::vector<kernel::Buffer> buffers;
-  LoopProgram loops;
-  backend::cpu::MachineCode code;
+  AddLaunches add_launches;
 };
 
 bool IsRoutine(const fusion::Group& group) { return group.ops[0]->def->is_routine(); }
@@ -47,68 +43,48 @@ std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
   return groups;
 }
 
-/// Also puts the source and the schedule in `report`.
-CompiledKernel CompileKernel(const fusion::Group& group, const Signature& signature,
-                             const Processor& processor, KernelReport& report) {
+CompiledKernel CompileKernel(const fusion::Group& group, const BackEnd& back_end,
+                             KernelReport& report) {
   const kernel::Kernel kernel = Lower(group.ops, group.outputs, kernel::Limits::kNone);
   Dump(report.name + "_kernel.txt", [&] { return kernel.str(); });
-  LoopProgram loops = BuildLoops(kernel, processor);
-  Dump(report.name + "_loops.txt", [&] {
-    return Join(loops.phases, "\n",
-                [](const LoopProgram::Phase& phase) { return BlockStr(phase.body); });
-  });
-  report.schedule = Join(loops.phases, "\n", &LoopProgram::Phase::schedule);
-  report.source = EmitModule(loops, signature.symbols);
-  Dump(report.name + ".ll", [&] { return report.source; });
-  return {kernel.buffers, std::move(loops), CompileModule(report.source, processor)};
+  return {kernel.buffers, back_end(kernel, report)};
 }
 
 /// One for each group, compiled in parallel. That of a routine is empty.
 std::vector<CompiledKernel> CompileKernels(const std::vector<fusion::Group>& groups,
-                                           const Signature& signature, const Processor& processor,
-                                           Report& report) {
+                                           const BackEnd& back_end, Report& report) {
   std::vector<CompiledKernel> kernels(groups.size());
   std::vector<std::exception_ptr> errors(groups.size());
-  runtime::ParallelFor(
-      std::ssize(groups), runtime::NumThreads(), [&](int64_t begin, int64_t end, int) {
-        for (int64_t i = begin; i < end; ++i) {
-          try {
-            if (!IsRoutine(groups[i]))
-              kernels[i] = CompileKernel(groups[i], signature, processor, report.kernels[i]);
-          } catch (const kernel::TooComplex& why) {
-            errors[i] = std::make_exception_ptr(
-                Error(ErrorKind::kNotImplemented,
-                      Str(report.kernels[i].name, ": as a kernel, ", why.what(),
-                          "; the pass Decomposer splits such ops")));
-          } catch (...) {
-            errors[i] = std::current_exception();
-          }
-        }
-      });
+  runtime::ParallelFor(std::ssize(groups), runtime::NumThreads(),
+                       [&](int64_t begin, int64_t end, int) {
+                         for (int64_t i = begin; i < end; ++i) {
+                           try {
+                             if (!IsRoutine(groups[i]))
+                               kernels[i] = CompileKernel(groups[i], back_end, report.kernels[i]);
+                           } catch (const kernel::TooComplex& why) {
+                             errors[i] = std::make_exception_ptr(
+                                 Error(ErrorKind::kNotImplemented,
+                                       Str(report.kernels[i].name, ": as a kernel, ", why.what(),
+                                           "; the pass Decomposer splits such ops")));
+                           } catch (...) {
+                             errors[i] = std::current_exception();
+                           }
+                         }
+                       });
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
   return kernels;
 }
 
-void AddLaunches(const CompiledKernel& kernel, PlanBuilder& plan) {
+void AddKernel(const CompiledKernel& kernel, PlanBuilder& plan) {
   std::vector<int> arguments;
   for (const kernel::Buffer& buffer : kernel.buffers) {
     arguments.push_back(buffer.constant.defined()
                             ? plan.AddConstant(buffer.variable, buffer.constant)
                             : plan.BufferOf(buffer.variable));
   }
-  for (const LoopProgram::Buffer& table :
-       std::span(kernel.loops.buffers).subspan(arguments.size())) {
-    if (!table.in_scratch)
-      arguments.push_back(plan.AddTemporary("table", table.type, {table.size}));
-  }
-  for (size_t i = 0; i < kernel.loops.phases.size(); ++i) {
-    const LoopProgram::Phase& phase = kernel.loops.phases[i];
-    plan.AddStep(
-        Plan::Launch{(*kernel.code)[i], arguments, phase.tasks, phase.scratch_bytes, phase.work},
-        arguments);
-  }
+  kernel.add_launches(std::move(arguments), plan);
 }
 
 void AddPackedCall(const frontend::Operation& op, PlanBuilder& plan) {
@@ -129,29 +105,21 @@ void AddPackedCall(const frontend::Operation& op, PlanBuilder& plan) {
 
 Executable CompileInPlace(Program* program, const Variables& feeds, const Variables& outputs,
                           const Target& target, const std::vector<std::string>& passes) {
-  if (target.arch != common::DefaultHostTarget().arch)
-    throw Error(ErrorKind::kNotImplemented,
-                Str("expected the host's CPU as the target, got ", target));
-  const Processor processor = backend::cpu::ChosenProcessor();
   Signature signature = SignatureOf(*program, feeds, outputs);
-  if (!processor.missing.empty()) {
-    signature.requirements.push_back(
-        {-1, Str("this program was compiled for CINN_CPU_FEATURES that this CPU lacks: ",
-                 processor.missing)});
-  }
+  const BackEnd back_end = BackEndFor(target, signature);
   Program optimized = *program;
   const fusion::Graph graph = Optimize(&optimized, IdsOf(signature.outputs), target, passes);
   const std::vector<fusion::Group> groups = NeededGroups(graph);
 
   Report report = Explain(graph, groups);
-  const std::vector<CompiledKernel> kernels = CompileKernels(groups, signature, processor, report);
+  const std::vector<CompiledKernel> kernels = CompileKernels(groups, back_end, report);
   PlanBuilder builder(signature);
   for (size_t i = 0; i < groups.size(); ++i) {
     IsRoutine(groups[i]) ? AddPackedCall(*groups[i].ops[0], builder)
-                         : AddLaunches(kernels[i], builder);
+                         : AddKernel(kernels[i], builder);
   }
   Plan plan = std::move(builder).Build();
-  for (const CompiledKernel& kernel : kernels) plan.code.push_back(kernel.code);
+  plan.on_gpu = target.arch == Target::Arch::NVGPU;
   report.temporary_bytes = plan.arena_bytes;
   *program = std::move(optimized);
   return {std::move(plan), std::move(report)};

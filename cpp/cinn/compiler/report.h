@@ -16,7 +16,7 @@ struct KernelReport {
   std::vector<std::string> writes;
   Dim bytes_moved;       // The size of all that it reads and writes.
   std::string schedule;  // One line for each phase.
-  std::string source;    // LLVM IR. Empty for a routine.
+  std::string source;    // LLVM IR or CUDA C. Empty for a routine.
 };
 
 /// Two kernels that pass on or share a value, and why they are not one.

@@ -5,18 +5,24 @@
 namespace cinn::fusion {
 namespace {
 
-// Round figures for a few vector cores on memory of 20 GB/s. A launch also stands for the time
-// that another kernel takes to compile.
-constexpr double kPerLaunch = 2000;
-constexpr double kPerByte = 0.05;
-constexpr double kPerOperation = 0.015;
+/// In nanoseconds. A launch also stands for the time that another kernel takes to compile.
+struct Prices {
+  double launch;
+  double byte;
+  double operation;
+};
+
+// Round figures for a few vector cores on memory of 20 GB/s, and for a GPU on memory of 2.5 TB/s.
+constexpr Prices kCpu{2000, 0.05, 0.015};
+constexpr Prices kGpu{2000, 0.0004, 0.00005};
 
 }  // namespace
 
-double EstimateTime(const Group& group, kernel::Limits limits) {
+double EstimateTime(const Group& group, const Target& target, kernel::Limits limits) {
+  const Prices& prices = target.arch == Target::Arch::NVGPU ? kGpu : kCpu;
   const kernel::Totals totals = EstimateTotals(Lower(group.ops, group.outputs, limits));
-  return kPerLaunch + kPerByte * (totals.bytes_read + totals.bytes_written) +
-         kPerOperation * totals.work;
+  return prices.launch + prices.byte * (totals.bytes_read + totals.bytes_written) +
+         prices.operation * totals.work;
 }
 
 }  // namespace cinn::fusion

@@ -7,6 +7,6 @@
 namespace cinn::fusion {
 
 /// In nanoseconds. Throws kernel::TooComplex if the group cannot be one kernel.
-double EstimateTime(const Group& group, kernel::Limits limits);
+double EstimateTime(const Group& group, const Target& target, kernel::Limits limits);
 
 }  // namespace cinn::fusion

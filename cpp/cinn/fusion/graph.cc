@@ -10,7 +10,7 @@ Graph::Graph(frontend::Program program, frontend::IdSet fetch_ids, Target target
     : program_(std::move(program)), fetch_ids_(std::move(fetch_ids)), target_(std::move(target)) {}
 
 void Graph::Apply(Policy policy) {
-  Merger merger(GroupGraph(program_, fetch_ids_, fusion_groups), refusals_);
+  Merger merger(GroupGraph(program_, fetch_ids_, fusion_groups), target_, refusals_);
   policy(merger);
   policies_.push_back(policy);
   const GroupGraph& graph = merger.graph();

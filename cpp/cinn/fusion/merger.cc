@@ -30,8 +30,8 @@ std::string Slower(std::string_view what, double time, double instead_of) {
 
 }  // namespace
 
-Merger::Merger(GroupGraph graph, Graph::Refusals& refusals)
-    : graph_(std::move(graph)), refusals_(refusals), states_(graph_.op_count()) {
+Merger::Merger(GroupGraph graph, const Target& target, Graph::Refusals& refusals)
+    : graph_(std::move(graph)), target_(target), refusals_(refusals), states_(graph_.op_count()) {
   for (const GroupId group : graph_.InOrder()) {
     const Operation& op = graph_.op(group);
     const bool pointwise = graph_.members(group).positions.size() == 1 && IsPointwise(op);
@@ -54,7 +54,8 @@ bool Merger::Refuse(GroupId a, GroupId b, std::string reason) {
 double Merger::TimeOf(GroupId group) {
   std::optional<double>& time = states_[group].time;
   if (!time)
-    time = EstimateTime(graph_.Describe(graph_.members(group), {group}), kernel::Limits::kNone);
+    time = EstimateTime(graph_.Describe(graph_.members(group), {group}), target_,
+                        kernel::Limits::kNone);
   return *time;
 }
 
@@ -94,7 +95,8 @@ bool Merger::TryMerge(GroupId into, GroupId from) {
   } else {
     if (!tried_.emplace(std::minmax(a.version, b.version)).second) return false;
     try {
-      merged.time = EstimateTime(graph_.Describe(joined, {into, from}), kernel::Limits::kFusion);
+      merged.time =
+          EstimateTime(graph_.Describe(joined, {into, from}), target_, kernel::Limits::kFusion);
       const double apart = TimeOf(into) + TimeOf(from);
       if (*merged.time > apart)
         return Refuse(into, from, Slower("one kernel", *merged.time, apart));
@@ -138,7 +140,7 @@ bool Merger::TryCopy(GroupId group) {
     }
     try {
       const double time =
-          EstimateTime(graph_.Describe(joined, {consumer}), kernel::Limits::kFusion);
+          EstimateTime(graph_.Describe(joined, {consumer}), target_, kernel::Limits::kFusion);
       states.push_back({.time = time});
       without += TimeOf(consumer) + (with_copies == 0 && !stays ? TimeOf(group) : 0);
       with_copies += time;

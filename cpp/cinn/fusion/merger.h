@@ -14,7 +14,7 @@ namespace cinn::fusion {
 
 class Merger {
  public:
-  Merger(GroupGraph graph, Graph::Refusals& refusals);
+  Merger(GroupGraph graph, const Target& target, Graph::Refusals& refusals);
 
   const GroupGraph& graph() const { return graph_; }
 
@@ -49,6 +49,7 @@ class Merger {
   double TimeOf(GroupId group);
 
   GroupGraph graph_;
+  const Target& target_;
   Graph::Refusals& refusals_;
   std::vector<State> states_;
   int versions_ = 0;

@@ -252,4 +252,6 @@ double Estimate(const Dim& dim) {
   return ValueOf<double>(dim, [](const Expr&) { return kTypicalSize; });
 }
 
+double AtWorst(const Dim& size) { return size.is_constant() ? Estimate(size) : INFINITY; }
+
 }  // namespace cinn::ir

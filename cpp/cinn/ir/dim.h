@@ -84,6 +84,11 @@ int64_t Evaluate(const Dim& dim, std::span<const Expr> symbols, std::span<const 
 
 /// A stand-in for heuristics: the value when every symbol has a typical size.
 double Estimate(const Dim& dim);
+/// The same, for deciding what fits: a symbolic size counts as infinite.
+double AtWorst(const Dim& size);
+
+/// For people. A long formula says less than a question mark.
+std::string Brief(const Dim& size);
 
 }  // namespace cinn::ir
 

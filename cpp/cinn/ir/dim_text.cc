@@ -83,4 +83,9 @@ std::string Dim::str() const {
   return text;
 }
 
+std::string Brief(const Dim& size) {
+  constexpr int kDeepest = 3;
+  return size.expr().depth() > kDeepest ? "?" : size.str();
+}
+
 }  // namespace cinn::ir

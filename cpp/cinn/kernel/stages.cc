@@ -12,9 +12,6 @@ namespace {
 
 using ir::IrNodeTy;
 
-/// A value with less work than this is as quick to compute again as to store and load.
-constexpr int kHoistedWork = 5;
-
 bool CanBeTable(const Expr& node) {
   return !IsIndex(node) && !node.is(IrNodeTy::Load) && node.axes() != 0;
 }
@@ -65,13 +62,13 @@ std::vector<Expr> StagedKernel::NodesOf(std::span<const int> members) const {
   return ir::PostOrder(bodies, [&](const Expr& node) { return IsOtherTable(node, members); });
 }
 
-StagedKernel FindStages(const Kernel& kernel) {
+StagedKernel FindStages(const Kernel& kernel, int hoisted_work) {
   const std::vector<Expr> nodes = ir::PostOrder(kernel.Roots());
   std::unordered_set<Expr> tables;
   const auto is_table = [&](const Expr& node) { return tables.contains(node); };
   const auto hoist = [&](const Expr& value, AxisSet reader) {
     if (value.axes() != reader && CanBeTable(value) &&
-        InlineWork(value, kHoistedWork, is_table) >= kHoistedWork)
+        InlineWork(value, hoisted_work, is_table) >= hoisted_work)
       tables.insert(value);
   };
   for (const Expr& node : nodes) {

@@ -51,9 +51,9 @@ struct StagedKernel {
   bool IsOtherTable(const Expr& node, std::span<const int> members) const;
 };
 
-/// Makes a stage of each output, each reduction, and each costly value that is read by something
-/// with more axes. Stages come after those they read.
-StagedKernel FindStages(const Kernel& kernel);
+/// Makes a stage of each output, each reduction, and each value of at least `hoisted_work` that is
+/// read by something with more axes. Stages come after those they read.
+StagedKernel FindStages(const Kernel& kernel, int hoisted_work);
 
 /// Whether these stages do well as one phase with those outer axes.
 using PhaseTest = std::function<bool(std::span<const int> stages, AxisSet outer)>;

@@ -300,7 +300,7 @@ class KernelBuilder {
 
 LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
   MergeAxes(kernel);
-  StagedKernel staged = FindStages(kernel);
+  StagedKernel staged = FindStages(kernel, kHoistedWork);
   ArrangePhases(staged);
   LoopProgram program;
   for (const kernel::Buffer& buffer : kernel.buffers)

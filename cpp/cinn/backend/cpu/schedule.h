@@ -16,6 +16,9 @@ using ir::Expr;
 /// A float32 sum runs this many steps at most before it moves to another accumulator.
 inline constexpr int kSumSteps = 32;
 
+/// A value with less work than this is as quick to compute again as to store and load.
+inline constexpr int kHoistedWork = 5;
+
 struct Loop {
   Expr axis;
   int64_t block = 0;  // If not 0, it steps by this much, and a later loop covers each step.

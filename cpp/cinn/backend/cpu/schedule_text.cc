@@ -4,16 +4,6 @@
 
 namespace cinn::backend::cpu {
 
-namespace {
-
-/// A long formula over symbols says less than a question mark.
-std::string Brief(const Dim& size) {
-  constexpr int kDeepest = 3;
-  return size.expr().depth() > kDeepest ? "?" : size.str();
-}
-
-}  // namespace
-
 std::string SweepSchedule::str() const {
   const auto describe = [&](const Loop& loop) {
     if (loop.block != 0) return Str(loop.axis, " by ", loop.block);

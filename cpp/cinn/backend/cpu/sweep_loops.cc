@@ -6,6 +6,7 @@
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/build.h"
 #include "cinn/ir/walk.h"
+#include "cinn/kernel/peeling.h"
 #include "cinn/runtime/kernel_abi.h"
 
 namespace cinn::backend::cpu {
@@ -14,12 +15,6 @@ namespace {
 using ir::Block;
 using ir::IrNodeTy;
 using Actions = std::vector<Action>;
-
-// Peeling may add this many nodes to a sweep, and this many more for each that it has. Past that,
-// the pieces of a concat are masked instead.
-constexpr int64_t kPeelingBudget = 6000;
-constexpr int64_t kPeelingGrowth = 16;
-constexpr int64_t kNodesOfALoop = 20;
 
 std::vector<Expr> ValuesOf(const Actions& actions) {
   std::vector<Expr> values;
@@ -52,40 +47,9 @@ void Deliver(const Action& action, const Expr& value, Block& block) {
   }
 }
 
-/// The same actions on each side of the middle one of the breakpoints along an axis.
-struct Peeling {
-  Dim position;
-  Actions before;
-  Actions after;
-  int64_t added_nodes;
-};
-
-std::optional<Peeling> FindPeeling(const Actions& actions, const Expr& axis) {
-  const std::vector<Expr> nodes = ir::PostOrder(ValuesOf(actions));
-  std::vector<std::pair<Expr, ir::Breakpoint>> points;
-  for (const Expr& node : nodes) {
-    if (const auto point = BreakpointOf(node); point && point->axis == axis)
-      points.emplace_back(node, *point);
-  }
-  if (points.empty()) return {};
-  std::ranges::stable_sort(points, {},
-                           [](const auto& point) { return Estimate(point.second.position); });
-  Peeling peeling{points[points.size() / 2].second.position, actions, actions,
-                  kNodesOfALoop - std::ssize(nodes)};
-  for (const bool is_before : {true, false}) {
-    ir::ExprMap decided;
-    for (const auto& [condition, point] : points) {
-      if (is_before ? ProvablyAtMost(peeling.position, point.position)
-                    : ProvablyAtMost(point.position, peeling.position))
-        decided.emplace(condition, ir::Const(Bool(), point.true_before == is_before));
-    }
-    std::vector<Expr> values = ValuesOf(actions);
-    Rewrite(values, decided);
-    peeling.added_nodes += std::ssize(ir::PostOrder(values));
-    for (size_t i = 0; i < values.size(); ++i)
-      (is_before ? peeling.before : peeling.after)[i].value = values[i];
-  }
-  return peeling;
+Actions WithValues(Actions actions, const std::vector<Expr>& values) {
+  for (size_t i = 0; i < values.size(); ++i) actions[i].value = values[i];
+  return actions;
 }
 
 class NestBuilder {
@@ -135,16 +99,16 @@ class NestBuilder {
     const Loop& loop = schedule_.loops[level];
     const Range range = ranges[loop.axis];
     if (range.length() == 0) return;
-    const std::optional<Peeling> peeling =
-        loop.block == 0 ? FindPeeling(actions, loop.axis) : std::nullopt;
+    const std::optional<kernel::Peeling> peeling =
+        loop.block == 0 ? kernel::FindPeeling(ValuesOf(actions), loop.axis) : std::nullopt;
     if (!peeling || peeling->added_nodes > peeling_budget_)
       return AppendLoop(level, actions, ranges, lanes, block);
     peeling_budget_ -= peeling->added_nodes;
     const auto [before, after] = locals_.Split(range, peeling->position, block);
     ranges.Set(loop.axis, before);
-    AppendPeeled(level, peeling->before, ranges, lanes, block);
+    AppendPeeled(level, WithValues(actions, peeling->before), ranges, lanes, block);
     ranges.Set(loop.axis, after);
-    AppendPeeled(level, peeling->after, ranges, lanes, block);
+    AppendPeeled(level, WithValues(actions, peeling->after), ranges, lanes, block);
   }
 
   void AppendLoop(size_t level, const Actions& actions, Ranges ranges, int lanes, Block& block) {
@@ -207,8 +171,7 @@ size_t RegisterLoops(const SweepSchedule& schedule, AxisSet reduced) {
 
 void AppendSweep(const SweepSchedule& schedule, const std::vector<Action>& actions,
                  const Ranges& ranges, Locals& locals, Block& block) {
-  const int64_t nodes = std::ssize(ir::PostOrder(ValuesOf(actions)));
-  NestBuilder(schedule, locals, kPeelingBudget + kPeelingGrowth * nodes)
+  NestBuilder(schedule, locals, kernel::PeelingBudget(ValuesOf(actions)))
       .Append(0, actions, ranges, 0, block);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "cinn/backend/cpu/memory.h"
 #include "cinn/ir/build.h"

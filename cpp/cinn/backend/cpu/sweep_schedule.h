@@ -1,7 +1,6 @@
 // The heuristics for one sweep, and what they share with those for phases.
 #pragma once
 
-#include <cmath>
 #include <vector>
 
 #include "cinn/backend/cpu/schedule.h"
@@ -13,9 +12,6 @@ namespace cinn::backend::cpu {
 inline constexpr int64_t kLevel2Tile = 131072;
 /// The rows that a column reduction combines in registers.
 inline constexpr int64_t kRowBlock = 8;
-
-/// For deciding what fits a cache, a symbolic size counts as large.
-inline double AtWorst(const Dim& size) { return size.is_constant() ? Estimate(size) : INFINITY; }
 
 inline bool Has(AxisSet set, const Expr& axis) { return (set & axis.axes()) != 0; }
 

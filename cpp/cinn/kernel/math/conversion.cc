@@ -20,7 +20,8 @@ Expr RoundOff(const Expr& bits, int count) {
 }
 
 Expr ToHalf(const Expr& x, Type type, const Capabilities& capabilities) {
-  if (type.is_float16() && capabilities.converts_float16) return Cast(x, type);
+  if (type.is_float16() ? capabilities.converts_float16 : capabilities.rounds_to_bfloat16)
+    return Cast(x, type);
   Expr bits = Select(IsNan(x), 0x7fc0, RoundOff(Bits(x), 16));
   if (type.is_float16()) {
     const Expr a = Abs(x);

@@ -1,0 +1,16 @@
+// The body of a phase's function, for each kind of schedule.
+#pragma once
+
+#include "cinn/backend/cuda/schedule.h"
+#include "cinn/backend/cuda/writer.h"
+
+namespace cinn::backend::cuda {
+
+/// `partial_axis`, if defined, is the chunk or the block in the places of partial results. Gives
+/// the bytes of dynamic shared memory.
+int WriteRows(Writer& out, const Phase& phase, const RowSchedule& schedule,
+              const Expr& partial_axis);
+
+void WriteTiles(Writer& out, const Phase& phase, const TileSchedule& schedule);
+
+}  // namespace cinn::backend::cuda

@@ -1,0 +1,81 @@
+// What one launch does.
+//
+// The axes that its reductions keep are its rows. A team of threads takes a row through the sweeps
+// in turn, sharing out each sweep's inner axes. A pointwise phase is one long row.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cinn/ir/build.h"
+#include "cinn/ir/walk.h"
+#include "cinn/kernel/access.h"
+
+namespace cinn::backend::cuda {
+
+using ir::AxisSet;
+using ir::Expr;
+
+/// A Load of a value that a thread holds. It depends on `axes`, and is read where it was written.
+Expr Local(Type type, int number, std::span<const Expr> axes);
+inline bool IsLocal(const Expr& node) { return node.is(ir::IrNodeTy::Load) && node.payload() < 0; }
+
+struct Action {
+  enum class Kind : uint8_t {
+    kStore,
+    kKeep,           // For a later sweep over the same axes.
+    kReduceRow,      // Over the sweep's inner axes.
+    kReduceColumns,  // Over the rows that the block takes.
+  };
+
+  Kind kind;
+  Expr value;
+  Expr place;  // The Load that reads the result: a local, but for a store.
+  ir::IrNodeTy combiner{};
+
+  bool reduces() const { return kind >= Kind::kReduceRow; }
+};
+
+std::vector<Expr> ValuesOf(const std::vector<Action>& actions);
+void RewriteValues(std::vector<Action>& actions, const ir::ExprMap& replacements);
+
+struct Sweep {
+  std::vector<Expr> inner;  // Outermost first.
+  std::vector<Action> actions;
+};
+
+struct Phase {
+  std::vector<Expr> rows;  // Outermost first.
+  std::vector<Sweep> sweeps;
+  /// Stores what the block has reduced over its rows.
+  Sweep column_stores;
+  int locals = 0;
+};
+
+/// Nothing, if all numbers are taken.
+inline std::optional<int> FreeAxisNumber(AxisSet taken) {
+  return ~taken == 0 ? std::nullopt : std::optional(std::countr_one(taken));
+}
+AxisSet SetOf(std::span<const Expr> axes);
+Dim VolumeOf(std::span<const Expr> axes);
+
+/// How some stages can be one phase.
+struct Arrangement {
+  AxisSet rows = 0;
+  bool reduces = false;
+  bool reduces_columns = false;
+  /// No stage waits for a reduction, and all have the same axes, so blocks can share a row.
+  bool is_one_sweep = true;
+};
+std::optional<Arrangement> Arrange(const kernel::StagedKernel& kernel,
+                                   const kernel::AxisOrder& order, std::span<const int> stages,
+                                   AxisSet outer);
+
+/// The same phase, but each sweep keeps what a later one would load or compute again.
+Phase KeepingRows(Phase phase);
+
+/// Whether every index of the phase is sure to fit 32 bits.
+bool HasNarrowIndices(const Phase& phase);
+
+}  // namespace cinn::backend::cuda

@@ -1,0 +1,75 @@
+// How a phase is shared out among blocks and threads. Any schedule gives the same results, but for
+// the order of a reduction, and that depends on shapes and the architecture alone.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cinn/backend/cuda/architecture.h"
+#include "cinn/backend/cuda/phase.h"
+
+namespace cinn::backend::cuda {
+
+/// How a team covers the inner axes of a sweep. At each step, a thread takes one vector.
+struct Walk {
+  Expr vector_axis;  // Undefined if a vector is one element. A row axis, if threads go across rows.
+  int vector = 1;
+  Dim vectors;  // The whole ones. What they leave of a lone axis is a tail.
+  Dim steps = 1;
+  int unroll = 0;  // 0 means all steps.
+};
+
+struct RowSchedule {
+  enum class Keeping : uint8_t { kNothing, kRegisters, kSharedMemory };
+
+  int threads;  // Of a block.
+  Dim team;     // A power of two.
+  /// Neighbouring threads take neighbouring rows, and not parts of one row.
+  bool across_rows = false;
+  Dim rows;        // In vectors, if threads go across them.
+  Dim chunks = 1;  // The teams, each in another block, that share a row.
+  Dim tasks;       // Each is a block's rows and one chunk.
+  Dim blocks;
+  Keeping keeping = Keeping::kNothing;
+  std::vector<Walk> walks;  // For each sweep.
+
+  std::string str(const Phase& phase) const;
+};
+
+/// A pointwise phase, some of whose accesses are contiguous along `down` and the rest along
+/// `across`. The former pass through tiles in shared memory.
+struct TileSchedule {
+  int threads;
+  Expr across;
+  Expr down;
+  int width;
+  int height;
+  std::vector<Expr> transposed;  // Loads, and the places of stores.
+  Dim tasks;
+  Dim blocks;
+
+  std::string str() const;
+};
+
+/// What the heuristics look at, beside a phase.
+struct Context {
+  const Architecture& architecture;
+  const kernel::StagedKernel& kernel;
+  kernel::AxisOrder order;
+  AxisSet partial_axes;  // Those that count the partial results of earlier phases.
+};
+
+/// The work at which a value with few axes is worth a phase of its own.
+int HoistedWork(const kernel::Kernel& kernel);
+
+/// Forms the phases of `kernel`, and adds the tables that are worth keeping.
+void ArrangePhases(kernel::StagedKernel& kernel, const Context& context);
+
+/// Nothing, unless the phase is pointwise and its accesses disagree on the fast axis.
+std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& phase);
+
+/// Also has `phase` keep its rows, where they fit.
+RowSchedule ScheduleRows(const Context& context, const Arrangement& arrangement, Phase& phase);
+
+}  // namespace cinn::backend::cuda

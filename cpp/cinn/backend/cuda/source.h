@@ -1,0 +1,32 @@
+// A kernel as CUDA C, and how to launch it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cinn/backend/cuda/architecture.h"
+#include "cinn/kernel/kernel.h"
+#include "cinn/runtime/plan.h"
+
+namespace cinn::backend::cuda {
+
+struct Source {
+  struct Table {
+    Type type;
+    Dim size;
+  };
+
+  struct Function {
+    /// It lacks its module. Its buffers count those of the kernel, and then the tables.
+    runtime::Plan::GpuLaunch launch;
+    std::string schedule;  // For people.
+  };
+
+  std::string text;
+  std::vector<Table> tables;
+  std::vector<Function> functions;  // In the order in which they run.
+};
+
+Source GenerateSource(kernel::Kernel kernel, const Architecture& architecture);
+
+}  // namespace cinn::backend::cuda
