@@ -19,11 +19,12 @@ struct Kept {
   Expr place;
 };
 
-/// What it is made from takes less room.
-bool Widens(const Expr& node) {
+/// What it is made from takes less room, and is quick to convert again.
+bool WidensLoad(const Expr& node) {
   const bool converts = node.is(IrNodeTy::Cast) ||
                         (node.is(IrNodeTy::Call) && BuiltinOf(node) == ir::Builtin::kConvert);
-  return converts && node.operand(0).type().bytes() < node.type().bytes();
+  return converts && node.operand(0).is(IrNodeTy::Load) &&
+         node.operand(0).type().bytes() < node.type().bytes();
 }
 
 /// The largest values that come from memory, differ at each point and occur in several sweeps.
@@ -50,7 +51,7 @@ std::vector<Kept> FindRepeats(const Phase& phase) {
       if (!node.is(IrNodeTy::Load) && std::ranges::none_of(node.operands(), is_from_memory))
         continue;
       from_memory.insert(node);
-      if (node.axes() == axes && !kernel::IsIndex(node) && !Widens(node))
+      if (node.axes() == axes && !kernel::IsIndex(node) && !WidensLoad(node))
         computed_in.emplace(node, s);
     }
   }

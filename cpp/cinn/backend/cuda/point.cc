@@ -134,7 +134,7 @@ class PointWriter {
 
 Actions Expanded(Actions actions, const ir::ExprMap& replacements) {
   constexpr kernel::math::Capabilities kCapabilities{
-      .converts_float16 = true, .rounds_to_bfloat16 = true, .fuses_multiply_add = true};
+      .converts_float16 = true, .converts_bfloat16 = true, .fuses_multiply_add = true};
   std::vector<Expr> roots;
   for (const Action& action : actions) roots.insert(roots.end(), {action.value, action.place});
   Rewrite(roots, replacements);

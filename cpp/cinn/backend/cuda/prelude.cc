@@ -44,10 +44,20 @@ __device__ __forceinline__ void store(T* address, const Pack<T, N>& values) {
     {"minimum", R"(
 template <class T>
 __device__ __forceinline__ T minimum(T a, T b) { return b < a || b != b ? b : a; }
+__device__ __forceinline__ float minimum(float a, float b) {
+  float result;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
 )"},
     {"maximum", R"(
 template <class T>
 __device__ __forceinline__ T maximum(T a, T b) { return b > a || b != b ? b : a; }
+__device__ __forceinline__ float maximum(float a, float b) {
+  float result;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  return result;
+}
 )"},
     {"floor_divide", R"(
 template <class T>
@@ -71,11 +81,26 @@ __device__ __forceinline__ float16 to_float16(float x) {
   return result;
 }
 )"},
+    {"from_bfloat16", R"(
+__device__ __forceinline__ float from_bfloat16(bfloat16 x) {
+  float result;
+  asm("cvt.f32.bf16 %0, %1;" : "=f"(result) : "h"(x));
+  return result;
+}
+)"},
     {"to_bfloat16", R"(
 __device__ __forceinline__ bfloat16 to_bfloat16(float x) {
   bfloat16 result;
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result) : "f"(x));
   return result;
+}
+)"},
+    {"round_to_bfloat16", R"(
+// The instruction for a pair is the quicker one, and leaves the first where a float has it.
+__device__ __forceinline__ float round_to_bfloat16(float x) {
+  uint32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(x), "f"(0.0f));
+  return __uint_as_float(pair);
 }
 )"},
     {"reduce_in_warp", R"(
@@ -100,12 +125,16 @@ __device__ __forceinline__ T reduce_in_block(T value, int stride, int count, Com
   T* const values = reinterpret_cast<T*>(exchange);
   values[threadIdx.x] = value;
   __syncthreads();
+  // Lanes that now hold the same value share out those of the other warps.
   const int distance = stride < 32 ? 32 : stride;
-  const int first = (threadIdx.x & -span) + (threadIdx.x & (distance - 1));
-  value = values[first];
-  for (int i = distance; i < span; i += distance) value = combine(value, values[first + i]);
+  const int parts = span / distance;
+  const int sharers = parts < distance / stride ? parts : distance / stride;
+  const T* const own = values + (threadIdx.x & -span) + (threadIdx.x & (distance - 1)) +
+                       (threadIdx.x / stride & (sharers - 1)) * distance;
+  value = own[0];
+  for (int part = sharers; part < parts; part += sharers) value = combine(value, own[part * distance]);
   __syncthreads();
-  return value;
+  return reduce_in_warp(value, stride, sharers, combine);
 }
 )"},
     {"rare_sin", "\n__device__ __noinline__ double rare_sin(double x) { return sin(x); }\n"},

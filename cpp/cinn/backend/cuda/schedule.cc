@@ -37,7 +37,7 @@ constexpr int kUnrolledWork = 3000;       // More takes long to compile, and gai
 constexpr int kColumnSteps = 64;          // A longer float32 sum would drift.
 
 int64_t PowerOfTwoAtLeast(double size) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::min(size, 0x1p62))));
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::clamp(size, 1.0, 0x1p62))));
 }
 
 /// 1 if `size` is above `limit`, and 0 if not.
@@ -45,10 +45,19 @@ Dim Exceeds(const Dim& size, int64_t limit) { return ir::Min(ir::Max(size - limi
 
 int RegistersOf(Type type) { return type.bits() == 64 ? 2 : 1; }
 
+/// At each point. What a whole row shares does not count.
 int WorkOf(const Sweep& sweep) {
+  const AxisSet inner = SetOf(sweep.inner);
   int work = 1;
-  for (const Expr& node : ir::PostOrder(ValuesOf(sweep.actions))) work += kernel::WorkOf(node);
+  for (const Expr& node : ir::PostOrder(ValuesOf(sweep.actions))) {
+    if (inner == 0 || (node.axes() & inner) != 0) work += kernel::WorkOf(node);
+  }
   return work;
+}
+
+/// How many of at most `most` steps to unroll, so that their loads overlap.
+int Unrolling(int work_of_step, int most) {
+  return std::clamp<int>(std::bit_floor<unsigned>(kUnrolledWork / 8 / work_of_step), 1, most);
 }
 
 /// With its place as the load, for a store too.
@@ -212,8 +221,8 @@ class RowScheduler {
     Walk& walk = longest();
     const Dim volume = VolumeOf(phase_.sweeps[0].inner);
     const bool may_have_no_vector = !volume.is_constant() && walk.vectors * walk.vector != volume;
-    int steps = AtWorst(walk.vectors) < kLaunchVolume || may_have_no_vector ? 1 : UsualSteps() / 2;
-    while (steps > 1 && steps * walk.vector * work_ > kUnrolledWork / 4) steps /= 2;
+    const bool is_short = AtWorst(walk.vectors) < kLaunchVolume || may_have_no_vector;
+    const int steps = is_short ? 1 : Unrolling(work_ * walk.vector, UsualSteps() / 2);
     walk.steps = steps;
     schedule_.chunks = CeilDiv(volume, kThreads * steps * walk.vector);
   }
@@ -264,19 +273,14 @@ class RowScheduler {
     const double least = across ? 1 : std::min<double>(length, kFewestAcross);
     int64_t team =
         std::min(PowerOfTwoAtLeast(std::max(length / UsualSteps(), least)), kThreads / usual);
-    const auto grow = [&](int most_threads, const auto& wants_more) {
-      while (2 * team * fewest <= most_threads && team < length && wants_more()) team *= 2;
+    const int most_threads =
+        arrangement_.reduces_columns ? kMostKeepingThreads : context_.architecture.block_threads;
+    const auto wants_more = [&] {
+      const bool holds_much = vectors.is_constant() && Registers(team) > kKeptRegisters;
+      return holds_much || AtWorst(schedule_.rows) * team < chips_ * kBusyThreads;
     };
-    if (!splits_) {
-      grow(kMostKeepingThreads,
-           [&] { return Registers(team) > kKeptRegisters && vectors.is_constant(); });
-      const bool holds_much =
-          Registers(2 * team) > kKeptRegisters / 3.0 && Registers(team) <= kKeptRegisters;
-      const int most = arrangement_.reduces_columns || holds_much
-                           ? kMostKeepingThreads
-                           : context_.architecture.block_threads;
-      grow(most, [&] { return AtWorst(schedule_.rows) * team < chips_ * kBusyThreads; });
-    }
+    while (!splits_ && 2 * team * fewest <= most_threads && team < length && wants_more())
+      team *= 2;
     schedule_.team = team;
     schedule_.threads = static_cast<int>(std::max<int64_t>(kThreads, team * fewest));
     ChooseKeeping(team);
@@ -315,8 +319,7 @@ class RowScheduler {
       const bool must_unroll = std::ranges::any_of(kept_.sweeps, [&](const Sweep& other) {
         return other.inner == sweep.inner && std::ranges::any_of(other.actions, uses_registers);
       });
-      const int affordable = kUnrolledWork / 8 / (WorkOf(sweep) * walk.vector);
-      const int unroll = std::clamp<int>(std::bit_floor<unsigned>(affordable), 1, UsualSteps());
+      const int unroll = Unrolling(WorkOf(sweep) * walk.vector, UsualSteps());
       walk.unroll = must_unroll || AtWorst(walk.steps) <= unroll ? 0 : unroll;
     }
     // Rounding the steps up may have left the last chunks with nothing.
@@ -396,6 +399,7 @@ std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& p
   if (width * height < kThreads) return {};
   schedule.width = static_cast<int>(width);
   schedule.height = static_cast<int>(height);
+  schedule.unroll = Unrolling(WorkOf(phase.sweeps[0]), 16);
   int64_t bytes = 0;
   for (const Access& access : against) {
     if (access.FastAxis() != schedule.down) continue;

@@ -45,6 +45,7 @@ struct TileSchedule {
   Expr down;
   int width;
   int height;
+  int unroll;
   std::vector<Expr> transposed;  // Loads, and the places of stores.
   Dim tasks;
   Dim blocks;

@@ -8,6 +8,7 @@
 #include "cinn/backend/cuda/bodies.h"
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
+#include "cinn/kernel/reciprocals.h"
 
 namespace cinn::backend::cuda {
 namespace {
@@ -174,6 +175,7 @@ class Generator {
 }  // namespace
 
 Source GenerateSource(kernel::Kernel kernel, const Architecture& architecture) {
+  ShareReciprocals(kernel);
   return Generator(std::move(kernel), architecture).Run();
 }
 

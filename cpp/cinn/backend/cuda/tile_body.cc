@@ -88,13 +88,14 @@ class TileWriter {
   /// Covers the tile, with neighbouring threads going down it or across it.
   void WritePass(const std::vector<Action>& actions, bool downward) {
     const int run = downward ? schedule_.height : schedule_.width;
-    out_.Loop("step", schedule_.width * schedule_.height / schedule_.threads, 4, [&] {
-      out_.Define("uint32", "point", Str("step * ", schedule_.threads, " + threadIdx.x"));
-      out_.Define("uint32", downward ? "y" : "x", Str("point % ", run));
-      out_.Define("uint32", downward ? "x" : "y", Str("point / ", run));
-      WritePoint(out_, actions, {},
-                 AllOf({PlaceAlong(schedule_.across, "x"), PlaceAlong(schedule_.down, "y")}));
-    });
+    out_.Loop(
+        "step", schedule_.width * schedule_.height / schedule_.threads, schedule_.unroll, [&] {
+          out_.Define("uint32", "point", Str("step * ", schedule_.threads, " + threadIdx.x"));
+          out_.Define("uint32", downward ? "y" : "x", Str("point % ", run));
+          out_.Define("uint32", downward ? "x" : "y", Str("point / ", run));
+          WritePoint(out_, actions, {},
+                     AllOf({PlaceAlong(schedule_.across, "x"), PlaceAlong(schedule_.down, "y")}));
+        });
   }
 
   Writer& out_;

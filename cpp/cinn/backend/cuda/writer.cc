@@ -27,6 +27,13 @@ bool IsSize(const Expr& node) {
   });
 }
 
+/// The float32 that `node` takes to bfloat16 and back, if it does.
+Expr RoundedToBfloat16(const Expr& node) {
+  if (!node.is(IrNodeTy::Cast)) return {};
+  const Expr& narrow = node.operand(0);
+  return narrow.is(IrNodeTy::Cast) && narrow.type().is_bfloat16() ? narrow.operand(0) : Expr();
+}
+
 std::string SumText(std::span<const Text> terms) {
   std::string text = terms[0].code;
   for (const Text& term : terms.subspan(1))
@@ -157,6 +164,8 @@ Text Writer::RareText(const Expr& node, std::span<const Text> operands) {
 }
 
 Text Writer::NodeText(const Expr& node) {
+  if (const Expr rounded = RoundedToBfloat16(node); rounded.defined())
+    return {Str(prelude_.Use("round_to_bfloat16"), "(", texts_.at(rounded).code, ")")};
   std::vector<Text> operands;
   for (size_t i = 0; i < node.operands().size(); ++i) operands.push_back(OperandText(node, i));
   if (kernel::IsIndex(node)) return IndexText(node, operands);

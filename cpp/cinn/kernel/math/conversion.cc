@@ -4,8 +4,12 @@
 namespace cinn::kernel::math {
 namespace {
 
+bool Converts(const Capabilities& capabilities, Type half) {
+  return half.is_float16() ? capabilities.converts_float16 : capabilities.converts_bfloat16;
+}
+
 Expr FromHalf(const Expr& x, const Capabilities& capabilities) {
-  if (x.type().is_float16() && capabilities.converts_float16) return Cast(x, Float(32));
+  if (Converts(capabilities, x.type())) return Cast(x, Float(32));
   const Expr top = Cast(Bits(x), UInt(32)) << 16;
   if (x.type().is_bfloat16()) return FromBits(top);
   const Expr magnitude = (top & 0x7fff0000) >> 3;
@@ -20,8 +24,7 @@ Expr RoundOff(const Expr& bits, int count) {
 }
 
 Expr ToHalf(const Expr& x, Type type, const Capabilities& capabilities) {
-  if (type.is_float16() ? capabilities.converts_float16 : capabilities.rounds_to_bfloat16)
-    return Cast(x, type);
+  if (Converts(capabilities, type)) return Cast(x, type);
   Expr bits = Select(IsNan(x), 0x7fc0, RoundOff(Bits(x), 16));
   if (type.is_float16()) {
     const Expr a = Abs(x);

@@ -9,7 +9,7 @@ namespace cinn::kernel::math {
 
 struct Capabilities {
   bool converts_float16 = false;    // A Cast between float16 and float32 is an instruction.
-  bool rounds_to_bfloat16 = false;  // So is one from float32 to bfloat16.
+  bool converts_bfloat16 = false;   // The same for bfloat16.
   bool fuses_multiply_add = false;  // MulAdd is sure to round once.
 };
 
