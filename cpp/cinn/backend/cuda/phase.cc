@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 #include "cinn/ir/walk.h"
@@ -80,6 +81,7 @@ std::optional<Arrangement> Arrange(const kernel::StagedKernel& kernel,
   if (leader != nullptr) arrangement = {.rows = leader->kept, .reduces = true};
   if (!ir::IsSubset(arrangement.rows, outer)) return {};
 
+  std::set<int> waiting;  // For a reduction.
   for (const int index : stages) {
     const Stage& stage = kernel.stages[index];
     if (stage.axes() != kernel.stages[stages[0]].axes()) arrangement.is_one_sweep = false;
@@ -92,7 +94,11 @@ std::optional<Arrangement> Arrange(const kernel::StagedKernel& kernel,
     for (const int read : stage.reads) {
       if (!std::ranges::binary_search(stages, read)) continue;
       const Stage& table = kernel.stages[read];
-      if (table.reduced != 0) arrangement.is_one_sweep = false;
+      if (table.reduced != 0 || waiting.contains(read)) {
+        waiting.insert(index);
+        arrangement.is_one_sweep = false;
+        arrangement.rereads |= stage.axes() != arrangement.rows;
+      }
       // Any other table would be computed again at each point that reads it.
       if (table.kept != arrangement.rows && table.kept != stage.axes()) return {};
     }

@@ -67,6 +67,8 @@ struct Arrangement {
   bool reduces_columns = false;
   /// No stage waits for a reduction, and all have the same axes, so blocks can share a row.
   bool is_one_sweep = true;
+  /// A stage with inner axes waits for a reduction.
+  bool rereads = false;
 };
 std::optional<Arrangement> Arrange(const kernel::StagedKernel& kernel,
                                    const kernel::AxisOrder& order, std::span<const int> stages,

@@ -86,13 +86,14 @@ bool WantsChunks(const Context& context, const Arrangement& arrangement, AxisSet
   const Dim rows = all.Volume(arrangement.rows);
   const Dim inner = all.Volume(axes & ~arrangement.rows);
   const bool across = GoesAcrossRows(context, arrangement.rows, axes);
-  // A symbolic size is taken to be long where nothing else would be, and a batch to be small.
-  const bool may_be_long = AtWorst(rows) < kFewestAcross || (across && arrangement.is_one_sweep);
+  const double width = across ? std::min<double>(AtWorst(rows), kWarp) : 1;
+  // A symbolic length is taken to be long where that would hurt most, and a batch of long rows to
+  // be small.
+  const bool may_be_long = AtWorst(rows) / width < 8 || (across && !arrangement.rereads);
   const double length = may_be_long ? AtWorst(inner) : Estimate(inner);
   const double count = rows.is_constant() || length <= 4 * kBlockVolume ? Estimate(rows) : 1;
-  const double width = across ? std::min<double>(count, kWarp) : 1;
   // Chunks would cost a pass over memory for each sweep.
-  const int wanted = context.architecture.multiprocessors / (arrangement.is_one_sweep ? 1 : 2);
+  const int wanted = context.architecture.multiprocessors / (arrangement.rereads ? 2 : 1);
   return length * width > kBlockVolume && count / width < wanted;
 }
 
@@ -132,7 +133,7 @@ bool SuitsOnePhase(const Context& context, std::span<const int> stages, AxisSet 
     if (AtWorst(kernel.axes.Volume(stage.reduced)) > kBlockVolume && !stage.reads.empty())
       ++rereads;
   }
-  return rereads <= kMostRereads;
+  return !arrangement->rereads || rereads <= kMostRereads;
 }
 
 class RowScheduler {
@@ -269,8 +270,10 @@ class RowScheduler {
     }
 
     const double length = splits_ ? AtWorst(vectors) : Estimate(vectors);
-    // Within a row, a team reads whole cache lines.
-    const double least = across ? 1 : std::min<double>(length, kFewestAcross);
+    // Along a row, a team reads whole cache lines if that leaves each thread a few elements.
+    const double least =
+        across ? 1
+               : std::min<double>(std::min(length, length * longest().vector / 6), kFewestAcross);
     int64_t team =
         std::min(PowerOfTwoAtLeast(std::max(length / UsualSteps(), least)), kThreads / usual);
     const int most_threads =
