@@ -13,16 +13,23 @@ import cinn
 
 pytest.register_assert_rewrite("support")
 
+from support import emulator as emulation  # noqa: E402
+
 # Values of CINN_CPU_FEATURES. SSE4.2 has neither fused multiply-add nor float16 conversions.
 CPUS = {"host": "", "avx2": "avx2,fma,f16c", "sse4.2": "sse4.2"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run every case of the long suites")
+    parser.addoption("--gpu", action="store_true", help="run the cuda cases on a real GPU")
+    parser.addoption("--target", choices=["cpu", "cuda"], help="run only this target's cases")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sampled(count): without --full, run only so many cases")
+    if not config.getoption("--gpu") and config.getoption("--target") != "cpu":
+        emulation.build()
+        emulation.load()
 
 
 @pytest.hookimpl(trylast=True)  # After -k, so that a case which is asked for by name does run.
@@ -66,3 +73,24 @@ def cpu(request, monkeypatch):
             pytest.skip(f"this CPU lacks one of {features}")
         monkeypatch.setenv("CINN_CPU_FEATURES", features)
     return request.param
+
+
+@pytest.fixture
+def cuda(request):
+    """A usable GPU. A fault on the emulator fails the test, even if nothing waits for the work."""
+    yield
+    if not request.config.getoption("--gpu") and (faults := emulation.load().take_faults()):
+        pytest.fail(faults, pytrace=False)
+
+
+@pytest.fixture
+def emulator(request, cuda):
+    """The emulated GPU's settings and counters."""
+    if request.config.getoption("--gpu"):
+        pytest.skip("needs the emulator")
+    controls = emulation.load()
+    names = ["architecture", "device_count", "driver_version", "memory_limit"]
+    settings = {name: getattr(controls, name) for name in names}
+    yield controls
+    for name, value in settings.items():
+        setattr(controls, name, value)

@@ -1,0 +1,52 @@
+#include "executor/grid.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "executor/block.h"
+#include "text.h"
+
+namespace emulator {
+namespace {
+
+/// So few blocks run twice, with blocks, warps and lanes in both orders, and must store the same.
+/// More alternate the order of their warps: neighbours run the same code, so each order is still
+/// seen, and the test compares values. A race in shared memory is found in any order.
+constexpr unsigned kFewBlocks = 8;
+
+}  // namespace
+
+std::string RunGrid(const Entry& entry, const Grid& grid,
+                    const std::vector<unsigned long long>& arguments,
+                    const std::vector<Region>& regions) {
+  position = {{}, {}, {grid.threads, 1, 1}, {grid.blocks, 1, 1}};
+  const auto run = [&](bool reversed, Journal* journal) -> std::string {
+    BeginLaunch(regions, grid.shared_bytes, journal);
+    for (unsigned i = 0; i < grid.blocks; ++i) {
+      position.block.x = reversed ? grid.blocks - 1 - i : i;
+      PoisonSharedMemory();
+      const std::string fault =
+          RunBlock(entry, arguments.data(), reversed != (i % 2 == 1 && journal == nullptr));
+      if (!fault.empty()) return Str("block ", position.block.x, ", ", fault);
+    }
+    return "";
+  };
+  if (grid.blocks > kFewBlocks) return run(true, nullptr);
+
+  Journal first;
+  // With atomics, any thread may rightly be the first.
+  if (std::string fault = run(false, &first); !fault.empty() || first.has_atomics) return fault;
+  std::vector<char> results;
+  for (const Journal::Store& store : first.stores) results.push_back(*store.address);
+  for (const Journal::Store& store : std::views::reverse(first.stores)) {
+    *store.address = store.before;
+  }
+  Journal second;
+  if (std::string fault = run(true, &second); !fault.empty()) return fault;
+  const auto stored =
+      std::views::transform(first.stores, [](auto store) { return *store.address; });
+  if (second.stores.size() == results.size() && std::ranges::equal(stored, results)) return "";
+  return "race: what it stores in global memory depends on the order in which threads run";
+}
+
+}  // namespace emulator
