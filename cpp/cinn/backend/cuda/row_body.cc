@@ -232,17 +232,20 @@ class RowWriter {
     });
   }
 
-  /// The elements that whole vectors leave, one for each of a few threads.
+  /// The elements that whole vectors leave.
   void WriteTail(const Sweep& sweep, const Walk& walk) {
     const Dim covered = walk.vectors * walk.vector;
-    const Dim left = VolumeOf(sweep.inner) - covered;
-    if (left == 0) return;
-    out_.Block(
-        If(AllOf({schedule_.chunks == 1 ? "" : "chunk == 0", Str("member < ", out_.Size(left))})),
-        [&] {
-          out_.BindAxes(sweep.inner, Str(out_.Size(covered), " + member"));
-          WritePoint(out_, Expanded(sweep.actions), {}, "");
-        });
+    const Dim volume = VolumeOf(sweep.inner);
+    if (covered == volume) return;
+    const std::string goes_on =
+        AllOf({schedule_.chunks == 1 ? "" : "chunk == 0", "point < " + out_.Size(volume)});
+    out_.Line("#pragma unroll 1");
+    out_.Block(Str("for (", out_.position_type(), " point = ", out_.Size(covered), " + member; ",
+                   goes_on, "; point += ", team_, ") "),
+               [&] {
+                 out_.BindAxes(sweep.inner, "point");
+                 WritePoint(out_, Expanded(sweep.actions), {}, "");
+               });
   }
 
   /// Replaces `value` by its combination over `count` threads that are `stride` apart.

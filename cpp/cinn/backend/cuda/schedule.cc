@@ -201,7 +201,7 @@ class RowScheduler {
 
   void ChooseVectors() {
     const bool across = schedule_.across_rows;
-    const bool is_one_run = phase_.rows.empty() && arrangement_.is_one_sweep;
+    const bool is_one_run = phase_.rows.empty() && kept_.locals == phase_.locals;
     for (const Sweep& sweep : phase_.sweeps) {
       Walk& walk = schedule_.walks.emplace_back();
       if (across || !sweep.inner.empty()) {

@@ -155,7 +155,7 @@ class Generator {
 
   void AddFunction(const Writer& out, runtime::Plan::GpuLaunch launch, std::string schedule) {
     launch.function = Str("phase", source_.functions.size());
-    source_.text += Str("\n// ", schedule, "\n", out.Finish(launch));
+    source_.text += "\n" + out.Finish(launch);
     source_.functions.push_back({std::move(launch), std::move(schedule)});
   }
 
