@@ -14,34 +14,67 @@ import cinn
 pytest.register_assert_rewrite("support")
 
 from support import emulator as emulation  # noqa: E402
+from support import programs  # noqa: E402
 
 # Values of CINN_CPU_FEATURES. SSE4.2 has neither fused multiply-add nor float16 conversions.
 CPUS = {"host": "", "avx2": "avx2,fma,f16c", "sse4.2": "sse4.2"}
+# Where a cuda case is slow, a test runs so many of them, or this share of its usual sample.
+FEW_CASES, FEW_SHARE = 5, 0.25
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run every case of the long suites")
-    parser.addoption("--gpu", action="store_true", help="run the cuda cases on a real GPU")
     parser.addoption("--target", choices=["cpu", "cuda"], help="run only this target's cases")
+    parser.addoption("--gpu", action="store_true", help="run only the cuda cases, on a real GPU")
+    parser.addoption("--few", action="store_true", help="with --gpu, run the emulator's sample")
+
+
+def is_emulated(config):
+    return not config.getoption("--gpu") and config.getoption("--target") != "cpu"
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sampled(count): without --full, run only so many cases")
-    if not config.getoption("--gpu") and config.getoption("--target") != "cpu":
-        emulation.build()
+    config.addinivalue_line("markers", "cpu_only: of the targets, only the CPU means anything")
+    if config.getoption("--gpu") and not cinn.common.is_compiled_with_cuda():
+        raise pytest.UsageError("--gpu needs a GPU that cinn can use")
+    if is_emulated(config):
+        if not hasattr(config, "workerinput"):  # A worker of pytest-xdist finds it built.
+            emulation.build()
         emulation.load()
+
+
+def parameter(item, name):
+    return item.callspec.params.get(name) if hasattr(item, "callspec") else None
+
+
+def is_wanted(item, config):
+    """Whether the case makes sense, and is of the target that the options ask for."""
+    on_cuda = parameter(item, "target") == "cuda"
+    if on_cuda and (item.get_closest_marker("cpu_only") or CPUS.get(parameter(item, "cpu"))):
+        return False
+    wanted = "cuda" if config.getoption("--gpu") else config.getoption("--target")
+    return wanted in (None, "cuda" if on_cuda or "cuda" in item.fixturenames else "cpu")
+
+
+def sample_size(item, config):
+    """How many of its test's cases for its target run without --full. None for all."""
+    marker = item.get_closest_marker("sampled")
+    count = marker.args[0] if marker else None
+    if parameter(item, "target") == "cuda" and (is_emulated(config) or config.getoption("--few")):
+        return min(count, max(FEW_CASES, int(count * FEW_SHARE))) if count else FEW_CASES
+    return count
 
 
 @pytest.hookimpl(trylast=True)  # After -k, so that a case which is asked for by name does run.
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--full"):
-        return
+    dropped = {item for item in items if not is_wanted(item, config)}
     suites = defaultdict(list)
     for item in items:
-        if marker := item.get_closest_marker("sampled"):
-            suites[item.originalname, marker.args[0]].append(item)
-    dropped = set()
-    for (name, count), cases in suites.items():
+        count = None if config.getoption("--full") else sample_size(item, config)
+        if count is not None and item not in dropped:
+            suites[item.path, item.originalname, parameter(item, "target"), count].append(item)
+    for (_, name, _, count), cases in suites.items():
         dropped.update(random.Random(name).sample(cases, max(len(cases) - count, 0)))
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]
@@ -75,18 +108,27 @@ def cpu(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture(params=[pytest.param("cpu", id=pytest.HIDDEN_PARAM), "cuda"])
+def target(request, monkeypatch):
+    """Makes support.programs compile for each target."""
+    monkeypatch.setattr(programs, "target", request.param)
+    if request.param == "cuda":
+        request.getfixturevalue("cuda")
+    return request.param
+
+
 @pytest.fixture
 def cuda(request):
     """A usable GPU. A fault on the emulator fails the test, even if nothing waits for the work."""
     yield
-    if not request.config.getoption("--gpu") and (faults := emulation.load().take_faults()):
+    if is_emulated(request.config) and (faults := emulation.load().take_faults()):
         pytest.fail(faults, pytrace=False)
 
 
 @pytest.fixture
 def emulator(request, cuda):
-    """The emulated GPU's settings and counters."""
-    if request.config.getoption("--gpu"):
+    """The emulated GPU's settings, which are restored after the test, and its counters."""
+    if not is_emulated(request.config):
         pytest.skip("needs the emulator")
     controls = emulation.load()
     names = ["architecture", "device_count", "driver_version", "memory_limit"]

@@ -7,6 +7,8 @@ import cinn
 from support.dtypes import sample
 from support.programs import PIPELINES, check, check_close, compiled, expect_close, run
 
+pytestmark = pytest.mark.usefixtures("target")
+
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
 @pytest.mark.parametrize("sections", [[66], [*range(1, 70), -1], [*[2] * 16, -1]])

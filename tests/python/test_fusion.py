@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-import cinn
 from support.compare import assert_same
 from support.dtypes import FLOATS, sample, widen
 from support.layers import SPELLINGS, layer_norm, rms_norm
-from support.programs import PIPELINES, check, check_close, compiled
+from support.programs import PIPELINES, check, check_close, compile_program, compiled
 from support.random_steps import random_program
+
+pytestmark = pytest.mark.usefixtures("target")
 
 
 def assert_one_kernel(executable):
@@ -123,11 +124,11 @@ def test_no_work_for_axes_that_a_value_does_not_depend_on(rng):
     assert_same(got, np.broadcast_to(x.astype("float16").astype("float32").max(3), got.shape))
 
 
-def test_report_names_ops_and_their_code(rng):
+def test_report_names_ops_and_their_code(target, rng):
     executable = check_close(lambda b, x: b.reduce_sum(b.exp(x), [1]), sample(rng, (40, 64)))
     (kernel,) = executable.kernels
     assert list(kernel.ops) == ["exp", "reduce_sum"]
-    assert " x float>" in kernel.source
+    assert {"cpu": " x float>", "cuda": "__global__"}[target] in kernel.source
     assert kernel.name in str(executable.explain())
     assert not executable.explain().boundaries
 
@@ -138,7 +139,7 @@ def test_report_names_ops_and_their_code(rng):
 def test_every_boundary_has_a_reason(seed, pipeline):
     generated = random_program(seed)
     outputs = [value.variable for value in generated.outputs()]
-    report = cinn.compile(generated.builder.build(), outputs, passes=PIPELINES[pipeline]).explain()
+    report = compile_program(generated.builder.build(), outputs, PIPELINES[pipeline]).explain()
     explained = {frozenset([b.first, b.second]): b.reason for b in report.boundaries}
     neighbours = {
         frozenset([writer.name, reader.name])

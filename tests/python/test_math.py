@@ -11,6 +11,8 @@ from support.dtypes import HALVES, any_bits, edge_values, epsilon, sample
 from support.elementwise import MATH_BINARY, MATH_UNARY, true_value, ulp_limit
 from support.programs import check, run
 
+pytestmark = pytest.mark.usefixtures("target")
+
 PRECISIONS = ["float32", "float64"]
 
 # Where an implementation is likely to change its method, overflow or underflow.

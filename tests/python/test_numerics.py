@@ -5,13 +5,14 @@ import gc
 import numpy as np
 import pytest
 
-import cinn
 from cinn.frontend import NetBuilder
 from support.compare import assert_same, assert_within
 from support.dtypes import DTYPES, FLOATS, HALVES, NUMBERS, SIGNED, edge_values, sample
 from support.layers import layer_norm
 from support.literals import INF, NAN, f32, i32, number
-from support.programs import PIPELINES, check, check_close, compiled, modelled, run
+from support.programs import PIPELINES, check, check_close, compile_program, compiled, modelled, run
+
+pytestmark = pytest.mark.usefixtures("target")
 
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
@@ -249,7 +250,7 @@ def test_deep_graph():
 def test_names_never_reach_generated_code_unquoted():
     b = NetBuilder('b\n"*/')
     y = b.negative(b.create_input("float32", [2], 'a*/"b'))
-    assert_same(cinn.compile(b.build(), [y])({'a*/"b': f32(1, 2)})[0], f32(-1, -2))
+    assert_same(compile_program(b.build(), [y])({'a*/"b': f32(1, 2)})[0], f32(-1, -2))
 
 
 def test_constants_that_differ_in_one_element(rng):

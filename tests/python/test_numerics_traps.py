@@ -7,6 +7,8 @@ from support.compare import assert_same, assert_within
 from support.literals import INF, NAN, f32, i32, number
 from support.programs import PIPELINES, run
 
+pytestmark = pytest.mark.usefixtures("target")
+
 
 @pytest.fixture(params=["input", "vector", "constant", "fills", "unfused"])
 def evaluate(request):

@@ -31,6 +31,8 @@ from support.elementwise import (
 )
 from support.programs import check, compiled, expect_same, modelled, run
 
+pytestmark = pytest.mark.usefixtures("target")
+
 EXACT = {**EXACT_UNARY, **EXACT_BINARY}
 
 
@@ -93,6 +95,7 @@ def test_composite(name, dtype, rng):
     assert_within(got, want, absolute + relative * np.abs(want))
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("name", [*EXACT, *MATH_UNARY, "atan2", *COMPOSITES])
 def test_other_dtypes_are_refused(name):
     taken = NUMBERS if name == "pow" else EXACT[name][0] if name in EXACT else FLOATS

@@ -7,6 +7,8 @@ from support.compare import assert_close, assert_same
 from support.dtypes import DTYPES, FLOATS, edge_values, is_float, sample, widen
 from support.programs import check, check_close, compiled, expect_same, modelled, run
 
+pytestmark = pytest.mark.usefixtures("target")
+
 SHAPE = (5, 3, 71)
 AXES = [[], [0], [1], [-1], [0, 2], [2, 1]]
 

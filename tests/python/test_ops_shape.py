@@ -9,6 +9,8 @@ from support.compare import assert_same, assert_within
 from support.dtypes import DTYPES, INTEGERS, NUMBERS, edge_values, sample, widen
 from support.programs import check, run
 
+pytestmark = pytest.mark.usefixtures("target")
+
 END = 2**31 - 1
 
 # Each takes a builder and a value of shape [6, 1, 37].

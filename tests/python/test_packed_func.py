@@ -14,6 +14,7 @@ from cinn import CINNValue, ir
 from cinn._core import call_on_native_thread
 from cinn.frontend import NetBuilder
 from support.dtypes import DTYPES, sample
+from support.programs import compile_program
 
 
 @pytest.fixture
@@ -189,11 +190,11 @@ def compile_call(name, results, shape=(4,)):
     b = NetBuilder()
     x = b.create_input("float32", shape, "x")
     outputs = [b.negative(y) for y in b.call_packed(name, [b.scale(x, 2)], results)]
-    return cinn.compile(b.build(), outputs)
+    return compile_program(b.build(), outputs)
 
 
 @pytest.mark.parametrize("error", [KeyError("mine"), KeyboardInterrupt(), cinn.Error("mine")])
-def test_a_callbacks_exception_comes_back_unchanged(name, error):
+def test_a_callbacks_exception_comes_back_unchanged(name, target, error):
     @ir.register_packed_func(name)
     def fail(*args):
         raise error
@@ -208,7 +209,7 @@ def test_a_callbacks_exception_comes_back_unchanged(name, error):
         assert "fail" in [entry.name for entry in caught.traceback]
 
 
-def test_a_function_is_an_op_with_several_results_and_symbolic_sizes(name, rng):
+def test_a_function_is_an_op_with_several_results_and_symbolic_sizes(name, target, rng):
     ir.register_packed_func(name)(lambda x: (np.sort(x), np.argsort(x)))
     exe = compile_call(name, [(["n"], "float32"), (["n"], "int64")], shape=["n"])
     for size in (0, 5, 1000):
@@ -218,24 +219,24 @@ def test_a_function_is_an_op_with_several_results_and_symbolic_sizes(name, rng):
         np.testing.assert_array_equal(order, -np.argsort(x), strict=True)
 
 
-def test_a_numpy_scalar_serves_as_a_result_without_axes(name):
+def test_a_numpy_scalar_serves_as_a_result_without_axes(name, target):
     ir.register_packed_func(name)(np.sum)
     (total,) = compile_call(name, [([], "float32")])(np.float32([1, 2, 3, 4]))
     np.testing.assert_array_equal(total, np.array(-20, "float32"), strict=True)
 
 
-def test_an_op_is_never_shared_folded_or_dropped(name):
+def test_an_op_is_never_shared_folded_or_dropped(name, target):
     calls = []
     ir.register_packed_func(name)(lambda x: calls.append(x) or x + len(calls))
     b = NetBuilder()
     ones = b.fill_constant([2], 1, dtype="int32")
     first, second, _ = (b.call_packed(name, [ones], [([2], "int32")])[0] for _ in range(3))
-    exe = cinn.compile(b.build(), [first, second])
+    exe = compile_program(b.build(), [first, second])
     assert calls == []
     assert [y.tolist() for y in exe() + exe()] == [[2, 2], [3, 3], [5, 5], [6, 6]]
 
 
-def test_an_op_may_keep_and_change_its_arguments(name):
+def test_an_op_may_keep_and_change_its_arguments(name, target):
     kept = []
 
     @ir.register_packed_func(name)
@@ -247,7 +248,7 @@ def test_an_op_may_keep_and_change_its_arguments(name):
     x = b.create_input("float32", [3], "x")
     assert b.call_packed(name, [x], []) == []
     y = b.negative(x)
-    exe = cinn.compile(b.build(), [y])
+    exe = compile_program(b.build(), [y])
     data = np.float32([1, 2, 3])
     assert exe(data)[0].tolist() == [-1, -2, -3]
     exe(data * 2)
@@ -255,16 +256,16 @@ def test_an_op_may_keep_and_change_its_arguments(name):
     assert [array.tolist() for array in kept] == [[101, 102, 103], [102, 104, 106]]
 
 
-def test_an_op_may_call_an_executable(name):
+def test_an_op_may_call_an_executable(name, target):
     b = NetBuilder()
     y = b.abs(b.create_input("float32", [4], "x"))
-    inner = cinn.compile(b.build(), [y])
+    inner = compile_program(b.build(), [y])
     ir.register_packed_func(name)(inner)
     (got,) = compile_call(name, [([4], "float32")])(np.float32([1, -2, 3, -4]))
     assert got.tolist() == [-2, -4, -6, -8]
 
 
-def test_an_executable_keeps_its_function_alive_and_then_lets_it_go(name):
+def test_an_executable_keeps_its_function_alive_and_then_lets_it_go(name, target):
     function = Polynomial(1, 1)
     alive = weakref.ref(function)
     ir.register_packed_func(name)(function)
@@ -288,7 +289,7 @@ def test_an_executable_keeps_its_function_alive_and_then_lets_it_go(name):
     ],
     ids=["shape", "dtype", "two", "none", "string"],
 )
-def test_the_results_of_an_op_are_checked(name, result, builtin, message):
+def test_the_results_of_an_op_are_checked(name, target, result, builtin, message):
     ir.register_packed_func(name)(lambda x: result)
     exe = compile_call(name, [([4], "float32")])
     with pytest.raises(builtin, match=f"call_packed.*{message}"):

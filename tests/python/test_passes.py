@@ -51,7 +51,7 @@ def test_pass_alone_keeps_values(name, full):
 
 @pytest.mark.sampled(10)
 @pytest.mark.parametrize("seed", range(6000, 6100))
-def test_passes_in_any_order_keep_values(seed, rng):
+def test_passes_in_any_order_keep_values(seed, target, rng):
     random_program(seed).check([str(name) for name in rng.choice(PASSES, 8)])
 
 

@@ -5,6 +5,8 @@ import pytest
 from support.programs import PIPELINES
 from support.random_steps import large_input, random_program
 
+pytestmark = pytest.mark.usefixtures("target")
+
 
 @pytest.mark.sampled(80)
 @pytest.mark.parametrize("seed", range(1000))
@@ -24,6 +26,7 @@ def test_large_shapes(seed):
     random_program(seed, first_step=large_input).check(PIPELINES["default"], PIPELINES["cautious"])
 
 
+@pytest.mark.cpu_only
 @pytest.mark.sampled(20)
 @pytest.mark.parametrize("seed", range(2000, 2060))
 def test_each_instruction_set(seed, cpu):

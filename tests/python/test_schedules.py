@@ -9,6 +9,8 @@ from support.layers import layer_norm, rms_norm, softmax_op
 from support.model import shape_of
 from support.programs import compiled, expect_close, expect_same
 
+pytestmark = pytest.mark.usefixtures("target")
+
 END = 2**31 - 1
 MATRICES = [
     *[(1, 1), (2, 3), (5, 17), (17, 1), (1, 1000), (64, 64), (33, 1000), (1000, 33), (1031, 1021)],
@@ -30,7 +32,7 @@ def shapes(options):
 
 
 @pytest.fixture(params=["static", "symbolic"])
-def verify(request, set_num_threads):
+def verify(request, target, set_num_threads):
     """Checks a function against NumPy, and that its bits do not depend on the thread count."""
 
     def verify(expect, function, *arrays):
@@ -41,7 +43,7 @@ def verify(request, set_num_threads):
         print(executable.explain())
         expect(executable, function, *arrays)
         first = executable(*arrays)
-        for count in (1, 3, 8):
+        for count in (1, 3, 8) if target == "cpu" else (1,):
             set_num_threads(count)
             for got, want in zip(executable(*arrays), first, strict=True):
                 assert got.tobytes() == want.tobytes(), f"other bits on {count} threads"

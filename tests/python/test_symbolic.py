@@ -11,6 +11,8 @@ from support.layers import layer_norm
 from support.model import shape_of
 from support.programs import PIPELINES, compiled, expect_close, expect_same
 
+pytestmark = pytest.mark.usefixtures("target")
+
 END = 2**31 - 1
 LENGTHS = [0, 1, 2, 7, 16, 33, 130]
 SHAPES = [*itertools.product(LENGTHS, repeat=2), (3, 100_003), (50_001, 3), (700, 1025)]

@@ -15,6 +15,28 @@ PIPELINES = {
 }
 
 
+# The fixture of this name sets it.
+target = "cpu"
+
+
+class ReadBack:
+    """An executable for the GPU whose results are copied to the host."""
+
+    def __init__(self, executable):
+        self.executable = executable
+
+    def __call__(self, *arrays, **options):
+        return [np.asarray(result) for result in self.executable(*arrays, **options)]
+
+    def __getattr__(self, name):
+        return getattr(self.executable, name)
+
+
+def compile_program(program, outputs, passes=()):
+    executable = cinn.compile(program, outputs, target, passes=list(passes))
+    return ReadBack(executable) if target == "cuda" else executable
+
+
 def _listed(results):
     return list(results) if isinstance(results, list | tuple) else [results]
 
@@ -32,7 +54,7 @@ def build(function, *arrays, shapes=None):
 
 
 def compiled(function, *arrays, shapes=None, passes=()):
-    return cinn.compile(*build(function, *arrays, shapes=shapes), passes=list(passes))
+    return compile_program(*build(function, *arrays, shapes=shapes), passes)
 
 
 def run(function, *arrays, **options):

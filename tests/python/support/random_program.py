@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import cinn
 from cinn.frontend import NetBuilder
 from support.compare import assert_same, assert_within
 from support.dtypes import epsilon, is_float, sample, widen
 from support.model import Model
+from support.programs import compile_program
 
 LARGEST_SIZE = 400_000
 LARGEST_VALUE = 1e4  # Clear of overflow in float16.
@@ -134,7 +134,7 @@ class RandomProgram:
         # pytest shows what a test printed only if it fails.
         print(program, "\nfetched:", *[value.variable for value in outputs])
         for passes in pipelines:
-            executable = cinn.compile(program, [value.variable for value in outputs], passes=passes)
+            executable = compile_program(program, [value.variable for value in outputs], passes)
             for i, binding in enumerate(self.bindings):
                 print("passes:", passes, "symbols:", binding)
                 results = executable(*[value.arrays[i] for value in self.inputs])
