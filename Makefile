@@ -1,9 +1,10 @@
 # Every target does its own set-up: system packages, the environment in .venv, and the build.
 #
 #   make demo       compile and run a transformer block's kernels
-#   make test       the tests and the checks
+#   make test       the tests and the checks, with an emulator for the GPU
 #   make test-full  also the long suites, sanitizers, LLVM 22 and the wheel
 #   make bench      the benchmarks, beside the peers
+#   make gpu-check  the tests and the benchmark on a GPU; see gpu.mk
 #   make format     format all code
 #
 # LLVM_DIR, the folder of LLVMConfig.cmake, selects another LLVM than the system's default.
@@ -24,9 +25,13 @@ export PYTHONPATH := $(CURDIR)/python
 PACKAGES := g++ cmake ninja-build ccache llvm-dev zlib1g-dev libzstd-dev libgtest-dev \
             python3-dev python3-venv
 # The checkers are pinned: a new release formats differently or finds new things.
-TOOLS := "pybind11>=3.0" "numpy>=1.26" "ml_dtypes>=0.4" pytest mpmath \
+TOOLS := "pybind11>=3.0" "numpy>=1.26" "ml_dtypes>=0.4" "pytest>=8.4" pytest-xdist mpmath \
+         "nvidia-cuda-nvrtc==13.0.*" "nvidia-cuda-runtime==13.0.*" cuda-pathfinder \
          "ruff==0.17.*" "mypy==2.5.*" "clang-format==23.*" "clang-tidy==23.*"
-CPP_FILES = $(shell find cpp tests/cpp $(wildcard examples) -name '*.cc' -o -name '*.h')
+CPP_FILES = $(shell find cpp tests $(wildcard examples) -name '*.cc' -o -name '*.h')
+CUDA_DIR = $$($(PYTHON) -c 'from nvidia import cu13; print(cu13.__path__[0])')
+# A C++ program finds the emulated driver by its name. Python tests load it themselves.
+ON_EMULATOR := LD_LIBRARY_PATH=$(CURDIR)/build/emulator
 
 # $(call apt-install,PACKAGES) installs them unless all are there.
 define apt-install
@@ -40,7 +45,8 @@ endef
 
 # $(call build,FOLDER,CMAKE OPTIONS,TARGETS) builds incrementally.
 define build
-cmake -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DCINN_BUILD_TESTS=ON $(2)
+cmake -S . -B $(1) -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DCINN_BUILD_TESTS=ON \
+    -DCINN_CUDA_DIR=$(CUDA_DIR) $(2)
 cmake --build $(1) -j $(JOBS) --target $(3)
 endef
 
@@ -48,8 +54,8 @@ WITH_PYTHON = -DCINN_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) \
               -Dpybind11_DIR=$$($(PYTHON) -m pybind11 --cmakedir)
 WITH_LLVM = -DLLVM_DIR=$(LLVM_DIR)
 
-.PHONY: demo test test-full bench format clean packages extension test-cpp test-python lint tidy \
-        test-sanitized test-newest-llvm test-wheel
+.PHONY: demo test test-full bench format clean packages extension emulator test-cpp test-python \
+        lint tidy test-sanitized test-newest-llvm test-wheel
 
 demo: extension
 	$(PYTHON) examples/demo.py
@@ -92,14 +98,18 @@ extension: .venv/tools.stamp
 	$(call build,$(BUILD),$(WITH_PYTHON) $(WITH_LLVM),_core)
 	install -C $(BUILD)/_core*.so python/cinn/
 
+emulator: .venv/tools.stamp
+	$(PYTHON) tests/python/support/emulator.py
+
 # The parts of `test`.
 
-test-cpp: .venv/tools.stamp
-	$(call build,$(BUILD),$(WITH_PYTHON) $(WITH_LLVM),_core cinn_tests)
+test-cpp: emulator
+	$(call build,$(BUILD),$(WITH_PYTHON) $(WITH_LLVM),_core cinn_tests cinn_gpu_tests)
 	$(BUILD)/cinn_tests --gtest_brief=1
+	$(ON_EMULATOR) $(BUILD)/cinn_gpu_tests --gtest_brief=1
 
 test-python: extension
-	$(PYTHON) -m pytest -q $(PYTEST_OPTIONS)
+	$(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal $(PYTEST_OPTIONS)
 
 lint: .venv/tools.stamp
 	$(BIN)/ruff check
@@ -108,17 +118,20 @@ lint: .venv/tools.stamp
 	@echo clang-format --dry-run
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 
-tidy: .venv/tools.stamp
+tidy: emulator
 	@echo clang-tidy
-	@printf '%s\n' $(filter %.cc,$(CPP_FILES)) | xargs -P $(JOBS) -I {} $(BIN)/clang-tidy --quiet {} -- \
-	    -std=c++20 -Icpp -DCINN_VERSION='"0"' -isystem $$(llvm-config --includedir) \
+	@find tests/emulator -name '*.cc' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/emulator
+	@printf '%s\n' $(filter-out tests/emulator/%,$(filter %.cc,$(CPP_FILES))) | \
+	    xargs -P $(JOBS) -I {} $(BIN)/clang-tidy --quiet {} -- -std=c++20 -Icpp \
+	    -DCINN_VERSION='"0"' -isystem $$(llvm-config --includedir) -isystem $(CUDA_DIR)/include \
 	    $$($(PYTHON) -m pybind11 --includes | sed 's/-I/-isystem /g')
 
 # The further parts of `test-full`.
 
-test-sanitized: packages
-	$(call build,build/sanitized,$(WITH_LLVM) -DCINN_SANITIZE=$(SANITIZERS),cinn_tests)
+test-sanitized: emulator
+	$(call build,build/sanitized,$(WITH_LLVM) -DCINN_SANITIZE=$(SANITIZERS),cinn_tests cinn_gpu_tests)
 	build/sanitized/cinn_tests --gtest_brief=1
+	$(ON_EMULATOR) build/sanitized/cinn_gpu_tests --gtest_brief=1
 
 # A copy of the package gets this extension, so that python/ keeps its own.
 test-newest-llvm: override LLVM_DIR := /usr/lib/llvm-$(NEWEST_LLVM)/lib/cmake/llvm
@@ -129,9 +142,11 @@ test-newest-llvm: .venv/tools.stamp
 	rm -rf build/newest-llvm/python
 	cp -r python build/newest-llvm/
 	install build/newest-llvm/_core*.so build/newest-llvm/python/cinn/
-	PYTHONPATH=$(CURDIR)/build/newest-llvm/python $(PYTHON) -m pytest -q
+	PYTHONPATH=$(CURDIR)/build/newest-llvm/python $(PYTHON) -m pytest -q -n $(JOBS) --target=cpu
 
 test-wheel: .venv/tools.stamp
 	rm -rf build/wheel
 	$(PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/wheel .
 	tools/check_wheel.sh $(PYTHON) build/wheel/*.whl
+
+include gpu.mk

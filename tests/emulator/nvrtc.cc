@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <vector>
 
 #include "cache.h"
 #include "image.h"
@@ -40,7 +41,10 @@ nvrtcResult CompileForReal(_nvrtcProgram& program, int count, const char* const*
   nvrtcResult result = REAL(nvrtcCreateProgram)(&real, program.source.c_str(), program.name.c_str(),
                                                 0, nullptr, nullptr);
   if (result != NVRTC_SUCCESS) return result;
-  result = REAL(nvrtcCompileProgram)(real, count, options);
+  // NVRTC's own cache is in the driver, behind private entry points that the emulator lacks.
+  std::vector<const char*> all(options, options + count);
+  if (std::ranges::count(all, std::string_view("--no-cache")) == 0) all.push_back("--no-cache");
+  result = REAL(nvrtcCompileProgram)(real, all.size(), all.data());
   size_t size = 1;
   REAL(nvrtcGetProgramLogSize)(real, &size);
   program.log.resize(size - 1);
@@ -85,15 +89,16 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
   for (int i = 0; i < count; ++i) settings += Str(options[i], ' ');
   const std::string path =
       CachePath(Str(EMULATOR_NVRTC_VERSION, settings, program->name, '\n', program->source)) +
-      ".nvrtc";
+      ".out";
   if (std::filesystem::exists(path)) {
     const std::string saved = ReadFile(path);
-    program->log = saved.substr(0, saved.find('\0'));
-    program->image = saved.substr(program->log.size() + 1);
+    const size_t start = saved.find('\n') + 1;
+    program->log = saved.substr(start, std::stoul(saved));
+    program->image = saved.substr(start + program->log.size());
   } else {
     const nvrtcResult result = CompileForReal(*program, count, options);
     if (result != NVRTC_SUCCESS) return result;
-    WriteFile(path, program->log + '\0' + program->image);
+    WriteFile(path, Str(program->log.size(), '\n', program->log, program->image));
   }
   if (program->image.empty()) return NVRTC_SUCCESS;  // A virtual architecture gives no cubin.
   if (CubinSize(program->image.data()) != program->image.size()) return NVRTC_ERROR_INTERNAL_ERROR;
