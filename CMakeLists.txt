@@ -73,10 +73,10 @@ if(CINN_BUILD_TESTS)
   add_executable(cinn_tests ${CINN_TESTS})
   target_link_libraries(cinn_tests PRIVATE cinn GTest::gtest_main)
   if(CINN_CUDA_DIR)
-    # They need two GPUs of sm_90, as tests/emulator gives.
+    # They run with the build folder of tests/emulator on LD_LIBRARY_PATH.
     file(GLOB CINN_GPU_TESTS CONFIGURE_DEPENDS tests/cpp/cuda/*.cc)
     add_executable(cinn_gpu_tests ${CINN_GPU_TESTS})
     target_include_directories(cinn_gpu_tests SYSTEM PRIVATE ${CINN_CUDA_DIR}/include)
-    target_link_libraries(cinn_gpu_tests PRIVATE cinn GTest::gtest_main ${CMAKE_DL_LIBS})
+    target_link_libraries(cinn_gpu_tests PRIVATE cinn GTest::gtest ${CMAKE_DL_LIBS})
   endif()
 endif()
