@@ -60,11 +60,11 @@ std::string Source(size_t rank, int64_t word_bytes, Direction direction) {
   }
   const std::string element = Str("*(", word, "*)(strided + offset)");
   return Str("extern \"C\" __global__ void __launch_bounds__(", kThreads, ") strided_copy(", word,
-             "* dense, unsigned char* strided, long long count", parameters, ") {\n",
-             "  const long long step = (long long)gridDim.x * blockDim.x;\n",
+             "* dense, unsigned char* strided, long long first, long long count", parameters,
+             ") {\n", "  const long long step = (long long)gridDim.x * blockDim.x;\n",
              "  for (long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x; i < count; "
              "i += step) {\n",
-             "    long long rest = i, offset = 0;\n", walk, "    ",
+             "    long long rest = i, offset = first;\n", walk, "    ",
              direction == Direction::kToDense ? "dense[i] = " + element : element + " = dense[i]",
              ";\n  }\n}\n");
 }
@@ -99,12 +99,16 @@ void Copy(const Tensor& dense, const StridedArray& array, Direction direction, c
   if (axes[0].extent == 1) axes.erase(axes.begin());
 
   const int64_t count = dense.bytes() / word_bytes;
+  // The kernel is given the array's lowest address, as kernels are for any buffer.
+  uint64_t first = 0;
+  for (const Axis& axis : axes) first -= std::min<int64_t>(0, (axis.extent - 1) * axis.stride);
   runtime::cuda::Launch launch{
       .function = ModuleFor(Source(axes.size(), word_bytes, direction), queue.device().capability())
                       .Function(queue.device(), "strided_copy", 0),
       .blocks = static_cast<unsigned>(std::min((count - 1) / kThreads + 1, kMaxBlocks)),
       .threads = kThreads,
-      .arguments = {AddressOf(dense.data()), AddressOf(array.data), static_cast<uint64_t>(count)}};
+      .arguments = {AddressOf(dense.data()), AddressOf(array.data) - first, first,
+                    static_cast<uint64_t>(count)}};
   for (const Axis& axis : axes) {
     launch.arguments.push_back(axis.extent);
     launch.arguments.push_back(axis.stride);
