@@ -5,8 +5,7 @@
 #include <nvrtc.h>
 #pragma GCC visibility pop
 
-#include <cstdio>
-#include <cstdlib>
+#include <stdexcept>
 #include <vector>
 
 #include "cache.h"
@@ -27,10 +26,7 @@ void* RealFunction(const char* name) {
   static void* const library = dlopen(EMULATOR_NVRTC_BUILTINS, RTLD_NOW) != nullptr
                                    ? dlopen(EMULATOR_NVRTC, RTLD_NOW)
                                    : nullptr;
-  if (library == nullptr) {
-    std::fprintf(stderr, "the emulator cannot load NVRTC: %s\n", dlerror());
-    std::abort();
-  }
+  if (library == nullptr) throw std::runtime_error("the emulator cannot load " EMULATOR_NVRTC);
   return dlsym(library, name);
 }
 

@@ -33,24 +33,26 @@ std::atomic<bool> is_forked = false;
 /// Plain bytes, because a thread may fail after its destructors have run.
 thread_local char last_reason[4096];
 
+CUresult Report(const char* name, const Failure& failure) {
+  std::snprintf(last_reason, sizeof last_reason, "%s: %s", name, failure.what());
+  if (failure.is_fault) RecordFault(last_reason);
+  return failure.result;
+}
+
 }  // namespace
 
 CUresult Call(const std::function<void()>& body, const char* name) {
   if (is_forked) return CUDA_ERROR_NOT_INITIALIZED;
   const std::lock_guard lock(Global<State>().mutex);
-  Failure failure{};
   try {
     Require(Global<State>().initialized, CUDA_ERROR_NOT_INITIALIZED, "cuInit was not called");
     body();
     return CUDA_SUCCESS;
-  } catch (const Failure& caught) {
-    failure = caught;
+  } catch (const Failure& failure) {
+    return Report(name, failure);
   } catch (const std::exception& error) {
-    failure = {CUDA_ERROR_UNKNOWN, error.what(), true};
+    return Report(name, {CUDA_ERROR_UNKNOWN, error.what(), true});
   }
-  std::snprintf(last_reason, sizeof last_reason, "%s: %s", name, failure.reason.c_str());
-  if (failure.is_fault) RecordFault(last_reason);
-  return failure.result;
 }
 
 int64_t& Value(const std::string& name) { return Global<State>().values.at(name); }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <stdexcept>
 #include <string>
 
 #include "text.h"
@@ -21,9 +22,11 @@ struct CUctx_st {
 
 namespace emulator {
 
-struct Failure {
+struct Failure : std::runtime_error {
+  Failure(CUresult result, const std::string& reason, bool is_fault)
+      : std::runtime_error(reason), result(result), is_fault(is_fault) {}
+
   CUresult result;
-  std::string reason;
   bool is_fault;  // The test fails even if the caller ignores the result.
 };
 

@@ -1,6 +1,6 @@
 #include "driver/module.h"
 
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "driver/memory.h"
@@ -25,7 +25,7 @@ struct CUmod_st : emulator::Object {
   int architecture = 0;
   std::string cubin;
   std::string source;
-  std::optional<emulator::HostCode> code;
+  std::unique_ptr<emulator::HostCode> code;
   bool optimised = false;
   std::map<std::string, CUfunction> functions;
 };
@@ -45,7 +45,8 @@ void Run(const CUfunc_st& function, const Grid& grid, std::vector<unsigned long 
   Require(!module.destroyed, CUDA_ERROR_LAUNCH_FAILED, function.name,
           " was unloaded before its launch had finished");
   if (!module.optimised && int64_t{grid.blocks} * grid.threads >= kThreadsWorthOptimising) {
-    module.code = HostCode(module.source, module.optimised = true);
+    module.code = std::make_unique<HostCode>(module.source, true);
+    module.optimised = true;
   }
   const Entry& entry = *module.code->Find(function.name);
   std::string fault;
@@ -63,7 +64,7 @@ void Run(const CUfunc_st& function, const Grid& grid, std::vector<unsigned long 
     regions.push_back({module.code->image(), false, "the module's constants"});
     fault = RunGrid(entry, grid, arguments, regions);
   } catch (const Failure& failure) {
-    fault = failure.reason;
+    fault = failure.what();
   }
   ++Value("kernels_run");
   Require(fault.empty(), CUDA_ERROR_LAUNCH_FAILED, function.name, "<<<", grid.blocks, ", ",
@@ -122,7 +123,7 @@ CUresult cuModuleLoadData(CUmodule* handle, const void* image) {
     module.architecture = architecture;
     module.cubin.assign(cubin, CubinSize(cubin));
     module.source = rest.substr(rest.find('\n') + 1);
-    module.code.emplace(module.source, false);
+    module.code = std::make_unique<HostCode>(module.source, false);
     *handle = &module;
     ++Value("module_loads");
   });

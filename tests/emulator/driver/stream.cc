@@ -34,8 +34,8 @@ void Run(Work& work) {
   try {
     if (work.action && work.context->fault.empty()) work.action();
   } catch (const Failure& failure) {
-    work.context->fault = failure.reason;
-    RecordFault(failure.reason);
+    work.context->fault = failure.what();
+    RecordFault(failure.what());
   }
   work.action = nullptr;
   work.done = true;

@@ -156,7 +156,7 @@ void Fault(const std::string& what) {
   __builtin_unreachable();
 }
 
-std::span<char> Stacks() { return stacks; }
+std::span<char> Stacks() noexcept { return stacks; }
 
 void Trap(const char* what, unsigned line) { Fault(Str(what, " on line ", line)); }
 

@@ -19,6 +19,6 @@ std::string RunBlock(const Entry& entry, const unsigned long long* arguments, bo
 [[noreturn]] void Fault(const std::string& what);
 
 /// Where all threads keep their local memory.
-std::span<char> Stacks();
+std::span<char> Stacks() noexcept;
 
 }  // namespace emulator

@@ -25,8 +25,8 @@ std::string RunGrid(const Entry& entry, const Grid& grid,
     for (unsigned i = 0; i < grid.blocks; ++i) {
       position.block.x = reversed ? grid.blocks - 1 - i : i;
       PoisonSharedMemory();
-      const std::string fault =
-          RunBlock(entry, arguments.data(), reversed != (i % 2 == 1 && journal == nullptr));
+      const bool warps_reversed = grid.blocks > kFewBlocks ? i % 2 == 0 : reversed;
+      const std::string fault = RunBlock(entry, arguments.data(), warps_reversed);
       if (!fault.empty()) return Str("block ", position.block.x, ", ", fault);
     }
     return "";
