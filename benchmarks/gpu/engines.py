@@ -26,7 +26,8 @@ def prepare_inductor(workload: str, dtype: str, inputs: list[torch.Tensor]) -> C
 
 def prepare_xla(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:
     function = with_jax.jitted(workload, needs_float64=inputs[0].dtype == torch.float64)
-    return partial(function, *map(jnp.from_dlpack, inputs))
+    # Copies, or a thread of XLA's may release PyTorch's memory during exit, which aborts.
+    return partial(function, *(jnp.from_dlpack(x).copy() for x in inputs))
 
 
 ENGINES: dict[str, Prepare] = {

@@ -35,6 +35,7 @@ def repeat(call: Call, count: int) -> None:
 def device_seconds(call: Call) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     repeat(call, 3)
+    torch.cuda.synchronize()  # XLA starts on an idle device, so all do.
     start.record()
     repeat(call, CALLS)
     end.record()
