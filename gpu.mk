@@ -16,7 +16,7 @@ GPU_BUILD := build/gpu
 # A copy of the package gets this extension, so that python/ keeps its own. XLA would otherwise
 # take most of the device's memory in each process.
 GPU_RUN := env PYTHONPATH=$(CURDIR)/$(GPU_BUILD)/python XLA_PYTHON_CLIENT_PREALLOCATE=false
-GPU_PYTEST := $(GPU_PYTHON) -m pytest -q --gpu
+GPU_PYTEST := $(GPU_PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --gpu
 SANITIZED_TESTS := tests/python/test_cuda_schedules.py tests/python/test_random_programs.py
 
 .PHONY: gpu-check gpu-build gpu-test gpu-sanitize gpu-bench
@@ -34,13 +34,13 @@ gpu-build:
 	install $(GPU_BUILD)/_core*.so $(GPU_BUILD)/python/cinn/
 
 gpu-test: gpu-build
-	$(GPU_RUN) $(GPU_PYTEST) -n $(JOBS)
+	$(GPU_RUN) $(GPU_PYTEST)
 
 gpu-sanitize: gpu-build
 	if ! command -v compute-sanitizer; then echo "skipped: no compute-sanitizer"; exit; fi; \
 	for tool in memcheck racecheck; do \
 	  $(GPU_RUN) compute-sanitizer --tool $$tool --error-exitcode 1 --target-processes all \
-	      $(GPU_PYTEST) -n $(JOBS) $(SANITIZED_TESTS); \
+	      $(GPU_PYTEST) --few $(SANITIZED_TESTS); \
 	done
 
 gpu-bench: gpu-build

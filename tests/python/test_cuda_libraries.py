@@ -1,13 +1,10 @@
 """Device arrays and streams of PyTorch, CuPy and JAX. They need a real GPU, and so `--gpu`."""
 
-import functools
-
 import numpy as np
 import pytest
 
-import cinn
 from cinn.framework import Tensor
-from cinn.frontend import NetBuilder
+from support.device_arrays import assert_holds, reverser
 
 X = np.arange(35, dtype="float32").reshape(5, 7)
 BUSY_CYCLES = 200_000_000  # About a tenth of a second, in which the host gets far ahead.
@@ -42,15 +39,8 @@ def jax(library, monkeypatch):
     return jax
 
 
-@functools.cache
-def reverser(dtype="float32"):
-    b = NetBuilder()
-    y = b.reverse(b.create_input(dtype, ["rows", "columns"], "x"), [0, 1])
-    return cinn.compile(b.build(), [y], "cuda")
-
-
 def assert_reversed(got, x):
-    np.testing.assert_array_equal(np.asarray(got), np.flip(x), strict=True)
+    assert_holds(got, np.flip(x))
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16", "bfloat16", "float64"])

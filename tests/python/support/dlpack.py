@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-CPU, CUDA, ROCM, CUDA_MANAGED = 1, 2, 10, 13
+CPU, CUDA, PINNED, ROCM, CUDA_MANAGED = 1, 2, 3, 10, 13
 READ_ONLY, IS_COPY = 1, 2
 TYPE_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
 Release = ctypes.CFUNCTYPE(None, c_void_p)  # Calling one gives up the interpreter's lock.
