@@ -59,7 +59,8 @@ void HoldArray(py::handle self, py::handle array, int device) {
 void WriteArray(py::handle self, py::handle array) {
   const ArrayArgument argument(array);
   const Tensor source = argument.Read();
-  RunWithoutGil([&, tensor = Self(self)] { tensor.CopyFrom(source); });
+  const Tensor target = Self(self);  // Another thread may give `self` new memory meanwhile.
+  RunWithoutGil([&] { target.CopyFrom(source); });
 }
 
 /// `stream` is DLPack's number: -1 stands for a consumer that does its own waiting.
