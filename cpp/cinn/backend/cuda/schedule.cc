@@ -337,6 +337,7 @@ class RowScheduler {
       // Each block leaves a row of partial results, so they are few.
       const Dim busy = ir::Min(schedule_.tasks, chips_ * kBusyThreads / schedule_.threads);
       schedule_.blocks = ir::Max(busy, CeilDiv(schedule_.tasks, kColumnSteps));
+      schedule_.resident_blocks = kMostKeepingThreads / schedule_.threads;
     }
     schedule_.blocks = ir::Min(schedule_.blocks, context_.architecture.grid_blocks);
   }

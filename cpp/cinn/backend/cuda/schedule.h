@@ -31,6 +31,9 @@ struct RowSchedule {
   Dim chunks = 1;  // The teams, each in another block, that share a row.
   Dim tasks;       // Each is a block's rows and one chunk.
   Dim blocks;
+  /// The blocks that must fit a multiprocessor at once. With 0 the assembler chooses, and may
+  /// spill.
+  int resident_blocks = 0;
   Keeping keeping = Keeping::kNothing;
   std::vector<Walk> walks;  // For each sweep.
 

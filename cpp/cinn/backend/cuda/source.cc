@@ -69,7 +69,7 @@ class Generator {
     Writer out(prelude_, buffers_, HasNarrowIndices(phase));
     const int shared_bytes = WriteRows(out, phase, rows, partial_axis);
     AddFunction(out, {.blocks = rows.blocks, .threads = rows.threads, .shared_bytes = shared_bytes},
-                rows.str(phase));
+                rows.str(phase), rows.resident_blocks);
   }
 
   /// The first phase, but for the stores of its reductions, which depend on the schedule.
@@ -153,9 +153,10 @@ class Generator {
     return Load(type, buffer, ir::Flatten(index, shape).expr());
   }
 
-  void AddFunction(const Writer& out, runtime::Plan::GpuLaunch launch, std::string schedule) {
+  void AddFunction(const Writer& out, runtime::Plan::GpuLaunch launch, std::string schedule,
+                   int resident_blocks = 0) {
     launch.function = Str("phase", source_.functions.size());
-    source_.text += "\n" + out.Finish(launch);
+    source_.text += "\n" + out.Finish(launch, resident_blocks);
     source_.functions.push_back({std::move(launch), std::move(schedule)});
   }
 

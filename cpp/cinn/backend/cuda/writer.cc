@@ -217,7 +217,7 @@ void Writer::Hoist(std::span<const Expr> roots, AxisSet axes) {
   for (size_t i = 0; i < hoisted.size(); ++i) Bind(hoisted[i], Named(hoisted[i], texts[i]));
 }
 
-std::string Writer::Finish(runtime::Plan::GpuLaunch& launch) const {
+std::string Writer::Finish(runtime::Plan::GpuLaunch& launch, int resident_blocks) const {
   std::vector<std::string> parameters;
   for (const auto& [buffer, written] : is_written_) {
     launch.buffers.push_back(buffer);
@@ -228,8 +228,9 @@ std::string Writer::Finish(runtime::Plan::GpuLaunch& launch) const {
   for (size_t i = 0; i < sizes_.size(); ++i) parameters.push_back(Str("int64 n", i));
   launch.checks_indices = checks_indices_;
   if (checks_indices_) parameters.emplace_back("uint64* failure");
-  return Str("extern \"C\" __global__ void __launch_bounds__(", launch.threads, ") ",
-             launch.function, "(\n    ", Join(parameters, ",\n    "), ") {\n", body_, "}\n");
+  return Str("extern \"C\" __global__ void __launch_bounds__(", launch.threads,
+             resident_blocks == 0 ? "" : Str(", ", resident_blocks), ") ", launch.function,
+             "(\n    ", Join(parameters, ",\n    "), ") {\n", body_, "}\n");
 }
 
 std::string AllOf(std::vector<std::string> conditions) {

@@ -69,7 +69,7 @@ class Writer {
   const std::string& Pointer(const Expr& place, bool written);
 
   /// Gives the function's source, and fills in the arguments of `launch`.
-  std::string Finish(runtime::Plan::GpuLaunch& launch) const;
+  std::string Finish(runtime::Plan::GpuLaunch& launch, int resident_blocks) const;
 
  private:
   bool IsLeaf(const Expr& node) const;
