@@ -17,7 +17,7 @@ GPU_BUILD := build/gpu
 # take most of the device's memory in each process.
 GPU_RUN := env PYTHONPATH=$(CURDIR)/$(GPU_BUILD)/python XLA_PYTHON_CLIENT_PREALLOCATE=false
 GPU_PYTEST := $(GPU_PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --gpu
-SANITIZED_TESTS := tests/python/test_cuda_schedules.py tests/python/test_random_programs.py
+SANITIZED_TESTS := $(addprefix tests/python/test_,cuda_schedules.py cuda_bounds.py random_programs.py)
 
 .PHONY: gpu-check gpu-build gpu-test gpu-sanitize gpu-bench
 
