@@ -64,12 +64,13 @@ ForeignArray ReadCapsule(py::object owner) {
   array.shape.assign(tensor->shape, tensor->shape + tensor->rank);
   if (!IsContiguous(*tensor)) {
     for (int32_t d = 0; d < tensor->rank; ++d) {
-      array.byte_strides.push_back(tensor->strides[d] * array.type.bytes());
+      // CuPy divides a negative stride as an unsigned number, which wrapping around undoes.
+      const uint64_t bytes = static_cast<uint64_t>(tensor->strides[d]) * array.type.bytes();
+      array.byte_strides.push_back(static_cast<int64_t>(bytes));
     }
   }
   // Such as PyTorch's tensors that only stand for zeros. A kernel's fault would end the context.
-  if (tensor->data == nullptr && array.device != runtime::kHost &&
-      std::ranges::count(array.shape, 0) == 0) {
+  if (tensor->data == nullptr && std::ranges::count(array.shape, 0) == 0) {
     throw ValueError("expected an array with memory of its own, got a null address: clone it");
   }
   array.data = static_cast<char*>(tensor->data) + tensor->byte_offset;
@@ -96,9 +97,12 @@ bool RequiresGrad(py::handle producer) {
          Steal(PyObject_GetAttr(producer.ptr(), requires_grad_name)).ptr() == Py_True;
 }
 
-bool IsNegatedView(py::handle producer) {
-  return ClassAttribute(producer, is_neg_name) != nullptr &&
-         Steal(PyObject_CallMethodNoArgs(producer.ptr(), is_neg_name)).ptr() == Py_True;
+/// Its `__dlpack__` passes over this one too.
+void ExpectNotNegated(py::handle producer) {
+  if (ClassAttribute(producer, is_neg_name) != nullptr &&
+      Steal(PyObject_CallMethodNoArgs(producer.ptr(), is_neg_name)).ptr() == Py_True) {
+    throw ValueError("DLPack cannot express a negated view: pass tensor.resolve_neg()");
+  }
 }
 
 }  // namespace
@@ -121,6 +125,7 @@ int DlpackDevice(py::handle object) {
 }
 
 ForeignArray ImportDlpack(py::handle producer, std::optional<runtime::Stream> stream) {
+  ExpectNotNegated(producer);
   const py::object method = producer.attr("__dlpack__");
   const py::dict keywords;
   if (stream) keywords["stream"] = StreamNumber(*stream);
@@ -144,9 +149,7 @@ std::optional<ExchangedArray> ExchangeDlpack(py::handle producer) {
   }
   ForeignArray array = ReadCapsule(DlCapsule(managed));
   if (array.device == runtime::kHost) return {};
-  if (IsNegatedView(producer)) {
-    throw ValueError("DLPack cannot express a negated view: pass tensor.resolve_neg()");
-  }
+  ExpectNotNegated(producer);
   void* stream = nullptr;
   if (exchange->current_stream(managed->tensor.device_type, array.device, &stream) != 0) {
     throw py::error_already_set();

@@ -54,7 +54,7 @@ GpuArgument::GpuArgument(py::handle object) : object_(object) {
   PassingOnRefusal(object, [&] {
     if (std::optional<ExchangedArray> exchanged = ExchangeDlpack(object)) {
       device_ = exchanged->array.device;
-      producer_stream_ = exchanged->stream;
+      exchanged_stream_ = exchanged->stream;
       array_ = std::move(exchanged->array);
     } else if (!py::isinstance<py::array>(object)) {
       device_ = DlpackDevice(object);
@@ -63,11 +63,21 @@ GpuArgument::GpuArgument(py::handle object) : object_(object) {
   if (device_ == runtime::kHost) array_.emplace<ArrayArgument>(object);
 }
 
+std::optional<Stream> GpuArgument::ProducerStream() const {
+  if (exchanged_stream_ || !std::holds_alternative<ForeignArray>(array_)) return exchanged_stream_;
+  // CuPy lacks DLPack's C functions, and tells its stream only here.
+  const py::object interface = py::getattr(object_, "__cuda_array_interface__", py::none());
+  if (!py::isinstance<py::dict>(interface)) return {};
+  const py::object stream = interface.attr("get")("stream");
+  if (stream.is_none()) return {};
+  return Blaming("__cuda_array_interface__", [&] { return ReadStream(stream); });
+}
+
 void GpuArgument::Open(Stream stream, std::vector<py::object>& loans) {
   auto* foreign = std::get_if<ForeignArray>(&array_);
   // On the producer's own stream, our work is in order with its writes and its reuse of memory.
   if (foreign == nullptr ||
-      (producer_stream_ && StreamNumber(*producer_stream_) == StreamNumber(stream))) {
+      (exchanged_stream_ && StreamNumber(*exchanged_stream_) == StreamNumber(stream))) {
     return;
   }
   *foreign = PassingOnRefusal(object_, [&] { return ImportDlpack(object_, stream); });

@@ -19,7 +19,7 @@ class GpuArgument {
 
   int device() const { return device_; }
   /// The stream that the array's library is working on, if it tells.
-  std::optional<runtime::Stream> producer_stream() const { return producer_stream_; }
+  std::optional<runtime::Stream> ProducerStream() const;
 
   /// Makes the array ready for work on `stream`, and adds to `loans` what must outlive that work.
   void Open(runtime::Stream stream, std::vector<pybind11::object>& loans);
@@ -34,7 +34,7 @@ class GpuArgument {
   pybind11::handle object_;
   std::variant<ForeignArray, Tensor, ArrayArgument> array_;
   int device_ = runtime::kHost;
-  std::optional<runtime::Stream> producer_stream_;
+  std::optional<runtime::Stream> exchanged_stream_;  // Set if DLPack's C functions gave the array.
 };
 
 }  // namespace cinn::python

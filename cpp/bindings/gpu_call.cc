@@ -56,9 +56,13 @@ class GpuCall {
     });
   }
 
+  /// Those of `out_` come first, since nothing else makes their library wait for the results.
   Stream ProducerStream() const {
-    for (const Entry& argument : arguments_) {
-      if (const std::optional<Stream> stream = argument.array.producer_stream()) return *stream;
+    const std::span all(arguments_);
+    for (const auto group : {all.subspan(plan_.input_count), all.first(plan_.input_count)}) {
+      for (const Entry& argument : group) {
+        if (const std::optional<Stream> stream = argument.array.ProducerStream()) return *stream;
+      }
     }
     return nullptr;
   }
@@ -108,7 +112,7 @@ py::tuple RunOnGpu(const Plan& plan, const py::tuple& inputs, const py::tuple& o
 
 py::object HostCopy(py::handle array) {
   GpuArgument argument(array);
-  Stream stream = argument.producer_stream().value_or(nullptr);
+  Stream stream = argument.ProducerStream().value_or(nullptr);
   std::vector<py::object> loans;  // A copy to the host is waited for.
   argument.Open(stream, loans);
   const Tensor tensor = argument.Read(stream);

@@ -72,6 +72,17 @@ def test_any_strides_are_written_and_nothing_between(protocol, view, rng):
     assert_holds(out.whole(), whole)
 
 
+def test_negative_strides_are_read_as_cupy_gives_them():
+    class DividesUnsigned(DeviceArray):
+        def lend(self, layout):
+            managed = super().lend(layout)
+            for axis, stride in enumerate(self.like.strides):
+                managed.tensor.strides[axis] = stride % 2**64 // self.like.itemsize
+            return managed
+
+    assert_holds(reverser()(DividesUnsigned(X, np.flip))[0], X)
+
+
 def test_host_arrays_of_any_layout_are_read_and_written(rng):
     for view in WRITABLE:
         x, out = VIEWS[view](sample(rng, (7, 37))), VIEWS[view](np.zeros((7, 37), "float32"))
@@ -95,6 +106,10 @@ def test_torch_tensors_on_the_host_are_read_as_on_the_cpu():
         reverser()(x.clone().requires_grad_())
     with pytest.raises(TypeError, match="layout"):
         reverser()(x.to_sparse())
+    with pytest.raises(ValueError, match="resolve_neg"):
+        reverser()(torch.complex(x, x).conj().imag)
+    with pytest.raises(ValueError, match="null address"):
+        reverser()(torch._efficientzerotensor(X.shape))
 
 
 def test_managed_memory_counts_as_the_devices():
@@ -170,6 +185,31 @@ def test_a_producer_on_another_stream_than_the_calls_is_told_to_order_them():
     assert (x.streams, y.streams) == ([], [first])
     assert_holds(adder()(x, y, stream=second)[0], X + X)
     assert (x.streams, y.streams) == ([second], [first])
+
+
+def with_interface(**interface):
+    x = DeviceArray(X)
+    x.__cuda_array_interface__ = interface
+    return x
+
+
+def test_the_array_interface_names_the_stream():
+    stream = new_stream()
+    for interface, wanted in [({"stream": stream}, stream), ({"stream": None}, 1), ({}, 1)]:
+        x = with_interface(**interface)
+        assert_holds(reverser()(x)[0], np.flip(X))
+        assert x.streams == [wanted]
+    with pytest.raises(ValueError, match=r"__cuda_array_interface__: .*0 or more"):
+        reverser()(with_interface(stream=-1))
+
+
+def test_out_is_written_on_the_stream_of_its_own_library():
+    stream = new_stream()
+    for out in (with_interface(stream=stream), exchanging(stream)(X)):
+        x = exchanging(new_stream())(X)
+        reverser()(x, out=[out])
+        assert x.streams == [stream]
+        assert_holds(out.whole(stream), np.flip(X))
 
 
 def test_both_names_of_the_legacy_stream_are_one_stream():

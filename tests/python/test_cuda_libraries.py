@@ -34,7 +34,7 @@ def cupy(library):
 def jax(library, monkeypatch):
     monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     jax = library("jax")
-    if jax.default_backend() != "gpu":
+    if jax.default_backend() == "cpu":
         pytest.skip("this JAX is not built for CUDA")
     return jax
 
@@ -93,6 +93,17 @@ def test_a_call_follows_torchs_work_and_torch_follows_the_call(torch, runs_on):
         assert_reversed(torch.from_dlpack(y).clone().cpu(), X + 2)
 
 
+def test_torch_reads_out_on_its_current_stream_without_waiting(torch):
+    x = torch.from_numpy(X).cuda()
+    out = torch.zeros_like(x)
+    reverser()(x + 1, out=[out])
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(BUSY_CYCLES)
+        reverser()(x + 2, out=[out])
+        assert_reversed(out.cpu(), X + 2)
+
+
 def test_a_call_can_be_captured_in_torchs_graph(torch):
     x = torch.from_numpy(X).cuda()
     out = torch.zeros_like(x)
@@ -115,10 +126,11 @@ def test_cupy_arrays_go_in_and_come_out(cupy):
     assert_reversed(y, X + 1)
 
 
-def test_cupy_is_written_on_its_own_stream(cupy):
+@pytest.mark.parametrize("is_named", [False, True])
+def test_cupy_is_written_on_its_own_stream(cupy, is_named):
     with cupy.cuda.Stream(non_blocking=True) as stream:
         out = cupy.zeros((7, 5), "float32").T
-        reverser()(cupy.asarray(X) + 1, out=[out], stream=stream)
+        reverser()(cupy.asarray(X) + 1, out=[out], stream=stream if is_named else None)
         assert_reversed(out.get(), X + 1)
 
 
@@ -127,7 +139,7 @@ def test_jax_arrays_go_in_and_come_out(jax, dtype):
     x = X.astype(dtype)
     (y,) = reverser(dtype)(jax.numpy.asarray(x) + 1)
     got = jax.numpy.from_dlpack(y)
-    assert got.device.platform == "gpu"
+    assert got.device == jax.devices()[0]
     assert_reversed(got, (X + 1).astype(dtype))
 
 

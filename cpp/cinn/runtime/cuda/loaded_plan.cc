@@ -7,6 +7,7 @@ namespace {
 constexpr size_t kManyRetired = 64;
 
 Tensor Upload(const Tensor& constant, const Queue& caller) {
+  const OutsideCapture outside;
   const int device = caller.device().ordinal();
   const Queue own(device, caller.device().own_stream());
   // Allocating on another stream may wait for all of them, which would spoil a capture.
