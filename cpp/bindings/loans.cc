@@ -19,7 +19,14 @@ std::deque<Loan>& Loans() {
 }  // namespace
 
 void KeepLoans(std::vector<pybind11::object> owners, int device, runtime::Stream stream) {
-  if (!owners.empty()) Loans().push_back({{device, stream}, std::move(owners)});
+  if (owners.empty()) return;
+  Loan loan{{device, stream}, std::move(owners)};
+  if (loan.needed_until.is_captured()) {
+    // Kept for good, and out of the queue, where it would hold up the others.
+    for (pybind11::object& owner : loan.owners) owner.release();
+  } else {
+    Loans().push_back(std::move(loan));
+  }
 }
 
 void ReturnLoans() {

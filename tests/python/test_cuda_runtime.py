@@ -174,6 +174,20 @@ def test_a_call_joins_a_graph_that_the_caller_captures():
     assert_holds(x.whole(stream.value), 8 * X)
 
 
+def test_a_graph_keeps_its_own_arrays_and_holds_up_no_others():
+    stream = ctypes.c_void_p(new_stream())
+    captured, other = DeviceArray(X), DeviceArray(X)
+    executable = reverser()
+    with current(0):
+        call("cuStreamBeginCapture_v2", stream, 0)
+        for _ in range(10):
+            executable(captured, stream=stream.value)
+        call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_void_p()))
+        call("cuCtxSynchronize")
+    assert_holds(executable(other)[0], np.flip(X))
+    assert (captured.loans, other.loans) == (10, 0)
+
+
 def test_a_callback_takes_and_gives_host_arrays(register):
     seen = []
     register(lambda x: seen.append(x) or np.flip(x))

@@ -17,6 +17,6 @@ Milestone::Milestone(int device, Stream stream) {
   if (!queue.capturing()) event_ = std::make_shared<const Event>(queue.device(), stream);
 }
 
-bool Milestone::done() const { return event_ != nullptr && event_->done(); }
+bool Milestone::done() const { return !is_captured() && event_->done(); }
 
 }  // namespace cinn::runtime::cuda

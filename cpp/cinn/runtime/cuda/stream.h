@@ -31,7 +31,9 @@ void ReleaseUnused(int device);
 class Milestone {
  public:
   Milestone(int device, Stream stream);
-  /// Never waits. Work that is captured into a graph may run again, so it is never done.
+  /// Work that is captured into a graph may run again, so it is never done.
+  bool is_captured() const { return event_ == nullptr; }
+  /// Never waits.
   bool done() const;
 
  private:
