@@ -51,15 +51,12 @@ void BindExecutable(py::module_& module) {
   constexpr const char* kDoc =
       "A compiled program. Many threads may call it at once.\n\n"
       "Call it with the inputs in order of creation, or with one dict by name. It gives a tuple:\n"
-      "NumPy arrays on the CPU, and `cinn.framework.Tensor`s on a GPU. `out` has, for each "
-      "result,\n"
-      "an array to write it to or None.\n\n"
+      "NumPy arrays on the CPU, and `cinn.framework.Tensor`s on a GPU. For each result, `out`\n"
+      "has an array to write it to, or None.\n\n"
       "On a GPU, device arrays come in through DLPack and host arrays are copied. The work is\n"
-      "queued on `stream`: a handle, or an object with `__cuda_stream__` or `cuda_stream`. "
-      "Without\n"
-      "one, it is the current stream of the arrays' library where that tells, as PyTorch does, "
-      "and\n"
-      "otherwise the legacy default stream. A device array in `out` is written on that stream.";
+      "queued on `stream`: a handle, or an object with `__cuda_stream__` or `cuda_stream`.\n"
+      "Without one, it is the current stream of the arrays' library, if that tells it as PyTorch\n"
+      "and CuPy do, and else the legacy default stream.";
   const py::custom_type_setup callable(
       [](PyHeapTypeObject* type) { type->ht_type.tp_call = CallExecutable; });
   py::class_<Executable>(module, "Executable", kDoc, callable, py::is_final())
