@@ -53,9 +53,10 @@ struct Phase {
   int locals = 0;
 };
 
-/// Nothing, if all numbers are taken.
-inline std::optional<int> FreeAxisNumber(AxisSet taken) {
-  return ~taken == 0 ? std::nullopt : std::optional(std::countr_one(taken));
+inline bool HasFreeAxis(AxisSet taken) { return ~taken != 0; }
+/// A schedule asks for a further axis only if there is one.
+inline Expr FreeAxis(AxisSet taken, const Dim& extent) {
+  return ir::MakeAxis(std::countr_one(taken), extent);
 }
 AxisSet SetOf(std::span<const Expr> axes);
 Dim VolumeOf(std::span<const Expr> axes);

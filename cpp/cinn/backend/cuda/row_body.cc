@@ -204,7 +204,7 @@ class RowWriter {
     Expr lane;
     ir::ExprMap in_vectors;
     if (walk.vector > 1) {
-      lane = ir::MakeAxis(*FreeAxisNumber(taken_), walk.vector);
+      lane = FreeAxis(taken_, walk.vector);
       const Dim first = Dim::Of(InVectors(walk.vector_axis, walk)) * walk.vector;
       in_vectors.emplace(walk.vector_axis, (first + Dim::Of(lane)).expr());
     }

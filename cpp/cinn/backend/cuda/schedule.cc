@@ -110,7 +110,7 @@ bool CanReduceColumns(const Context& context, std::span<const int> stages, AxisS
   }
   int work = 0;
   for (const Expr& node : kernel.NodesOf(stages)) work += kernel::WorkOf(node);
-  return FreeAxisNumber(kernel.axes.all()) && registers <= kMostKeepingThreads * 32 &&
+  return HasFreeAxis(kernel.axes.all()) && registers <= kMostKeepingThreads * 32 &&
          columns * work <= kMostKeepingThreads * kUnrolledWork &&
          AtWorst(kernel.axes.Volume(rows)) >= 16 * context.architecture.multiprocessors;
 }
@@ -151,7 +151,7 @@ class RowScheduler {
     const AxisSet axes = arrangement.rows | SetOf(phase.sweeps[largest_].inner);
     schedule_.across_rows = GoesAcrossRows(context, arrangement.rows, axes);
     splits_ = arrangement.is_one_sweep && !arrangement.reduces_columns &&
-              FreeAxisNumber(context.kernel.axes.all()) && WantsChunks(context, arrangement, axes);
+              HasFreeAxis(context.kernel.axes.all()) && WantsChunks(context, arrangement, axes);
   }
 
   RowSchedule Run() && {
@@ -173,7 +173,7 @@ class RowScheduler {
 
   /// As many elements as make the narrowest large access 16 bytes, and the widest at most 32.
   int VectorAlong(const Expr& axis, bool may_have_tail) const {
-    if (!FreeAxisNumber(context_.kernel.axes.all())) return 1;
+    if (!HasFreeAxis(context_.kernel.axes.all())) return 1;
     const auto volume = [&](const Access& access) {
       return context_.kernel.axes.EstimateVolume(access.offset.axes());
     };
@@ -193,8 +193,8 @@ class RowScheduler {
       return may_have_tail ? AtWorst(ExtentOf(axis)) >= vector
                            : ExactQuotient(ExtentOf(axis), vector).has_value();
     };
-    while (vector > 1 && !(divides() && std::ranges::any_of(large, is_aligned) &&
-                           vector * work_ <= kUnrolledWork / 2))
+    while (vector > 1 && (!divides() || std::ranges::none_of(large, is_aligned) ||
+                          vector * work_ > kUnrolledWork / 2))
       vector /= 2;
     return vector;
   }

@@ -13,7 +13,7 @@ std::string RowSchedule::str(const Phase& phase) const {
   if (keeping != Keeping::kNothing)
     text += keeping == Keeping::kRegisters ? ", kept in registers" : ", kept in shared memory";
   if (!phase.column_stores.actions.empty()) text += ", with partial columns";
-  text += ":";
+  text += ':';
   for (size_t s = 0; s < walks.size(); ++s) {
     if (phase.sweeps[s].inner.empty()) continue;
     const auto describe = [](const Expr& axis) { return Str(axis, "<", Brief(ExtentOf(axis))); };

@@ -120,7 +120,7 @@ class Generator {
       Sweep& stores = is_row ? row_stores : phase.column_stores;
       if (!is_row) stores.inner = layout;
       if (parts != 1) {
-        partial_axis = ir::MakeAxis(*FreeAxisNumber(staged.axes.all()), parts);
+        partial_axis = FreeAxis(staged.axes.all(), parts);
         partial_axes_ |= partial_axis.axes();
         // The next phase then reads them as this one read its elements.
         layout.insert(is_row && !schedule.across_rows ? layout.end() : layout.begin(),
