@@ -2,10 +2,9 @@
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <string>
 #include <vector>
 
+#include "cinn/backend/cuda/source.h"
 #include "cinn/common/target.h"
 #include "cinn/compiler/plan_builder.h"
 #include "cinn/compiler/report.h"
@@ -21,6 +20,14 @@ using AddLaunches = std::function<void(std::vector<int> buffers, PlanBuilder& pl
 using BackEnd = std::function<AddLaunches(const kernel::Kernel&, KernelReport&)>;
 
 /// May add requirements to `signature`, which must outlive the result.
-BackEnd BackEndFor(const Target& target, Signature& signature);
+BackEnd CpuBackEnd(const Target& target, Signature& signature);
+BackEnd GpuBackEnd(const Target& target);
+
+AddLaunches CompileForGpu(backend::cuda::Source source,
+                          const backend::cuda::Architecture& architecture, KernelReport& report);
+
+/// The same for an op that is a routine. Its buffers are its operands and then its results.
+AddLaunches CompileRoutine(const frontend::Operation& op, const Target& target,
+                           KernelReport& report);
 
 }  // namespace cinn::compiler

@@ -20,12 +20,11 @@ using frontend::Variable;
 using frontend::Variables;
 using runtime::Plan;
 
-struct CompiledKernel {
+struct CompiledPart {
   std::vector<kernel::Buffer> buffers;
   AddLaunches add_launches;
 };
-
-bool IsRoutine(const fusion::Group& group) { return group.ops[0]->def->is_routine(); }
+using CompiledKernel = std::vector<CompiledPart>;
 
 /// Passes that leave dead code in leave groups that nothing needs, whose inputs may not be fed.
 std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
@@ -35,7 +34,7 @@ std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
     fusion::Group group = graph.fusion_groups[i];
     std::erase_if(group.outputs,
                   [&](const Variable& output) { return !needed.contains(output.id()); });
-    if (group.outputs.empty() && !IsRoutine(group)) continue;
+    if (group.outputs.empty() && !group.ops[0]->def->has_effects) continue;
     for (const Variable& input : group.inputs) needed.insert(input.id());
     groups.push_back(std::move(group));
   }
@@ -43,62 +42,68 @@ std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
   return groups;
 }
 
-CompiledKernel CompileKernel(const fusion::Group& group, const BackEnd& back_end,
-                             KernelReport& report) {
-  const kernel::Kernel kernel = Lower(group.ops, group.outputs, kernel::Limits::kNone);
-  Dump(report.name + "_kernel.txt", [&] { return kernel.str(); });
-  return {kernel.buffers, back_end(kernel, report)};
+CompiledKernel CompileKernel(const fusion::Group& group, const Target& target,
+                             const BackEnd& back_end, KernelReport& report) {
+  if (const frontend::Operation& op = *group.ops[0]; op.def->is_routine()) {
+    CompiledPart routine{.add_launches = CompileRoutine(op, target, report)};
+    for (const Variable& input : op.inputs) routine.buffers.push_back({input});
+    for (const Variable& output : op.outputs) routine.buffers.push_back({output});
+    return {std::move(routine)};
+  }
+  CompiledKernel compiled;
+  for (const kernel::Kernel& part : Lower(group.ops, group.outputs, kernel::Limits::kNone)) {
+    const bool is_first = compiled.empty();
+    KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.size())};
+    Dump(own.name + "_kernel.txt", [&] { return part.str(); });
+    compiled.push_back({part.buffers, back_end(part, own)});
+    report.schedule += (is_first ? "" : "\n") + own.schedule;
+    report.source += (is_first ? "" : "\n") + own.source;
+  }
+  return compiled;
 }
 
-/// One for each group, compiled in parallel. That of a routine is empty.
+/// One for each group, compiled in parallel.
 std::vector<CompiledKernel> CompileKernels(const std::vector<fusion::Group>& groups,
-                                           const BackEnd& back_end, Report& report) {
+                                           const Target& target, const BackEnd& back_end,
+                                           Report& report) {
   std::vector<CompiledKernel> kernels(groups.size());
   std::vector<std::exception_ptr> errors(groups.size());
-  runtime::ParallelFor(std::ssize(groups), runtime::NumThreads(),
-                       [&](int64_t begin, int64_t end, int) {
-                         for (int64_t i = begin; i < end; ++i) {
-                           try {
-                             if (!IsRoutine(groups[i]))
-                               kernels[i] = CompileKernel(groups[i], back_end, report.kernels[i]);
-                           } catch (const kernel::TooComplex& why) {
-                             errors[i] = std::make_exception_ptr(
-                                 Error(ErrorKind::kNotImplemented,
-                                       Str(report.kernels[i].name, ": as a kernel, ", why.what(),
-                                           "; the pass Decomposer splits such ops")));
-                           } catch (...) {
-                             errors[i] = std::current_exception();
-                           }
-                         }
-                       });
+  runtime::ParallelFor(
+      std::ssize(groups), runtime::NumThreads(), [&](int64_t begin, int64_t end, int) {
+        for (int64_t i = begin; i < end; ++i) {
+          try {
+            kernels[i] = CompileKernel(groups[i], target, back_end, report.kernels[i]);
+          } catch (const kernel::TooComplex& why) {
+            errors[i] = std::make_exception_ptr(
+                Error(ErrorKind::kNotImplemented,
+                      Str(report.kernels[i].name, ": as a kernel, ", why.what(),
+                          "; the pass Decomposer splits such ops")));
+          } catch (...) {
+            errors[i] = std::current_exception();
+          }
+        }
+      });
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
   return kernels;
 }
 
-void AddKernel(const CompiledKernel& kernel, PlanBuilder& plan) {
-  std::vector<int> arguments;
-  for (const kernel::Buffer& buffer : kernel.buffers) {
-    arguments.push_back(buffer.constant.defined()
-                            ? plan.AddConstant(buffer.variable, buffer.constant)
-                            : plan.BufferOf(buffer.variable));
+void AddKernel(const fusion::Group& group, const CompiledKernel& kernel, PlanBuilder& plan) {
+  const frontend::IdSet outputs = IdsOf(group.outputs);
+  std::unordered_map<std::string, int> stored;  // What passes between the parts.
+  const auto buffer_of = [&](const kernel::Buffer& buffer) {
+    const Variable& value = buffer.variable;
+    if (buffer.constant.defined()) return plan.AddConstant(value, buffer.constant);
+    if (buffer.is_output && !outputs.contains(value.id()))
+      stored[value.id()] = plan.AddTemporary(value.id(), value.type(), value.shape());
+    return stored.contains(value.id()) ? stored[value.id()] : plan.BufferOf(value);
+  };
+  for (const CompiledPart& part : kernel) {
+    std::vector<int> arguments;
+    std::ranges::transform(part.buffers, std::back_inserter(arguments), buffer_of);
+    part.add_launches(std::move(arguments), plan);
   }
-  kernel.add_launches(std::move(arguments), plan);
-}
-
-void AddPackedCall(const frontend::Operation& op, PlanBuilder& plan) {
-  const std::string& name = op[frontend::attr::kFunction];
-  const std::optional<PackedFunc> function = Registry::Get(name);
-  if (!function)
-    throw ValueError(op.op_type(), ": expected the name of a registered function, got ",
-                     Quote(name));
-  Plan::PackedCall call{name, *function};
-  for (const Variable& input : op.inputs) call.inputs.push_back(plan.BufferOf(input));
-  for (const Variable& output : op.outputs) call.outputs.push_back(plan.BufferOf(output));
-  std::vector<int> uses = call.inputs;
-  uses.insert(uses.end(), call.outputs.begin(), call.outputs.end());
-  plan.AddStep(std::move(call), uses);
 }
 
 }  // namespace
@@ -106,20 +111,18 @@ void AddPackedCall(const frontend::Operation& op, PlanBuilder& plan) {
 Executable CompileInPlace(Program* program, const Variables& feeds, const Variables& outputs,
                           const Target& target, const std::vector<std::string>& passes) {
   Signature signature = SignatureOf(*program, feeds, outputs);
-  const BackEnd back_end = BackEndFor(target, signature);
+  const bool on_gpu = target.arch == Target::Arch::NVGPU;
+  const BackEnd back_end = on_gpu ? GpuBackEnd(target) : CpuBackEnd(target, signature);
   Program optimized = *program;
   const fusion::Graph graph = Optimize(&optimized, IdsOf(signature.outputs), target, passes);
   const std::vector<fusion::Group> groups = NeededGroups(graph);
 
   Report report = Explain(graph, groups);
-  const std::vector<CompiledKernel> kernels = CompileKernels(groups, back_end, report);
+  const std::vector<CompiledKernel> kernels = CompileKernels(groups, target, back_end, report);
   PlanBuilder builder(signature);
-  for (size_t i = 0; i < groups.size(); ++i) {
-    IsRoutine(groups[i]) ? AddPackedCall(*groups[i].ops[0], builder)
-                         : AddKernel(kernels[i], builder);
-  }
+  for (size_t i = 0; i < groups.size(); ++i) AddKernel(groups[i], kernels[i], builder);
   Plan plan = std::move(builder).Build();
-  plan.on_gpu = target.arch == Target::Arch::NVGPU;
+  plan.on_gpu = on_gpu;
   report.temporary_bytes = plan.arena_bytes;
   *program = std::move(optimized);
   return {std::move(plan), std::move(report)};

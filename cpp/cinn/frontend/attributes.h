@@ -76,6 +76,70 @@ inline constexpr AttrKey<std::string> kDataLayout{"data_layout"};
 inline constexpr AttrKey<std::string> kMode{"mode"};
 inline constexpr AttrKey<std::string> kFunction{"function"};
 inline constexpr AttrKey<std::vector<TensorType>> kResults{"results"};
+inline constexpr AttrKey<std::string> kDataFormat{"data_format"};
+
+// Shape and indexing.
+inline constexpr AttrKey<Shape> kBefore{"before"};
+inline constexpr AttrKey<Shape> kAfter{"after"};
+inline constexpr AttrKey<Shape> kWindow{"window"};
+inline constexpr AttrKey<Ints> kRepeatList{"repeats"};
+inline constexpr AttrKey<int64_t> kPaddingIdx{"padding_idx"};
+inline constexpr AttrKey<int64_t> kDepth{"depth"};
+
+// Order and scans.
+inline constexpr AttrKey<bool> kIsAscend{"is_ascend"};
+inline constexpr AttrKey<int64_t> kK{"k"};
+inline constexpr AttrKey<bool> kLargest{"largest"};
+inline constexpr AttrKey<bool> kExclusive{"exclusive"};
+inline constexpr AttrKey<bool> kReverse{"reverse"};
+
+// Linear algebra.
+inline constexpr AttrKey<Ints> kLhsLabels{"lhs_labels"};
+inline constexpr AttrKey<Ints> kRhsLabels{"rhs_labels"};
+inline constexpr AttrKey<bool> kTransA{"trans_a"};
+inline constexpr AttrKey<bool> kTransB{"trans_b"};
+inline constexpr AttrKey<double> kAlpha{"alpha"};
+inline constexpr AttrKey<int64_t> kXNumColDims{"x_num_col_dims"};
+inline constexpr AttrKey<int64_t> kYNumColDims{"y_num_col_dims"};
+inline constexpr AttrKey<bool> kIsInfer{"is_infer"};
+inline constexpr AttrKey<bool> kUpper{"upper"};
+inline constexpr AttrKey<bool> kLeftSide{"left_side"};
+inline constexpr AttrKey<bool> kTransposeA{"transpose_a"};
+inline constexpr AttrKey<bool> kUnitDiagonal{"unit_diagonal"};
+
+// Convolution and pooling.
+inline constexpr AttrKey<Ints> kStride{"stride"};
+inline constexpr AttrKey<Ints> kPadding{"padding"};
+inline constexpr AttrKey<Ints> kDilation{"dilation"};
+inline constexpr AttrKey<int64_t> kGroups{"groups"};
+inline constexpr AttrKey<std::string> kConvType{"conv_type"};
+inline constexpr AttrKey<std::string> kPaddingAlgorithm{"padding_algorithm"};
+inline constexpr AttrKey<Shape> kOutputShape{"output_shape"};
+inline constexpr AttrKey<Ints> kOutputPadding{"output_padding"};
+inline constexpr AttrKey<std::string> kPoolType{"pool_type"};
+inline constexpr AttrKey<Ints> kKernelSize{"kernel_size"};
+inline constexpr AttrKey<Ints> kStrideSize{"stride_size"};
+inline constexpr AttrKey<Ints> kPaddingSize{"padding_size"};
+inline constexpr AttrKey<bool> kCeilMode{"ceil_mode"};
+inline constexpr AttrKey<bool> kGlobalPooling{"global_pooling"};
+inline constexpr AttrKey<bool> kAdaptive{"adaptive"};
+
+// Network.
+inline constexpr AttrKey<int64_t> kBeginNormAxis{"begin_norm_axis"};
+inline constexpr AttrKey<bool> kHasScale{"has_scale"};
+inline constexpr AttrKey<double> kDropoutProb{"dropout_prob"};
+inline constexpr AttrKey<std::string> kDropoutImplementation{"dropout_implementation"};
+
+// Random.
+inline constexpr AttrKey<int64_t> kSeed{"seed"};
+inline constexpr AttrKey<double> kMean{"mean"};
+inline constexpr AttrKey<double> kStd{"std"};
+inline constexpr AttrKey<Scalar> kMin{"min"};
+inline constexpr AttrKey<Scalar> kMax{"max"};
+inline constexpr AttrKey<int64_t> kDiagNum{"diag_num"};
+inline constexpr AttrKey<int64_t> kDiagStep{"diag_step"};
+inline constexpr AttrKey<Scalar> kDiagVal{"diag_val"};
+
 /// CINN's convention: a result that would be 0-D has shape [1].
 inline constexpr AttrKey<bool> kAtLeast1d{"at_least_1d"};
 /// Set by TransToCustomCallPass on an op that the target runs as a routine.

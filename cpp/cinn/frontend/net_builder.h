@@ -186,6 +186,11 @@ class NetBuilder : public ProgramBuilder {
   Variable Flip(In x, const Axes& axis) { return Reverse(x, axis); }
   Variable Repeat(In x, int64_t repeats, int axis);
   Variables Meshgrid(Variables xs) { return Append("meshgrid", std::move(xs)); }
+  Variable Tile(In x, Ints repeats) {
+    return Op("tile", {x}, {attr::kRepeatList(std::move(repeats))});
+  }
+  /// An amount for each axis. A negative one cuts. The modes are those of NumPy.
+  Variable Pad(In x, Shape before, Shape after, Scalar value = 0, std::string mode = "constant");
 
   // Indexing.
   Variable Slice(In x, const Axes& axes, Ints starts, Ints ends, const Axes& infer_flags = {},
@@ -200,6 +205,69 @@ class NetBuilder : public ProgramBuilder {
   Variable Gather(In x, In index, int axis = 0) {
     return Op("gather", {x, index}, {attr::kAxis(axis)});
   }
+  Variable SliceAssign(In x, In assign, const Axes& axes, const Axes& starts, const Axes& ends,
+                       const Axes& strides = {});
+  Variable GatherNd(In x, In index) { return Op("gather_nd", {x, index}); }
+  Variable ScatterAssign(In x, In updates, In index, int axis = 0) {
+    return Op("scatter_assign", {x, updates, index}, {attr::kAxis(axis)});
+  }
+  Variable ScatterAdd(In x, In updates, In index, int axis = 0) {
+    return Op("scatter_add", {x, updates, index}, {attr::kAxis(axis)});
+  }
+  Variable LookupTable(In table, In ids, int64_t padding_idx) {
+    return Op("lookup_table", {table, ids}, {attr::kPaddingIdx(padding_idx)});
+  }
+  Variable OneHot(In indices, In on_value, In off_value, int64_t depth, int axis = -1,
+                  std::string_view dtype = "float32");
+
+  // Order. Equal elements keep their order, and NaN counts as the largest.
+  Variable Sort(In operand, int axis, bool is_ascend = true) {
+    return Op("sort", {operand}, {attr::kAxis(axis), attr::kIsAscend(is_ascend)});
+  }
+  /// Gives {the positions in sorted order, each element's rank}.
+  Variables ArgSort(In operand, int axis, bool is_ascend = true) {
+    return Append("argsort", {operand}, {attr::kAxis(axis), attr::kIsAscend(is_ascend)});
+  }
+  /// Gives {values, positions}.
+  Variables TopK(In x, int64_t k, int axis, bool largest) {
+    return Append("top_k", {x}, {attr::kK(k), attr::kAxis(axis), attr::kLargest(largest)});
+  }
+  Variable Cumsum(In x, int axis = -1, bool exclusive = false, bool reverse = false);
+
+  // Linear algebra.
+  Variable Matmul(In x, In y, bool transpose_x = false, bool transpose_y = false, double alpha = 1);
+  Variable Mul(In x, In y, int x_num_col_dims = 1, int y_num_col_dims = 1, bool is_infer = false);
+  Variable Cholesky(In x, bool upper = false) { return Op("cholesky", {x}, {attr::kUpper(upper)}); }
+  Variable TriangularSolve(In input1, In input2, bool left_side = true, bool upper = false,
+                           bool transpose_a = false, bool unit_diagonal = false);
+
+  // Convolution, over 1 to 3 axes. An empty list means no stride, padding or dilation.
+  Variable Conv(In x, In w, const Axes& strides = {}, const Axes& paddings = {},
+                const Axes& dilations = {}, int groups = 1, std::string conv_type = "forward",
+                std::string data_format = "NCHW", std::string padding_algorithm = "EXPLICIT",
+                Shape output_shape = {});
+  Variable Conv2d(In x, In w, const Axes& strides = {}, const Axes& paddings = {},
+                  const Axes& dilations = {}, int groups = 1, std::string data_format = "NCHW",
+                  std::string padding_algorithm = "EXPLICIT");
+  Variable DepthwiseConv2d(In x, In w, const Axes& strides = {}, const Axes& paddings = {},
+                           const Axes& dilations = {}, int groups = 1,
+                           std::string data_format = "NCHW",
+                           std::string padding_algorithm = "EXPLICIT");
+  Variable Conv2dTranspose(In x, In w, const Axes& strides = {}, const Axes& paddings = {},
+                           const Axes& dilations = {}, int groups = 1,
+                           std::string data_format = "NCHW", const Axes& output_padding = {});
+
+  // Pooling.
+  Variable Pool2d(In x, std::string pooling_type, const Axes& kernel_size,
+                  const Axes& stride = {1, 1}, const Axes& padding = {0, 0}, bool ceil_mode = false,
+                  bool exclusive = true, bool global_pooling = false,
+                  std::string data_format = "NCHW", bool adaptive = false,
+                  std::string padding_algorithm = "EXPLICIT");
+  Variable Pool2dGrad(In x, In y, In dy, std::string pooling_type, const Axes& kernel_size,
+                      const Axes& stride = {1, 1}, const Axes& padding = {0, 0},
+                      bool ceil_mode = false, bool exclusive = true, bool global_pooling = false,
+                      std::string data_format = "NCHW", bool adaptive = false,
+                      std::string padding_algorithm = "EXPLICIT");
 
   // Network.
   Variable Softmax(In x, const Axes& axes = {-1}, std::string mode = "fast");
@@ -211,6 +279,32 @@ class NetBuilder : public ProgramBuilder {
   Variables BatchNorm(In x, In scale, In bias, In mean, In variance, double epsilon = 1e-5,
                       double momentum = 0.9, std::string data_layout = "NCHW",
                       bool is_test = false);
+  /// Over the axes from `begin_norm_axis` on. `scale` and `bias` may be empty handles.
+  Variable LayerNorm(In x, In scale = {}, In bias = {}, double epsilon = 1e-5,
+                     int begin_norm_axis = -1);
+  Variable RmsNorm(In x, In scale = {}, double epsilon = 1e-6, int begin_norm_axis = -1);
+  Variable DropoutInfer(In x, double dropout_prob = 0.5,
+                        std::string dropout_implementation = "downgrade_in_infer");
+  Variable Resize(In x, Shape out_shape, std::string mode = "bilinear");
+
+  // Gradients.
+  Variable ReluGrad(In dout, In x) { return Op("relu_grad", {dout, x}); }
+  /// Gives {dx, dy}.
+  Variables ElementwiseAddGrad(In dout, In x, In y, int axis = -1) {
+    return Append("elementwise_add_grad", {dout, x, y}, {attr::kAxis(axis)});
+  }
+  /// Gives {dx, dscale, dbias}.
+  Variables BatchNormGrad(In dy, In x, In scale, In save_mean, In save_variance,
+                          double epsilon = 1e-5, std::string data_layout = "NCHW");
+
+  // Random. With seed 0, each call draws new numbers from the global seed.
+  Variable GaussianRandom(Shape shape, double mean = 0, double std = 1, int64_t seed = 0,
+                          std::string_view dtype = "float32");
+  Variable UniformRandom(Shape shape, double min = -1, double max = 1, int64_t seed = 0,
+                         std::string_view dtype = "float32", int64_t diag_num = 0,
+                         int64_t diag_step = 0, double diag_val = 1);
+  Variable RandInt(Shape shape, int64_t min = 0, int64_t max = 0, int64_t seed = 0,
+                   std::string_view dtype = "int64");
 
   /// A registered PackedFunc as an op. It gets a tensor for each input, and returns the results.
   Variables CallPacked(std::string function, Variables inputs, std::vector<TensorType> results);

@@ -33,7 +33,9 @@ const OpTable& AllOps() {
     auto* table = new OpTable;
     for (const auto add :
          {ops::AddUnary, ops::AddBinary, ops::AddElementwise, ops::AddReduce, ops::AddConstants,
-          ops::AddShape, ops::AddIndexing, ops::AddNetwork, ops::AddCustom}) {
+          ops::AddShape, ops::AddWindows, ops::AddIndexing, ops::AddScatter, ops::AddOrder,
+          ops::AddMatmul, ops::AddSolvers, ops::AddConvolution, ops::AddPooling, ops::AddResize,
+          ops::AddNetwork, ops::AddGradients, ops::AddRandom, ops::AddCustom}) {
       add(*table);
     }
     return table;

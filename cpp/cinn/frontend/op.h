@@ -43,7 +43,7 @@ class Element {
   /// The element at `offset` of the op's `values` attribute.
   virtual ir::Expr ReadValues(const Dim& offset) = 0;
   /// `position`, counted from the end if negative. Outside [0, extent), the call fails.
-  virtual ir::Expr CheckIndex(const ir::Expr& position, const Dim& extent) = 0;
+  virtual ir::Expr CheckIndex(const ir::Expr& position, const Dim& extent, ir::Check check) = 0;
 
   const Operation& op;
   const size_t result;
@@ -58,9 +58,12 @@ struct OpDef {
   std::string_view name;
   OpKind kind = OpKind::kElementwise;
   int operands = 1;
-  Attributes attributes;  // With their defaults.
-  bool widens = false;    // AutoCast runs it in float32.
-  bool is_view = false;   // It only moves or makes elements, so repeating it costs nothing.
+  Attributes attributes;     // With their defaults.
+  bool widens = false;       // AutoCast runs it in float32.
+  bool is_view = false;      // It only moves or makes elements, so repeating it costs nothing.
+  bool has_effects = false;  // It runs exactly once in a call, even if nothing reads its results.
+  /// The Decomposer leaves it, so that later passes can find it. Lowering expands it.
+  bool stays_whole = false;
 
   std::function<void(const Operation&, Inference&)> infer;
   std::function<ir::Expr(Element&)> value;

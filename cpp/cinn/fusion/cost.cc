@@ -1,5 +1,6 @@
 #include "cinn/fusion/cost.h"
 
+#include "cinn/kernel/contraction.h"
 #include "cinn/kernel/work.h"
 
 namespace cinn::fusion {
@@ -20,9 +21,14 @@ constexpr Prices kGpu{2000, 0.0004, 0.00005};
 
 double EstimateTime(const Group& group, const Target& target, kernel::Limits limits) {
   const Prices& prices = target.arch == Target::Arch::NVGPU ? kGpu : kCpu;
-  const kernel::Totals totals = EstimateTotals(Lower(group.ops, group.outputs, limits));
-  return prices.launch + prices.byte * (totals.bytes_read + totals.bytes_written) +
-         prices.operation * totals.work;
+  double time = 0;
+  for (const kernel::Kernel& part : Lower(group.ops, group.outputs, limits)) {
+    if (limits == kernel::Limits::kFusion) ExpectPlainContraction(part);
+    const kernel::Totals totals = EstimateTotals(part);
+    time += prices.launch + prices.byte * (totals.bytes_read + totals.bytes_written) +
+            prices.operation * totals.work;
+  }
+  return time;
 }
 
 }  // namespace cinn::fusion

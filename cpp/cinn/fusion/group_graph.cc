@@ -120,7 +120,7 @@ std::vector<ValueId> GroupGraph::Outputs(const Members& members,
     for (const ValueId id : results_[position]) {
       const Value& value = values_[id];
       if (value.fetched || (fetches_unread_ && value.readers.empty()) ||
-          std::ranges::any_of(value.takers, is_outside) || op(position).def->is_routine())
+          std::ranges::any_of(value.takers, is_outside) || op(position).def->has_effects)
         outputs.push_back(id);
     }
   }

@@ -11,6 +11,7 @@ enum class Builtin : uint8_t {
   // Every back end has an instruction for these. kMulAdd may round once or twice.
   kSqrt, kAbs, kFloor, kCeil, kTrunc, kRint, kMulAdd, kClz, kPopc,
   // kernel/math expands these. They are defined for every input.
+  kProduct,  // A term of a contraction. It may be added to its sum without being rounded.
   kConvert, kRoundAway, kTruncDivide, kFloorDivide, kRemainder, kShiftLeft, kShiftRight,
   kExp, kLog, kLog2, kLog10, kPow, kCbrt, kErf,
   kSin, kCos, kTan, kAsin, kAcos, kAtan, kAtan2,
@@ -23,5 +24,11 @@ enum class Builtin : uint8_t {
 constexpr bool IsInstruction(Builtin function) { return function <= Builtin::kPopc; }
 
 std::string_view NameOf(Builtin function);
+
+/// What a CheckedIndex node is for, which decides the error that it gives.
+enum class Check : uint8_t { kGather, kGatherNd, kLookupTable, kScatter, kCholesky };
+
+/// kBadIndex takes the index, and one word that has the extent and from this bit on the Check.
+inline constexpr int kCheckShift = 56;
 
 }  // namespace cinn::ir

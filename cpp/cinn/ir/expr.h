@@ -38,6 +38,7 @@ enum class IrNodeTy : uint8_t {
   Sum, Product, IndexDiv, IndexMod, IndexMin, IndexMax,
   IndexNegative,  // (index). Whether it is below zero.
   CheckedIndex,   // (value, extent, guard). In [0, extent), or else 0 and the call fails.
+                  // The payload is a Check.
 };
 // clang-format on
 

@@ -69,8 +69,13 @@ enum class Limits : uint8_t {
 };
 
 /// Computes `outputs` from whatever `ops` read and do not make. Every value is inlined where it is
-/// read, so the result is right for any ops but routines. Throws TooComplex.
-Kernel Lower(std::span<const frontend::Instruction> ops, const frontend::Variables& outputs,
-             Limits limits);
+/// read, so the result is right for any ops that have a `value`. Throws TooComplex.
+Kernel LowerPrimitives(std::span<const frontend::Instruction> ops,
+                       const frontend::Variables& outputs, Limits limits);
+
+/// The same for any ops but routines. Each `store` among them, once they are expanded, ends a part,
+/// and later parts read its result. Ids that the expansion adds mean nothing outside the parts.
+std::vector<Kernel> Lower(std::span<const frontend::Instruction> ops,
+                          const frontend::Variables& outputs, Limits limits);
 
 }  // namespace cinn::kernel

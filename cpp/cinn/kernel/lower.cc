@@ -7,7 +7,6 @@
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
 #include "cinn/kernel/kernel.h"
-#include "cinn/pass/passes.h"
 
 namespace cinn::kernel {
 namespace {
@@ -25,8 +24,6 @@ constexpr int kDivisionNesting = 4;
 /// Unrelated values get axes of their own, which can later be aligned freely. Past this many they
 /// share axes of equal extent.
 constexpr size_t kOwnAxes = 32;
-/// Bounds the depth of recursion, also where one op expands into very many.
-constexpr size_t kMaxPrimitives = 4096;
 
 bool NestsDeeperThan(const Dim& dim, int limit) {
   for (const Dim::Term& term : dim.terms()) {
@@ -45,18 +42,6 @@ Expr RelevantPart(const Expr& guard, AxisSet axes) {
   if (guard.is(IrNodeTy::And))
     return Both(RelevantPart(guard.operand(0), axes), RelevantPart(guard.operand(1), axes));
   return guard.axes() == 0 || (guard.axes() & axes) != 0 ? guard : ir::True();
-}
-
-std::vector<Instruction> WithoutComposites(std::span<const Instruction> ops,
-                                           const Variables& outputs) {
-  const auto is_composite = [](const Operation& op) { return !op.def->value; };
-  if (std::ranges::none_of(ops, [&](const Instruction& op) { return is_composite(*op); }))
-    return {ops.begin(), ops.end()};
-  Variables operands;
-  for (const Instruction& op : ops)
-    operands.insert(operands.end(), op->inputs.begin(), op->inputs.end());
-  return pass::Decompose({operands, {ops.begin(), ops.end()}}, IdsOf(outputs), is_composite)
-      .instructions();
 }
 
 class Lowering {
@@ -131,8 +116,9 @@ class Lowering {
         value_.buffer = lowering_.AddBuffer({op.output(), op[frontend::attr::kValues]});
       return Load(op.output().type(), value_.buffer, offset.expr(), guard_);
     }
-    Expr CheckIndex(const Expr& position, const Dim& extent) override {
-      return Expr::Make(IrNodeTy::CheckedIndex, Int(64), {position, extent.expr(), guard_});
+    Expr CheckIndex(const Expr& position, const Dim& extent, ir::Check check) override {
+      return Expr::Make(IrNodeTy::CheckedIndex, Int(64), {position, extent.expr(), guard_},
+                        static_cast<int64_t>(check));
     }
 
    private:
@@ -189,7 +175,7 @@ class Lowering {
     return axes;
   }
 
-  // Recurses once for each op on a path, which kMaxPrimitives bounds.
+  // Recurses once for each op on a path, which Lower bounds.
   Expr Read(const Variable& variable, Index index, Expr guard) {
     AxisSet axes = 0;
     for (size_t d = 0; d < index.size(); ++d) {
@@ -239,13 +225,8 @@ class Lowering {
 
 }  // namespace
 
-Kernel Lower(std::span<const Instruction> ops, const Variables& outputs, Limits limits) {
-  const std::vector<Instruction> primitives = WithoutComposites(ops, outputs);
-  // Fusion stays well below the limit, since it adds some ops without asking.
-  const size_t most = limits == Limits::kFusion ? kMaxPrimitives / 2 : kMaxPrimitives;
-  if (primitives.size() > most)
-    throw TooComplex(Str("it would have more than ", most, " primitive ops"));
-  Kernel kernel = Lowering(primitives, limits).Run(outputs);
+Kernel LowerPrimitives(std::span<const Instruction> ops, const Variables& outputs, Limits limits) {
+  Kernel kernel = Lowering(ops, limits).Run(outputs);
   AlignAxes(kernel);
   return kernel;
 }

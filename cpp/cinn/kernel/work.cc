@@ -15,6 +15,7 @@ using ir::IrNodeTy;
 /// Roughly the instructions of the float32 expansion.
 int WorkOfCall(Builtin function) {
   switch (function) {
+    case Builtin::kProduct: return 1;
     case Builtin::kSqrt: return 8;
     case Builtin::kConvert:
     case Builtin::kShiftLeft:

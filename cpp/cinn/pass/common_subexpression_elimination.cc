@@ -26,7 +26,7 @@ std::string KeyOf(const Operation& op) {
 Program CommonSubexpressionElimination(const Program& program, const IdSet& fetched) {
   std::unordered_map<std::string, Variables> seen;
   return Rewriter::Run(program, fetched, [&](Rewriter&, const Operation& op) -> Variables {
-    if (op.def->is_routine()) return {};
+    if (op.def->has_effects) return {};
     const auto [first, is_new] = seen.try_emplace(KeyOf(op), op.outputs);
     return is_new ? Variables{} : first->second;
   });

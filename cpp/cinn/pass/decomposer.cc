@@ -19,7 +19,7 @@ Program Decompose(const Program& program, const IdSet& fetched,
 }
 
 Program Decomposer(const Program& program, const IdSet& fetched) {
-  return Decompose(program, fetched, [](const Operation&) { return true; });
+  return Decompose(program, fetched, [](const Operation& op) { return !op.def->stays_whole; });
 }
 
 }  // namespace cinn::pass

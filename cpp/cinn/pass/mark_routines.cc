@@ -6,7 +6,7 @@ namespace cinn::pass {
 Program MarkRoutines(const Program& program, const IdSet& /*fetched*/) {
   std::vector<Instruction> instructions = program.instructions();
   for (Instruction& instruction : instructions) {
-    if (!instruction->def->is_routine()) continue;
+    if (instruction->FindAttr(frontend::attr::kCustomCall.name) == nullptr) continue;
     instruction = std::make_shared<Operation>(*instruction);
     instruction->Set(frontend::attr::kCustomCall(true));
   }

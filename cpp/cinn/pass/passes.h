@@ -1,5 +1,5 @@
 // Passes from program to program, one to a file. Each keeps every value that is fetched or unread,
-// under its id, and never shares, folds, copies or drops a routine.
+// under its id, and never shares, folds, copies or drops an op that has effects.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@ using frontend::Program;
 /// Runs the ops that lose accuracy in 16 bits in float32, between casts.
 Program AutoCast(const Program& program, const IdSet& fetched);
 
-/// Expands composite ops until primitives alone remain.
+/// Expands composite ops until primitives alone remain, but for those that stay whole.
 Program Decomposer(const Program& program, const IdSet& fetched);
 /// The same, for the ops that `chosen` holds for.
 Program Decompose(const Program& program, const IdSet& fetched,

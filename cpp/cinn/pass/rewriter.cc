@@ -85,7 +85,7 @@ Program KeepNeeded(const Program& program, IdSet needed) {
   for (size_t i = program.size(); i-- > 0;) {
     const Operation& op = *program[i];
     const auto is_needed = [&](const Variable& output) { return needed.contains(output.id()); };
-    if (!op.def->is_routine() && std::ranges::none_of(op.outputs, is_needed)) continue;
+    if (!op.def->has_effects && std::ranges::none_of(op.outputs, is_needed)) continue;
     kept.push_back(program[i]);
     for (const Variable& input : op.inputs) needed.insert(input.id());
   }

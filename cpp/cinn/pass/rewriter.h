@@ -47,7 +47,7 @@ class Rewriter : public NetBuilder {
   std::vector<Instruction> emitted_;
 };
 
-/// Drops the instructions, routines aside, that no value in `needed` depends on.
+/// Drops the instructions, those with effects aside, that no value in `needed` depends on.
 Program KeepNeeded(const Program& program, IdSet needed);
 
 }  // namespace cinn::pass

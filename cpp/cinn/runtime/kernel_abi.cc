@@ -1,5 +1,6 @@
 #include "cinn/runtime/kernel_abi.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -35,7 +36,7 @@ int64_t RareLane(CallContext& context, ir::Builtin function, int64_t a, int64_t 
   }
   if (!context.failed.exchange(true)) {
     context.bad_index = a;
-    context.bad_extent = b;
+    context.bad_word = b;
   }
   return 0;
 }
@@ -53,11 +54,15 @@ void RunRare(CallContext* context, int32_t function, int32_t lanes, const int8_t
 CallContext::CallContext() : rare(RunRare) {}
 
 void CallContext::RaiseIfFailed() const {
-  if (failed) throw BadIndex(bad_index, bad_extent);
+  if (failed) throw BadIndex(bad_index, bad_word);
 }
 
-Error BadIndex(int64_t index, int64_t extent) {
-  return IndexError("gather: expected an index in [", -extent, ", ", extent, "), got ", index);
+Error BadIndex(int64_t index, int64_t word) {
+  static constexpr std::array kOps = {"gather", "gather_nd", "lookup_table", "scatter", "cholesky"};
+  const int64_t check = word >> ir::kCheckShift;
+  const int64_t extent = word - (check << ir::kCheckShift);
+  return IndexError(kOps.at(check), ": expected an index in [", -extent, ", ", extent, "), got ",
+                    index);
 }
 
 }  // namespace cinn::runtime

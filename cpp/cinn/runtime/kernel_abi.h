@@ -23,11 +23,12 @@ struct CallContext {
   RareFunction rare;
   std::atomic<bool> failed = false;
   int64_t bad_index = 0;
-  int64_t bad_extent = 0;
+  int64_t bad_word = 0;
 };
 
-/// What a call throws when a kernel meets an index that is out of range.
-Error BadIndex(int64_t index, int64_t extent);
+/// What a call throws when a kernel meets an index that is out of range. `word` is as for
+/// ir::kCheckShift.
+Error BadIndex(int64_t index, int64_t word);
 
 /// Runs tasks [begin, end) of one phase of a kernel. `scratch` belongs to the calling thread.
 using PhaseFunction = void (*)(void* const* buffers, const int64_t* symbols, void* scratch,

@@ -42,19 +42,21 @@ class CpuCall {
     const int64_t scratch_bytes = frame_.ValueOf(launch.scratch_bytes);
     const std::shared_ptr<void> scratch =
         scratch_bytes == 0 ? nullptr : Allocate(scratch_bytes * threads);
+    std::vector<int64_t> sizes;
+    for (const Dim& size : launch.sizes) sizes.push_back(frame_.ValueOf(size));
     ParallelFor(tasks, threads, [&](int64_t begin, int64_t end, int thread) {
-      launch.function(arguments_.data(), frame_.symbols().data(),
+      launch.function(arguments_.data(), (sizes.empty() ? frame_.symbols() : sizes).data(),
                       static_cast<char*>(scratch.get()) + thread * scratch_bytes, &context_, begin,
                       end);
     });
     context_.RaiseIfFailed();
   }
 
-  void operator()(const Plan::GpuLaunch&) { throw InternalError("a GPU launch in a CPU's plan"); }
-
   void operator()(const Plan::PackedCall& call) { frame_.CallPacked(call); }
 
   void operator()(const Plan::Copy& copy) { frame_.View(copy.to).CopyFrom(frame_.View(copy.from)); }
+
+  void operator()(const auto&) { throw InternalError("a GPU's step in a CPU's plan"); }
 
  private:
   /// Returns the results.

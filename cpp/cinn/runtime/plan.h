@@ -44,11 +44,13 @@ struct Plan {
     Dim tasks;
     Dim scratch_bytes;  // For each thread.
     Dim work;           // In simple operations. Little work stays on the calling thread.
+    /// If there are any, the function gets their values in place of the symbols'.
+    std::vector<Dim> sizes;
   };
 
   /// The function takes a pointer for each buffer, aligned to 16 bytes, and a 64-bit integer for
   /// each size. If it checks indices, it then takes a pointer to two 64-bit words that start as 0.
-  /// A bad index sets the first to its extent plus 1, and the second to itself.
+  /// A bad index sets the first to the word of BadIndex plus 1, and the second to itself.
   struct GpuLaunch {
     std::shared_ptr<const cuda::Module> module;
     std::string function;

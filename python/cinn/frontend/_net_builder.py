@@ -3,15 +3,35 @@
 from collections.abc import Sequence
 
 from cinn._core import Variable
-from cinn._typing import Axes, DtypeLike, Number, ShapeLike
+from cinn._typing import DtypeLike, Number, ShapeLike
 from cinn.frontend._binary import BinaryOps
 from cinn.frontend._constants import ConstantOps
+from cinn.frontend._convolution import ConvolutionOps
+from cinn.frontend._indexing import IndexingOps
+from cinn.frontend._linear_algebra import LinearAlgebraOps
+from cinn.frontend._network import NetworkOps
+from cinn.frontend._order import OrderOps
+from cinn.frontend._pooling import PoolingOps
+from cinn.frontend._random import RandomOps
 from cinn.frontend._reduce import ReduceOps
 from cinn.frontend._shape import ShapeOps
 from cinn.frontend._unary import UnaryOps
 
 
-class NetBuilder(UnaryOps, BinaryOps, ReduceOps, ConstantOps, ShapeOps):
+class NetBuilder(
+    UnaryOps,
+    BinaryOps,
+    ReduceOps,
+    ConstantOps,
+    ShapeOps,
+    IndexingOps,
+    OrderOps,
+    LinearAlgebraOps,
+    ConvolutionOps,
+    PoolingOps,
+    NetworkOps,
+    RandomOps,
+):
     """Builds a `Program`, with a method for each op.
 
     Shapes and dtypes are inferred at once. A call that raises changes nothing.
@@ -51,40 +71,6 @@ class NetBuilder(UnaryOps, BinaryOps, ReduceOps, ConstantOps, ShapeOps):
     def relu6(self, a: Variable, threshold: float = 6.0) -> Variable:
         """Clamps to [0, 6]. As in CINN, `threshold` has no effect."""
         return self._op("relu6", a)
-
-    def softmax(
-        self, x: Variable, axes: Axes = (-1,), mode: str = "fast", data_format: str = "AnyLayout"
-    ) -> Variable:
-        """The modes "fast" and "accurate" both subtract the maximum; "log" gives the logarithm.
-
-        `data_format` has no effect.
-        """
-        return self._op("softmax", x, axes=axes, mode=mode)
-
-    def batchnorm(
-        self,
-        x: Variable,
-        scale: Variable,
-        bias: Variable,
-        mean: Variable,
-        variance: Variable,
-        epsilon: float = 1e-5,
-        momentum: float = 0.9,
-        data_layout: str = "NCHW",
-        is_test: bool = True,
-    ) -> list[Variable]:
-        """Inference gives `[y]`, from the statistics that it is passed.
-
-        Training gives `[y, batch_mean, batch_variance, new_mean, new_variance]`. For a 16-bit `x`,
-        parameters and statistics are float32.
-        """
-        return self._append(
-            "batch_norm" if is_test else "batch_norm_train",
-            [x, scale, bias, mean, variance],
-            epsilon=epsilon,
-            momentum=momentum,
-            data_layout=data_layout,
-        )
 
     def call_packed(
         self,

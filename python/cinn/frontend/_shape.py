@@ -1,9 +1,10 @@
-"""The ops of `NetBuilder` that move or pick elements."""
+"""The ops of `NetBuilder` that move elements."""
 
 from collections.abc import Sequence
 
 from cinn._core import Variable
-from cinn._typing import Axes, ShapeLike
+from cinn._errors import CinnValueError
+from cinn._typing import Axes, Number, ShapeLike
 from cinn.frontend._builder import Builder
 
 
@@ -57,31 +58,25 @@ class ShapeOps(Builder):
         """A grid for each 1-D operand, with 'ij' indexing."""
         return self._append("meshgrid", xs)
 
-    def slice(
+    def tile(self, x: Variable, repeats: Sequence[int]) -> Variable:
+        """`np.tile`: whole copies of `x`, side by side."""
+        return self._op("tile", x, repeats=repeats)
+
+    def pad(
         self,
         x: Variable,
-        axes: Axes,
-        starts: Sequence[int],
-        ends: Sequence[int],
-        infer_flags: Sequence[int] = (),
-        strides: Sequence[int] = (),
-        decrease_axis: Axes = (),
+        paddings: Sequence[Sequence[int]],
+        value: Number = 0,
+        mode: str = "constant",
     ) -> Variable:
-        """Python's slicing along `axes`, or along the first axes if that is empty.
+        """`np.pad`, with a (before, after) for each axis. A negative amount cuts.
 
-        `decrease_axis` drops axes of length 1. `infer_flags` has no effect.
+        The modes are "constant", "edge", "reflect" and "wrap".
         """
-        return self._op(
-            "slice",
-            x,
-            axes=axes,
-            starts=starts,
-            ends=ends,
-            strides=strides,
-            decrease_axis=decrease_axis,
-            at_least_1d=True,
-        )
-
-    def gather(self, x: Variable, index: Variable, axis: int = 0) -> Variable:
-        """`np.take` for a 1-D `index`, and `np.take_along_axis` for one of the rank of `x`."""
-        return self._op("gather", x, index, axis=axis)
+        try:
+            before, after = [first for first, _ in paddings], [last for _, last in paddings]
+        except (TypeError, ValueError):
+            raise CinnValueError.here(
+                f"pad: expected a (before, after) for each axis, got {paddings!r}"
+            ) from None
+        return self._op("pad", x, before=before, after=after, value=value, mode=mode)

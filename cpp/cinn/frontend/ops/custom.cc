@@ -9,6 +9,7 @@ void AddCustom(OpTable& table) {
        .kind = OpKind::kOpaque,
        .operands = kAnyCount,
        .attributes = {kFunction(), kResults(), kCustomCall(false)},
+       .has_effects = true,
        .infer = [](const Operation& op, Inference& out) { out.results = op[kResults]; }});
 }
 

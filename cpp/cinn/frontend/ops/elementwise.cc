@@ -122,6 +122,8 @@ Expr IsCloseValue(Element& e) {
 void AddElementwise(OpTable& table) {
   table.push_back(
       {.name = "identity", .is_view = true, .infer = SameAsOperand, .value = IdentityValue});
+  // A kernel is cut into parts here, so the value is computed once however it is read.
+  table.push_back({.name = "store", .infer = SameAsOperand, .value = IdentityValue});
   table.push_back(
       {.name = "cast", .attributes = {kDtype()}, .infer = InferCast, .value = CastValue});
   table.push_back({.name = "select", .operands = 3, .infer = InferSelect, .value = SelectValue});

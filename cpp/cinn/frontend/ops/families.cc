@@ -110,4 +110,6 @@ Variable Widened(NetBuilder& b, const Variable& x) {
   return CastTo(b, x, common::ComputeType(x.type()));
 }
 
+Variable Stored(NetBuilder& b, const Variable& x) { return b.Op("store", {x}); }
+
 }  // namespace cinn::frontend::ops

@@ -18,8 +18,18 @@ void AddElementwise(OpTable& table);
 void AddReduce(OpTable& table);
 void AddConstants(OpTable& table);
 void AddShape(OpTable& table);
+void AddWindows(OpTable& table);
 void AddIndexing(OpTable& table);
+void AddScatter(OpTable& table);
+void AddOrder(OpTable& table);
+void AddMatmul(OpTable& table);
+void AddSolvers(OpTable& table);
+void AddConvolution(OpTable& table);
+void AddPooling(OpTable& table);
+void AddResize(OpTable& table);
 void AddNetwork(OpTable& table);
+void AddGradients(OpTable& table);
+void AddRandom(OpTable& table);
 void AddCustom(OpTable& table);
 
 /// The dtypes that an op takes.
@@ -60,5 +70,7 @@ Variable Fill(NetBuilder& b, Shape shape, Scalar value, Type type);
 Variable CastTo(NetBuilder& b, const Variable& x, Type type);
 /// `x` in the dtype that arithmetic on it is done in.
 Variable Widened(NetBuilder& b, const Variable& x);
+/// `x`, which the kernel writes to memory before anything reads it.
+Variable Stored(NetBuilder& b, const Variable& x);
 
 }  // namespace cinn::frontend::ops

@@ -125,7 +125,7 @@ Expr GatherValue(Element& e) {
   if (position.type() == UInt(64)) {
     position = Minimum(position, std::numeric_limits<int64_t>::max());
   }
-  const Expr checked = e.CheckIndex(Cast(position, Int(64)), x.shape()[axis]);
+  const Expr checked = e.CheckIndex(Cast(position, Int(64)), x.shape()[axis], Check::kGather);
   at[axis] = Dim::Of(checked);
   // The check stays even where the value does not depend on the position.
   return Expr::Make(IrNodeTy::After, x.type(), {checked, e.Read(0, at)});

@@ -1,5 +1,6 @@
 #include "cinn/kernel/math/expand.h"
 
+#include "cinn/ir/dim.h"
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/math/functions.h"
 
@@ -10,6 +11,7 @@ Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
   const Expr& x = call.operands().front();
   const Expr& y = call.operands().back();
   switch (BuiltinOf(call)) {
+    case Builtin::kProduct: return x * y;
     case Builtin::kConvert: return ConvertTo(x, call.type(), capabilities);
     case Builtin::kRoundAway: return RoundAway(x);
     case Builtin::kTruncDivide: return TruncDivide(x, y);
@@ -46,8 +48,9 @@ Expr ExpandCheckedIndex(const Expr& node) {
   const Expr& extent = node.operand(1);
   const Expr wrapped = Select(position < 0, position + extent, position);
   const Expr fits = Bits(wrapped) < Bits(extent);
+  const Dim word = Dim::Of(extent) + (node.payload() << kCheckShift);
   return Rarely(Both(node.operand(2), ~fits), Select(fits, wrapped, 0), Builtin::kBadIndex,
-                position, extent);
+                position, word.expr());
 }
 
 }  // namespace

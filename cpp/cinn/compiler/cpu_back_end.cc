@@ -1,16 +1,12 @@
-#include "cinn/compiler/back_end.h"
-
 #include "cinn/backend/cpu/jit.h"
 #include "cinn/backend/cpu/loop_program.h"
-#include "cinn/backend/cuda/nvrtc.h"
-#include "cinn/backend/cuda/source.h"
+#include "cinn/compiler/back_end.h"
 #include "cinn/compiler/dump.h"
 
 namespace cinn::compiler {
 namespace {
 
 namespace cpu = backend::cpu;
-namespace cuda = backend::cuda;
 using runtime::Plan;
 
 AddLaunches CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& processor,
@@ -38,39 +34,9 @@ AddLaunches CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& pr
   };
 }
 
-AddLaunches CompileForGpu(const kernel::Kernel& kernel, const cuda::Architecture& architecture,
-                          KernelReport& report) {
-  cuda::Source source = GenerateSource(kernel, architecture);
-  report.source = std::move(source.text);
-  Dump(report.name + ".cu", [&] { return report.source; });
-  const cuda::MachineCode code =
-      source.functions.empty() ? cuda::MachineCode{} : CompileModule(report.source, architecture);
-  for (cuda::Source::Function& function : source.functions) function.launch.module = code.module;
-  report.schedule = Join(source.functions, "\n", [&](const cuda::Source::Function& function) {
-    const auto [registers, spilled_bytes] = code.resources.at(function.launch.function);
-    return Str(function.schedule, ", ", registers, " registers",
-               spilled_bytes == 0 ? "" : Str(", ", spilled_bytes, " bytes spilled"));
-  });
-  return [source = std::move(source)](std::vector<int> buffers, PlanBuilder& plan) {
-    for (const auto& [type, size] : source.tables)
-      buffers.push_back(plan.AddTemporary("table", type, {size}));
-    for (const cuda::Source::Function& function : source.functions) {
-      Plan::GpuLaunch launch = function.launch;
-      for (int& buffer : launch.buffers) buffer = buffers[buffer];
-      plan.AddStep(launch, launch.buffers);
-    }
-  };
-}
-
 }  // namespace
 
-BackEnd BackEndFor(const Target& target, Signature& signature) {
-  if (target.arch == Target::Arch::NVGPU) {
-    return [architecture = cuda::ChosenArchitecture(target)](const kernel::Kernel& kernel,
-                                                             KernelReport& report) {
-      return CompileForGpu(kernel, architecture, report);
-    };
-  }
+BackEnd CpuBackEnd(const Target& target, Signature& signature) {
   if (target.arch != common::DefaultHostTarget().arch) {
     throw Error(ErrorKind::kNotImplemented,
                 Str("expected the host's CPU or an NVIDIA GPU as the target, got ", target));

@@ -1,0 +1,358 @@
+// Convolution, its gradients and its transpose. Each is a contraction over sliding windows.
+#include <algorithm>
+
+#include "cinn/frontend/ops/families.h"
+#include "cinn/frontend/ops/matmul.h"
+#include "cinn/frontend/ops/windows.h"
+
+namespace cinn::frontend::ops {
+namespace {
+
+/// The three tensors of a convolution. An op computes one of them from the other two.
+enum Role : uint8_t { kInput, kFilter, kOutput };
+
+/// Each of them is [lead, channels, spatial...] or [lead, spatial..., channels]. The lead is the
+/// batch, or for the filter the output's channels.
+struct Layout {
+  int64_t spatial_rank;
+  bool channels_last;
+
+  int64_t channel() const { return channels_last ? spatial_rank + 1 : 1; }
+  int64_t first_spatial() const { return channels_last ? 1 : 2; }
+
+  template <class T>
+  std::vector<T> Arrange(std::vector<T> lead, const std::vector<T>& channels,
+                         const std::vector<T>& spatial) const {
+    for (const std::vector<T>* part :
+         {channels_last ? &spatial : &channels, channels_last ? &channels : &spatial})
+      lead.insert(lead.end(), part->begin(), part->end());
+    return lead;
+  }
+};
+
+/// A forward convolution.
+struct Geometry : Layout {
+  int64_t groups;
+  Dim batch;
+  Dim inputs;  // Channels, in each group.
+  Dim outputs;
+  std::vector<Window> windows;
+  Shape lengths;  // Of the input, before padding.
+  Shape before;
+  Shape after;
+
+  Shape ShapeOf(Role role) const {
+    Shape spatial = lengths;
+    for (int64_t d = 0; d < spatial_rank; ++d) {
+      if (role == kFilter) spatial[d] = windows[d].size;
+      if (role == kOutput) spatial[d] = windows[d].CountIn(before[d] + lengths[d] + after[d]);
+    }
+    if (role == kFilter) return Arrange<Dim>({groups * outputs}, {inputs}, spatial);
+    return Arrange<Dim>({batch}, {groups * (role == kInput ? inputs : outputs)}, spatial);
+  }
+};
+
+bool IsTransposed(const Operation& op) { return op.op_type() == "conv2d_transpose"; }
+
+Role ResultOf(const Operation& op) {
+  if (op.FindAttr(kConvType.name) == nullptr) return IsTransposed(op) ? kInput : kOutput;
+  const std::string& type = op[kConvType];
+  if (type == "forward") return kOutput;
+  if (type == "backward_data") return kInput;
+  if (type == "backward_filter") return kFilter;
+  throw ValueError(
+      "expected the conv_type \"forward\", \"backward_data\" or \"backward_filter\", got ",
+      Quote(type));
+}
+
+/// By role. That of the result is an empty handle.
+std::array<Variable, 3> OperandsOf(const Operation& op) {
+  const Variable& a = op.inputs[0];
+  const Variable& b = op.inputs[1];
+  if (IsTransposed(op)) return {{{}, b, a}};
+  if (ResultOf(op) == kInput) return {{{}, a, b}};
+  if (ResultOf(op) == kFilter) return {{a, {}, b}};
+  return {{a, b, {}}};
+}
+
+Layout LayoutOf(const Operation& op) {
+  const int64_t rank = op.inputs[0].rank();
+  if (rank < 3 || rank > 5 || op.inputs[1].rank() != rank) {
+    throw ValueError("expected two operands of one rank from 3 to 5, got ", *op.inputs[0], " and ",
+                     *op.inputs[1]);
+  }
+  const std::string& format = op[kDataFormat];
+  for (const char* first : {"NCHW", "NCL", "NCW", "NCDHW", "AnyLayout"}) {
+    if (format == first) return {rank - 2, false};
+  }
+  for (const char* last : {"NHWC", "NLC", "NWC", "NDHWC"}) {
+    if (format == last) return {rank - 2, true};
+  }
+  throw ValueError("expected the data_format \"NCHW\" or \"NHWC\", got ", Quote(format));
+}
+
+/// `count` numbers of at least `least`. One stands for all, and none for the least.
+Ints ForEachAxis(const Operation& op, AttrKey<Ints> key, int64_t count, int64_t least) {
+  const Ints& given = op[key];
+  const Ints all = given.size() > 1 ? given : Ints(count, given.empty() ? least : given[0]);
+  if (std::ssize(all) == count && std::ranges::min(all) >= least) return all;
+  throw ValueError("expected ", count, " numbers of ", least, " or more as the ", key.name,
+                   ", got ", ListStr(given));
+}
+
+/// Those before each axis, and then those after it.
+Ints ExplicitPadding(const Operation& op, int64_t spatial_rank) {
+  if (std::ssize(op[kPadding]) == 2 * spatial_rank)
+    return ForEachAxis(op, kPadding, 2 * spatial_rank, 0);
+  const Ints side = ForEachAxis(op, kPadding, spatial_rank, 0);
+  Ints both = side;
+  both.insert(both.end(), side.begin(), side.end());
+  return both;
+}
+
+void ChoosePadding(const Operation& op, Geometry& g) {
+  const std::string algorithm = IsTransposed(op) ? "EXPLICIT" : op[kPaddingAlgorithm];
+  if (algorithm != "EXPLICIT" && algorithm != "SAME" && algorithm != "VALID") {
+    throw ValueError("expected the padding_algorithm \"EXPLICIT\", \"SAME\" or \"VALID\", got ",
+                     Quote(algorithm));
+  }
+  const Ints amounts =
+      algorithm == "EXPLICIT" ? ExplicitPadding(op, g.spatial_rank) : Ints(2 * g.spatial_rank);
+  g.before.assign(amounts.begin(), amounts.begin() + g.spatial_rank);
+  g.after.assign(amounts.begin() + g.spatial_rank, amounts.end());
+  for (int64_t d = 0; algorithm == "SAME" && d < g.spatial_rank; ++d) {
+    const Window& window = g.windows[d];
+    const Dim needed = (CeilDiv(g.lengths[d], window.stride) - 1) * window.stride + window.span();
+    const Dim total = Max(needed - g.lengths[d], 0);
+    g.before[d] = FloorDiv(total, 2);
+    g.after[d] = total - g.before[d];
+  }
+}
+
+/// A transposed convolution says what its forward one's output is, which leaves the input open.
+void ChooseTransposedLengths(const Operation& op, Geometry& g) {
+  const Ints extra = ForEachAxis(op, kOutputPadding, g.spatial_rank, 0);
+  for (int64_t d = 0; d < g.spatial_rank; ++d) {
+    const Window& window = g.windows[d];
+    if (extra[d] >= std::max(window.stride, window.dilation)) {
+      throw ValueError("expected an output_padding below the stride or the dilation, got ",
+                       ListStr(extra));
+    }
+    g.after[d] += -extra[d];
+    g.lengths[d] = (g.lengths[d] - 1) * window.stride + window.span() - g.before[d] - g.after[d];
+  }
+}
+
+/// It takes the shapes on trust. InferConvolution compares them with what it implies.
+Geometry GeometryOf(const Operation& op) {
+  Geometry g{LayoutOf(op), op[kGroups]};
+  const std::array operands = OperandsOf(op);
+  const auto shape_of = [&](Role role) {
+    if (operands[role].defined()) return operands[role].shape();
+    if (IsTransposed(op)) return op.inputs[0].shape();
+    if (op[kOutputShape].size() == op.inputs[0].shape().size()) return op[kOutputShape];
+    throw ValueError("expected the shape of the gradient as output_shape, got ",
+                     ListStr(op[kOutputShape]));
+  };
+  const Shape input = shape_of(kInput);
+  const Shape filter = shape_of(kFilter);
+  const Dim& channels = input[g.channel()];
+  // CINN's programs leave the groups of a depthwise convolution at their default.
+  if (op.op_type() == "depthwise_conv2d" && g.groups == 1 && filter[g.channel()] == 1 &&
+      channels.is_constant())
+    g.groups = std::max<int64_t>(channels.constant(), 1);
+  if (g.groups < 1) throw ValueError("expected 1 or more groups, got ", g.groups);
+  for (const Dim& count : {channels, filter[0]}) {
+    if (ExactQuotient(count, g.groups)) continue;
+    throw ValueError("expected groups that divide the channels of ", ListStr(input),
+                     " and the filters of ", ListStr(filter), ", got ", g.groups);
+  }
+  g.batch = input[0];
+  g.inputs = filter[g.channel()];
+  g.outputs = FloorDiv(filter[0], g.groups);
+  const Ints strides = ForEachAxis(op, kStride, g.spatial_rank, 1);
+  const Ints dilations = ForEachAxis(op, kDilation, g.spatial_rank, 1);
+  for (int64_t d = 0; d < g.spatial_rank; ++d) {
+    g.windows.push_back({filter[g.first_spatial() + d], strides[d], dilations[d]});
+    g.lengths.push_back(input[g.first_spatial() + d]);
+  }
+  ChoosePadding(op, g);
+  if (IsTransposed(op)) ChooseTransposedLengths(op, g);
+  return g;
+}
+
+void InferConvolution(const Operation& op, Inference& out) {
+  const Type type = CommonDtype(op.inputs, Takes::kNumbers);
+  const Geometry g = GeometryOf(op);
+  const std::string filter = ListStr(g.ShapeOf(kFilter));
+  for (int64_t d = 0; d < g.spatial_rank; ++d) {
+    const Dim padded = g.before[d] + g.lengths[d] + g.after[d];
+    out.Require(g.windows[d].size - 1, Str("expected a kernel of 1 element or more, got ", filter));
+    out.Require(g.lengths[d],
+                Str("expected less padding than there is output, got ", ListStr(op[kPadding])));
+    out.Require(padded - g.windows[d].span(),
+                Str("expected a kernel no larger than its padded input, got one that spans ",
+                    g.windows[d].span(), " of ", padded, " along axis ", g.first_spatial() + d));
+  }
+  const std::array operands = OperandsOf(op);
+  for (const Role role : {kInput, kOutput}) {
+    const Shape wanted = g.ShapeOf(role);
+    const Shape& given = operands[role].defined()              ? operands[role].shape()
+                         : role == kInput && !IsTransposed(op) ? op[kOutputShape]
+                                                               : wanted;
+    const std::string mismatch =
+        Str("expected ", ListStr(wanted), " for filters of ", filter, " in ", g.groups,
+            g.groups == 1 ? " group" : " groups", ", got ", ListStr(given));
+    for (size_t d = 0; d < wanted.size(); ++d) out.RequireEqual(given[d], wanted[d], mismatch);
+  }
+  out.Result(type, g.ShapeOf(ResultOf(op)));
+}
+
+/// A view of the input with axes for the groups and within the windows. Padding is stored, so that
+/// the loops over the windows need no bounds.
+Variable InputWindows(NetBuilder& b, const Geometry& g, Variable x) {
+  const Shape before = g.Arrange<Dim>({0}, {0}, g.before);
+  const Shape after = g.Arrange<Dim>({0}, {0}, g.after);
+  if (before != Shape(x.rank()) || after != before)
+    x = Stored(b, Widened(b, b.Pad(x, before, after)));
+  Shape grouped = x.shape();
+  grouped[g.channel()] = g.inputs;
+  grouped.insert(grouped.begin() + g.channel(), g.groups);
+  return Windows(b, b.Reshape(x, grouped), g.channels_last ? 1 : 3, g.windows);
+}
+
+/// Gives the output from the filter, or the filter's gradient from the output's.
+Variable ContractWindows(NetBuilder& b, const Geometry& g, const Variable& x, const Variable& other,
+                         Role result) {
+  // Each axis gets a number here, and its label from its place in the result.
+  enum Axis : uint8_t { kBatch, kGroup, kIn, kOut, kFirstSpatial };
+  const Ints positions = AxisRange(kFirstSpatial, g.spatial_rank);
+  const Ints taps = AxisRange(kFirstSpatial + g.spatial_rank, g.spatial_rank);
+  std::array<Ints, 3> axes = {g.Arrange<int64_t>({kBatch}, {kGroup, kIn}, positions),
+                              g.Arrange<int64_t>({kGroup, kOut}, {kIn}, taps),
+                              g.Arrange<int64_t>({kBatch}, {kGroup, kOut}, positions)};
+  axes[kInput].insert(axes[kInput].end(), taps.begin(), taps.end());
+  const auto labels = [&](Role role) {
+    Ints own = axes[role];
+    for (int64_t& axis : own) {
+      const auto kept = std::ranges::find(axes[result], axis);
+      axis = kept == axes[result].end() ? -1 - axis : kept - axes[result].begin();
+    }
+    return own;
+  };
+  Shape grouped = other.shape();
+  const int64_t outputs = result == kOutput ? 0 : g.channel();
+  grouped[outputs] = g.outputs;
+  grouped.insert(grouped.begin() + outputs, g.groups);
+  const Variable windows = InputWindows(b, g, x);
+  const Variable sum =
+      Contract(b, windows, labels(kInput), CastTo(b, b.Reshape(other, grouped), windows.type()),
+               labels(result == kOutput ? kFilter : kOutput));
+  return b.Reshape(sum, g.ShapeOf(result));
+}
+
+/// `x` with `count` copies of its axis `axis` interleaved, of which all but the first are zero.
+Variable Dilated(NetBuilder& b, const Variable& x, int axis, int64_t count) {
+  if (count == 1) return x;
+  Shape after(x.rank() + 1);
+  after[axis + 1] = count - 1;
+  Shape shape = x.shape();
+  shape[axis] *= count;
+  return b.Reshape(b.Pad(b.ExpandDims(x, {axis + 1}), Shape(after.size()), after), shape);
+}
+
+/// The positions of the input that are equal modulo the stride meet the same taps of the filter. So
+/// each such phase is a channel of a plain convolution, and no product is with an inserted zero.
+Variable InputGradient(NetBuilder& b, const Geometry& g, Variable filter, const Variable& output) {
+  const auto rank = static_cast<int>(g.spatial_rank);
+  Geometry plain{g, g.groups, g.batch, g.outputs, g.inputs};
+  Shape taps_and_phases;
+  Shape phases;
+  Shape rounding;
+  for (int d = 0; d < rank; ++d) {
+    const Window& window = g.windows[d];
+    const Dim taps = CeilDiv(window.span(), window.stride);
+    filter = Dilated(b, filter, static_cast<int>(g.first_spatial()) + d, window.dilation);
+    rounding.push_back(taps * window.stride - window.size * window.dilation);
+    taps_and_phases.insert(taps_and_phases.end(), {taps, window.stride});
+    phases.emplace_back(window.stride);
+    plain.outputs *= window.stride;
+    plain.windows.push_back({taps});
+    plain.lengths.push_back(output.shape()[g.first_spatial() + d]);
+    // Only the positions that the padding leaves are computed.
+    plain.before.push_back(taps - 1 - FloorDiv(g.before[d], window.stride));
+    plain.after.push_back(CeilDiv(g.before[d] + g.lengths[d], window.stride) - plain.lengths[d]);
+  }
+
+  // [group, out, in, (tap, phase)...] becomes [group, phase..., in, out, tap...].
+  filter = b.Pad(filter, Shape(rank + 2), g.Arrange<Dim>({0}, {0}, rounding));
+  filter = b.Reshape(filter, g.Arrange<Dim>({g.groups, g.outputs}, {g.inputs}, taps_and_phases));
+  std::vector<int> lead = {0};
+  std::vector<int> taps;
+  for (int d = 0; d < rank; ++d) {
+    taps.push_back(static_cast<int>(g.first_spatial()) + 1 + 2 * d);
+    lead.push_back(taps.back() + 1);
+  }
+  lead.push_back(g.channels_last ? 2 + 2 * rank : 2);
+  filter = b.Transpose(b.Reverse(filter, taps), g.Arrange(lead, {1}, taps));
+  filter = Stored(b, b.Reshape(filter, plain.ShapeOf(kFilter)));
+  Variable x = Stored(b, ContractWindows(b, plain, output, filter, kOutput));
+
+  // [batch, group, phase..., in, position...] becomes [batch, group, in, (position, phase)...].
+  const Shape counts(x.shape().begin() + g.first_spatial(),
+                     x.shape().begin() + g.first_spatial() + rank);
+  phases.insert(phases.begin(), g.groups);
+  phases.push_back(g.inputs);
+  const int group = g.channels_last ? 1 + rank : 1;
+  std::vector<int> interleaved;
+  Shape lengths;
+  Shape before;
+  Shape after;
+  for (int d = 0; d < rank; ++d) {
+    interleaved.insert(interleaved.end(), {(g.channels_last ? 1 : 3 + rank) + d, group + 1 + d});
+    lengths.push_back(counts[d] * g.windows[d].stride);
+    before.push_back(-Mod(g.before[d], g.windows[d].stride));
+    after.push_back(g.lengths[d] - lengths[d] - before[d]);
+  }
+  x = b.Reshape(x, g.Arrange<Dim>({g.batch}, phases, counts));
+  x = b.Transpose(x, g.Arrange({0}, {group, group + 1 + rank}, interleaved));
+  x = b.Reshape(x, g.Arrange<Dim>({g.batch}, {g.groups * g.inputs}, lengths));
+  return b.Pad(x, g.Arrange<Dim>({0}, {0}, before), g.Arrange<Dim>({0}, {0}, after));
+}
+
+Variables DecomposeConvolution(NetBuilder& b, const Operation& op) {
+  const Variable& result = op.output();
+  for (const Variable& tensor : {op.inputs[0], op.inputs[1], result}) {
+    if (ElementCount(tensor.shape()) == 0) return {Fill(b, result.shape(), 0, result.type())};
+  }
+  const Geometry g = GeometryOf(op);
+  const auto [input, filter, output] = OperandsOf(op);
+  const Role role = ResultOf(op);
+  const Variable sum = role == kInput
+                           ? InputGradient(b, g, filter, output)
+                           : ContractWindows(b, g, input, role == kOutput ? filter : output, role);
+  return {CastTo(b, sum, result.type())};
+}
+
+OpDef Convolution(std::string_view name, Attributes own) {
+  own.insert(own.begin(), {kStride(), kPadding(), kDilation(), kGroups(1), kDataFormat("NCHW")});
+  own.push_back(kCustomCall(false));
+  return {.name = name,
+          .kind = OpKind::kOpaque,
+          .operands = 2,
+          .attributes = std::move(own),
+          .stays_whole = true,
+          .infer = InferConvolution,
+          .decompose = DecomposeConvolution};
+}
+
+}  // namespace
+
+void AddConvolution(OpTable& table) {
+  table.push_back(
+      Convolution("conv2d", {kPaddingAlgorithm("EXPLICIT"), kConvType("forward"), kOutputShape()}));
+  table.push_back(Convolution("depthwise_conv2d", {kPaddingAlgorithm("EXPLICIT")}));
+  table.push_back(Convolution("conv2d_transpose", {kOutputPadding()}));
+}
+
+}  // namespace cinn::frontend::ops

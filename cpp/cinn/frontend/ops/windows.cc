@@ -1,0 +1,131 @@
+// Padding and sliding windows.
+#include "cinn/frontend/ops/windows.h"
+
+#include "cinn/frontend/ops/families.h"
+#include "cinn/ir/bounds.h"
+
+namespace cinn::frontend::ops {
+namespace {
+
+void InferPad(const Operation& op, Inference& out) {
+  const Variable& x = op.inputs[0];
+  const std::string& mode = op[kMode];
+  if (mode != "constant" && mode != "edge" && mode != "reflect" && mode != "wrap") {
+    throw ValueError("expected the mode \"constant\", \"edge\", \"reflect\" or \"wrap\", got ",
+                     Quote(mode));
+  }
+  const std::string amounts =
+      Str(ListStr(op[kBefore]), " before and ", ListStr(op[kAfter]), " after");
+  if (std::ssize(op[kBefore]) != x.rank() || std::ssize(op[kAfter]) != x.rank())
+    throw ValueError("expected two amounts for each axis of ", *x, ", got ", amounts);
+  Shape shape = x.shape();
+  for (int64_t d = 0; d < x.rank(); ++d) {
+    shape[d] += op[kBefore][d] + op[kAfter][d];
+    out.Require(shape[d], Str("expected to cut no more than there is of ", *x, ", got ", amounts));
+    if (mode == "constant") continue;
+    out.Require(x.shape()[d] - Min(shape[d], 1),
+                Str("expected elements to pad with along axis ", d, ", got ", *x));
+  }
+  out.Result(x.type(), shape);
+}
+
+/// Where `position`, which may lie outside [0, extent), takes its element from.
+Dim Folded(const Dim& position, const Dim& extent, std::string_view mode) {
+  if (mode == "edge") return Min(Max(position, 0), extent - 1);
+  if (mode == "wrap") return Mod(position, extent);
+  const Dim period = Max(2 * extent - 2, 1);
+  const Dim phase = Mod(position, period);
+  return Min(phase, period - phase);
+}
+
+Expr PadValue(Element& e) {
+  const Variable& x = e.op.inputs[0];
+  const Expr value = Const(x.type(), e.op[kValue]);
+  if (ElementCount(x.shape()) == 0) return value;
+  Index at;
+  Expr inside = True();
+  for (int64_t d = 0; d < x.rank(); ++d) {
+    const Dim position = e.index[d] - e.op[kBefore][d];
+    const bool pads_before = !ProvablyAtMost(e.op[kBefore][d], 0);
+    const bool pads_after = !ProvablyAtMost(e.op[kAfter][d], 0);
+    const bool folds = e.op[kMode] != "constant" && (pads_before || pads_after);
+    at.push_back(folds ? Folded(position, x.shape()[d], e.op[kMode]) : position);
+    if (pads_before && !folds) inside = Both(inside, IndexLess(-1, position));
+    if (pads_after && !folds) inside = Both(inside, IndexLess(position, x.shape()[d]));
+  }
+  return Select(inside, e.Read(0, at, inside), value);
+}
+
+std::vector<Window> WindowsOf(const Operation& op) {
+  const size_t count = op[kWindow].size();
+  if (op[kAxes].size() != count || op[kStride].size() != count || op[kDilation].size() != count)
+    throw ValueError("expected an axis, a stride and a dilation for each of ",
+                     ListStr(op[kWindow]));
+  std::vector<Window> windows;
+  for (size_t i = 0; i < count; ++i) {
+    if (op[kStride][i] < 1 || op[kDilation][i] < 1) {
+      throw ValueError("expected strides and dilations of 1 or more, got ", ListStr(op[kStride]),
+                       " and ", ListStr(op[kDilation]));
+    }
+    windows.push_back({op[kWindow][i], op[kStride][i], op[kDilation][i]});
+  }
+  return windows;
+}
+
+void InferWindows(const Operation& op, Inference& out) {
+  const Variable& x = op.inputs[0];
+  const Ints axes = NormalizeAxes(op[kAxes], x.rank());
+  const std::vector<Window> windows = WindowsOf(op);
+  Shape shape = x.shape();
+  for (size_t i = 0; i < axes.size(); ++i) {
+    out.Require(shape[axes[i]] - windows[i].span(),
+                Str("expected a window that fits ", *x, ", got ", ListStr(op[kWindow])));
+    shape[axes[i]] = windows[i].CountIn(shape[axes[i]]);
+    shape.push_back(windows[i].size);
+  }
+  out.Result(x.type(), shape);
+}
+
+Expr WindowsValue(Element& e) {
+  const int64_t rank = e.op.inputs[0].rank();
+  const Ints axes = NormalizeAxes(e.op[kAxes], rank);
+  Index at(e.index.begin(), e.index.begin() + rank);
+  for (size_t i = 0; i < axes.size(); ++i)
+    at[axes[i]] = at[axes[i]] * e.op[kStride][i] + e.index[rank + i] * e.op[kDilation][i];
+  return e.Read(0, at);
+}
+
+}  // namespace
+
+Dim Window::CountIn(const Dim& length) const { return FloorDiv(length - span(), stride) + 1; }
+
+Variable Windows(NetBuilder& b, const Variable& x, int64_t first,
+                 const std::vector<Window>& windows) {
+  Shape sizes;
+  Ints strides;
+  Ints dilations;
+  for (const Window& window : windows) {
+    sizes.push_back(window.size);
+    strides.push_back(window.stride);
+    dilations.push_back(window.dilation);
+  }
+  return b.Op("windows", {x},
+              {kAxes(AxisRange(first, std::ssize(windows))), kWindow(sizes), kStride(strides),
+               kDilation(dilations)});
+}
+
+void AddWindows(OpTable& table) {
+  table.push_back({.name = "pad",
+                   .kind = OpKind::kInjective,
+                   .attributes = {kBefore(), kAfter(), kValue(0), kMode("constant")},
+                   .infer = InferPad,
+                   .value = PadValue});
+  table.push_back({.name = "windows",
+                   .kind = OpKind::kInjective,
+                   .attributes = {kAxes(), kWindow(), kStride(), kDilation()},
+                   .is_view = true,
+                   .infer = InferWindows,
+                   .value = WindowsValue});
+}
+
+}  // namespace cinn::frontend::ops

@@ -1,0 +1,25 @@
+// Sliding windows, from which convolution and pooling are made.
+#pragma once
+
+#include "cinn/frontend/net_builder.h"
+
+namespace cinn::frontend::ops {
+
+/// How a window moves along one axis of its input.
+struct Window {
+  Dim size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+
+  /// From its first element to its last, both included.
+  Dim span() const { return (size - 1) * dilation + 1; }
+  /// The positions that it takes within `length` elements, which must be at least its span.
+  Dim CountIn(const Dim& length) const;
+};
+
+/// A view in which the axes from `first` on count positions of the windows, and new last axes run
+/// within them.
+Variable Windows(NetBuilder& b, const Variable& x, int64_t first,
+                 const std::vector<Window>& windows);
+
+}  // namespace cinn::frontend::ops
