@@ -32,10 +32,11 @@ const OpTable& AllOps() {
   static const OpTable* const kTable = [] {
     auto* table = new OpTable;
     for (const auto add :
-         {ops::AddUnary, ops::AddBinary, ops::AddElementwise, ops::AddReduce, ops::AddConstants,
-          ops::AddShape, ops::AddWindows, ops::AddIndexing, ops::AddScatter, ops::AddOrder,
-          ops::AddMatmul, ops::AddSolvers, ops::AddConvolution, ops::AddPooling, ops::AddResize,
-          ops::AddNetwork, ops::AddGradients, ops::AddRandom, ops::AddCustom}) {
+         {ops::AddUnary,     ops::AddBinary,      ops::AddElementwise, ops::AddReduce,
+          ops::AddConstants, ops::AddShape,       ops::AddWindows,     ops::AddBins,
+          ops::AddIndexing,  ops::AddScatter,     ops::AddOrder,       ops::AddMatmul,
+          ops::AddSolvers,   ops::AddConvolution, ops::AddPooling,     ops::AddResize,
+          ops::AddNetwork,   ops::AddGradients,   ops::AddRandom,      ops::AddCustom}) {
       add(*table);
     }
     return table;

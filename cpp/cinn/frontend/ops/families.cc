@@ -32,6 +32,19 @@ Type CommonDtype(std::span<const Variable> operands, Takes takes) {
   return type;
 }
 
+void CheckShape(std::string_view role, const Variable& operand, const Shape& wanted) {
+  if (operand.shape() == wanted) return;
+  throw ValueError("expected ", role, " of shape ", ListStr(wanted), ", got ", *operand);
+}
+
+void CheckChoice(const Operation& op, AttrKey<std::string> key,
+                 std::initializer_list<std::string_view> choices) {
+  if (std::ranges::count(choices, op[key]) != 0) return;
+  const std::span all(choices.begin(), choices.size());
+  throw ValueError("expected the ", key.name, " ", Join(all.first(all.size() - 1), ", ", Quote),
+                   " or ", Quote(all.back()), ", got ", Quote(op[key]));
+}
+
 int64_t NormalizeAxis(int64_t axis, int64_t rank) {
   if (axis < -rank || axis >= rank) {
     throw Error(ErrorKind::kAxis, Str("expected an axis in [", -rank, ", ", rank, "), got ", axis));

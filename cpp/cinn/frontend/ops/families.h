@@ -19,6 +19,7 @@ void AddReduce(OpTable& table);
 void AddConstants(OpTable& table);
 void AddShape(OpTable& table);
 void AddWindows(OpTable& table);
+void AddBins(OpTable& table);
 void AddIndexing(OpTable& table);
 void AddScatter(OpTable& table);
 void AddOrder(OpTable& table);
@@ -38,6 +39,11 @@ enum class Takes : uint8_t { kAny, kNumbers, kFloats, kIntegers, kIntegersOrBool
 void CheckDtype(Type type, Takes takes);
 /// Checks that there are operands, all of one dtype, and gives it.
 Type CommonDtype(std::span<const Variable> operands, Takes takes);
+/// `role` is what the error calls `operand`.
+void CheckShape(std::string_view role, const Variable& operand, const Shape& wanted);
+/// Checks that the attribute has one of these values.
+void CheckChoice(const Operation& op, AttrKey<std::string> key,
+                 std::initializer_list<std::string_view> choices);
 
 /// `axis` in [0, rank), where a negative one counts from the end.
 int64_t NormalizeAxis(int64_t axis, int64_t rank);

@@ -1,4 +1,4 @@
-// Ops that pick elements.
+// Ops that pick or replace elements.
 #include <algorithm>
 #include <limits>
 
@@ -80,6 +80,67 @@ Expr SliceValue(Element& e) {
   return e.Read(0, at);
 }
 
+void InferSliceAssign(const Operation& op, Inference& out) {
+  CommonDtype(op.inputs, Takes::kAny);
+  const Variable& assign = op.inputs[1];
+  const std::vector<Range> ranges = SliceRanges(op);
+  const std::string mismatch = Str("expected values that stretch to the slice's shape ",
+                                   ListStr(ranges, &Range::length), ", got ", *assign);
+  if (assign.rank() > std::ssize(ranges)) throw ValueError(mismatch);
+  const Ints alignment = Alignment(assign, std::ssize(ranges));
+  for (int64_t d = 0; d < assign.rank(); ++d) {
+    const Dim& extent = assign.shape()[d];
+    if (extent != 1) out.RequireEqual(extent, ranges[alignment[d]].length, mismatch);
+  }
+  out.results.push_back(*op.inputs[0]);
+}
+
+Expr SliceAssignValue(Element& e) {
+  Index at;
+  Expr inside = True();
+  for (const auto& [start, stride, length] : SliceRanges(e.op)) {
+    const Dim distance = (e.index[at.size()] - start) * (stride > 0 ? 1 : -1);
+    const int64_t step = std::abs(stride);
+    inside = Both(inside, Both(IndexLess(-1, distance), IndexLess(distance, length * step)));
+    inside = Both(inside, IndexLess(Mod(distance, step), 1));
+    at.push_back(FloorDiv(distance, step));
+  }
+  at.erase(at.begin(), at.end() - e.op.inputs[1].rank());
+  const Expr assigned = e.Read(1, at, inside);
+  return Select(inside, assigned, e.Read(0, e.index));
+}
+
+void CheckIndexDtype(const Variable& index) {
+  Blaming("the index", [&] { CheckDtype(index.type(), Takes::kIntegers); });
+}
+
+/// A failed index is replaced by 0, which an empty axis does not have either.
+void RequireElementsToPick(const Variable& x, int64_t axis, const Shape& result, Inference& out) {
+  out.Require(x.shape()[axis] - Min(ElementCount(result), 1),
+              Str("expected elements to pick along axis ", axis, ", got ", *x));
+}
+
+/// An integer as an int64. One that is too large for that stays out of range.
+Expr AsPosition(const Expr& index) {
+  const bool fits = index.type() != UInt(64);
+  return Cast(fits ? index : Minimum(index, std::numeric_limits<int64_t>::max()), Int(64));
+}
+
+/// The first operand's element at `at`, once each of `positions` has been checked and put in from
+/// `axis` on.
+Expr Pick(Element& e, Index at, int64_t axis, const std::vector<Expr>& positions, Check check) {
+  std::vector<Expr> checks;
+  for (const Expr& position : positions) {
+    checks.push_back(e.CheckIndex(position, e.op.inputs[0].shape()[axis], check));
+    at.insert(at.begin() + axis++, Dim::Of(checks.back()));
+  }
+  Expr value = e.Read(0, at);
+  // A check stays even where the value does not depend on the position.
+  for (const Expr& checked : checks)
+    value = Expr::Make(IrNodeTy::After, value.type(), {checked, value});
+  return value;
+}
+
 /// An index of x's rank, above 1, picks along the axis as take_along_axis does. Any other is
 /// np.take's.
 bool TakesAlongAxis(const Operation& op) {
@@ -89,7 +150,7 @@ bool TakesAlongAxis(const Operation& op) {
 void InferGather(const Operation& op, Inference& out) {
   const Variable& x = op.inputs[0];
   const Variable& index = op.inputs[1];
-  Blaming("the index", [&] { CheckDtype(index.type(), Takes::kIntegers); });
+  CheckIndexDtype(index);
   const int64_t axis = NormalizeAxis(op[kAxis], x.rank());
   Shape shape = x.shape();
   if (TakesAlongAxis(op)) {
@@ -104,31 +165,98 @@ void InferGather(const Operation& op, Inference& out) {
   } else {
     shape.insert(shape.erase(shape.begin() + axis), index.shape().begin(), index.shape().end());
   }
-  // A failed index is replaced by 0, which an empty axis does not have either.
-  out.Require(x.shape()[axis] - Min(ElementCount(shape), 1),
-              Str("expected elements to pick along axis ", axis, ", got ", *x));
+  RequireElementsToPick(x, axis, shape, out);
   out.Result(x.type(), shape);
 }
 
 Expr GatherValue(Element& e) {
-  const Variable& x = e.op.inputs[0];
-  const int64_t axis = NormalizeAxis(e.op[kAxis], x.rank());
+  const int64_t axis = NormalizeAxis(e.op[kAxis], e.op.inputs[0].rank());
+  const bool along_axis = TakesAlongAxis(e.op);
   Index at = e.index;
-  Index index_at = e.index;
-  if (!TakesAlongAxis(e.op)) {
-    const auto first = at.begin() + axis;
-    const auto last = first + e.op.inputs[1].rank();
-    index_at.assign(first, last);
-    at.insert(at.erase(first, last), 0);
+  const auto first = at.begin() + axis;
+  const auto last = first + (along_axis ? 1 : e.op.inputs[1].rank());
+  const Expr position = AsPosition(e.Read(1, along_axis ? at : Index(first, last)));
+  at.erase(first, last);
+  return Pick(e, at, axis, {position}, Check::kGather);
+}
+
+void InferGatherNd(const Operation& op, Inference& out) {
+  const Variable& x = op.inputs[0];
+  const Variable& index = op.inputs[1];
+  CheckIndexDtype(index);
+  Shape shape = index.shape();
+  if (shape.empty() || !shape.back().is_constant() || shape.back().constant() > x.rank()) {
+    throw ValueError("expected an index whose last axis holds up to ", x.rank(), " coordinates of ",
+                     *x, ", got ", *index);
   }
-  Expr position = e.Read(1, index_at);
-  if (position.type() == UInt(64)) {
-    position = Minimum(position, std::numeric_limits<int64_t>::max());
+  const int64_t coordinates = shape.back().constant();
+  shape.pop_back();
+  shape.insert(shape.end(), x.shape().begin() + coordinates, x.shape().end());
+  for (int64_t d = 0; d < coordinates; ++d) RequireElementsToPick(x, d, shape, out);
+  out.Result(x.type(), shape);
+}
+
+/// What the last axis of the second operand holds for this element.
+std::vector<Expr> Coordinates(Element& e) {
+  const Variable& index = e.op.inputs[1];
+  Index at(e.index.begin(), e.index.begin() + index.rank() - 1);
+  std::vector<Expr> coordinates;
+  for (at.emplace_back(0); at.back() != index.shape().back(); at.back() += 1)
+    coordinates.push_back(AsPosition(e.Read(1, at)));
+  return coordinates;
+}
+
+/// The element's position along the axes that the coordinates leave.
+Index WithinRow(const Element& e) {
+  return {e.index.begin() + e.op.inputs[1].rank() - 1, e.index.end()};
+}
+
+Expr GatherNdValue(Element& e) {
+  return Pick(e, WithinRow(e), 0, Coordinates(e), Check::kGatherNd);
+}
+
+void InferLookupTable(const Operation& op, Inference& out) {
+  const Variable& ids = op.inputs[1];
+  if (ids.rank() == 0 || ids.shape().back() != 1)
+    throw ValueError("expected ids whose last axis has length 1, got ", *ids);
+  InferGatherNd(op, out);
+}
+
+Expr LookupTableValue(Element& e) {
+  const Expr id = Coordinates(e)[0];
+  const int64_t padding = e.op[kPaddingIdx];
+  // The id for padding need not be that of a row.
+  const Expr is_padding = padding == -1 ? False() : Eq(id, padding);
+  const Expr row = Pick(e, WithinRow(e), 0, {Select(is_padding, 0, id)}, Check::kLookupTable);
+  return Select(is_padding, 0, row);
+}
+
+int64_t OneHotAxis(const Operation& op) {
+  return NormalizeAxis(op[kAxis], op.inputs[0].rank() + 1);
+}
+
+void InferOneHot(const Operation& op, Inference& out) {
+  CheckIndexDtype(op.inputs[0]);
+  for (const Variable& value : std::span(op.inputs).subspan(1)) {
+    if (ElementCount(value.shape()) != 1)
+      throw ValueError("expected an on_value and an off_value of one element, got ", *value);
   }
-  const Expr checked = e.CheckIndex(Cast(position, Int(64)), x.shape()[axis], Check::kGather);
-  at[axis] = Dim::Of(checked);
-  // The check stays even where the value does not depend on the position.
-  return Expr::Make(IrNodeTy::After, x.type(), {checked, e.Read(0, at)});
+  if (op[kDepth] < 0) throw ValueError("expected a depth of 0 or more, got ", op[kDepth]);
+  Shape shape = op.inputs[0].shape();
+  shape.insert(shape.begin() + OneHotAxis(op), op[kDepth]);
+  out.Result(op[kDtype], shape);
+}
+
+Expr OneHotValue(Element& e) {
+  const auto value_of = [&](size_t operand) {
+    return Convert(e.Read(operand, Index(e.op.inputs[operand].rank())), e.op[kDtype]);
+  };
+  const int64_t axis = OneHotAxis(e.op);
+  Index at = e.index;
+  at.erase(at.begin() + axis);
+  const Expr is_hot = Eq(AsPosition(e.Read(0, at)), e.index[axis].expr());
+  const Expr on = value_of(1);
+  return Select(is_hot, on, value_of(2));
 }
 
 }  // namespace
@@ -147,6 +275,29 @@ void AddIndexing(OpTable& table) {
                    .attributes = {kAxis(0)},
                    .infer = InferGather,
                    .value = GatherValue});
+  table.push_back({.name = "slice_assign",
+                   .kind = OpKind::kInjective,
+                   .operands = 2,
+                   .attributes = {kAxes(), kStarts(), kEnds(), kStrides()},
+                   .infer = InferSliceAssign,
+                   .value = SliceAssignValue});
+  table.push_back({.name = "gather_nd",
+                   .kind = OpKind::kInjective,
+                   .operands = 2,
+                   .infer = InferGatherNd,
+                   .value = GatherNdValue});
+  table.push_back({.name = "lookup_table",
+                   .kind = OpKind::kInjective,
+                   .operands = 2,
+                   .attributes = {kPaddingIdx(-1)},
+                   .infer = InferLookupTable,
+                   .value = LookupTableValue});
+  table.push_back({.name = "one_hot",
+                   .kind = OpKind::kInjective,
+                   .operands = 3,
+                   .attributes = {kDepth(1), kAxis(-1), kDtype(Float(32))},
+                   .infer = InferOneHot,
+                   .value = OneHotValue});
 }
 
 }  // namespace cinn::frontend::ops

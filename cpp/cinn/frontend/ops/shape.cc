@@ -161,6 +161,24 @@ Index RepeatSource(const Element& e) {
   return at;
 }
 
+Shape TileShape(const Operation& op, Shape shape, Inference& /*out*/) {
+  const Ints& repeats = op[kRepeatList];
+  if (repeats.size() > shape.size()) shape.insert(shape.begin(), repeats.size() - shape.size(), 1);
+  auto extent = shape.end() - std::ssize(repeats);
+  for (const int64_t count : repeats) {
+    if (count < 0) throw ValueError("expected 0 or more repeats, got ", ListStr(repeats));
+    *extent++ *= count;
+  }
+  return shape;
+}
+
+Index TileSource(const Element& e) {
+  const Shape& input = e.op.inputs[0].shape();
+  Index at(e.index.end() - std::ssize(input), e.index.end());
+  std::ranges::transform(at, input, at.begin(), Mod);
+  return at;
+}
+
 void InferConcat(const Operation& op, Inference& out) {
   const Type type = CommonDtype(op.inputs, Takes::kAny);
   Shape shape = op.inputs[0].shape();
@@ -300,6 +318,7 @@ void AddShape(OpTable& table) {
                        BroadcastToShape, BroadcastSource));
   table.push_back(View("reverse", kInjective, {kAxisList()}, ReverseShape, ReverseSource));
   table.push_back(View("repeat", kInjective, {kRepeats(1), kAxis(0)}, RepeatShape, RepeatSource));
+  table.push_back(View("tile", kInjective, {kRepeatList()}, TileShape, TileSource));
   table.push_back({.name = "concat",
                    .kind = kInjective,
                    .operands = kAnyCount,
