@@ -9,23 +9,50 @@ namespace {
 namespace cpu = backend::cpu;
 using runtime::Plan;
 
+using Phase = cpu::LoopProgram::Phase;
+
+/// Runs the phase that packs a constant operand.
+Tensor Prepare(const kernel::Kernel& kernel, const cpu::LoopProgram& loops,
+               runtime::PhaseFunction function, size_t symbols) {
+  Tensor prepared;
+  std::vector<void*> arguments;
+  for (const kernel::Buffer& buffer : kernel.buffers)
+    arguments.push_back(buffer.constant.defined() ? buffer.constant.data() : nullptr);
+  for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(arguments.size())) {
+    if (table.is_prepared) prepared = Tensor(table.type, {table.size.constant()});
+    if (!table.in_scratch) arguments.push_back(table.is_prepared ? prepared.data() : nullptr);
+  }
+  runtime::CallContext context;
+  function(arguments.data(), std::vector<int64_t>(symbols).data(), nullptr, &context, 0, 1);
+  return prepared;
+}
+
 AddLaunches CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& processor,
                           const std::vector<ir::Expr>& symbols, KernelReport& report) {
-  using Phase = cpu::LoopProgram::Phase;
   cpu::LoopProgram loops = BuildLoops(kernel, processor);
   Dump(report.name + "_loops.txt", [&] {
     return Join(loops.phases, "\n", [](const Phase& phase) { return BlockStr(phase.body); });
   });
-  report.schedule = Join(loops.phases, "\n", &Phase::schedule);
   report.source = EmitModule(loops, symbols);
   Dump(report.name + ".ll", [&] { return report.source; });
-  return [loops = std::move(loops), code = CompileModule(report.source, processor)](
-             std::vector<int> buffers, PlanBuilder& plan) {
+  const cpu::MachineCode code = CompileModule(report.source, processor);
+  const size_t first = !loops.phases.empty() && loops.phases[0].prepares ? 1 : 0;
+  const Tensor prepared =
+      first == 0 ? Tensor() : Prepare(kernel, loops, (*code)[0], symbols.size());
+  report.schedule = Join(std::span(loops.phases).subspan(first), "\n", &Phase::schedule);
+  return [loops = std::move(loops), code, first, prepared](std::vector<int> buffers,
+                                                           PlanBuilder& plan) {
     for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(buffers.size())) {
-      if (!table.in_scratch)
+      if (table.is_prepared) {
+        buffers.push_back(
+            plan.AddConstant(frontend::Variable({table.type, {table.size}}, "packed"), prepared));
+      } else if (!table.in_scratch) {
         buffers.push_back(plan.AddTemporary("table", table.type, {table.size}));
+      }
     }
-    for (size_t i = 0; i < loops.phases.size(); ++i) {
+    // What was packed need not be held twice.
+    if (loops.packed_constant >= 0) buffers[loops.packed_constant] = buffers.back();
+    for (size_t i = first; i < loops.phases.size(); ++i) {
       const Phase& phase = loops.phases[i];
       plan.AddStep(Plan::Launch{(*code)[i], buffers, phase.tasks, phase.scratch_bytes, phase.work},
                    buffers);

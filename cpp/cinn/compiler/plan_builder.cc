@@ -26,7 +26,7 @@ int PlanBuilder::BufferOf(const Variable& variable) {
 
 int PlanBuilder::AddConstant(const Variable& variable, const Tensor& values) {
   const int buffer = AddTemporary(variable.id(), variable.type(), variable.shape());
-  plan_.buffers[buffer].constant = values;
+  constants_[buffer] = values;
   return buffer;
 }
 
@@ -39,7 +39,8 @@ void PlanBuilder::AddStep(runtime::Plan::Step step, const std::vector<int>& uses
   const int now = static_cast<int>(plan_.steps.size());
   plan_.steps.push_back(std::move(step));
   for (const int index : uses) {
-    const runtime::Plan::Buffer& buffer = plan_.buffers[index];
+    runtime::Plan::Buffer& buffer = plan_.buffers[index];
+    if (constants_.contains(index)) buffer.constant = constants_[index];
     if (std::cmp_less(index, plan_.input_count + plan_.output_count) || buffer.constant.defined())
       continue;
     const auto [entry, is_new] = lifetime_of_.try_emplace(index, lifetimes_.size());

@@ -29,6 +29,7 @@ class PlanBuilder {
  private:
   runtime::Plan plan_;
   std::unordered_map<std::string, int> buffers_;
+  std::unordered_map<int, Tensor> constants_;  // The plan holds only those that a step uses.
   std::vector<runtime::Plan::Copy> final_copies_;
   std::vector<runtime::Lifetime> lifetimes_;
   std::unordered_map<int, size_t> lifetime_of_;  // By buffer.

@@ -54,7 +54,8 @@ struct DeclareAccumulator {
 };
 
 /// Combines the active lanes of `value` into an accumulator. Here, in a Store and in an Update,
-/// `value` may itself be an accumulator, and is cast to the type of its destination.
+/// `value` may itself be an accumulator, and is cast to the type of its destination. A kProduct
+/// in a loop of the accumulator's lanes is one multiply-add.
 struct Accumulate {
   Expr var;
   Expr value;

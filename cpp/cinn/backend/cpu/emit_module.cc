@@ -93,6 +93,11 @@ class PhaseEmitter {
     const auto& [slot, combiner, lanes] = accumulators_.at(accumulate.var);
     const Type type = accumulate.var.type();
     const Evaluator::Lanes& loop = values_.lanes();
+    if (accumulate.value.is(IrNodeTy::Call) &&
+        BuiltinOf(accumulate.value) == ir::Builtin::kProduct) {
+      const Value sum = AddProduct(accumulate.value, Read(accumulate.var));
+      return out_.Line("store ", sum, ", ", slot, ", align 16");
+    }
     const bool nested = accumulators_.contains(accumulate.value);
     Value value = Result(accumulate.value, type, nested && loop.count == 1 ? lanes : loop.count);
     if (loop.mask.defined()) {
@@ -182,6 +187,13 @@ class PhaseEmitter {
     const auto& [slot, combiner, lanes] = accumulators_.at(accumulator);
     const Type type = accumulator.type();
     return out_.Emit(type, lanes, "load ", TypeName(type, lanes), ", ", slot, ", align 16");
+  }
+
+  Value AddProduct(const Expr& product, const Value& sum) {
+    const Value a = Result(product.operand(0), sum.type, sum.lanes);
+    const Value b = Result(product.operand(1), sum.type, sum.lanes);
+    if (sum.type.is_float()) return EmitCall(out_, ir::Builtin::kMulAdd, {a, b, sum});
+    return EmitBinary(out_, IrNodeTy::Add, sum, EmitBinary(out_, IrNodeTy::Mul, a, b));
   }
 
   /// An expression, or the results in an accumulator, as a `type` of `lanes` lanes.

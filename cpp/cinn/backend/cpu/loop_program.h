@@ -17,6 +17,7 @@ struct LoopProgram {
     Dim size;
     bool in_scratch = false;  // The others are arguments of each phase, in order.
     Dim scratch_offset;
+    bool is_prepared = false;  // Only the phase that prepares writes it.
   };
 
   struct Phase {
@@ -25,15 +26,22 @@ struct LoopProgram {
     Dim scratch_bytes;
     Dim work;
     std::string schedule;  // For people.
+    /// It reads constants alone, and runs once, when the program compiles.
+    bool prepares = false;
   };
 
   /// The kernel's own, and then those that pass values between its sweeps.
   std::vector<Buffer> buffers;
   std::vector<Phase> phases;
+  int packed_constant = -1;  // A buffer that only the phase that prepares reads.
 };
 
 inline ir::Expr FirstTask() { return ir::Var("begin", Int(64), 1); }
 inline ir::Expr EndTask() { return ir::Var("end", Int(64), 1); }
+
+/// Adds the phases of the kernel's matrix product, if it has one. Gives whether those write the
+/// outputs; if not, `kernel` is what remains to do.
+bool AppendProduct(kernel::Kernel& kernel, const Processor& processor, LoopProgram& program);
 
 /// Schedules `kernel` and builds its loops.
 LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor);

@@ -265,7 +265,8 @@ class KernelBuilder {
 
   /// Combining partial results is a kernel of its own, whose reduced axis is never cut.
   void AddCombiningPhase(const Partials& partials) {
-    const auto [type, size, in_scratch, scratch_offset] = program_.buffers[partials.total];
+    const Type type = program_.buffers[partials.total].type;
+    const Dim size = program_.buffers[partials.total].size;
     const Expr row = ir::MakeAxis(0, partials.rows);
     const Dim column = size == 1 ? 0 : Dim::Of(ir::MakeAxis(1, size));
     const Expr total =
@@ -300,11 +301,12 @@ class KernelBuilder {
 
 LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
   MergeAxes(kernel);
-  StagedKernel staged = FindStages(kernel, kHoistedWork);
-  ArrangePhases(staged);
   LoopProgram program;
   for (const kernel::Buffer& buffer : kernel.buffers)
     program.buffers.push_back({buffer.variable.type(), ElementCount(buffer.variable.shape())});
+  if (AppendProduct(kernel, processor, program)) return program;
+  StagedKernel staged = FindStages(kernel, kHoistedWork);
+  ArrangePhases(staged);
   const kernel::Totals totals = EstimateTotals(kernel);
   KernelBuilder(staged, totals.bytes_read + totals.bytes_written, processor, program).Run();
   return program;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <set>
 #include <sstream>
+#include <thread>
 
 #include "cinn/common/error.h"
 
@@ -50,7 +51,7 @@ Processor ChosenProcessor() {
   const Features host = ParseFeatures(HostList());
   const char* setting = std::getenv("CINN_CPU_FEATURES");
   Features features = setting != nullptr && *setting != '\0' ? ParseFeatures(setting) : host;
-  Processor processor;
+  Processor processor{.cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1)};
 #ifdef __x86_64__
   // Without it, rounding a float is a call into libm.
   features.insert("sse4.2");

@@ -11,6 +11,7 @@ struct Processor {
   std::string features;  // As LLVM spells them: "+avx2,+fma".
   int vector_bytes = 16;
   int vector_registers = 16;
+  int cores = 1;  // Decides how work is shared out, but never a result's bits.
   kernel::math::Capabilities math;
   std::string missing;  // Those of `features` that this machine lacks.
 };

@@ -1,4 +1,5 @@
 // Schedules as text, such as "tasks(i0 by 4): sweep(i0<4096, i1<768 x64 lanes)".
+#include "cinn/backend/cpu/product_schedule.h"
 #include "cinn/backend/cpu/schedule.h"
 #include "cinn/common/text.h"
 
@@ -23,6 +24,19 @@ std::string PhaseSchedule::str() const {
   };
   return Str(cuts.empty() ? "one task" : Str("tasks(", Join(cuts, ", ", describe), ")"), ": ",
              Join(sweeps, " "));
+}
+
+std::string ProductSchedule::str() const {
+  const auto way = [](const Operand& operand) {
+    if (operand.is_constant) return "packed once";
+    return std::array{"in place", "packed", "packed by transposing"}[static_cast<int>(operand.way)];
+  };
+  return Str("product of ", batch.axes.empty() ? "" : Brief(batch.size()) + " times ",
+             Brief(rows()), " x ", Brief(depth()), " (", way(lhs), ") and ", Brief(depth()), " x ",
+             Brief(columns()), " (", way(rhs), "): blocks of ", row_block, " x ", depth_block,
+             " x ", column_block, ", tiles of ", strip, " x ", panel,
+             chunks == 1 ? "" : Str(", the depth in ", Brief(chunks), " chunks"),
+             stores_down ? ", stored transposed" : "");
 }
 
 }  // namespace cinn::backend::cpu
