@@ -96,7 +96,7 @@ class PointWriter {
     }
     out_.Hoist(ValuesOf(actions), LaneSet());
     out_.Loop(kLane, ExtentOf(lane_), 0, [&] {
-      out_.Bind(lane_, {std::string(kLane)});
+      out_.BindCounter(lane_, kLane);
       WriteElement(actions, packs);
     });
     for (const std::string& store : stores) out_.Line(If(condition_), store);

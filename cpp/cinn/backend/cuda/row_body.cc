@@ -136,7 +136,7 @@ class RowWriter {
       const std::string chunks = out_.Size(schedule_.chunks);
       DefinePosition("chunk", phase_.rows.empty() ? task : Str(task, " % ", chunks));
       tile = Str(task, " / ", chunks);
-      if (partial_axis_.defined()) out_.Bind(partial_axis_, {Str(out_.index_type(), "(chunk)")});
+      if (partial_axis_.defined()) out_.BindCounter(partial_axis_, "chunk");
     }
     if (phase_.rows.empty()) return;
     DefinePosition("row", teams_ == 1 ? tile : Str(tile, " * ", out_.Size(teams_), " + team"));
@@ -276,7 +276,7 @@ class RowWriter {
         });
       }
     }
-    if (partial_axis_.defined()) out_.Bind(partial_axis_, {Str(out_.index_type(), "(blockIdx.x)")});
+    if (partial_axis_.defined()) out_.BindCounter(partial_axis_, "blockIdx.x");
     WriteSteps(phase_.column_stores, *columns, teams_ == 1 ? "" : "team == 0", [] {});
   }
 

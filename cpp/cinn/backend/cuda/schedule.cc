@@ -104,6 +104,10 @@ bool CanReduceColumns(const Context& context, std::span<const int> stages, AxisS
   double columns = 0;
   for (const int index : stages) {
     const kernel::Stage& stage = kernel.stages[index];
+    // The longest sweep shapes the team, which must lie along a row and have a fixed size.
+    if (GoesAcrossRows(context, rows, stage.axes()) ||
+        !kernel.axes.Volume(stage.axes() & ~rows).is_constant())
+      return false;
     if (stage.reduced != rows) continue;
     columns = AtWorst(kernel.axes.Volume(stage.kept));
     registers += columns * RegistersOf(stage.value.type());

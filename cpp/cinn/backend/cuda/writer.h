@@ -50,6 +50,10 @@ class Writer {
   std::string Define(std::string_view type, std::string name, std::string_view value);
   /// The text of `node`, until the block ends.
   void Bind(const Expr& node, Text text);
+  /// The same for an axis that `counter` counts, in whatever type.
+  void BindCounter(const Expr& axis, std::string_view counter) {
+    Bind(axis, {Str(index_type(), "(", counter, ")")});
+  }
   /// The text of every Load of that local.
   void BindLocal(const Expr& local, std::string text) {
     locals_[local.payload()] = std::move(text);
