@@ -13,6 +13,7 @@ PYBIND11_MODULE(_core, module) {
   BindCommon(module);
   BindIr(module);
   BindPackedFunc(module);
+  BindRuntime(module);
   BindFramework(module);
   BindFrontend(module);
   BindCompiler(module);

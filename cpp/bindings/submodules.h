@@ -8,6 +8,7 @@ namespace cinn::python {
 void BindCommon(pybind11::module_& module);
 void BindIr(pybind11::module_& module);
 void BindPackedFunc(pybind11::module_& module);
+void BindRuntime(pybind11::module_& module);
 void BindFramework(pybind11::module_& module);
 void BindFrontend(pybind11::module_& module);
 void BindCompiler(pybind11::module_& module);

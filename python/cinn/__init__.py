@@ -1,6 +1,6 @@
 """A fusing tensor compiler: a graph of tensor operations becomes a few native kernels."""
 
-from cinn import common, decomposition, framework, frontend, ir
+from cinn import common, decomposition, framework, frontend, ir, runtime
 from cinn._compiler import compile
 from cinn._core import Executable, Report, __version__, set_num_threads
 from cinn._errors import Error
@@ -18,6 +18,7 @@ __all__ = [
     "framework",
     "frontend",
     "ir",
+    "runtime",
     "set_num_threads",
 ]
 __all__ += common.__all__

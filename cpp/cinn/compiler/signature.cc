@@ -4,7 +4,9 @@
 #include <unordered_set>
 
 #include "cinn/frontend/op.h"
+#include "cinn/frontend/ops/random.h"
 #include "cinn/pass/passes.h"
+#include "cinn/runtime/random.h"
 
 namespace cinn::compiler {
 namespace {
@@ -89,6 +91,11 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
     }
   }
   check_fed(signature.outputs, "outputs");
+  if (std::ranges::any_of(needed.instructions(), [](const frontend::Instruction& op) {
+        return frontend::ops::DrawsFromGlobalSeed(*op);
+      })) {
+    signature.symbols.push_back(runtime::RandomKeySymbol());
+  }
   return signature;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "cinn/frontend/op.h"
+#include "cinn/frontend/ops/random.h"
 
 namespace cinn::frontend {
 
@@ -34,6 +35,7 @@ Variables ProgramBuilder::Append(std::string_view op_type, Variables inputs, Att
   const auto op =
       std::make_shared<Operation>(Operation{&def, std::move(inputs), def.attributes, {}});
   for (Attribute& attribute : attributes) op->Set(std::move(attribute));
+  ops::NumberDraw(*op, instructions_);
   Blaming(op_type, [&] { CheckOperands(*op); });
   for (TensorType& type : Infer(*op).results) {
     const std::string id = op->outputs.size() < ids.size() ? ids[op->outputs.size()] : "";

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cinn/runtime/random.h"
+
 namespace cinn::runtime {
 namespace {
 
@@ -37,6 +39,9 @@ Frame::Frame(const Plan& plan, std::span<const Tensor> inputs, std::span<const T
     if (destinations[i].defined())
       Check("out for", destinations[i], plan.buffers[inputs.size() + i]);
   }
+  // Only now, so that a call that is refused leaves the sequence of keys alone.
+  if (!symbols_.empty() && plan.symbols.back() == RandomKeySymbol())
+    symbols_.back() = NextRandomKey();
   addresses_.reserve(plan.buffers.size());
 }
 
@@ -74,7 +79,7 @@ std::string Frame::ArgumentName(size_t buffer) const {
 
 std::string Frame::SymbolsStr() const {
   std::string text;
-  for (size_t i = 0; i < symbols_.size(); ++i) {
+  for (size_t i = 0; i < symbols_.size() && plan_.symbols[i] != RandomKeySymbol(); ++i) {
     text += Str(i == 0 ? ", where " : ", ", plan_.symbols[i], " = ", symbols_[i]);
   }
   return text;

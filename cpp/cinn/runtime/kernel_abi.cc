@@ -58,9 +58,14 @@ void CallContext::RaiseIfFailed() const {
 }
 
 Error BadIndex(int64_t index, int64_t word) {
-  static constexpr std::array kOps = {"gather", "gather_nd", "lookup_table", "scatter", "cholesky"};
+  static constexpr std::array kOps = {"gather", "gather_nd", "lookup_table", "scatter"};
   const int64_t check = word >> ir::kCheckShift;
   const int64_t extent = word - (check << ir::kCheckShift);
+  if (static_cast<ir::Check>(check) == ir::Check::kCholesky) {
+    return ValueError("cholesky: expected a positive definite matrix, got one whose leading minor ",
+                      "of order ", index, " is not positive",
+                      extent == 0 ? "" : Str(", as number ", extent, " of the batch"));
+  }
   return IndexError(kOps.at(check), ": expected an index in [", -extent, ", ", extent, "), got ",
                     index);
 }

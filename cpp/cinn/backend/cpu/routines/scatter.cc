@@ -1,0 +1,74 @@
+// Checks the index, copies the operand, and then applies the updates. One task takes all those of a
+// row, in order.
+#include "cinn/backend/cpu/routines/routines.h"
+
+namespace cinn::backend::cpu {
+namespace {
+
+enum Buffer : uint8_t { kOperand, kUpdates, kIndex, kResult };
+
+/// A single task, so that the error names the first bad index.
+struct CheckIndex {
+  int64_t length, updates;
+
+  void Run(const TaskContext& context, int64_t /*number*/) const {
+    for (const int64_t position : std::span(context.buffer<int64_t>(kIndex), updates)) {
+      if (position < -length || position >= length)
+        return context.Fail(ir::Check::kScatter, position, length);
+    }
+  }
+};
+
+struct CopyChunk {
+  static constexpr int64_t kBytes = 1 << 16;
+
+  int64_t bytes;
+
+  void Run(const TaskContext& context, int64_t number) const {
+    const int64_t first = number * kBytes;
+    std::memcpy(context.buffer<char>(kResult) + first, context.buffer<char>(kOperand) + first,
+                std::min(kBytes, bytes - first));
+  }
+};
+
+template <class T, bool kAdds>
+struct UpdateStrip {
+  int64_t length, inner, updates;
+
+  void Run(const TaskContext& context, int64_t number) const {
+    const Strip strip(number, inner);
+    const int64_t* const index = context.buffer<int64_t>(kIndex);
+    for (int64_t i = 0; i < updates; ++i) {
+      const int64_t position = index[i] < 0 ? index[i] + length : index[i];
+      const T* const from =
+          context.buffer<T>(kUpdates) + (strip.outer * updates + i) * inner + strip.first;
+      T* const to =
+          context.buffer<T>(kResult) + (strip.outer * length + position) * inner + strip.first;
+      for (int64_t j = 0; j < strip.width; ++j) to[j] = kAdds ? to[j] + from[j] : from[j];
+    }
+  }
+};
+
+template <class T>
+using AssignStrip = UpdateStrip<T, false>;
+template <class T>
+using AddStrip = UpdateStrip<T, true>;
+
+}  // namespace
+
+Launches LaunchesOf(const Scatter& scatter) {
+  const Rows& rows = scatter.rows;
+  const Dim bytes = rows.elements() * scatter.type.bytes();
+  return {{.function = RunTasks<CheckIndex>, .tasks = 1, .sizes = {rows.length, scatter.updates}},
+          {.function = RunTasks<CopyChunk>,
+           .tasks = ir::CeilDiv(bytes, CopyChunk::kBytes),
+           .work = bytes,
+           .sizes = {bytes}},
+          {.function = scatter.adds ? ForSumsOf<AddStrip>(scatter.type)
+                                    : ForBitsOf<AssignStrip>(scatter.type),
+           .tasks = Strip::CountIn(rows),
+           .work = 20 * rows.count() * scatter.updates,
+           .sizes = {rows.length, rows.inner, scatter.updates}}};
+}
+
+}  // namespace cinn::backend::cpu

@@ -1,0 +1,89 @@
+// What each routine is asked to do, on any target. Its buffers are its operands and then its
+// results, all dense.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "cinn/common/scalar.h"
+#include "cinn/ir/builtin.h"
+#include "cinn/ir/index.h"
+
+namespace cinn::backend {
+
+/// A tensor as [outer, length, inner]. A row is the `length` elements that differ only in the
+/// middle.
+struct Rows {
+  Dim outer;
+  Dim length;
+  Dim inner;
+
+  Dim count() const { return outer * inner; }
+  Dim elements() const { return count() * length; }
+};
+
+/// Puts each row in stable order, and gives its first `kept` elements.
+struct Sort {
+  enum class Results : uint8_t {
+    kValues,
+    kPositionsAndRanks,   // Both int32. All elements are kept.
+    kValuesAndPositions,  // The positions are int64.
+  };
+
+  Type type;
+  Rows rows;
+  Dim kept;
+  bool descending;
+  Results results;
+
+  // Elements are compared by unsigned keys, which these three make from their bits.
+  uint64_t sign_bit() const {
+    return type.is_int() || type.is_float() ? 1ULL << (type.bits() - 1) : 0;
+  }
+  /// 0 unless the type is a float.
+  uint64_t infinity() const { return type.is_float() ? Scalar::Highest(type).ToBits(type) : 0; }
+  uint64_t flipped_bits() const { return descending ? ~0ULL >> (64 - 8 * type.bytes()) : 0; }
+};
+
+/// Running sums along each row, of 32 or 64 bits.
+struct Scan {
+  Type type;
+  Rows rows;
+  bool exclusive;
+  bool reverse;
+};
+
+/// Copies its first operand, and sets or adds to `updates` elements of each row, in turn.
+struct Scatter {
+  Type type;
+  Rows rows;
+  Dim updates;
+  bool adds;
+};
+
+/// The upper factors of float64 matrices. On failure the "index" is the order of the leading minor
+/// that is not positive, and the "extent" is the number of the matrix.
+struct Cholesky {
+  Dim batch;
+  Dim order;
+};
+
+/// Solves lower triangular systems of float64.
+struct Substitution {
+  Dim batch;
+  Dim order;
+  Dim columns;
+  bool unit_diagonal;
+};
+
+using Routine = std::variant<Sort, Scan, Scatter, Cholesky, Substitution>;
+
+/// What is added to the extent to make the word of runtime::BadIndex.
+constexpr int64_t FailureCode(ir::Check check) {
+  return static_cast<int64_t>(check) << ir::kCheckShift;
+}
+
+/// 1 if `size` is above `limit`, and else 0. As a factor of its tasks, it turns a launch off.
+inline Dim Exceeds(const Dim& size, int64_t limit) { return ir::Min(ir::Max(size - limit, 0), 1); }
+
+}  // namespace cinn::backend

@@ -1,0 +1,41 @@
+#include "cinn/frontend/ops/routines.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace cinn::frontend::ops {
+
+OpDef Routine(std::string_view name, int operands, Attributes attributes,
+              decltype(OpDef::infer) infer, decltype(OpDef::decompose) decompose) {
+  attributes.push_back(kCustomCall(false));
+  return {.name = name,
+          .kind = OpKind::kOpaque,
+          .operands = operands,
+          .attributes = std::move(attributes),
+          .infer = std::move(infer),
+          .decompose = std::move(decompose)};
+}
+
+bool HidesRoutine(const Operation& op) {
+  return op.def->decompose && !op.def->stays_whole && op.FindAttr(kCustomCall.name) != nullptr;
+}
+
+int64_t WorkingAxis(const Operation& op) {
+  return NormalizeAxis(op[kAxis], std::max<int64_t>(op.inputs[0].rank(), 1));
+}
+
+void RequireSortable(const Dim& length, Inference& out) {
+  out.Require(std::numeric_limits<int32_t>::max() - length,
+              Str("expected fewer than 2**31 positions to put in order, got ", length));
+}
+
+Type SummingType(Type type) {
+  if (type.is_bool()) return Int(64);  // No count of true values wraps to false.
+  return type.is_integer() && type.bits() < 32 ? Int(32) : common::ComputeType(type);
+}
+
+void CheckIsSummingType(Type type) {
+  if (type != SummingType(type)) throw TypeError("expected a dtype of 32 or 64 bits, got ", type);
+}
+
+}  // namespace cinn::frontend::ops
