@@ -7,6 +7,7 @@
 #include "bindings/submodules.h"
 #include "cinn/frontend/op.h"
 #include "cinn/frontend/program_builder.h"
+#include "cinn/frontend/text_form.h"
 #include "cinn/pass/passes.h"
 
 namespace cinn::python {
@@ -168,6 +169,22 @@ void BindBuilder(py::module_& module) {
       .def("build", &ProgramBuilder::Build);
 }
 
+/// For the op reference and the tests.
+py::dict DescribeOps() {
+  using namespace py::literals;
+  py::dict table;
+  for (const OpDef& def : frontend::AllOps()) {
+    py::dict defaults;
+    for (const auto& [name, value] : def.attributes)
+      defaults[py::str(name)] = frontend::AttrStr(value);
+    table[py::str(def.name)] =
+        py::dict("operands"_a = def.operands, "defaults"_a = defaults,
+                 "has_value"_a = def.value != nullptr, "decomposes"_a = def.decompose != nullptr,
+                 "stays_whole"_a = def.stays_whole, "widens"_a = def.widens);
+  }
+  return table;
+}
+
 }  // namespace
 
 Program CheckedCopy(const Program& program) {
@@ -207,6 +224,7 @@ void BindFrontend(py::module_& module) {
   BindOperation(module);
   BindProgram(module);
   BindBuilder(module);
+  module.def("op_table", DescribeOps);
 }
 
 }  // namespace cinn::python

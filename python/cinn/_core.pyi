@@ -222,6 +222,7 @@ class Builder:
 def find_variables(
     subject: str, program: Program, wanted: Iterable[Variable | str], /
 ) -> list[Variable]: ...
+def op_table() -> dict[str, dict[str, Any]]: ...
 
 # compiler
 

@@ -1,6 +1,7 @@
-"""The Python examples in the README and the docs run, each page's in order."""
+"""The examples run, those of each page in order, and the op reference is current."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,13 @@ def test_examples_run(page, capsys):
 def test_the_examples_for_the_gpu_run(cuda, capsys):
     run_examples("docs/gpu.md")
     assert "__global__" in capsys.readouterr().out
+
+
+def test_the_op_reference_is_current():
+    page = runpy.run_path(ROOT / "tools/op_reference.py")["page"]()
+    assert (ROOT / "docs/ops.md").read_text() == page, "run tools/op_reference.py > docs/ops.md"
+
+
+def test_the_network_learns_the_digits(capsys):
+    runpy.run_path(ROOT / "examples/digits.py", run_name="__main__")
+    assert float(re.search(r"test accuracy: (.*)%", capsys.readouterr().out)[1]) >= 95

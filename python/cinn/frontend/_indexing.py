@@ -48,7 +48,7 @@ class IndexingOps(Builder):
         ends: Sequence[int],
         strides: Sequence[int] = (),
     ) -> Variable:
-        """A copy of `x` in which `assign` replaces that slice."""
+        """A copy of `x` in which `assign` replaces that slice, to whose shape it stretches."""
         return self._op(
             "slice_assign", x, assign, axes=axes, starts=starts, ends=ends, strides=strides
         )
@@ -85,7 +85,10 @@ class IndexingOps(Builder):
         axis: int = -1,
         dtype: DtypeLike = "float32",
     ) -> Variable:
-        """Adds an axis of length `depth`, which has `on_value` at the index."""
+        """Adds an axis of length `depth`, which has `on_value` at the index.
+
+        As in CINN, an index that is negative or too large gives `off_value` throughout.
+        """
         return self._op(
             "one_hot", indices, on_value, off_value, depth=depth, axis=axis, dtype=dtype
         )

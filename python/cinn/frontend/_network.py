@@ -50,7 +50,11 @@ class NetworkOps(Builder):
         epsilon: float = 1e-5,
         begin_norm_axis: int = -1,
     ) -> Variable:
-        """Normalises over the axes from `begin_norm_axis` on, whose shape the parameters have."""
+        """Normalises over the axes from `begin_norm_axis` on.
+
+        The parameters have the shape of those axes, or are flat. For a 16-bit `x` they may be
+        float32.
+        """
         parameters = [operand for operand in (scale, bias) if operand is not None]
         return self._op(
             "layer_norm",
@@ -89,7 +93,11 @@ class NetworkOps(Builder):
         )
 
     def resize(self, x: Variable, out_shape: ShapeLike, mode: str = "bilinear") -> Variable:
-        """Scales NCHW images to `[height, width]`, by "nearest", "bilinear" or "bicubic"."""
+        """Scales NCHW images to `[height, width]`, as Paddle's `interpolate` and OpenCV do.
+
+        "nearest" takes cell `i * old // new`. "bilinear" and "bicubic" (Keys's, with a = -0.75)
+        sample at `(i + 0.5) * old / new - 0.5`, repeat the edges, and round integers to nearest.
+        """
         return self._op("resize", x, out_shape=out_shape, mode=mode)
 
     def relu_grad(self, dout: Variable, x: Variable) -> Variable:

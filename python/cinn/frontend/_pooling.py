@@ -7,7 +7,10 @@ from cinn.frontend._builder import Builder
 
 
 class PoolingOps(Builder):
-    """`padding` is [height, width] or [top, left, bottom, right]."""
+    """Operands of rank 3 to 5 pool over 1 to 3 axes. One size, stride or padding stands for all.
+
+    `padding` is [height, width] or [top, left, bottom, right], and "SAME" or "VALID" replaces it.
+    """
 
     def pool2d(
         self,
@@ -25,7 +28,8 @@ class PoolingOps(Builder):
     ) -> Variable:
         """The "max" or "avg" of each window. An `exclusive` average leaves padding out.
 
-        With `adaptive`, `kernel_size` is the size of the result.
+        With `adaptive`, `kernel_size` is the size of the result. What `ceil_mode` adds is never
+        counted. A window that holds only padding gives the lowest value, or an average of 0.
         """
         return self._op(
             "pool2d",
@@ -58,7 +62,7 @@ class PoolingOps(Builder):
         adaptive: bool = False,
         padding_algorithm: str = "EXPLICIT",
     ) -> Variable:
-        """The gradient for `x`, where `y` is what `pool2d` gave."""
+        """The gradient for `x`, where `y` is what `pool2d` gave. Of equal maxima the first wins."""
         return self._op(
             "pool2d_grad",
             x,
