@@ -1,4 +1,6 @@
 // Compiling, and what the compiler reports.
+#include <algorithm>
+
 #include "bindings/call.h"
 #include "bindings/convert.h"
 #include "bindings/frontend.h"
@@ -7,6 +9,7 @@
 #include "bindings/submodules.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"
+#include "cinn/pass/passes.h"
 #include "cinn/runtime/thread_pool.h"
 
 namespace cinn::python {
@@ -71,15 +74,21 @@ void BindExecutable(py::module_& module) {
 struct Request {
   Request(std::string_view subject, const frontend::Program& original, py::handle outputs,
           py::handle target, py::handle passes)
-      : program(CheckedCopy(original)),
-        outputs(FindVariables(subject, program, outputs)),
-        target(Argument<Target>(Str(subject, ": target"), target)),
-        passes(Argument<PassNames>(Str(subject, ": passes"), passes)) {}
+      : passes(Argument<PassNames>(Str(subject, ": passes"), passes)),
+        // Shapes that set_shape has made stale are an error, unless InferShape is to mend them.
+        program(std::ranges::count(this->passes, "InferShape") != 0 ? pass::InferShape(original, {})
+                                                                    : CheckedCopy(original)),
+        outputs(FindVariables(subject, original, outputs)),
+        target(Argument<Target>(Str(subject, ": target"), target)) {
+    std::vector<std::string> ids;
+    for (const frontend::Variable& output : this->outputs) ids.push_back(output.id());
+    this->outputs = program.Find(ids);
+  }
 
+  PassNames passes;
   frontend::Program program;
   frontend::Variables outputs;
   Target target;
-  PassNames passes;
 };
 
 Executable CompileProgram(const frontend::Program& program, py::handle outputs, py::handle target,
@@ -132,6 +141,9 @@ void BindCompiler(py::module_& module) {
   module.def("compile", CompileProgram);
   module.def("compile_with_feeds", CompileWithFeeds);
   module.def("apply_passes", ApplyPasses);
+  module.def("default_program_passes", [] { return ToPython(compiler::DefaultProgramPasses()); });
+  module.def("default_graph_passes", [] { return ToPython(compiler::DefaultGraphPasses()); });
+  module.def("default_fusion_passes", [] { return ToPython(compiler::DefaultOpFusionPasses()); });
   module.def("num_threads", runtime::NumThreads);
   module.def("set_num_threads", SetThreadCount, py::arg("count"),
              "Sets how many threads a call may use. It may exceed the number of cores.");

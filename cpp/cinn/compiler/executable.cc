@@ -8,6 +8,7 @@
 #include "cinn/compiler/dump.h"
 #include "cinn/compiler/explain.h"
 #include "cinn/compiler/pipeline.h"
+#include "cinn/compiler/plain_steps.h"
 #include "cinn/compiler/plan_builder.h"
 #include "cinn/frontend/op.h"
 #include "cinn/runtime/thread_pool.h"
@@ -42,10 +43,12 @@ std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
   return groups;
 }
 
-CompiledKernel CompileKernel(const fusion::Group& group, const Target& target,
+CompiledKernel CompileKernel(const fusion::Group& group, const fusion::Graph& graph,
                              const BackEnd& back_end, KernelReport& report) {
-  if (const frontend::Operation& op = *group.ops[0]; op.def->is_routine()) {
-    CompiledPart routine{.add_launches = CompileRoutine(op, target, report)};
+  const frontend::Operation& op = *group.ops[0];
+  if (const AddLaunches plain = AsPlainStep(group, graph, report); plain || op.def->is_routine()) {
+    CompiledPart routine{.add_launches =
+                             plain ? plain : CompileRoutine(op, graph.target(), report)};
     for (const Variable& input : op.inputs) routine.buffers.push_back({input});
     for (const Variable& output : op.outputs) routine.buffers.push_back({output});
     return {std::move(routine)};
@@ -64,7 +67,7 @@ CompiledKernel CompileKernel(const fusion::Group& group, const Target& target,
 
 /// One for each group, compiled in parallel.
 std::vector<CompiledKernel> CompileKernels(const std::vector<fusion::Group>& groups,
-                                           const Target& target, const BackEnd& back_end,
+                                           const fusion::Graph& graph, const BackEnd& back_end,
                                            Report& report) {
   std::vector<CompiledKernel> kernels(groups.size());
   std::vector<std::exception_ptr> errors(groups.size());
@@ -72,7 +75,7 @@ std::vector<CompiledKernel> CompileKernels(const std::vector<fusion::Group>& gro
       std::ssize(groups), runtime::NumThreads(), [&](int64_t begin, int64_t end, int) {
         for (int64_t i = begin; i < end; ++i) {
           try {
-            kernels[i] = CompileKernel(groups[i], target, back_end, report.kernels[i]);
+            kernels[i] = CompileKernel(groups[i], graph, back_end, report.kernels[i]);
           } catch (const kernel::TooComplex& why) {
             errors[i] = std::make_exception_ptr(
                 Error(ErrorKind::kNotImplemented,
@@ -118,7 +121,7 @@ Executable CompileInPlace(Program* program, const Variables& feeds, const Variab
   const std::vector<fusion::Group> groups = NeededGroups(graph);
 
   Report report = Explain(graph, groups);
-  const std::vector<CompiledKernel> kernels = CompileKernels(groups, target, back_end, report);
+  const std::vector<CompiledKernel> kernels = CompileKernels(groups, graph, back_end, report);
   PlanBuilder builder(signature);
   for (size_t i = 0; i < groups.size(); ++i) AddKernel(groups[i], kernels[i], builder);
   Plan plan = std::move(builder).Build();

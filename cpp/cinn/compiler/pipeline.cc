@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "cinn/compiler/const_propagate.h"
 #include "cinn/compiler/dump.h"
 #include "cinn/frontend/ops/routines.h"
+#include "cinn/fusion/accuracy_check.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/pass/passes.h"
 
@@ -14,49 +16,60 @@ namespace {
 using frontend::IdSet;
 using frontend::Program;
 
-/// Either rewrites a program or groups its ops.
+enum class Targets : uint8_t { kAll, kCpu, kGpu };
+
+/// Either rewrites a program or works on its groups.
 struct Pass {
   std::string_view name;
   Program (*rewrite)(const Program&, const IdSet&) = nullptr;
-  fusion::Graph::Policy group = nullptr;
+  Targets targets = Targets::kAll;  // For others it does nothing.
+  void (*on_groups)(fusion::Graph&) = nullptr;
 };
+
+template <fusion::Graph::Policy kPolicy>
+void GroupBy(fusion::Graph& graph) {
+  graph.Apply(kPolicy);
+}
+
+void UseMemcpy(fusion::Graph& graph) { graph.uses_memcpy = true; }
 
 /// What the caller's program shows afterwards.
 constexpr std::array kProgramPasses = {
+    Pass{"ExpandZeroDim", pass::ExpandZeroDim},
     Pass{"AutoCast", pass::AutoCast},
+    Pass{"BatchNormFolding", pass::BatchNormFolding},
     Pass{"Decomposer", pass::Decomposer},
     Pass{"RemoveIdentity", pass::RemoveIdentity},
     Pass{"CastCollapsing", pass::CastCollapsing},
     Pass{"TransposeCollapsing", pass::TransposeCollapsing},
+    Pass{"TransposeFoldingInput", pass::TransposeFoldingInput},
+    Pass{"TransposeFoldingOutput", pass::TransposeFoldingOutput},
+    Pass{"GemmRewriter", pass::GemmRewriter, Targets::kGpu},
     Pass{"AutoBroadcast", pass::AutoBroadcast},
+    Pass{"FillConstantRewriter", pass::FillConstantRewriter},
+    Pass{"FillConstantFolding", pass::FillConstantFolding},
     Pass{"DeadCodeEliminate", pass::DeadCodeElimination},
 };
 
 constexpr std::array kGraphPasses = {
+    Pass{"InferShape", pass::InferShape},
+    Pass{"ConstPropagate", ConstPropagate},
+    Pass{"AlterLayout", pass::AlterLayout, Targets::kCpu},
     Pass{"ConstantFolding", pass::ConstantFolding},
     Pass{"CommonSubexpressionEliminationPass", pass::CommonSubexpressionElimination},
     Pass{"DCE", pass::DeadCodeElimination},
+    Pass{"DotMerger", pass::DotMerger},
+    Pass{"DenseMergePass", pass::DenseMerge},
+    Pass{"ReduceSplit", pass::ReduceSplit},
     Pass{"TransToCustomCallPass", pass::MarkRoutines},
-    Pass{.name = "BuildNonFusedGroupsPass", .group = fusion::KeepApart},
-    Pass{.name = "OpFusionPass", .group = fusion::FuseOps},
-    Pass{.name = "FusionMergePass", .group = fusion::MergeGroups},
-    Pass{.name = "StitchFusionPass", .group = fusion::Stitch},
+    Pass{.name = "BuildNonFusedGroupsPass", .on_groups = GroupBy<fusion::KeepApart>},
+    Pass{.name = "OpFusion", .on_groups = GroupBy<fusion::FuseOps>},
+    Pass{.name = "OpFusionPass", .on_groups = GroupBy<fusion::FuseOps>},
+    Pass{.name = "FusionMergePass", .on_groups = GroupBy<fusion::MergeGroups>},
+    Pass{.name = "StitchFusionPass", .on_groups = GroupBy<fusion::Stitch>},
+    Pass{.name = "SingleGroupOptimizePass", .on_groups = UseMemcpy},
+    Pass{.name = "CheckFusionAccuracyPass", .on_groups = fusion::CheckAccuracy},
 };
-
-/// Without AutoCast, since every op widens 16-bit floats by itself, and without CINN's two fusion
-/// passes, since stitching makes their merges with fewer estimates.
-PassNames DefaultPasses() {
-  return {"Decomposer",
-          "DeadCodeEliminate",
-          "RemoveIdentity",
-          "CastCollapsing",
-          "TransposeCollapsing",
-          "ConstantFolding",
-          "CommonSubexpressionEliminationPass",
-          "DCE",
-          "TransToCustomCallPass",
-          "StitchFusionPass"};
-}
 
 bool IsProgramPass(std::string_view name) {
   return std::ranges::count(kProgramPasses, name, &Pass::name) != 0;
@@ -72,19 +85,22 @@ const Pass& FindPass(std::string_view name) {
                    Join(kGraphPasses, ", ", &Pass::name), "), got ", Quote(name));
 }
 
-Program Rewrite(const Pass& pass, const Program& program, const IdSet& fetched) {
+Program Rewrite(const Pass& pass, const Program& program, const IdSet& fetched,
+                const Target& target) {
   if (pass.rewrite == nullptr)
     throw ValueError("expected a pass that rewrites a program, got ", pass.name,
                      ", which needs a Graph");
+  if (pass.targets == (target.arch == Target::Arch::NVGPU ? Targets::kCpu : Targets::kGpu))
+    return program;
   Program rewritten = pass.rewrite(program, fetched);
   Dump(Str(pass.name, ".txt"), [&] { return rewritten.str(); });
   return rewritten;
 }
 
 void Apply(const Pass& pass, fusion::Graph& graph) {
-  if (pass.group == nullptr)
-    return graph.Replace(Rewrite(pass, graph.program(), graph.fetch_ids()));
-  graph.Apply(pass.group);
+  if (pass.on_groups == nullptr)
+    return graph.Replace(Rewrite(pass, graph.program(), graph.fetch_ids(), graph.target()));
+  pass.on_groups(graph);
   Dump(Str(pass.name, ".txt"), [&] {
     return Join(graph.fusion_groups, "\n", [](const fusion::Group& group) {
       return Join(group.ops, "", [](const frontend::Instruction& op) { return op->str() + "\n"; });
@@ -94,11 +110,31 @@ void Apply(const Pass& pass, fusion::Graph& graph) {
 
 }  // namespace
 
+// Without AutoCast, since every op widens 16-bit floats by itself, and without the passes that fold
+// views and adds into a matmul, since fusion does that.
+PassNames DefaultProgramPasses() {
+  return {"BatchNormFolding", "Decomposer",     "DeadCodeEliminate",
+          "RemoveIdentity",   "CastCollapsing", "TransposeCollapsing"};
+}
+
+// Without CINN's two fusion passes, since stitching makes their merges with fewer estimates.
+PassNames DefaultGraphPasses() {
+  return {"ConstPropagate",
+          "AlterLayout",
+          "ConstantFolding",
+          "CommonSubexpressionEliminationPass",
+          "DCE",
+          "TransToCustomCallPass",
+          "StitchFusionPass"};
+}
+
+PassNames DefaultOpFusionPasses() { return {"OpFusionPass", "FusionMergePass"}; }
+
 fusion::Graph Optimize(Program* program, const IdSet& fetched, const Target& target,
                        const PassNames& passes) {
-  PassNames program_passes;
-  PassNames graph_passes;
-  for (const std::string& name : passes.empty() ? DefaultPasses() : passes)
+  PassNames program_passes = passes.empty() ? DefaultProgramPasses() : PassNames();
+  PassNames graph_passes = passes.empty() ? DefaultGraphPasses() : PassNames();
+  for (const std::string& name : passes)
     (IsProgramPass(FindPass(name).name) ? program_passes : graph_passes).push_back(name);
   Dump("program.txt", [&] { return program->str(); });
   frontend::ProgramPass::Apply(program, fetched, target, program_passes);
@@ -113,11 +149,11 @@ fusion::Graph Optimize(Program* program, const IdSet& fetched, const Target& tar
 
 namespace cinn::frontend {
 
-void ProgramPass::Apply(Program* program, const IdSet& fetch_ids, const Target& /*target*/,
+void ProgramPass::Apply(Program* program, const IdSet& fetch_ids, const Target& target,
                         const compiler::PassNames& names) {
   Program rewritten = *program;
   for (const std::string& name : names)
-    rewritten = Rewrite(compiler::FindPass(name), rewritten, fetch_ids);
+    rewritten = Rewrite(compiler::FindPass(name), rewritten, fetch_ids, target);
   *program = std::move(rewritten);
 }
 

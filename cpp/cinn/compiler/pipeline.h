@@ -10,6 +10,12 @@ namespace cinn::compiler {
 
 using PassNames = std::vector<std::string>;
 
+/// Together, the default pipeline.
+PassNames DefaultProgramPasses();
+PassNames DefaultGraphPasses();
+/// CINN's two fusion passes.
+PassNames DefaultOpFusionPasses();
+
 /// Runs the program passes among `passes` on `program` in place, and then the graph passes. No
 /// passes means the default ones. Without a fusion pass, each op becomes a group.
 fusion::Graph Optimize(frontend::Program* program, const frontend::IdSet& fetched,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cinn/fusion/merger.h"
+#include "cinn/fusion/policies.h"
 
 namespace cinn::fusion {
 
@@ -24,6 +25,17 @@ void Graph::Replace(frontend::Program program) {
   fusion_groups.clear();
   refusals_.clear();
   for (const Policy policy : std::exchange(policies_, {})) Apply(policy);
+}
+
+void Graph::Append(const std::vector<frontend::Instruction>& ops) {
+  std::vector<frontend::Instruction> all = program_.instructions();
+  for (const frontend::Instruction& op : ops) {
+    const auto position = static_cast<int>(all.size());
+    fusion_groups.push_back({{position}, {position}, position});
+    all.push_back(op);
+  }
+  program_ = {program_.GetInputs(), std::move(all)};
+  Apply(KeepApart);
 }
 
 std::string Graph::ReasonBetween(const Group& a, const Group& b) const {

@@ -39,11 +39,15 @@ class Graph {
   void Apply(Policy policy);
   /// Takes a rewritten program, and groups it as the present one was grouped.
   void Replace(frontend::Program program);
+  /// Adds ops at the end of a grouped program, each as a group of its own.
+  void Append(const std::vector<frontend::Instruction>& ops);
   /// Why two groups are not one.
   std::string ReasonBetween(const Group& a, const Group& b) const;
 
   /// In an order in which they can run. Empty until a grouping pass has run.
   std::vector<Group> fusion_groups;
+  /// Whether a group that only copies or sets memory runs without a kernel.
+  bool uses_memcpy = false;
 
  private:
   frontend::Program program_;

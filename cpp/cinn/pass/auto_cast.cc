@@ -13,7 +13,7 @@ Program AutoCast(const Program& program, const IdSet& fetched) {
     for (Variable& operand : operands) {
       if (is_half(operand)) operand = b.Cast(operand, Float(32));
     }
-    Variables results = b.Append(op.op_type(), operands, op.attributes);
+    Variables results = b.Again(op, operands);
     for (size_t i = 0; i < results.size(); ++i) {
       results[i] = is_half(op.outputs[i]) ? b.Cast(results[i], op.outputs[i].type())
                                           : b.Identity(results[i]);

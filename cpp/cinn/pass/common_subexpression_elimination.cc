@@ -1,6 +1,7 @@
 #include "cinn/frontend/text_form.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
+#include "cinn/pass/traits.h"
 
 namespace cinn::pass {
 
@@ -21,15 +22,23 @@ std::string KeyOf(const Operation& op) {
   return key;
 }
 
-}  // namespace
-
-Program CommonSubexpressionElimination(const Program& program, const IdSet& fetched) {
+Program Share(const Program& program, const IdSet& fetched, bool (*chosen)(const Operation&)) {
   std::unordered_map<std::string, Variables> seen;
   return Rewriter::Run(program, fetched, [&](Rewriter&, const Operation& op) -> Variables {
-    if (op.def->has_effects) return {};
+    if (!chosen(op)) return {};
     const auto [first, is_new] = seen.try_emplace(KeyOf(op), op.outputs);
     return is_new ? Variables{} : first->second;
   });
+}
+
+}  // namespace
+
+Program CommonSubexpressionElimination(const Program& program, const IdSet& fetched) {
+  return Share(program, fetched, IsPure);
+}
+
+Program FillConstantFolding(const Program& program, const IdSet& fetched) {
+  return Share(program, fetched, IsFill);
 }
 
 }  // namespace cinn::pass

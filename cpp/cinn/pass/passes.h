@@ -11,6 +11,13 @@ namespace cinn::pass {
 using frontend::IdSet;
 using frontend::Program;
 
+/// Works out the shapes and dtypes of all results again, from those of the inputs.
+Program InferShape(const Program& program, const IdSet& fetched);
+
+/// Has elementwise ops, reductions and fills work on shape [1] in place of []. Reshapes stand
+/// between them and the inputs, the fetched values and the other ops.
+Program ExpandZeroDim(const Program& program, const IdSet& fetched);
+
 /// Runs the ops that lose accuracy in 16 bits in float32, between casts.
 Program AutoCast(const Program& program, const IdSet& fetched);
 
@@ -29,14 +36,44 @@ Program CastCollapsing(const Program& program, const IdSet& fetched);
 /// Joins two transposes, and drops them if they cancel.
 Program TransposeCollapsing(const Program& program, const IdSet& fetched);
 
+/// Folds a transpose of the last two axes, a scale and a batch broadcast into the matmul after
+/// them.
+Program TransposeFoldingInput(const Program& program, const IdSet& fetched);
+
+/// Folds such a transpose or scale into the gemm before it, if that has no addend.
+Program TransposeFoldingOutput(const Program& program, const IdSet& fetched);
+
+/// Turns a matmul into a gemm, which also takes in an add that is its only reader.
+Program GemmRewriter(const Program& program, const IdSet& fetched);
+
+/// Makes matmuls that share an operand one wider matmul, of the others side by side.
+Program DotMerger(const Program& program, const IdSet& fetched);
+/// Makes them one batched matmul, where the others have one shape.
+Program DenseMerge(const Program& program, const IdSet& fetched);
+
+/// Folds an inference batch norm into the constant weights of the convolution or matmul before it,
+/// and leaves an add.
+Program BatchNormFolding(const Program& program, const IdSet& fetched);
+
+/// Gives convolutions, and the ops between them, their channels as the last axis.
+Program AlterLayout(const Program& program, const IdSet& fetched);
+
+/// Makes a long reduction over leading axes two short ones.
+Program ReduceSplit(const Program& program, const IdSet& fetched);
+
 /// Makes the broadcasts of binary ops explicit.
 Program AutoBroadcast(const Program& program, const IdSet& fetched);
 
-/// Turns a rearranged fill into a fill of the new shape.
+/// Turns a rearranged fill, or a reshaped constant, into one of the new shape.
 Program ConstantFolding(const Program& program, const IdSet& fetched);
+
+/// Turns a view, scale, cast, abs, log or tanh of a fill into a fill.
+Program FillConstantRewriter(const Program& program, const IdSet& fetched);
 
 /// Shares ops that have the same operands and attributes.
 Program CommonSubexpressionElimination(const Program& program, const IdSet& fetched);
+/// The same, for fills alone.
+Program FillConstantFolding(const Program& program, const IdSet& fetched);
 
 /// Drops what no fetched value needs, unread values included. Does nothing if none is fetched.
 Program DeadCodeElimination(const Program& program, const IdSet& fetched);

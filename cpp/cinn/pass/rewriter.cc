@@ -27,6 +27,9 @@ Instruction Substitute(const Instruction& instruction,
 Rewriter::Rewriter(const Program& program, const IdSet& fetched) : results_(program.UnreadIds()) {
   results_.insert(fetched.begin(), fetched.end());
   Assume(program);
+  for (const Instruction& op : program.instructions()) {
+    for (const Variable& input : op->inputs) ++reads_[input.id()];
+  }
 }
 
 Program Rewriter::Run(const Program& program, const IdSet& fetched, const Rule& rule) {
@@ -35,9 +38,24 @@ Program Rewriter::Run(const Program& program, const IdSet& fetched, const Rule& 
   return rewriter.Finish(program);
 }
 
-const Operation* Rewriter::Producer(const Variable& variable, std::string_view op_type) const {
+const Operation* Rewriter::Producer(const Variable& variable) const {
   const auto found = producers_.find(variable.id());
-  return found != producers_.end() && found->second->op_type() == op_type ? found->second : nullptr;
+  return found == producers_.end() ? nullptr : found->second;
+}
+
+const Operation* Rewriter::Producer(const Variable& variable, std::string_view op_type) const {
+  const Operation* producer = Producer(variable);
+  return producer != nullptr && producer->op_type() == op_type ? producer : nullptr;
+}
+
+bool Rewriter::IsReadOnce(const Variable& variable) const {
+  const auto found = reads_.find(variable.id());
+  return !results_.contains(variable.id()) && (found == reads_.end() || found->second <= 1);
+}
+
+Variables Rewriter::Again(const Operation& op, Variables operands, frontend::Attributes changes) {
+  changes.insert(changes.begin(), op.attributes.begin(), op.attributes.end());
+  return Append(op.op_type(), std::move(operands), std::move(changes));
 }
 
 void Rewriter::Visit(const Instruction& instruction, const Rule& rule) {
@@ -63,6 +81,7 @@ void Rewriter::Replace(const Variable& old, const Variable& value, bool newly_bu
   if (static_cast<const frontend::TensorType&>(*old) != *value) {
     throw InternalError("a pass replaced ", *old, " by ", *value);
   }
+  reads_[value.id()] += reads_[old.id()];
   if (!newly_built && !results_.contains(old.id())) {
     replaced_.emplace(old.id(), value);
   } else if (producers_.contains(value.id()) && !results_.contains(value.id())) {

@@ -27,8 +27,14 @@ class Rewriter : public NetBuilder {
   /// for a fetched or unread value, or else an identity does.
   static Program Run(const Program& program, const IdSet& fetched, const Rule& rule);
 
-  /// The instruction that makes `variable`, if its op is `op_type`.
+  /// The instruction that makes `variable`. Null for an input.
+  const Operation* Producer(const Variable& variable) const;
+  /// The same, if its op is `op_type`.
   const Operation* Producer(const Variable& variable, std::string_view op_type) const;
+  /// Whether `variable` goes away when its reader is replaced: nothing else reads or fetches it.
+  bool IsReadOnce(const Variable& variable) const;
+  /// Appends `op` again, with other operands and with `changes` to its attributes.
+  Variables Again(const Operation& op, Variables operands, frontend::Attributes changes = {});
 
  private:
   Rewriter(const Program& program, const IdSet& fetched);
@@ -44,6 +50,7 @@ class Rewriter : public NetBuilder {
   VariableMap replaced_;  // Applied to operands as the walk goes.
   VariableMap renamed_;   // Applied to everything at the end.
   std::unordered_map<std::string, const Operation*> producers_;
+  std::unordered_map<std::string, int> reads_;  // Never too few.
   std::vector<Instruction> emitted_;
 };
 

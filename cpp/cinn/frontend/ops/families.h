@@ -32,6 +32,7 @@ void AddNetwork(OpTable& table);
 void AddGradients(OpTable& table);
 void AddRandom(OpTable& table);
 void AddCustom(OpTable& table);
+void AddRewritten(OpTable& table);
 
 /// The dtypes that an op takes.
 enum class Takes : uint8_t { kAny, kNumbers, kFloats, kIntegers, kIntegersOrBool, kBool };

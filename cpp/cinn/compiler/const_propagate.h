@@ -1,0 +1,13 @@
+// The one pass that needs the whole compiler.
+#pragma once
+
+#include "cinn/frontend/program.h"
+
+namespace cinn::compiler {
+
+/// Computes on the CPU, now, what depends on constants alone, and puts the values in its place.
+/// Fills and views stay, since they cost a kernel nothing, and so does what would make much more
+/// data than it is made from.
+frontend::Program ConstPropagate(const frontend::Program& program, const frontend::IdSet& fetched);
+
+}  // namespace cinn::compiler

@@ -1,0 +1,14 @@
+// The groups that passes let run without generated code.
+#pragma once
+
+#include "cinn/compiler/back_end.h"
+#include "cinn/fusion/graph.h"
+
+namespace cinn::compiler {
+
+/// As CompileRoutine, for an assertion or, if the graph asks for that, a lone copy or fill. Empty
+/// for any other group.
+AddLaunches AsPlainStep(const fusion::Group& group, const fusion::Graph& graph,
+                        KernelReport& report);
+
+}  // namespace cinn::compiler

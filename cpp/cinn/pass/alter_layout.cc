@@ -1,0 +1,142 @@
+// Each op that is changed is followed by a transpose back to channels first. The next one reads
+// what is under that transpose, so only those at the ends of a chain stay alive.
+#include <algorithm>
+
+#include "cinn/frontend/ops/binary.h"
+#include "cinn/frontend/ops/families.h"
+#include "cinn/frontend/ops/reduce.h"
+#include "cinn/pass/passes.h"
+#include "cinn/pass/rewriter.h"
+#include "cinn/pass/traits.h"
+
+namespace cinn::pass {
+
+namespace {
+
+using namespace frontend::ops;
+using frontend::Attributes;
+using frontend::Ints;
+
+/// Where an axis is once the channels are last.
+int64_t Moved(int64_t axis, int64_t rank) {
+  axis = NormalizeAxis(axis, rank);
+  return axis == 1 ? rank - 1 : std::max<int64_t>(axis - 1, 0);
+}
+
+Ints Moved(Ints axes, int64_t rank) {
+  for (int64_t& axis : axes) axis = Moved(axis, rank);
+  return axes;
+}
+
+template <class T>
+std::vector<T> WithChannelsLast(std::vector<T> items) {
+  std::rotate(items.begin() + 1, items.begin() + 2, items.end());
+  return items;
+}
+
+bool IsChannelsFirst(const Operation& op, frontend::AttrKey<std::string> key) {
+  return !op[key].ends_with('C');
+}
+
+/// What makes `op` work with the channels last. Nothing if a chain ends at it.
+std::optional<Attributes> ChangesFor(const Operation& op) {
+  if (op.inputs.empty() || op.outputs.empty()) return {};
+  const int64_t rank = op.output().rank();
+  if (rank < 3) return {};
+  if (IsForwardConvolution(op) || op.op_type() == "pool2d") {
+    if (IsChannelsFirst(op, kDataFormat)) return {{kDataFormat("NHWC")}};
+  } else if (IsOneOf(op, {"batch_norm", "batch_norm_train"})) {
+    if (IsChannelsFirst(op, kDataLayout)) return {{kDataLayout("NHWC")}};
+  } else if (op.op_type() == "pad") {
+    return {{kBefore(WithChannelsLast(op[kBefore])), kAfter(WithChannelsLast(op[kAfter]))}};
+  } else if (IsOneOf(op, {"concat", "split"})) {
+    return {{kAxis(Moved(op[kAxis], rank))}};
+  } else if (op.def->kind == frontend::OpKind::kReduce && op[kKeepDim]) {
+    return {{kDim(Moved(ReducedDimensions(op), rank))}};
+  } else if (IsPointwise(op)) {
+    return IsBinary(op) ? Attributes{kAxis(-1)} : Attributes{};
+  }
+  return {};
+}
+
+/// The values that reach a convolution through ops that can take either layout.
+IdSet LeadingToConvolutions(const Program& program) {
+  IdSet leading;
+  for (size_t i = program.size(); i-- > 0;) {
+    const Operation& op = *program[i];
+    const auto leads = [&](const Variable& output) { return leading.contains(output.id()); };
+    if ((IsForwardConvolution(op) || std::ranges::any_of(op.outputs, leads)) && ChangesFor(op)) {
+      for (const Variable& input : op.inputs) leading.insert(input.id());
+    }
+  }
+  return leading;
+}
+
+/// A 1x1 convolution is a plain matmul in either layout, and a depthwise one has too little
+/// arithmetic to pay for two transposes.
+bool GainsAlone(const Operation& convolution) {
+  const Shape& filter = convolution.inputs[1].shape();
+  const bool is_depthwise = filter[1] == 1 && convolution.inputs[0].shape()[1] != 1;
+  const bool is_matmul =
+      ElementCount(std::span(filter).subspan(2)) == 1 &&
+      std::ranges::all_of(convolution[kStride], [](int64_t stride) { return stride == 1; });
+  return !is_depthwise && !is_matmul;
+}
+
+class LayoutChange {
+ public:
+  explicit LayoutChange(const Program& program) : leading_(LeadingToConvolutions(program)) {}
+
+  Variables operator()(Rewriter& b, const Operation& op) {
+    const std::optional<Attributes> changes = IsWanted(op) ? ChangesFor(op) : std::nullopt;
+    if (!changes) return {};
+    const int64_t rank = op.output().rank();
+    Variables operands;
+    for (const Variable& operand : op.inputs) operands.push_back(Rearranged(b, op, operand));
+    Variables results = b.Again(op, operands, *changes);
+    for (Variable& result : results) {
+      if (result.rank() != rank) continue;
+      const Variable restored =
+          b.Op("transpose", {result}, {kAxisList(Moved(AxisRange(0, rank), rank))});
+      channels_last_[restored.id()] = std::exchange(result, restored);
+    }
+    return results;
+  }
+
+ private:
+  bool IsWanted(const Operation& op) const {
+    const auto is_in_chain = [&](const Variable& operand) {
+      return channels_last_.contains(operand.id()) &&
+             (!IsPointwise(op) || operand.shape() == op.output().shape());
+    };
+    return std::ranges::any_of(op.inputs, is_in_chain) ||
+           (IsForwardConvolution(op) && (GainsAlone(op) || leading_.contains(op.output().id())));
+  }
+
+  Variable Rearranged(Rewriter& b, const Operation& op, const Variable& operand) const {
+    const int64_t rank = op.output().rank();
+    if (operand.rank() == rank) {
+      const auto known = channels_last_.find(operand.id());
+      if (known != channels_last_.end()) return known->second;
+      return b.Op("transpose", {operand}, {kAxisList(WithChannelsLast(AxisRange(0, rank)))});
+    }
+    if (!IsPointwise(op) || ElementCount(operand.shape()) == 1) return operand;
+    const Ints axes = Moved(AlignmentIn(op, operand), rank);
+    if (axes == Alignment(operand, rank)) return operand;
+    Shape shape(rank, 1);
+    for (size_t d = 0; d < axes.size(); ++d) shape[axes[d]] = operand.shape()[d];
+    return b.Op("broadcast_to", {operand}, {kOutShape(shape), kBroadcastAxes(axes)});
+  }
+
+  IdSet leading_;
+  std::unordered_map<std::string, Variable> channels_last_;  // By the id of its transpose.
+};
+
+}  // namespace
+
+Program AlterLayout(const Program& program, const IdSet& fetched) {
+  if (!HasOneOf(program, {"conv2d", "depthwise_conv2d"})) return program;
+  return Rewriter::Run(program, fetched, LayoutChange(program));
+}
+
+}  // namespace cinn::pass

@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <cmath>
+
+#include "cinn/frontend/ops/families.h"
+#include "cinn/pass/passes.h"
+#include "cinn/pass/rewriter.h"
+#include "cinn/pass/traits.h"
+
+namespace cinn::pass {
+
+namespace {
+
+using namespace frontend::attr;
+using Numbers = std::vector<double>;
+
+/// The fill or assign_value that `x` comes from by ops that `passes` holds for, or null.
+const Operation* ConstantUnder(const Rewriter& b, const Variable& x,
+                               bool (*passes)(const Operation&)) {
+  const Operation* op = b.Producer(x);
+  while (op != nullptr && passes(*op)) op = b.Producer(op->inputs[0]);
+  return op != nullptr && (IsFill(*op) || op->op_type() == "assign_value") ? op : nullptr;
+}
+
+bool RearrangesOrConverts(const Operation& op) {
+  return op.inputs.size() == 1 && (op.def->is_view || IsPointwise(op));
+}
+
+/// Empty unless `x` is a constant.
+Numbers ElementsOf(const Rewriter& b, const Variable& x) {
+  const Operation* op = ConstantUnder(b, x, IsReshape);
+  const Dim count = ElementCount(x.shape());
+  Numbers numbers(op != nullptr && count.is_constant() ? count.constant() : 0);
+  for (int64_t i = 0; i < std::ssize(numbers); ++i)
+    numbers[i] = (IsFill(*op) ? (*op)[kValue].CastTo(x.type()) : (*op)[kValues].At(i)).as<double>();
+  return numbers;
+}
+
+/// The axis of the weights of `op` that gives the axis `channel` of its result, if there is one.
+std::optional<int> WeightAxis(const Operation& op, int channel) {
+  const bool is_last = channel == op.output().rank() - 1;
+  if (IsForwardConvolution(op)) {
+    if (op[kDataFormat].ends_with('C') == is_last) return 0;
+  } else if (op.op_type() == "matmul" && is_last && op.inputs[1].rank() >= 2) {
+    return static_cast<int>(op.inputs[1].rank()) - (op[kTransB] ? 2 : 1);
+  }
+  return {};
+}
+
+/// If `x` is a value plus a constant for each channel: that value, and the constant leaves `mean`.
+Variable WithoutBias(const Rewriter& b, const Variable& x, int channel, Numbers& mean) {
+  const Operation* add = b.IsReadOnce(x) ? b.Producer(x, "elementwise_add") : nullptr;
+  for (size_t side = 0; add != nullptr && side < 2; ++side) {
+    const Variable& bias = add->inputs[side];
+    const Variable& other = add->inputs[1 - side];
+    const frontend::Ints axes = AlignmentIn(*add, bias);
+    const auto own = std::ranges::find(axes, channel);
+    if (own == axes.end() || other.shape() != x.shape() ||
+        bias.shape()[own - axes.begin()] != mean.size() ||
+        ElementCount(bias.shape()) != mean.size())
+      continue;
+    const Numbers numbers = ElementsOf(b, bias);
+    if (numbers.empty()) continue;
+    std::ranges::transform(mean, numbers, mean.begin(), std::minus());
+    return other;
+  }
+  return x;
+}
+
+Variables Fold(Rewriter& b, const Operation& norm) {
+  // 16-bit weights would be rounded again, and could overflow.
+  if (norm.op_type() != "batch_norm" || norm.output().type().is_half()) return {};
+  std::array<Numbers, 4> parameters;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    parameters[i] = ElementsOf(b, norm.inputs[i + 1]);
+    if (parameters[i].empty()) return {};
+  }
+  auto& [factor, shift, mean, variance] = parameters;
+  const int channel = norm[kDataLayout] == "NCHW" ? 1 : static_cast<int>(norm.output().rank()) - 1;
+  const Variable x = WithoutBias(b, norm.inputs[0], channel, mean);
+  const Operation* product = b.IsReadOnce(x) ? b.Producer(x) : nullptr;
+  const std::optional<int> axis = product == nullptr ? std::nullopt : WeightAxis(*product, channel);
+  if (!axis || ConstantUnder(b, product->inputs[1], RearrangesOrConverts) == nullptr) return {};
+
+  for (size_t c = 0; c < factor.size(); ++c) {
+    factor[c] /= std::sqrt(variance[c] + norm[kEpsilon]);
+    shift[c] -= mean[c] * factor[c];
+    // Infinite weights of both signs would sum to NaN, where the batch norm gives an infinity.
+    if (!std::isfinite(static_cast<float>(std::abs(factor[c]) + std::abs(shift[c])))) return {};
+  }
+  const std::string dtype = x.type().str();
+  const Variable weights = b.Multiply(product->inputs[1], b.Constant(factor, "", dtype), *axis);
+  const Variable scaled = b.Again(*product, {product->inputs[0], weights})[0];
+  return {b.Add(scaled, b.Constant(shift, "", dtype), channel)};
+}
+
+}  // namespace
+
+Program BatchNormFolding(const Program& program, const IdSet& fetched) {
+  return HasOneOf(program, {"batch_norm"}) ? Rewriter::Run(program, fetched, Fold) : program;
+}
+
+}  // namespace cinn::pass

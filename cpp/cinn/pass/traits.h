@@ -1,0 +1,27 @@
+// What passes ask of an op.
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "cinn/frontend/program.h"
+
+namespace cinn::pass {
+
+bool IsOneOf(const frontend::Operation& op, std::initializer_list<std::string_view> op_types);
+/// Spares a pass its walk where there is nothing to find.
+bool HasOneOf(const frontend::Program& program, std::initializer_list<std::string_view> op_types);
+
+/// Its results follow from its operands and attributes, and it does nothing else.
+bool IsPure(const frontend::Operation& op);
+/// Every element is its attribute `value`.
+bool IsFill(const frontend::Operation& op);
+/// It gives its operand's elements in the same order.
+bool IsReshape(const frontend::Operation& op);
+/// Each element comes from those at the same position of the operands, which may stretch.
+bool IsPointwise(const frontend::Operation& op);
+/// The axes of a pointwise op's result that those of `operand` line up with.
+frontend::Ints AlignmentIn(const frontend::Operation& op, const frontend::Variable& operand);
+bool IsForwardConvolution(const frontend::Operation& op);
+
+}  // namespace cinn::pass
