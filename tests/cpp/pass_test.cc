@@ -8,6 +8,7 @@
 #include "cinn/frontend/net_builder.h"
 #include "cinn/frontend/op.h"
 #include "cinn/pass/passes.h"
+#include "rewrites.h"
 
 namespace cinn::pass {
 namespace {
@@ -15,44 +16,6 @@ namespace {
 using frontend::Instruction;
 using frontend::Operation;
 using frontend::Variable;
-using Pass = Program (*)(const Program&, const IdSet&);
-
-constexpr std::string_view kInputs = R"(
-  x = input() : float32[2, 3, 4]
-  row = input() : float32[4]
-  one = input() : float32[1]
-  square = input() : float32[n, n]
-  h = input() : float16[2, 3, 4]
-  brain = input() : bfloat16[2, 3, 4]
-  c = input() : float32[3]
-)";
-
-Program Parse(std::string_view body) { return Program::Parse(Str(kInputs, body)); }
-
-/// The instructions, with generated ids renamed t0, t1, ... in order of appearance.
-std::string Listing(const Program& program) {
-  const Program copy = Program::Parse(program.str());
-  std::string text;
-  int generated = 0;
-  for (const Instruction& op : copy.instructions()) {
-    for (const Variable& output : op->outputs) {
-      if (output.id().starts_with("var_")) output->id = Str("t", generated++);
-    }
-    text += Str(*op, "\n");
-  }
-  return text;
-}
-
-void Rewrites(Pass pass, std::string_view before, std::string_view after,
-              const IdSet& fetched = {}) {
-  const Program program = Parse(before);
-  EXPECT_EQ(Listing(pass(program, fetched)), Listing(Parse(after))) << before;
-  EXPECT_EQ(program.str(), Parse(before).str()) << "the pass changed its argument";
-}
-
-void Keeps(Pass pass, std::string_view body, const IdSet& fetched = {}) {
-  Rewrites(pass, body, body, fetched);
-}
 
 TEST(AutoCast, PutsCastsAroundListedOps) {
   Rewrites(AutoCast, "y = log(h)",
@@ -62,6 +25,41 @@ TEST(AutoCast, PutsCastsAroundListedOps) {
               t1 = reduce_sum(t0) {dim=[1]}
               y = cast(t1) {dtype=bfloat16})");
   Keeps(AutoCast, "a = log(x)  b = tan(h)  d = mod(h, h)  e = reduce_max(h)  f = max(h, h)");
+}
+
+TEST(AutoCast, WidensTheOpsThatCinnDoes) {
+  for (const char* name : {"sin",
+                           "cos",
+                           "sinh",
+                           "cosh",
+                           "tanh",
+                           "asin",
+                           "acos",
+                           "atan",
+                           "asinh",
+                           "acosh",
+                           "atanh",
+                           "exp",
+                           "log",
+                           "log2",
+                           "log10",
+                           "sqrt",
+                           "rsqrt",
+                           "cbrt",
+                           "erf",
+                           "pow",
+                           "remainder",
+                           "reduce_sum",
+                           "reduce_prod",
+                           "sigmoid",
+                           "sum",
+                           "softmax",
+                           "gelu",
+                           "batch_norm",
+                           "batch_norm_train",
+                           "batch_norm_grad"}) {
+    EXPECT_TRUE(frontend::FindOp(name).widens) << name;
+  }
 }
 
 TEST(AutoCast, LeavesBatchNormStatisticsInFloat32) {
@@ -206,6 +204,54 @@ TEST(ConstantFolding, MovesAFillThroughViews) {
   Keeps(ConstantFolding, "a = arange() {stop=4, dtype=int8}  y = reverse(a) {axis=[0]}");
 }
 
+TEST(ConstantFolding, ReshapesValuesWithoutRepeatingThem) {
+  const std::string_view values = "a = assign_value() {values=int8[2](1, 2)} ";
+  Rewrites(ConstantFolding, Str(values, "y = expand_dims(a) {axes=[0]}"),
+           "y = assign_value() {values=int8[1, 2](1, 2)}");
+  Keeps(ConstantFolding, Str(values, "y = broadcast_to(a) {out_shape=[9, 2]}"));
+}
+
+TEST(FillConstantRewriter, FoldsTheListedOps) {
+  const std::string_view fill = "f = fill_constant() {shape=[6], value=-0.5, dtype=float32} ";
+  Rewrites(FillConstantRewriter, Str(fill, R"(
+    a = abs(f)  b = scale(a) {scale=4, bias=-1}  d = log(b)  e = tanh(d)
+    g = slice(e) {starts=[1], ends=[3]}  i = scale(g) {bias=7.5}  y = cast(i) {dtype=int8})"),
+           "y = fill_constant() {shape=[2], value=7, dtype=int8}");
+  Keeps(FillConstantRewriter, Str(fill, "a = exp(f)  b = max(f, f)  d = abs(x)"));
+}
+
+TEST(FillConstantFolding, SharesNothingButFills) {
+  const std::string_view fill = "fill_constant() {shape=[4], dtype=float32} ";
+  Rewrites(FillConstantFolding, Str("a = ", fill, "b = ", fill, "y = exp(a)  z = exp(b)"),
+           Str("a = ", fill, "y = exp(a)  z = exp(a)"));
+  Keeps(FillConstantFolding,
+        Str("a = ", fill,
+            "b = fill_constant() {shape=[4], value=-0.0, dtype=float32}  y = max(a, b)"));
+}
+
+TEST(ExpandZeroDim, ReshapesOnlyAtTheEnds) {
+  Rewrites(ExpandZeroDim, "s = input() : float32[]  a = exp(s)  y = max(a, s)  z = pow(row, a)", R"(
+    s = input() : float32[]  t0 = reshape(s) {shape=[1]}  t1 = exp(t0)  t2 = max(t1, t0)
+    y = reshape(t2)  z = pow(row, t1))");
+  Keeps(ExpandZeroDim, "a = exp(one)  y = reduce_sum(x) {at_least_1d=true}");
+}
+
+TEST(InferShape, FollowsAChangedInput) {
+  const Program program = Parse("a = exp(row)  y = concat(a, a)");
+  program.Find({"row"})[0]->shape = {5};
+  EXPECT_EQ(InferShape(program, {}).Find({"y"})[0]->str(), "float32[10]");
+  Keeps(InferShape, "a = exp(row)  y = concat(a, a)");
+}
+
+TEST(ReduceSplit, SplitsManyLeadingRows) {
+  const std::string_view tall = "tall = input() : float32[50, 40, n] ";
+  Rewrites(ReduceSplit, Str(tall, "y = reduce_sum(tall) {dim=[0, 1]}"), Str(tall, R"(
+    t0 = reshape(tall) {shape=[50, 40, n]}  t1 = reduce_sum(t0) {dim=[0]}
+    y = reduce_sum(t1) {dim=[0]})"));
+  Keeps(ReduceSplit, Str(tall, R"(prime = input() : float32[4099, 2]
+    a = reduce_sum(tall) {dim=[0]}  b = reduce_sum(tall) {dim=[1, 2]}  d = reduce_sum(prime) {dim=[0]})"));
+}
+
 TEST(CommonSubexpressionElimination, SharesWholeChains) {
   Rewrites(CommonSubexpressionElimination,
            "a = exp(x)  b = exp(x)  d = abs(a)  e = abs(b)  y = max(d, e)",
@@ -230,6 +276,7 @@ TEST(DeadCodeElimination, KeepsWhatIsFetchedAndWhatRoutinesRead) {
 TEST(MarkRoutines, MarksNothingElse) {
   Rewrites(MarkRoutines, "a = softmax(x)  y = call_packed(a) {results=[int8[]]}",
            "a = softmax(x)  y = call_packed(a) {results=[int8[]], custom_call=true}");
+  Rewrites(MarkRoutines, "y = matmul(x, row)", "y = matmul(x, row) {custom_call=true}");
 }
 
 }  // namespace

@@ -55,7 +55,6 @@ BUILDING = [
     (lambda b, x: b.create_input("int8", [1] * 33, "n"), ValueError, "32 dimensions", "33"),
     (lambda b, x: b.create_input("int8", [1], 7), TypeError, "id_hint", "a string", "int"),
     (lambda b, x: b.append_instruction(x), TypeError, "an Instruction", "Placeholder"),
-    (lambda b, x: b.build(in_reverse=True), NotImplementedError, "build", "in_reverse"),
 ]
 
 # Each case gets the program `y = negative(x)`.

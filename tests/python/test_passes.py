@@ -1,58 +1,93 @@
 """Each pass, found by its name, does its one thing and keeps every value."""
 
+import re
+
 import numpy as np
 import pytest
 
 import cinn
 from cinn.common import DefaultHostTarget
+from cinn.frontend import (
+    get_default_graph_pass,
+    get_default_opfusion_pass,
+    get_default_program_pass,
+)
+from support import random_layers as layers
 from support.compare import assert_same
-from support.dtypes import HALVES, edge_values, sample
-from support.programs import build, check, check_close, op_names, run
-from support.random_steps import random_program
+from support.dtypes import DTYPES, HALVES, edge_values, sample
+from support.programs import (
+    build,
+    check,
+    check_close,
+    compile_program,
+    compiled,
+    expect_same,
+    kernel_ops,
+    rewritten,
+    run,
+)
+from support.random_layers import layered_program
+from support.random_steps import new_input
 
-PASSES = [
-    "AutoCast",
-    "Decomposer",
-    "RemoveIdentity",
-    "CastCollapsing",
-    "TransposeCollapsing",
-    "AutoBroadcast",
-    "ConstantFolding",
-    "CommonSubexpressionEliminationPass",
-    "DeadCodeEliminate",
-    "DCE",
-    "TransToCustomCallPass",
-    "BuildNonFusedGroupsPass",
-    "OpFusionPass",
-    "FusionMergePass",
-    "StitchFusionPass",
-]
-
-
-def rewritten(name, function, *arrays):
-    """The ops that a program pass leaves."""
-    program, outputs = build(function, *arrays)
-    program.apply_pass({str(value) for value in outputs}, DefaultHostTarget(), [name])
-    return op_names(program)
+# Each pass, and the step that gives a random program something for it to do.
+PASSES = {
+    **dict.fromkeys(["ExpandZeroDim", "ConstPropagate"], layers.constants),
+    **dict.fromkeys(
+        ["FillConstantRewriter", "FillConstantFolding", "ConstantFolding"], layers.fills
+    ),
+    **dict.fromkeys(["BatchNormFolding", "AlterLayout"], layers.convolution),
+    **dict.fromkeys(["TransposeFoldingInput", "TransposeFoldingOutput"], layers.matmul),
+    **dict.fromkeys(["GemmRewriter", "DotMerger", "DenseMergePass"], layers.matmul),
+    "ReduceSplit": layers.tall_reduce,
+    "AutoCast": new_input,
+    "Decomposer": new_input,
+    "RemoveIdentity": new_input,
+    "CastCollapsing": new_input,
+    "TransposeCollapsing": new_input,
+    "AutoBroadcast": new_input,
+    "CommonSubexpressionEliminationPass": layers.fills,
+    "DeadCodeEliminate": new_input,
+    "DCE": new_input,
+    "InferShape": new_input,
+    "TransToCustomCallPass": layers.matmul,
+    "BuildNonFusedGroupsPass": new_input,
+    "OpFusion": new_input,
+    "OpFusionPass": new_input,
+    "FusionMergePass": new_input,
+    "StitchFusionPass": new_input,
+    "SingleGroupOptimizePass": layers.fills,
+    "CheckFusionAccuracyPass": new_input,
+}
+# The passes that act only on what another has made.
+PREPARED_BY = {
+    "TransposeFoldingOutput": ["GemmRewriter"],
+    "CheckFusionAccuracyPass": ["OpFusionPass"],
+}
 
 
 def ops_that_run(name, function, *arrays):
     """The ops of the compiled program, whose values are checked too."""
-    return sorted(
-        op for kernel in check(function, *arrays, passes=[name]).kernels for op in kernel.ops
-    )
+    return kernel_ops(check(function, *arrays, passes=[name]))
+
+
+def test_every_pass_is_listed():
+    with pytest.raises(ValueError, match="expected the name of a pass") as error:
+        cinn.frontend.Program().apply_pass(set(), "cpu", ["?"])
+    assert sorted(re.split("[()]", str(error.value))[1].split(", ")) == sorted(PASSES)
 
 
 @pytest.mark.parametrize("name", PASSES)
 def test_pass_alone_keeps_values(name, full):
-    for seed in range(4000, 4020 if full else 4002):
-        random_program(seed + 100 * PASSES.index(name)).check([name])
+    for seed in range(4000, 4020 if full else 4001):
+        program = layered_program(seed + 100 * list(PASSES).index(name), first_step=PASSES[name])
+        program.check([*PREPARED_BY.get(name, []), name])
 
 
 @pytest.mark.sampled(10)
 @pytest.mark.parametrize("seed", range(6000, 6100))
 def test_passes_in_any_order_keep_values(seed, target, rng):
-    random_program(seed).check([str(name) for name in rng.choice(PASSES, 8)])
+    names = [str(name) for name in rng.choice(list(PASSES), 10)]
+    layered_program(seed, seed % 4 == 0, PASSES[names[0]]).check(names)
 
 
 @pytest.mark.parametrize("dtype", HALVES)
@@ -61,8 +96,8 @@ def test_auto_cast_widens_only_what_loses_accuracy(dtype, rng):
         return b.exp(b.negative(x))
 
     x = sample(rng, 50, dtype)
-    assert rewritten("AutoCast", function, x) == ["negative", "cast", "exp", "cast"]
-    assert rewritten("AutoCast", function, x.astype("float32")) == ["negative", "exp"]
+    assert rewritten(["AutoCast"], function, x) == ["negative", "cast", "exp", "cast"]
+    assert rewritten(["AutoCast"], function, x.astype("float32")) == ["negative", "exp"]
     assert_same(run(function, x, passes=["AutoCast"])[0], run(function, x, passes=["DCE"])[0])
 
 
@@ -72,7 +107,7 @@ def test_auto_cast_of_batch_norm_casts_once_each_way(dtype, rng):
         return b.batchnorm(*xs, is_test=False)
 
     arrays = [sample(rng, (4, 3, 5, 5), dtype) + np.array(1, dtype), *sample(rng, (4, 3))]
-    assert rewritten("AutoCast", function, *arrays).count("cast") == 2
+    assert rewritten(["AutoCast"], function, *arrays).count("cast") == 2
     check_close(function, *arrays, passes=["AutoCast", "Decomposer"])
 
 
@@ -81,7 +116,7 @@ def test_decomposer_leaves_only_primitives(rng):
         return b.softmax(b.gelu(b.sum([b.relu(x), b.add(x, row)])))
 
     arrays = sample(rng, (5, 19)), sample(rng, 19)
-    ops = set(rewritten("Decomposer", function, *arrays))
+    ops = set(rewritten(["Decomposer"], function, *arrays))
     assert not ops & {"softmax", "gelu", "sum", "relu"}
     assert ops >= {"broadcast_to", "erf", "exp", "reduce_max", "reduce_sum"}
     check_close(function, *arrays, passes=["Decomposer"])
@@ -186,3 +221,136 @@ def test_compile_leaves_the_program_as_it_was(rng):
     before = str(program)
     cinn.compile(program, outputs)
     assert str(program) == before
+
+
+def test_the_default_lists_make_the_default_pipeline(rng):
+    def function(b, x):
+        return b.softmax(b.add(b.identity(x), b.exp(b.constant(np.float32([1, 2, 3])))))
+
+    x = sample(rng, (4, 3))
+    passes = get_default_program_pass() + get_default_graph_pass()
+    listed, default = (check_close(function, x, passes=names) for names in (passes, []))
+    assert [k.source for k in listed.kernels] == [k.source for k in default.kernels]
+    assert get_default_opfusion_pass() == ["OpFusionPass", "FusionMergePass"]
+
+
+def test_expand_zero_dim_gives_fetched_values_their_shape_back(target, rng):
+    def function(b, x, row):
+        y = b.multiply(b.negative(x), b.fill_constant([], 3, dtype="float32"))
+        return [y, b.subtract(row, y), b.reduce_max(y), b.expand_dims(y, [0, 1])]
+
+    arrays = sample(rng, ()), sample(rng, 5)
+    program, outputs = build(function, *arrays)
+    program.apply_pass(outputs, "cpu", ["ExpandZeroDim"])
+    assert {op.get_op_type() for op in program if not op.get_outputs()[0].shape()} == {"reshape"}
+    check(function, *arrays, passes=["ExpandZeroDim"])
+
+
+FILL_CHAINS = [
+    lambda b, f: b.scale(f, 3, 0.1),
+    lambda b, f: b.scale(f, 1.7, 100, False),
+    lambda b, f: b.abs(b.scale(f, -1)),
+    lambda b, f: b.cast(b.cast(f, "float16"), "int8"),
+    lambda b, f: b.slice(b.broadcast_to(b.reshape(f, [2]), [3, 2], [1]), [0], [1], [3]),
+]
+
+
+@pytest.mark.sampled(5)
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_rewritten_fill_has_the_bits_that_a_kernel_gives(dtype):
+    for value in [-0.0, 0.3, -128, 2049, 7e4, np.nan]:
+
+        def function(b, value=value):
+            return [chain(b, b.fill_constant([1, 2], value, dtype=dtype)) for chain in FILL_CHAINS]
+
+        assert set(rewritten(["FillConstantRewriter"], function)) == {"fill_constant"}
+        folded = run(function, passes=["FillConstantRewriter"])
+        for got, want in zip(folded, run(function, passes=["DCE"]), strict=True):
+            assert_same(got, want)
+
+
+@pytest.mark.parametrize("name", ["CommonSubexpressionEliminationPass", "ConstPropagate"])
+def test_draws_are_neither_shared_nor_computed_ahead(name):
+    def function(b):
+        return [b.reverse(b.reduce_sum(b.uniform_random([9, 2]), [1]), [0]) for _ in range(2)]
+
+    executable = compiled(function, passes=[name])
+    assert len({result.tobytes() for _ in range(2) for result in executable()}) == 4
+
+
+@pytest.mark.sampled(4)
+@pytest.mark.parametrize("name", ["reduce_sum", "reduce_max"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int32"])
+@pytest.mark.parametrize("keep_dim", [False, True])
+def test_reduce_split(name, dtype, keep_dim, rng):
+    def function(b, x):
+        return getattr(b, name)(x, [0, 1], keep_dim)
+
+    executable = check_close(function, sample(rng, (30, 50, 2, 3), dtype), passes=["ReduceSplit"])
+    assert kernel_ops(executable).count(name) == 2
+
+
+def test_infer_shape_follows_a_changed_input(rng):
+    def function(b, x):
+        return b.reduce_max(b.abs(x), [0])
+
+    program, (y,) = build(function, sample(rng, (2, 3)))
+    program.get_inputs()[0].set_type("int32").set_shape([4, 5])
+    with pytest.raises(ValueError, match="abs: expected results of int32"):
+        cinn.compile(program, [y])
+    x = sample(rng, (4, 5), "int32")
+    expect_same(cinn.compile(program, [y], passes=["InferShape"]), function, x)
+
+
+def test_op_fusion_is_op_fusion_pass(rng):
+    program, outputs = build(lambda b, x: [b.abs(b.exp(x)), b.sin(x)], sample(rng, 9))
+    assert program.apply_pass(outputs, "cpu", ["OpFusion"]) == 2
+
+
+@pytest.mark.parametrize("length", [0, 7])
+def test_a_lone_copy_or_fill_needs_no_kernel(length, target, rng):
+    def function(b, x):
+        fills = [b.fill_constant([length], v, dtype="int32") for v in (0, -1, 1)]
+        return [b.negative(b.expand_dims(b.abs(x), [0])), b.identity(x), *fills]
+
+    x = sample(rng, length)
+    executable = check(function, x, passes=["BuildNonFusedGroupsPass", "SingleGroupOptimizePass"])
+    plain = sorted(kernel.schedule for kernel in executable.kernels if "mem" in kernel.schedule)
+    assert plain == ["memcpy"] * 2 + ["memset"] * (2 if target == "cpu" else 0)
+
+
+def test_a_fused_copy_keeps_its_kernel(rng):
+    passes = ["OpFusionPass", "SingleGroupOptimizePass"]
+    (kernel,) = check(lambda b, x: b.abs(b.identity(x)), sample(rng, 7), passes=passes).kernels
+    assert kernel.source
+
+
+def test_the_accuracy_check_repeats_each_fused_op(target, rng):
+    def function(b, x):
+        return [b.reduce_sum(b.sqrt(b.scale(x, 2)), [1]), b.transpose(x, [1, 0])]
+
+    passes = ["OpFusionPass", "CheckFusionAccuracyPass"]
+    x = np.abs(sample(rng, (3, 40)))
+    x[0, 0] = np.nan
+    groups = [kernel.ops for kernel in check_close(function, x, passes=passes).kernels]
+    unfused = ["scale", "sqrt", "reduce_sum", "isclose", "reduce_all", "assert_true"]
+    assert groups[2:] == [[op] for op in unfused]
+
+
+def test_the_accuracy_check_skips_dead_code(rng):
+    def function(b, x, index):
+        b.abs(b.gather(x, index))
+        return b.abs(x)
+
+    x = sample(rng, 4)
+    program, outputs = build(function, x, np.int32([0]))
+    passes = ["OpFusionPass", "CheckFusionAccuracyPass"]
+    assert_same(cinn.compile(program, outputs, passes=passes)(x, np.int32([9]))[0], np.abs(x))
+
+
+def test_a_failed_check_fails_the_call(target):
+    text = 'x = input() : bool[2]  y = logical_not(x)  = assert_true(x) {message="no luck"}'
+    executable = compile_program(cinn.frontend.Program.parse(text), ["y"])
+    assert not executable(np.array([True, True]))[0].any()
+    with pytest.raises(ValueError, match="assert_true: no luck"):
+        executable(np.array([True, False]))

@@ -3,6 +3,7 @@
 import pytest
 
 from support.programs import PIPELINES
+from support.random_layers import layered_program
 from support.random_steps import large_input, random_program
 
 pytestmark = pytest.mark.usefixtures("target")
@@ -24,6 +25,12 @@ def test_symbolic_shapes(seed):
 @pytest.mark.parametrize("seed", range(1400, 1800))
 def test_large_shapes(seed):
     random_program(seed, first_step=large_input).check(PIPELINES["default"], PIPELINES["cautious"])
+
+
+@pytest.mark.sampled(20)
+@pytest.mark.parametrize("seed", range(3000, 3150))
+def test_layers(seed):
+    layered_program(seed, symbolic=seed % 3 == 0).check(PIPELINES["default"])
 
 
 @pytest.mark.cpu_only

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cinn import _core
 from cinn._core import Placeholder, Variable
-from cinn._errors import CinnNotImplementedError, expect
+from cinn._errors import expect
 from cinn._typing import DtypeLike, ShapeLike
 from cinn.frontend._instruction import Instruction
 from cinn.frontend._program import Program
@@ -42,12 +42,12 @@ class Builder:
         self._native.append_instruction(expect("append_instruction", instr, Instruction)._native)
 
     def build(self, in_reverse: bool = False) -> Program:
-        """Gives the program and empties the builder."""
-        if in_reverse:
-            raise CinnNotImplementedError.here(
-                "build: expected in_reverse=False, since a program is always in running order"
-            )
-        return Program._wrap(self._native.build())
+        """Gives the program and empties the builder.
+
+        With `in_reverse`, indexing the program gives its instructions last to first. It computes
+        the same.
+        """
+        return Program._wrap(self._native.build(), in_reverse)
 
     def _append(
         self, op_type: str, inputs: Sequence[Variable], name: str = "", **attributes: object

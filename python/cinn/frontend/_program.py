@@ -10,7 +10,7 @@ from cinn._core import Variable
 from cinn._errors import CinnIndexError, CinnValueError, expect, unexpected
 from cinn._typing import TargetLike
 from cinn.framework import Scope, Tensor, _read_as
-from cinn.frontend._instruction import Instruction
+from cinn.frontend._instruction import Instruction, Notes
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,14 @@ class Program:
     def __init__(self) -> None:
         """An empty program. `NetBuilder.build` and `parse` give the others."""
         self._native = _core.Program()
+        self._in_reverse = False
+        self._notes: Notes = {}
 
     @classmethod
-    def _wrap(cls, native: _core.Program) -> "Program":
+    def _wrap(cls, native: _core.Program, in_reverse: bool = False) -> "Program":
         program = cls()
         program._native = native
+        program._in_reverse = in_reverse
         return program
 
     @classmethod
@@ -66,7 +69,8 @@ class Program:
             raise CinnIndexError.here(
                 f"Program: expected a position in [{-size}, {size}), got {index}"
             )
-        return Instruction(self._native.at(index % size))
+        index = (-1 - index if self._in_reverse else index) % size
+        return Instruction(self._native.at(index), self._notes)
 
     def __iter__(self) -> Iterator[Instruction]:
         return iter([self[i] for i in range(self.size())])

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from support.convolution import Convolution
 from support.dtypes import convert, is_float, widen
 from support.elementwise import (
     COMPOSITES,
@@ -13,6 +14,7 @@ from support.elementwise import (
     MATH_UNARY,
     true_value,
 )
+from support.pooling import Pooling, sliding
 
 REDUCTIONS = {
     "reduce_sum": np.add,
@@ -51,8 +53,12 @@ def _binary(name, x, y, axis=-1):
     return _elementwise(name, x, y)
 
 
+def _precise(x):
+    return x.astype("float64") if is_float(x.dtype) else x
+
+
 def _reduce(name, x, dim=(), keep_dim=False):
-    wide = x.astype("float64") if is_float(x.dtype) else x
+    wide = _precise(x)
     result = REDUCTIONS[name].reduce(wide, tuple(dim) or None, wide.dtype, keepdims=keep_dim)
     return np.atleast_1d(result).astype(x.dtype)
 
@@ -69,6 +75,9 @@ class Model:
 
     def fill_constant(self, shape, value, name="", dtype="float32"):
         return np.full(shape, convert(value, dtype))
+
+    def constant(self, value):
+        return value
 
     def arange(self, start, stop, step, dtype):
         return convert(np.arange(start, stop, step), dtype)
@@ -123,6 +132,12 @@ class Model:
     def repeat(self, x, repeats, axis):
         return np.repeat(x, repeats, axis)
 
+    def tile(self, x, repeats):
+        return np.tile(x, repeats)
+
+    def pad(self, x, paddings):
+        return np.pad(x, paddings)
+
     def meshgrid(self, xs):
         return list(np.meshgrid(*xs, indexing="ij"))
 
@@ -135,6 +150,37 @@ class Model:
     def gather(self, x, index, axis=0):
         take = np.take_along_axis if index.ndim == x.ndim > 1 else np.take
         return np.asarray(take(x, index.astype("int64"), axis))
+
+    def scatter_add(self, x, updates, index, axis=0):
+        total = _precise(x).copy()
+        np.add.at(np.moveaxis(total, axis, 0), index, np.moveaxis(_precise(updates), axis, 0))
+        return total.astype(x.dtype)
+
+    def sort(self, x, axis):
+        return np.sort(widen(x), axis).astype(x.dtype)
+
+    def cumsum(self, x, axis=-1):
+        return np.cumsum(_precise(x), axis).astype(x.dtype)
+
+    def matmul(self, x, y, transpose_x=False, transpose_y=False, alpha=1):
+        left = x.swapaxes(-1, -2) if transpose_x else x
+        right = y.swapaxes(-1, -2) if transpose_y else y
+        return np.atleast_1d(_precise(left) @ _precise(right) * alpha).astype(x.dtype)
+
+    def conv2d(self, x, w, strides=(), paddings=(), dilations=(), groups=1):
+        ones, zeros = [1] * (x.ndim - 2), [0] * (x.ndim - 2)
+        sides = [paddings or zeros] * 2
+        convolution = Convolution(strides or ones, *sides, dilations or ones, groups)
+        return convolution.forward(_precise(x), _precise(w)).astype(x.dtype)
+
+    def pool2d(self, x, pooling_type, kernel_size, stride=(1, 1), padding=(0, 0)):
+        axes = list(map(sliding, x.shape[2:], kernel_size, stride, padding, padding))
+        return Pooling(pooling_type, axes).forward(x).astype(x.dtype)
+
+    def layer_norm(self, x, epsilon=1e-5):
+        wide = _precise(x)
+        deviation = np.sqrt(wide.var(-1, keepdims=True) + epsilon)
+        return ((wide - wide.mean(-1, keepdims=True)) / deviation).astype(x.dtype)
 
     def argmax(self, x, axis, keep_dim=False):
         return np.atleast_1d(widen(x).argmax(axis, keepdims=keep_dim)).astype("int32")

@@ -96,3 +96,14 @@ def check_close(function, *arrays, **options):
 
 def op_names(program):
     return [program[i].get_op_type() for i in range(program.size())]
+
+
+def rewritten(passes, function, *arrays, on="cpu"):
+    """The ops that program passes leave."""
+    program, outputs = build(function, *arrays)
+    program.apply_pass({str(value) for value in outputs}, on, passes)
+    return op_names(program)
+
+
+def kernel_ops(executable):
+    return sorted(op for kernel in executable.kernels for op in kernel.ops)

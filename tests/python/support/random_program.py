@@ -97,6 +97,12 @@ class RandomProgram:
         self.values.append(value)
         return value
 
+    def add_constant(self, function):
+        """Appends `function(builder)`, which has no operands."""
+        value = Value(function(self.builder), [function(Model())] * len(self.bindings), 0)
+        self.values.append(value)
+        return value
+
     def apply(self, function, *operands, error=0.0, inexact=False):
         """Appends `function(builder, *operands)`, which passes `error` on from its operands.
 

@@ -243,10 +243,10 @@ def large_input(p):
     p.add_input(shape, p.pick(LIKELY_DTYPES))
 
 
-def random_program(seed, symbolic=False, first_step=new_input):
+def random_program(seed, symbolic=False, first_step=new_input, steps=STEPS):
     p = RandomProgram(seed, symbolic)
     count = p.integer(3, 24)
     while len(p.values) - len(p.inputs) < count:
         with contextlib.suppress(UnsuitableError):
-            (p.pick(STEPS) if p.values else first_step)(p)
+            (p.pick(steps) if p.values else first_step)(p)
     return p
