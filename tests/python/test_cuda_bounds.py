@@ -20,6 +20,7 @@ FUNCTIONS = {
     "softmax": lambda b, x: [b.softmax(x, [axis]) for axis in (0, 1)],
     "transpose": lambda b, x: b.transpose(x, [1, 0]),
     "concat": lambda b, x: b.concat([x, b.reverse(x, [1])], 1),
+    "routines": lambda b, x: [*b.top_k(x, 40, 1, True), b.cumsum(x, 0, reverse=True)],
 }
 
 

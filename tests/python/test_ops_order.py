@@ -93,6 +93,11 @@ def test_a_long_row_takes_no_quadratic_time(rng, pattern):
     expect_sorts(run(all_sorts(0, False, 100), x), x, 0, False, 100)
 
 
+def test_all_true_bytes_are_equal():
+    x = np.array([2, 0, 255, 1, 0], "uint8").view(bool)
+    assert run(lambda b, x: b.argsort(x, 0)[0], x)[0].tolist() == [1, 4, 0, 2, 3]
+
+
 @pytest.mark.cpu_only
 def test_a_scalar_is_a_row_of_one():
     results = run(lambda b, x: [*all_sorts(-1, True, 1)(b, x), b.cumsum(x)], np.float32(2))

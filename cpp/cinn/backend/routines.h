@@ -36,13 +36,15 @@ struct Sort {
   bool descending;
   Results results;
 
-  // Elements are compared by unsigned keys, which these three make from their bits.
-  uint64_t sign_bit() const {
-    return type.is_int() || type.is_float() ? 1ULL << (type.bits() - 1) : 0;
+  // Elements are compared by unsigned keys, which are made from their bits with these.
+  uint64_t all_bits() const { return ~0ULL >> (64 - 8 * type.bytes()); }
+  uint64_t sign_bit() const { return type.is_int() || type.is_float() ? all_bits() / 2 + 1 : 0; }
+  uint64_t flipped_bits() const { return descending ? all_bits() : 0; }
+  /// Magnitudes above it tie as the largest: any NaN, or any true byte. All bits for an integer.
+  uint64_t ceiling() const {
+    if (type.is_float()) return Scalar::Highest(type).ToBits(type);
+    return type.is_bool() ? 0 : all_bits();
   }
-  /// 0 unless the type is a float.
-  uint64_t infinity() const { return type.is_float() ? Scalar::Highest(type).ToBits(type) : 0; }
-  uint64_t flipped_bits() const { return descending ? ~0ULL >> (64 - 8 * type.bytes()) : 0; }
 };
 
 /// Running sums along each row, of 32 or 64 bits.

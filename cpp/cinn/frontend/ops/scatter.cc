@@ -28,9 +28,8 @@ void InferScatter(const Operation& op, Inference& out) {
   InferSlices(op, out);
   if (const Type type = op.inputs[2].type(); type != Int(64))
     throw TypeError("expected an index of int64, got ", type);
-  if (op[kMode] == "add") return CheckIsSummingType(op.inputs[0].type());
-  if (op[kMode] != "assign")
-    throw ValueError("expected the mode \"assign\" or \"add\", got ", Quote(op[kMode]));
+  CheckChoice(op, kMode, {"assign", "add"});
+  if (op[kMode] == "add") CheckIsSummingType(op.inputs[0].type());
 }
 
 /// An unsigned position that int64 cannot hold stays out of range.

@@ -55,15 +55,15 @@ void StableSort(Entry<Key>*& entries, Entry<Key>*& spare, size_t count) {
 
 template <class Bits>
 struct SortRow {
-  int64_t length, inner, kept, capacity, sign_bit, infinity, flipped_bits, results;
+  int64_t length, inner, kept, capacity, sign_bit, ceiling, flipped_bits, results;
 
   Bits KeyOf(Bits bits) const {
     const auto sign = static_cast<Bits>(sign_bit);
-    if (infinity == 0) return bits ^ sign ^ flipped_bits;
+    if (static_cast<Bits>(~ceiling) == 0) return bits ^ sign ^ flipped_bits;
     const Bits magnitude = bits & ~sign;
     const Bits negative = -static_cast<Bits>(bits != magnitude);  // A mask, to spare a branch.
     const Bits key = sign + ((magnitude ^ negative) - negative);
-    return (magnitude > static_cast<Bits>(infinity) ? ~Bits{0} : key) ^ flipped_bits;
+    return (magnitude > static_cast<Bits>(ceiling) ? ~Bits{0} : key) ^ flipped_bits;
   }
 
   /// Gives the first `kept` entries in order. `entries` has room for twice the capacity.
@@ -116,7 +116,7 @@ Launches LaunchesOf(const Sort& sort) {
            .tasks = rows.count() * Exceeds(sort.kept, 0),
            .scratch_bytes = 2 * capacity * entry_bytes + kCacheLine,
            .work = rows.count() * (30 * rows.length + 300 * sort.kept),
-           .sizes = {rows.length, rows.inner, sort.kept, capacity, sort.sign_bit(), sort.infinity(),
+           .sizes = {rows.length, rows.inner, sort.kept, capacity, sort.sign_bit(), sort.ceiling(),
                      sort.flipped_bits(), static_cast<int>(sort.results)}}};
 }
 

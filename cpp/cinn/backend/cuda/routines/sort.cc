@@ -15,10 +15,10 @@ constexpr int64_t kMergedByThread = 16;
 constexpr std::string_view kKeyOf = R"(
 // NaN is the largest, and -0 equals 0.
 __device__ __forceinline__ Bits key_of(Bits bits) {
-  if (kInfinity == 0) return bits ^ kSignBit ^ kFlipped;
+  if (kCeiling == Bits(-1)) return bits ^ kSignBit ^ kFlipped;
   const Bits magnitude = bits & ~kSignBit;
   const Bits key = bits == magnitude ? kSignBit + magnitude : kSignBit - magnitude;
-  return (magnitude > kInfinity ? Bits(-1) : key) ^ kFlipped;
+  return (magnitude > kCeiling ? Bits(-1) : key) ^ kFlipped;
 }
 )";
 
@@ -98,7 +98,7 @@ constexpr auto kResults = std::to_array<ResultsText>({
 
 void DefineFunctions(RoutineWriter& out, const Sort& sort) {
   out.DefineType("Bits", UInt(8 * sort.type.bytes()));
-  out.Define(Str("constexpr Bits kSignBit = ", sort.sign_bit(), "u, kInfinity = ", sort.infinity(),
+  out.Define(Str("constexpr Bits kSignBit = ", sort.sign_bit(), "u, kCeiling = ", sort.ceiling(),
                  "u, kFlipped = ", sort.flipped_bits(), "u;\n"));
   out.Define(Str("constexpr int64 kFirstRun = ", kFirstRun, ", kMergedByThread = ", kMergedByThread,
                  ";\n", kKeyOf));
