@@ -2,7 +2,9 @@
 
 import math
 import statistics
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -55,11 +57,24 @@ def measure(
     measurement = Measurement(workload, WORKLOADS[workload].tolerance)
     arrays = WORKLOADS[workload].draw()
     exact = with_numpy.prepare(workload, [x.astype(np.float64) for x in arrays])()
+    preparers = {engine: partial(worker.prepare_workload, engine, workload) for engine in workers}
+    compare(measurement, preparers, arrays, exact, workers, rounds, seconds)
+    return measurement
 
+
+def compare(
+    measurement: Measurement,
+    preparers: Mapping[str, worker.Preparer],
+    arrays: list[Array],
+    exact: Sequence[Array],
+    workers: dict[str, worker.Worker],
+    rounds: int,
+    seconds: float,
+) -> None:
     times: dict[str, list[float]] = {}
     for engine, process in workers.items():
         try:
-            first = process.run(worker.prepare, engine, workload, arrays)
+            first = process.run(worker.prepare, preparers[engine], arrays, engine != "streaming")
         except NotImplementedError as error:
             if engine not in PEERS:
                 raise
@@ -77,4 +92,3 @@ def measure(
         for engine, samples in times.items():
             samples += workers[engine].run(worker.take_turn, seconds)
     measurement.seconds = {engine: statistics.median(samples) for engine, samples in times.items()}
-    return measurement

@@ -15,6 +15,7 @@ from benchmarks.workloads import Array
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Preparer = Callable[[list[Array]], engines.Call]
 
 # Otherwise glibc hands large blocks back to the kernel, and page faults slow the peers severalfold.
 WARM_ALLOCATOR = {
@@ -50,15 +51,18 @@ def version(engine: str) -> str:
     return engines.load(engine)[1]
 
 
-def prepare(engine: str, workload: str, arrays: list[Array]) -> FirstCall:
+def prepare_workload(engine: str, workload: str, arrays: list[Array]) -> engines.Call:
+    return engines.load(engine)[0](workload, arrays)
+
+
+def prepare(preparer: Preparer, arrays: list[Array], gives_results: bool) -> FirstCall:
     _prepared.clear()
-    prepare_call, _ = engines.load(engine)
     arrays = [x.copy() for x in arrays]  # In NumPy's own memory, not in that of a pickle.
     start = time.perf_counter()
-    _prepared.append(prepare_call(workload, arrays))
+    _prepared.append(preparer(arrays))
     seconds = time.perf_counter() - start
     results = _prepared[0]()
-    return FirstCall(seconds, [] if engine == "streaming" else [np.asarray(x) for x in results])
+    return FirstCall(seconds, [np.asarray(x) for x in results] if gives_results else [])
 
 
 def take_turn(seconds: float) -> list[float]:

@@ -135,12 +135,18 @@ def prepare(workload: str, arrays: list[Array]) -> Call:
     feed = {f"x{i}": x for i, x in enumerate(arrays)}
     forms = OnnxForms(arrays[0].dtype)
     results = getattr(forms, workload)(*feed)
+    return prepare_graph(forms.nodes, forms.constants, feed, results)
+
+
+def prepare_graph(
+    nodes: list[Any], constants: list[Any], feed: dict[str, Array], results: list[str]
+) -> Call:
     inputs = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
         for name, x in feed.items()
     ]
     outputs = [helper.make_empty_tensor_value_info(name) for name in results]
-    graph = helper.make_graph(forms.nodes, workload, inputs, outputs, forms.constants)
+    graph = helper.make_graph(nodes, "benchmark", inputs, outputs, constants)
     model = helper.make_model_gen_version(graph, opset_imports=[OPSET])
 
     options = onnxruntime.SessionOptions()

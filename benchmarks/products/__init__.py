@@ -1,0 +1,1 @@
+"""Matmul and convolution beside the libraries that specialise in them."""
