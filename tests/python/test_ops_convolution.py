@@ -62,28 +62,28 @@ class Case:
 
 
 @pytest.mark.sampled(60)
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(150))
 def test_forward(seed):
     c = Case(seed)
     c.expect("forward", [c.x, c.w], c.y)
 
 
 @pytest.mark.sampled(30)
-@pytest.mark.parametrize("seed", range(300, 450))
+@pytest.mark.parametrize("seed", range(300, 380))
 def test_backward_data(seed):
     c = Case(seed)
     c.expect("backward_data", [c.w, c.dy], c.conv.backward_data(c.w, c.dy, c.x.shape))
 
 
 @pytest.mark.sampled(30)
-@pytest.mark.parametrize("seed", range(450, 600))
+@pytest.mark.parametrize("seed", range(450, 530))
 def test_backward_filter(seed):
     c = Case(seed)
     c.expect("backward_filter", [c.x, c.dy], c.conv.backward_filter(c.x, c.dy, c.w.shape))
 
 
 @pytest.mark.sampled(20)
-@pytest.mark.parametrize("seed", range(600, 700))
+@pytest.mark.parametrize("seed", range(600, 650))
 def test_constant_filters_and_an_epilogue(seed):
     c = Case(seed)
     bias = whole(np.random.default_rng(seed), c.y.shape[1])

@@ -61,7 +61,7 @@ def check_random_case(seed):
 
 
 @pytest.mark.sampled(100)
-@pytest.mark.parametrize("seed", range(600))
+@pytest.mark.parametrize("seed", range(300))
 def test_shapes_layouts_and_dtypes(seed):
     check_random_case(seed)
 

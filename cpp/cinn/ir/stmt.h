@@ -23,6 +23,7 @@ struct For {
   int lanes = 1;        // Above 1, an iteration covers [var, var + lanes).
   bool masked = false;  // Lanes at or past `end` are idle.
   Block body;
+  bool unrolled = false;  // Wholly. Its bounds are constants, and its step is 1.
 };
 
 /// Computes `value` here, for the rest of the block. If `var` is defined, it names the value.

@@ -33,6 +33,11 @@ class PhaseEmitter {
   }
 
   void operator()(const ir::For& loop) {
+    if (loop.unrolled) {
+      for (int64_t i = loop.begin.constant(); i < loop.end.constant(); ++i)
+        EmitIteration(loop, IndexConstant(i), {});
+      return;
+    }
     const Dim length = loop.end - loop.begin;
     const Value begin = values_.Evaluate(loop.begin);
     if (length.is_constant() && loop.step.is_constant() &&

@@ -1,5 +1,7 @@
 #include "cinn/backend/cpu/memory.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "cinn/backend/cpu/instructions.h"
@@ -11,6 +13,7 @@ namespace {
 using ir::IrNodeTy;
 
 constexpr int kCacheLineBytes = 64;
+constexpr int kMaxMaskedStride = 4;
 
 class Access {
  public:
@@ -33,6 +36,8 @@ class Access {
       return out_.Shuffle(all, all, at_.lanes, [&](int i) { return first + i * stride; });
     }
     if (stride == 1) return LoadMasked("load", "p0" + suffix_, GuardedPointer());
+    if (at_.mask.defined() && stride > 1 && stride <= kMaxMaskedStride)
+      return LoadSpreadOut(stride);
     if (at_.mask.defined() || !at_.stride.defined())
       return LoadMasked("gather", PointersSuffix(), Pointers());
     // Quicker than a gather instruction on most processors.
@@ -120,6 +125,19 @@ class Access {
 
   std::string Mask() {
     return (at_.mask.defined() ? at_.mask : out_.Splat({"true", Bool()}, at_.lanes)).str();
+  }
+
+  /// One masked load of the whole stretch, in which the elements between the lanes are idle.
+  Value LoadSpreadOut(int64_t stride) {
+    Address all = at_;
+    all.lanes *= static_cast<int>(std::bit_ceil<uint64_t>(stride));
+    all.constant_stride = 1;
+    all.mask =
+        out_.Shuffle(at_.mask, out_.Splat({"false", Bool()}, at_.lanes), all.lanes, [&](int i) {
+          return i % stride == 0 ? std::min<int64_t>(i / stride, at_.lanes) : at_.lanes;
+        });
+    const Value stretch = Access(out_, all).Load();
+    return out_.Shuffle(stretch, stretch, at_.lanes, [&](int i) { return i * stride; });
   }
 
   Value LoadPlain(const std::string& pointer, int lanes) {

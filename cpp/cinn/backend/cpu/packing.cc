@@ -1,13 +1,30 @@
 #include "cinn/backend/cpu/packing.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/build.h"
 #include "cinn/kernel/math/expand.h"
-#include "cinn/kernel/work.h"
 
 namespace cinn::backend::cpu {
 
 using ir::Block;
+
+namespace {
+
+/// Several vectors at once hide latency, but strided or long code would be slow to compile.
+int MostVectors(const std::vector<Expr>& values, const Expr& axis) {
+  const std::vector<Expr> nodes = ir::PostOrder(values);
+  const auto is_strided = [&](const Expr& node) {
+    return node.is(ir::IrNodeTy::Load) &&
+           std::abs(Estimate(StrideOf(Dim::Of(node.operand(0)), axis).value_or(2))) > 1;
+  };
+  if (std::ranges::any_of(nodes, is_strided)) return 1;
+  return nodes.size() < 64 ? 4 : 2;
+}
+
+}  // namespace
 
 Expr Panels::Read(Type type, const Dim& at_row, const Dim& panel, const Dim& at_column) const {
   return ir::Load(type, buffer, Offset(at_row, panel, at_column).expr());
@@ -33,10 +50,8 @@ void PlaneCopier::WriteRow(const Plane& plane, const std::vector<int>& buffers,
     const Expr& axis = plane.columns.innermost();
     SweepSchedule sweep{
         .loops = {{axis}}, .vector_axis = axis, .widths = {lanes_}, .lanes = lanes_};
-    for (const int unroll : {2, 4}) {
-      if (run.range.IsMultipleOf(int64_t{unroll} * lanes_) &&
-          (unroll == 2 || ir::PostOrder(values).size() < 64))
-        sweep.widths = {unroll * lanes_};
+    for (int width = 2 * lanes_; width <= MostVectors(values, axis) * lanes_; width *= 2) {
+      if (run.range.IsMultipleOf(width)) sweep.widths = {width};
     }
     Ranges ranges;
     ranges.Set(axis, run.range);
@@ -91,9 +106,7 @@ void PlaneCopier::PackRows(const Plane& plane, const Range& rows, const Range& c
 void PlaneCopier::PackSquares(const Plane& plane, const Range& rows, const Range& columns,
                               const Panels& into, Block& block) {
   const Expr column = ir::MakeAxis(spare_, plane.columns.size());
-  Shape extents;
-  for (const Expr& axis : plane.columns.axes) extents.push_back(ExtentOf(axis));
-  const ir::Index index = Unflatten(Dim::Of(column), extents);
+  const ir::Index index = Unflatten(Dim::Of(column), plane.columns.extents());
   ForEachPanel(columns, into.width, block, [&](const Range& panel, Block& outer) {
     ir::For squares{column, panel.begin, panel.end, lanes_};
     const Dim count = panel.IsMultipleOf(lanes_) ? lanes_ : panel.end - Dim::Of(column);

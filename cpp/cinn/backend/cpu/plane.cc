@@ -9,12 +9,6 @@ namespace {
 
 using ir::Expr;
 
-Shape ExtentsOf(const std::vector<Expr>& axes) {
-  Shape extents;
-  for (const Expr& axis : axes) extents.push_back(ExtentOf(axis));
-  return extents;
-}
-
 /// A joined axis has the number of the innermost of its parts.
 FlatAxes Surviving(const FlatAxes& before, const Expr& position) {
   const kernel::Axes after(ir::PostOrder(std::span(&position, 1)));
@@ -26,12 +20,16 @@ FlatAxes Surviving(const FlatAxes& before, const Expr& position) {
 
 }  // namespace
 
-Dim FlatAxes::size() const { return ElementCount(ExtentsOf(axes)); }
+Shape FlatAxes::extents() const {
+  Shape shape;
+  for (const Expr& axis : axes) shape.push_back(ExtentOf(axis));
+  return shape;
+}
 
 Dim FlatAxes::position() const {
   ir::Index index;
   for (const Expr& axis : axes) index.push_back(Dim::Of(axis));
-  return ir::Flatten(index, ExtentsOf(axes));
+  return ir::Flatten(index, extents());
 }
 
 Range FlatAxes::Whole() const { return Range::Whole(ir::MakeAxis(0, size())); }

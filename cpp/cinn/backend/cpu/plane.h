@@ -13,7 +13,8 @@ namespace cinn::backend::cpu {
 struct FlatAxes {
   std::vector<ir::Expr> axes;
 
-  Dim size() const;
+  Shape extents() const;
+  Dim size() const { return ElementCount(extents()); }
   Dim position() const;
   const ir::Expr& innermost() const { return axes.back(); }
   Range Whole() const;

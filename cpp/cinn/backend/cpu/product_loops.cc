@@ -63,8 +63,6 @@ class ProductBuilder {
   }
 
  private:
-  using Body = std::function<void(const Range&, Block&)>;
-
   Range Piece(const Range& whole, const Dim& number, const Dim& step, Block& block) {
     if (ProvablyAtMost(whole.longest, step)) return whole;
     return locals_.Piece(whole, locals_.Name("start", whole.begin + number * step, block), step,

@@ -30,6 +30,9 @@ constexpr double kFetchCost = 3;      // Of a vector from beyond the second-leve
 constexpr double kTransposeCost = 8;  // Of a vector.
 constexpr double kLoopCost = 4;
 constexpr double kTaskCost = 200;
+constexpr double kGapCost = 12;  // Where the prefetcher must find a new run of memory.
+/// Packing fewer constants one by one takes less time than compiling a transposition.
+constexpr double kWorthTransposing = 2e6;
 
 int64_t RoundUp(double size, int64_t step) {
   return static_cast<int64_t>(std::ceil(size / step)) * step;
@@ -105,8 +108,15 @@ class ProductScheduler {
         std::min<uint64_t>(processor.vector_bytes / bytes_,
                            std::bit_ceil(static_cast<uint64_t>(std::clamp(columns_, 2.0, 64.0)))));
     lhs_copy_ = ChooseCopy(s_.lhs);
-    rhs_copy_ = s_.rhs.is_constant ? (ChooseCopy(s_.rhs), 0) : ChooseCopy(s_.rhs);
-    if (CanBroadcastInPlace()) s_.lhs.way = Way::kInPlace, lhs_copy_ = 0;
+    rhs_copy_ = ChooseCopy(s_.rhs);
+    if (s_.rhs.is_constant) {
+      rhs_copy_ = 0;
+      if (depth_ * columns_ < kWorthTransposing) s_.rhs.way = Way::kCopied;
+    }
+    if (CanBroadcastInPlace()) {
+      s_.lhs.way = Way::kInPlace;
+      lhs_copy_ = 0;
+    }
     ChooseTile();
     ChooseDepthBlocks();
     ChooseBlocks();
@@ -119,7 +129,10 @@ class ProductScheduler {
     const double row_blocks = std::ceil(rows_ / s_.row_block);
     const double column_blocks = std::ceil(columns_ / s_.column_block);
     const double lhs = rows_ * depth_ * column_blocks * (kFetchCost / s_.lanes + lhs_copy_);
-    const double rhs = columns_ * depth_ * row_blocks * (kFetchCost / s_.lanes + rhs_copy_);
+    const double gaps =
+        s_.rhs.is_constant || s_.rhs.way == Way::kTransposed ? 0 : column_blocks - 1;
+    const double rhs =
+        depth_ * row_blocks * (columns_ * (kFetchCost / s_.lanes + rhs_copy_) + gaps * kGapCost);
     const FlatAxes& stored = s_.stores_down ? s_.result.rows : s_.result.columns;
     const double stores = rows_ * columns_ * RunCost(stored, s_.stores_down ? 2.0 * s_.lanes : 2);
     const double batch = Estimate(s_.batch.size());
@@ -129,7 +142,9 @@ class ProductScheduler {
     // The largest task sets the pace, and a core that falls behind by a part of one.
     const double share = std::min(s_.row_block / rows_, 1.0) *
                          std::min(s_.column_block / columns_, 1.0) / (batch * Estimate(s_.chunks));
-    return work * share * (std::ceil(tasks / processor_.cores) + 0.25);
+    const double time = work * share * (std::ceil(tasks / processor_.cores) + 0.25);
+    // A symbolic size may be 1, which wastes less as the rows.
+    return s_.columns().is_constant() ? time : 1.5 * time;
   }
 
  private:
@@ -226,7 +241,7 @@ class ProductScheduler {
     std::vector<int64_t> lengths;
     longest = std::max(longest / step, int64_t{1}) * step;
     // A symbolic size may be small, and must then still make several tasks.
-    if (!size.is_constant()) return {std::min(longest, RoundUp(96, step))};
+    if (!size.is_constant()) longest = std::min(longest, RoundUp(192, step));
     for (double pieces = std::ceil(Estimate(size) / longest);
          lengths.empty() || lengths.back() > step; pieces = std::ceil(pieces * 1.2))
       lengths.push_back(RoundUp(Estimate(size) / pieces, step));
@@ -235,8 +250,7 @@ class ProductScheduler {
 
   void ChooseBlocks() {
     constexpr int64_t kLongestBlock = 2048;
-    double best = INFINITY;
-    std::pair<int64_t, int64_t> chosen;
+    std::tuple<double, int64_t, int64_t> best{INFINITY, s_.strip, s_.panel};
     const int64_t widest = std::min(kPanelsBytes / (s_.depth_block * bytes_), kLongestBlock);
     for (const int64_t columns : BlockLengths(s_.columns(), widest, s_.panel)) {
       const bool keeps_sums = AtWorst(s_.depth()) > s_.depth_block;
@@ -244,11 +258,10 @@ class ProductScheduler {
       for (const int64_t rows : BlockLengths(s_.rows(), tallest, s_.strip)) {
         s_.row_block = rows;
         s_.column_block = columns;
-        if (const double time = Time(); time < best || chosen.first == 0)
-          best = time, chosen = {rows, columns};
+        best = std::min(best, {Time(), rows, columns});
       }
     }
-    std::tie(s_.row_block, s_.column_block) = chosen;
+    std::tie(std::ignore, s_.row_block, s_.column_block) = best;
   }
 
   const Processor& processor_;

@@ -146,6 +146,7 @@ class PhaseScheduler {
       least[column] = run;
       least[fast] = Has(phase_.outer, column) ? run : kFewRows;
     }
+    for (const Expr& axis : order_.Of(largest.window)) least[axis] = ExtentOf(axis).constant();
     return least;
   }
 

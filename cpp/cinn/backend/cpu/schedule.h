@@ -22,6 +22,7 @@ inline constexpr int kHoistedWork = 5;
 struct Loop {
   Expr axis;
   int64_t block = 0;  // If not 0, it steps by this much, and a later loop covers each step.
+  bool unrolled = false;
 };
 
 /// A load that is contiguous along the wrong axis, and so is copied to scratch in squares.

@@ -117,10 +117,11 @@ class NestBuilder {
     Hoist(actions, within, block);
     if (IsVector(level)) return AppendVectorLoops(level, actions, ranges, block);
 
-    const auto& [axis, step] = schedule_.loops[level];
+    const auto& [axis, step, unrolled] = schedule_.loops[level];
     const Range range = ranges[axis];
     ir::For loop{step == 0 ? axis : locals_.New("block"), range.begin, range.end,
                  std::max<int64_t>(step, 1)};
+    loop.unrolled = unrolled && range.begin.is_constant() && range.end.is_constant();
     if (step != 0) ranges.Set(axis, locals_.Piece(range, Dim::Of(loop.var), step, loop.body));
     Append(level + 1, actions, ranges, lanes, loop.body);
     block.emplace_back(std::move(loop));

@@ -18,6 +18,8 @@ using kernel::Stage;
 using kernel::StagedKernel;
 using kernel::Sweep;
 
+constexpr int kLargestWindow = 128;
+constexpr int kUnrolledWork = 64;
 constexpr int kHeavyWork = 400;    // At one point. So much hides its own latency.
 constexpr int kLargestSquare = 8;  // Of a transposition. 16 is no faster, and slower to compile.
 /// Bypassing the cache gains up to half once a kernel's data outgrow it, and loses a third before.
@@ -46,7 +48,8 @@ class SweepScheduler {
     }
     // Beside so much work a mask costs little, and a second copy is slow to compile.
     if (profile_.work > kHeavyWork && chosen.lanes == lanes) chosen.widths.clear();
-    chosen.loops = OrderLoops(chosen);
+    profile_.window != 0 && !Has(profile_.window, vector) ? OrderAroundWindow(chosen)
+                                                          : OrderLoops(chosen);
     for (const Access& access : profile_.accesses) {
       if (const int side = TransposedSide(access, vector); side != 0)
         chosen.transposed.push_back({access.load, access.FastAxis(), side});
@@ -128,7 +131,20 @@ class SweepScheduler {
     return unroll;
   }
 
-  std::vector<Loop> OrderLoops(const SweepSchedule& sweep) const {
+  /// The whole window is reduced in registers.
+  void OrderAroundWindow(SweepSchedule& sweep) const {
+    const AxisSet outside = profile_.axes & ~profile_.window & ~sweep.vector_axis.axes();
+    for (const AxisSet axes : {outside, sweep.vector_axis.axes(), profile_.window}) {
+      for (const Expr& axis : context_.order.Of(axes)) sweep.loops.push_back({axis});
+    }
+    double work = profile_.work;
+    for (auto loop = sweep.loops.rbegin(); loop->axis != sweep.vector_axis; ++loop) {
+      work *= Length(loop->axis);
+      loop->unrolled = work <= kUnrolledWork;
+    }
+  }
+
+  void OrderLoops(SweepSchedule& sweep) const {
     const Expr& vector = sweep.vector_axis;
     std::vector<Expr> outside = context_.order.Of(profile_.axes);
     std::vector<Expr> inside(std::ranges::find(outside, vector) + 1, outside.end());
@@ -148,7 +164,7 @@ class SweepScheduler {
       return axis == vector || std::ranges::count(inside, axis) != 0;
     });
 
-    std::vector<Loop> loops;
+    std::vector<Loop>& loops = sweep.loops;
     for (const Expr& axis : outside) {
       if (SumBits(axis) == 64 && profile_.Reduces(vector) &&
           AtWorst(phase_.Length(axis)) > kSumSteps)
@@ -165,7 +181,6 @@ class SweepScheduler {
     for (const int64_t block : SumBlocks(sweep)) loops.push_back({vector, block});
     loops.push_back({vector});
     for (const Expr& axis : inside) loops.push_back({axis});
-    return loops;
   }
 
   /// The precision of the widest floating-point sum along `axis`, or 0 if there is none.
@@ -226,6 +241,8 @@ Profile::Profile(const StagedKernel& kernel, const Sweep& sweep)
     widest = std::max(widest, stage.value.type().bytes());
     ++work;
   }
+  for (const Stage* stage : reductions) window |= stage->reduced;
+  if (std::popcount(window) < 2 || AtWorst(kernel.axes.Volume(window)) > kLargestWindow) window = 0;
 }
 
 bool Profile::Reduces(const Expr& axis) const {

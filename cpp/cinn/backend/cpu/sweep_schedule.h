@@ -32,6 +32,8 @@ struct Profile {
   std::vector<kernel::Access> accesses;
   std::vector<int> tables;  // That it reads.
   std::vector<const kernel::Stage*> reductions;
+  /// The axes of its reductions, if they are several and short, as those of a sliding window are.
+  AxisSet window = 0;
   int work = 0;
   int widest = 1;  // The bytes of a value.
 };

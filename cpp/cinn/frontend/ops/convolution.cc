@@ -245,9 +245,15 @@ Variable ContractWindows(NetBuilder& b, const Geometry& g, const Variable& x, co
   grouped[outputs] = g.outputs;
   grouped.insert(grouped.begin() + outputs, g.groups);
   const Variable windows = InputWindows(b, g, x);
+  Variable factor = CastTo(b, b.Reshape(other, grouped), windows.type());
+  if (result == kOutput && g.channels_last && g.inputs == 1 && g.groups > 1) {
+    // Vectors then run along the groups, so the filter must too.
+    Ints order = AxisRange(0, factor.rank());
+    for (Ints* list : {&order, &axes[kFilter]}) std::ranges::rotate(*list, list->begin() + 2);
+    factor = Stored(b, b.Op("transpose", {factor}, {kAxisList(order)}));
+  }
   const Variable sum =
-      Contract(b, windows, labels(kInput), CastTo(b, b.Reshape(other, grouped), windows.type()),
-               labels(result == kOutput ? kFilter : kOutput));
+      Contract(b, windows, labels(kInput), factor, labels(result == kOutput ? kFilter : kOutput));
   return b.Reshape(sum, g.ShapeOf(result));
 }
 
