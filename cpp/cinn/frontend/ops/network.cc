@@ -1,4 +1,6 @@
 // Layers of neural networks. They work in float32 on 16-bit floats.
+#include <cmath>
+
 #include "cinn/frontend/ops/families.h"
 
 namespace cinn::frontend::ops {
@@ -26,7 +28,7 @@ Variables DecomposeSoftmax(NetBuilder& b, const Operation& op) {
 void InferDropout(const Operation& op, Inference& out) {
   CheckDtype(op.inputs[0].type(), Takes::kFloats);
   CheckChoice(op, kDropoutImplementation, {"downgrade_in_infer", "upscale_in_train"});
-  if (!(op[kDropoutProb] >= 0 && op[kDropoutProb] <= 1))
+  if (std::isnan(op[kDropoutProb]) || op[kDropoutProb] < 0 || op[kDropoutProb] > 1)
     throw ValueError("expected a dropout_prob from 0 to 1, got ", op[kDropoutProb]);
   out.results.push_back(*op.inputs[0]);
 }
