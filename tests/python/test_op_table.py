@@ -15,7 +15,7 @@ from support.convolution import Convolution
 from support.dtypes import is_float
 from support.model import REDUCTIONS
 from support.pooling import Pooling, sliding
-from support.programs import build, compile_program, modelled, op_names
+from support.programs import build, compile_program, modelled, op_names, run
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -57,6 +57,12 @@ def packed_call():
         return b.call_packed("test_op_table.double", [x], [(x.shape(), x.type())])
 
     return function, [X], 2 * X
+
+
+def if_positive(b, x):
+    zero = b.constant(0, dtype=x.type())
+    b._append("assert_true", [b.greater_than(x, zero)], message="not positive")
+    return b.identity(x)
 
 
 def moments(name, *arguments, gives):
@@ -143,6 +149,7 @@ CASES = {
     # Linear algebra and images.
     "contract": primitive("contract", [X, ROW], X @ ROW, lhs_labels=[0, -1], rhs_labels=[-1]),
     "matmul": method("matmul", [SQUARE, X], gives=SQUARE @ X),
+    "gemm": primitive("gemm", [SQUARE, X, ROW], SQUARE @ X + ROW),
     "mul": method("mul", [SQUARE, X], gives=SQUARE @ X),
     "cholesky": method("cholesky", [SQUARE], gives=np.linalg.cholesky(SQUARE)),
     "triangular_solve": method(
@@ -188,6 +195,7 @@ CASES = {
     "gaussian_random": moments("gaussian_random", 1, 2, 7, gives=[1, 5]),
     "uniform_random": moments("uniform_random", -2, 4, 7, gives=[1, 4]),
     "randint": moments("randint", -2, 5, 7, gives=[1, 5]),
+    "assert_true": (if_positive, [X], X),
     "call_packed": packed_call(),
 }
 
@@ -208,3 +216,8 @@ def test_op(name):
             assert_within(got, want, 1e-5 * np.maximum(np.abs(want), 1))
         else:
             assert_same(got, want)
+
+
+def test_a_false_assertion_fails_the_call():
+    with pytest.raises(cinn.Error, match="not positive"):
+        run(if_positive, Y)
