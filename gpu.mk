@@ -6,8 +6,9 @@
 #   make gpu-sanitize  a sample of them under compute-sanitizer, where that is installed
 #   make gpu-bench     the benchmark; GPU_DTYPES=float32 or GPU_DTYPES=bfloat16 runs half of it
 #
-# GPU_PYTHON must have pybind11, pytest, pytest-xdist, mpmath, ml_dtypes, cuda-pathfinder and NVRTC,
-# and for the benchmark the CUDA builds of PyTorch and JAX. CMake and ninja must be on the PATH.
+# GPU_PYTHON must have pybind11, pytest, pytest-xdist, mpmath, ml_dtypes, cuda-pathfinder, NVRTC 13
+# and cuBLAS 13, and for the benchmark the CUDA builds of PyTorch and JAX. CMake and ninja must be on
+# the PATH.
 
 GPU_PYTHON ?= python3
 GPU_DTYPES ?= float32 bfloat16
@@ -17,7 +18,8 @@ GPU_BUILD := build/gpu
 # take most of the device's memory in each process.
 GPU_RUN := env PYTHONPATH=$(CURDIR)/$(GPU_BUILD)/python XLA_PYTHON_CLIENT_PREALLOCATE=false
 GPU_PYTEST := $(GPU_PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --gpu
-SANITIZED_TESTS := $(addprefix tests/python/test_,cuda_schedules.py cuda_bounds.py random_programs.py)
+SANITIZED_TESTS := $(addprefix tests/python/test_,cuda_schedules.py cuda_bounds.py \
+                       cuda_products.py random_programs.py)
 
 .PHONY: gpu-check gpu-build gpu-test gpu-sanitize gpu-bench
 

@@ -1,4 +1,4 @@
-# An emulated NVIDIA driver for the tests. A process that loads these two libraries first, or finds
+# An emulated NVIDIA driver for the tests. A process that loads these libraries first, or finds
 # them through LD_LIBRARY_PATH, runs CUDA kernels on the host.
 cmake_minimum_required(VERSION 3.20)
 project(emulator LANGUAGES CXX)
@@ -37,8 +37,8 @@ file(GLOB DRIVER_SOURCES CONFIGURE_DEPENDS driver/*.cc executor/*.cc)
 add_library(cuda SHARED ${DRIVER_SOURCES})
 add_dependencies(cuda hooks)
 set_target_properties(cuda PROPERTIES SOVERSION 1)
-set_source_files_properties(executor/access.cc executor/block.cc executor/grid.cc executor/ptx.cc
-                            PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(driver/cublas.cc executor/access.cc executor/block.cc executor/grid.cc
+                            executor/ptx.cc PROPERTIES COMPILE_OPTIONS -O2)
 set_property(SOURCE executor/host_code.cc PROPERTY COMPILE_DEFINITIONS
              EMULATOR_CACHE="${PROJECT_BINARY_DIR}/cache"
              EMULATOR_COMPILER="${CMAKE_CXX_COMPILER}"
@@ -46,6 +46,13 @@ set_property(SOURCE executor/host_code.cc PROPERTY COMPILE_DEFINITIONS
              EMULATOR_HOOKS="$<TARGET_OBJECTS:hooks>"
              EMULATOR_DRIVER="$<TARGET_FILE:cuda>"
              EMULATOR_KERNEL_HASH="${KERNEL_HASH}")
+
+# Its functions need the driver's insides, so they are there, and dlsym finds them through this.
+file(CONFIGURE OUTPUT nothing.cc CONTENT "")
+add_library(cublas SHARED ${PROJECT_BINARY_DIR}/nothing.cc)
+set_target_properties(cublas PROPERTIES SOVERSION 13)
+target_link_options(cublas PRIVATE LINKER:--no-as-needed)
+target_link_libraries(cublas PRIVATE cuda)
 
 add_library(nvrtc SHARED nvrtc.cc)
 set_target_properties(nvrtc PROPERTIES SOVERSION 13)

@@ -13,11 +13,15 @@ extern "C" {
 ///
 /// Counters: launches (those of cuLaunchKernel), graph_launches, kernels_run, copies_to_device,
 /// copies_to_host, copies_on_device, allocations, frees, allocated_bytes, module_loads,
-/// module_unloads, synchronizations and stream_waits.
+/// module_unloads, synchronizations, stream_waits and cublas_handles.
 int64_t* emulator_value(const char* name);
 
 /// Runs all waiting work, and returns a line for each fault since the last call: a kernel's, or a
 /// misuse of the driver. The contexts are then usable again.
 const char* emulator_take_faults();
+
+/// A line for each product that cuBLAS was given since the last call, as in "m=3 n=4 ...". No other
+/// thread may be using cuBLAS.
+const char* emulator_take_products();
 }
 #pragma GCC visibility pop

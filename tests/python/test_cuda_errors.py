@@ -1,12 +1,6 @@
 """Bad input on a GPU, and machines that lack something: each error names a cause and a remedy."""
 
 import contextlib
-import ctypes.util
-import os
-import subprocess
-import sys
-import textwrap
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,48 +10,11 @@ import cinn
 from cinn.frontend import NetBuilder
 from support import dlpack
 from support.device_arrays import DeviceArray, adder, assert_holds, exchanging, on_gpu, reverser
+from support.processes import EMULATE, output_of, skip_if_installed
 
 pytestmark = pytest.mark.usefixtures("cuda")
 
 X = np.arange(35, dtype="float32").reshape(5, 7)
-PRELUDE = """
-import sys
-import numpy as np
-import cinn
-
-def doubler(target="cuda"):
-    b = cinn.frontend.NetBuilder()
-    y = b.scale(b.create_input("float32", [2], "x"), 2)
-    return cinn.compile(b.build(), [y], target)
-
-def print_error(action):
-    try:
-        action()
-    except cinn.Error as error:
-        assert isinstance(error, RuntimeError)
-        print(error)
-
-def assert_only_the_cpu_is_usable():
-    assert not cinn.is_compiled_with_cuda()
-    assert cinn.DefaultTarget() == cinn.DefaultHostTarget()
-
-X = np.float32([1, 2])
-"""
-EMULATE = "from support.emulator import load; emulator = load()"
-
-
-def output_of(*scripts):
-    """Runs the scripts in a new process, which must end cleanly."""
-    path = os.pathsep.join([str(Path(__file__).parent), *sys.path])
-    finished = subprocess.run(
-        [sys.executable, "-c", "\n".join(map(textwrap.dedent, [PRELUDE, *scripts]))],
-        env={**os.environ, "PYTHONPATH": path},
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-    assert finished.returncode == 0, finished.stderr
-    return finished.stdout
 
 
 @contextlib.contextmanager
@@ -65,11 +22,6 @@ def raises(kind, words):
     with pytest.raises(kind, match=words) as raised:
         yield
     assert isinstance(raised.value, cinn.Error)
-
-
-def skip_if_installed(library):
-    if ctypes.util.find_library(library):
-        pytest.skip(f"this machine has lib{library}")
 
 
 def test_without_a_driver_a_program_compiles_and_does_not_run(emulator):

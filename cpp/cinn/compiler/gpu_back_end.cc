@@ -7,26 +7,42 @@ namespace cinn::compiler {
 namespace cuda = backend::cuda;
 using runtime::Plan;
 
+namespace {
+
+/// `buffers` has the plan's number for each of the source's.
+void AddStep(Plan::GpuLaunch launch, const std::vector<int>& buffers, PlanBuilder& plan) {
+  for (int& buffer : launch.buffers) buffer = buffers[buffer];
+  plan.AddStep(launch, launch.buffers);
+}
+
+void AddStep(Plan::GpuMatmul matmul, const std::vector<int>& buffers, PlanBuilder& plan) {
+  for (int* buffer : {&matmul.lhs.buffer, &matmul.rhs.buffer, &matmul.result.buffer})
+    *buffer = buffers[*buffer];
+  plan.AddStep(matmul, {matmul.lhs.buffer, matmul.rhs.buffer, matmul.result.buffer});
+}
+
+}  // namespace
+
 AddLaunches CompileForGpu(cuda::Source source, const cuda::Architecture& architecture,
                           KernelReport& report) {
   report.source = std::move(source.text);
   Dump(report.name + ".cu", [&] { return report.source; });
-  const cuda::MachineCode code =
-      source.functions.empty() ? cuda::MachineCode{} : CompileModule(report.source, architecture);
-  for (cuda::Source::Function& function : source.functions) function.launch.module = code.module;
-  report.schedule = Join(source.functions, "\n", [&](const cuda::Source::Function& function) {
-    const auto [registers, spilled_bytes] = code.resources.at(function.launch.function);
-    return Str(function.schedule, ", ", registers, " registers",
-               spilled_bytes == 0 ? "" : Str(", ", spilled_bytes, " bytes spilled"));
-  });
+  cuda::MachineCode code;
+  for (auto& [work, schedule] : source.functions) {
+    auto* const launch = std::get_if<Plan::GpuLaunch>(&work);
+    if (launch == nullptr) continue;
+    if (code.module == nullptr) code = CompileModule(report.source, architecture);
+    launch->module = code.module;
+    const auto [registers, spilled_bytes] = code.resources.at(launch->function);
+    schedule += Str(", ", registers, " registers",
+                    spilled_bytes == 0 ? "" : Str(", ", spilled_bytes, " bytes spilled"));
+  }
+  report.schedule = Join(source.functions, "\n", &cuda::Source::Function::schedule);
   return [source = std::move(source)](std::vector<int> buffers, PlanBuilder& plan) {
     for (const auto& [type, size] : source.tables)
       buffers.push_back(plan.AddTemporary("table", type, {size}));
-    for (const cuda::Source::Function& function : source.functions) {
-      Plan::GpuLaunch launch = function.launch;
-      for (int& buffer : launch.buffers) buffer = buffers[buffer];
-      plan.AddStep(launch, launch.buffers);
-    }
+    for (const cuda::Source::Function& function : source.functions)
+      std::visit([&](const auto& work) { AddStep(work, buffers, plan); }, function.work);
   };
 }
 

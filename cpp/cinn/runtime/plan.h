@@ -62,6 +62,28 @@ struct Plan {
     int shared_bytes = 0;  // Dynamic.
   };
 
+  /// result = lhs @ rhs for each of a batch, by cuBLAS. Sums have at least 32 bits.
+  struct GpuMatmul {
+    /// Row after row, or column after column if it is transposed. Distances are in elements.
+    struct Matrix {
+      int buffer;
+      Type type;
+      Dim offset;
+      Dim batch_stride;
+      Dim leading;  // From one row, or column, to the next.
+      bool transposed = false;
+    };
+
+    Matrix lhs;
+    Matrix rhs;
+    Matrix result;  // It fills its buffer, and is not transposed.
+    Dim batch;
+    Dim rows;
+    Dim columns;
+    Dim depth;
+    bool uses_tf32 = false;
+  };
+
   struct PackedCall {
     std::string name;
     PackedFunc function;
@@ -74,7 +96,7 @@ struct Plan {
     int to;
   };
 
-  using Step = std::variant<Launch, GpuLaunch, PackedCall, Copy>;
+  using Step = std::variant<Launch, GpuLaunch, GpuMatmul, PackedCall, Copy>;
 
   bool on_gpu = false;
   /// Inputs come first, in order, then outputs.

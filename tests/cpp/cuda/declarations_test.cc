@@ -1,6 +1,7 @@
-// What cinn declares of the driver and of NVRTC agrees with their headers.
+// What cinn declares of the driver, NVRTC and cuBLAS agrees with their headers.
 #include <cuda.h>
 #include <gtest/gtest.h>
+#include <library_types.h>
 #include <nvrtc.h>
 
 #include <cstddef>
@@ -8,7 +9,26 @@
 #include <type_traits>
 
 #include "cinn/backend/cuda/nvrtc_library.h"
+#include "cinn/runtime/cuda/cublas.h"
 #include "cinn/runtime/cuda/driver.h"
+
+// Its wheel has 420 MB, so it is checked only where it is installed.
+#if __has_include(<cublas_v2.h>)
+// These stand in for the headers that it includes, which need further wheels.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define __DRIVER_TYPES_H__
+#define __CUDA_FP16_H__
+#define __CUDA_BF16_H__
+#define CU_COMPLEX_H_
+#define __host__
+struct __half;
+struct __nv_bfloat16;
+// NOLINTEND(bugprone-reserved-identifier)
+struct cuComplex;
+struct cuDoubleComplex;
+using cudaStream_t = CUstream;
+#include <cublas_v2.h>
+#endif
 
 namespace cinn {
 namespace {
@@ -92,6 +112,26 @@ static_assert(kCaptureRelaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
 static_assert(kNvrtcSuccess == NVRTC_SUCCESS);
 static_assert(kNvrtcOutOfMemory == NVRTC_ERROR_OUT_OF_MEMORY);
 static_assert(kNvrtcBadBuiltins == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE);
+static_assert(kDataFloat16 == CUDA_R_16F);
+static_assert(kDataBfloat16 == CUDA_R_16BF);
+static_assert(kDataFloat32 == CUDA_R_32F);
+static_assert(kDataFloat64 == CUDA_R_64F);
+
+#ifdef CUBLAS_VERSION
+#define CHECK_CUBLAS(name, symbol, ...) \
+  static_assert(kAgrees<decltype(&(symbol)), decltype(Cublas::name)>);
+CINN_CUBLAS_FUNCTIONS(CHECK_CUBLAS)
+
+static_assert(kCublasSuccess == CUBLAS_STATUS_SUCCESS);
+static_assert(kCublasOutOfMemory == CUBLAS_STATUS_ALLOC_FAILED);
+static_assert(kAsStored == CUBLAS_OP_N);
+static_assert(kTransposed == CUBLAS_OP_T);
+static_assert(kComputeFloat32 == CUBLAS_COMPUTE_32F);
+static_assert(kComputeFloat64 == CUBLAS_COMPUTE_64F);
+static_assert(kComputeTf32 == CUBLAS_COMPUTE_32F_FAST_TF32);
+static_assert(kDefaultAlgorithm == CUBLAS_GEMM_DEFAULT);
+static_assert(kNoNarrowPartialSums == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+#endif
 
 // A cast to a pointer is no constant expression.
 TEST(Declarations, TheLegacyStreamIsTheHeaders) {

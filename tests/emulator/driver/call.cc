@@ -26,7 +26,7 @@ struct State {
       {"allocations", 0},     {"frees", 0},
       {"allocated_bytes", 0}, {"module_loads", 0},
       {"module_unloads", 0},  {"synchronizations", 0},
-      {"stream_waits", 0}};
+      {"stream_waits", 0},    {"cublas_handles", 0}};
 };
 
 std::atomic<bool> is_forked = false;

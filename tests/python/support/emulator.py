@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import functools
+import re
 import subprocess
 from pathlib import Path
 
@@ -26,9 +27,12 @@ def build():
 class Emulator:
     """Its attributes are the settings and the counters that tests/emulator/controls.h lists."""
 
-    def __init__(self):
+    def __init__(self, with_cublas=True):
         vars(self)["nvrtc"] = ctypes.CDLL(FOLDER / "libnvrtc.so.13")
         vars(self)["driver"] = ctypes.CDLL(FOLDER / "libcuda.so.1")
+        if with_cublas:
+            vars(self)["cublas"] = ctypes.CDLL(FOLDER / "libcublas.so.13")
+        self.driver.emulator_take_products.restype = ctypes.c_char_p
         self.driver.emulator_value.restype = ctypes.POINTER(ctypes.c_int64)
         self.driver.emulator_take_faults.restype = ctypes.c_char_p
 
@@ -47,10 +51,15 @@ class Emulator:
         """Runs all waiting work, and returns a line for each fault since the last call."""
         return self.driver.emulator_take_faults().decode()
 
+    def take_products(self):
+        """The arguments of each call of cuBLAS since the last time, by name."""
+        lines = self.driver.emulator_take_products().decode().splitlines()
+        return [{name: int(n) for name, n in re.findall(r"(\w+)=(\d+)", line)} for line in lines]
+
 
 @functools.cache
 def load():
-    """Call it before anything looks for a driver or for NVRTC."""
+    """Call it before anything looks for a driver, NVRTC or cuBLAS."""
     return Emulator()
 
 

@@ -26,9 +26,7 @@ std::string NameOf(const Architecture& architecture) { return Str("sm_", archite
 
 std::string KnownNames() { return Join(kArchitectures, ", ", NameOf); }
 
-}  // namespace
-
-Architecture ChosenArchitecture(const Target& target) {
+Architecture NamedOrPresent(const Target& target) {
   for (const std::string& feature : target.features) {
     if (!feature.starts_with("sm_")) continue;
     const auto named = std::ranges::find(kArchitectures, feature, NameOf);
@@ -42,6 +40,14 @@ Architecture ChosenArchitecture(const Target& target) {
   if (found != kArchitectures.end()) return *found;
   throw DeviceError("the GPU is sm_", number, ", and cinn supports ", KnownNames(),
                     "; use another GPU, or compile for the CPU");
+}
+
+}  // namespace
+
+Architecture ChosenArchitecture(const Target& target) {
+  Architecture architecture = NamedOrPresent(target);
+  architecture.allows_tf32 = std::ranges::count(target.features, "tf32") > 0;
+  return architecture;
 }
 
 }  // namespace cinn::backend::cuda

@@ -13,4 +13,9 @@ int WriteRows(Writer& out, const Phase& phase, const RowSchedule& schedule,
 
 void WriteTiles(Writer& out, const Phase& phase, const TileSchedule& schedule);
 
+/// `epilogue` reads LocalSum. `partial_axis`, if defined, is the chunk in the places that it
+/// stores.
+void WriteProduct(Writer& out, const Product& product, const ProductSchedule& schedule,
+                  const Sweep& epilogue, const Expr& partial_axis);
+
 }  // namespace cinn::backend::cuda

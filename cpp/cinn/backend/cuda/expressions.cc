@@ -131,6 +131,12 @@ Text BinaryText(Prelude& prelude, IrNodeTy kind, Type type, const Text& a, const
   return type.bits() < 32 ? Converted(type, apply(a, b)) : apply(a, b);
 }
 
+Text MultiplyAddText(Prelude& prelude, Type type, const Text& a, const Text& b, const Text& c) {
+  if (type.is_float()) return BuiltinText(Builtin::kMulAdd, type, std::array{a, b, c});
+  return BinaryText(prelude, IrNodeTy::Add, type, BinaryText(prelude, IrNodeTy::Mul, type, a, b),
+                    c);
+}
+
 Text ValueText(Prelude& prelude, const Expr& node, std::span<const Text> operands) {
   const Type type = node.type();
   const Type from = node.operand(0).type();

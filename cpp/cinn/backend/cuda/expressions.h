@@ -26,6 +26,9 @@ Text ConstantText(const ir::Expr& constant);
 /// Any operation from Add to Shr, on operands of `type`.
 Text BinaryText(Prelude& prelude, ir::IrNodeTy kind, Type type, const Text& a, const Text& b);
 
+/// `a * b + c`. Floats are rounded once.
+Text MultiplyAddText(Prelude& prelude, Type type, const Text& a, const Text& b, const Text& c);
+
 /// A node that is arithmetic on values: not an index, a Load or a Rare.
 Text ValueText(Prelude& prelude, const ir::Expr& node, std::span<const Text> operands);
 

@@ -11,6 +11,11 @@ namespace cinn::backend::cuda {
 /// The name of an element's number within a vector.
 inline constexpr std::string_view kLane = "k";
 
+/// The axis that counts the whole vectors along `axis`.
+inline Expr InVectors(const Expr& axis, int vector) {
+  return ir::MakeAxis(static_cast<int>(axis.payload()), FloorDiv(ExtentOf(axis), vector));
+}
+
 /// The same actions in instructions alone, after `replacements`.
 std::vector<Action> Expanded(std::vector<Action> actions, const ir::ExprMap& replacements = {});
 

@@ -40,18 +40,14 @@ class RowWriter {
   }
 
  private:
-  std::string DefinePosition(std::string name, std::string_view value) {
-    return out_.Define(out_.position_type(), std::move(name), value);
-  }
-
   void PlaceThread() {
     if (teams_ == 1) {
-      DefinePosition("member", "threadIdx.x");
+      out_.DefinePosition("member", "threadIdx.x");
     } else {
       const bool across = schedule_.across_rows;
       const std::string divisor = across ? out_.Size(teams_) : team_;
-      DefinePosition("team", Str("threadIdx.x ", across ? "% " : "/ ", divisor));
-      DefinePosition("member", Str("threadIdx.x ", across ? "/ " : "% ", divisor));
+      out_.DefinePosition("team", Str("threadIdx.x ", across ? "% " : "/ ", divisor));
+      out_.DefinePosition("member", Str("threadIdx.x ", across ? "/ " : "% ", divisor));
     }
     const bool spans_warps =
         schedule_.across_rows ? schedule_.team != 1 : !IsInWarp(schedule_.team);
@@ -111,35 +107,25 @@ class RowWriter {
     return ConstantText(Identity(reduction.combiner, reduction.place.type())).code;
   }
 
-  /// The axis that counts the whole vectors of `walk`, if `axis` is its vector axis.
-  static Expr InVectors(const Expr& axis, const Walk& walk) {
-    if (axis != walk.vector_axis) return axis;
-    return ir::MakeAxis(static_cast<int>(axis.payload()), FloorDiv(ExtentOf(axis), walk.vector));
-  }
-
-  /// Declares `axes` from `position`, and gives the condition that this is below `count`. Unless
-  /// it always is, a thread beyond it stands in for the last, so that loads need no branch.
+  /// As Writer::PlaceAxes, where `position` counts the vectors of `walk`.
   std::string Place(std::vector<Expr> axes, const Walk& walk, const std::string& position,
                     const Dim& count, bool may_exceed) {
-    for (Expr& axis : axes) axis = InVectors(axis, walk);
-    if (!may_exceed) return out_.BindAxes(axes, position), "";
-    const std::string has =
-        out_.Define("bool", "has_" + position, Str(position, " < ", out_.Size(count)));
-    out_.BindAxes(axes, DefinePosition("safe_" + position,
-                                       Str(has, " ? ", position, " : ", out_.Size(count - 1))));
-    return has;
+    for (Expr& axis : axes) {
+      if (axis == walk.vector_axis) axis = InVectors(axis, walk.vector);
+    }
+    return out_.PlaceAxes(axes, position, count, may_exceed);
   }
 
   void PlaceTask(const std::string& task) {
     std::string tile = task;
     if (schedule_.chunks != 1) {
       const std::string chunks = out_.Size(schedule_.chunks);
-      DefinePosition("chunk", phase_.rows.empty() ? task : Str(task, " % ", chunks));
+      out_.DefinePosition("chunk", phase_.rows.empty() ? task : Str(task, " % ", chunks));
       tile = Str(task, " / ", chunks);
       if (partial_axis_.defined()) out_.BindCounter(partial_axis_, "chunk");
     }
     if (phase_.rows.empty()) return;
-    DefinePosition("row", teams_ == 1 ? tile : Str(tile, " * ", out_.Size(teams_), " + team"));
+    out_.DefinePosition("row", teams_ == 1 ? tile : Str(tile, " * ", out_.Size(teams_), " + team"));
     has_row_ = Place(phase_.rows, schedule_.walks[0], "row", schedule_.rows,
                      !ExactQuotient(schedule_.rows, teams_));
   }
@@ -205,7 +191,7 @@ class RowWriter {
     ir::ExprMap in_vectors;
     if (walk.vector > 1) {
       lane = FreeAxis(taken_, walk.vector);
-      const Dim first = Dim::Of(InVectors(walk.vector_axis, walk)) * walk.vector;
+      const Dim first = Dim::Of(InVectors(walk.vector_axis, walk.vector)) * walk.vector;
       in_vectors.emplace(walk.vector_axis, (first + Dim::Of(lane)).expr());
     }
     const std::vector<Action> actions = Expanded(sweep.actions, in_vectors);
@@ -217,7 +203,7 @@ class RowWriter {
       const std::string is_inside = may_exceed ? Str(position, " < ", out_.Size(walk.vectors)) : "";
       return out_.Block(If(AllOf({condition, is_inside})), [&] {
         if (!sweep.inner.empty())
-          Place(sweep.inner, walk, DefinePosition("point", position), 0, false);
+          Place(sweep.inner, walk, out_.DefinePosition("point", position), 0, false);
         WritePoint(out_, actions, lane, "");
       });
     }
@@ -225,7 +211,7 @@ class RowWriter {
     out_.Loop("step", walk.steps, walk.unroll, [&] {
       const std::string step =
           is_chunked ? Str("(chunk * ", out_.Size(walk.steps), " + step)") : "step";
-      DefinePosition("point", Str(step, " * ", team_, " + member"));
+      out_.DefinePosition("point", Str(step, " * ", team_, " + member"));
       const std::string has_point = Place(sweep.inner, walk, "point", walk.vectors, may_exceed);
       WritePoint(out_, actions, lane, AllOf({condition, has_point}));
       after_step();

@@ -1,5 +1,5 @@
-// All heuristics of the GPU back end. The sizes come from the chips' data sheets: a multiprocessor
-// runs 2,048 threads in 65,536 registers, and needs about 32 KiB of loads in flight.
+// The heuristics for all phases but products. The sizes come from the chips' data sheets: a
+// multiprocessor runs 2,048 threads in 65,536 registers, and needs about 32 KiB of loads in flight.
 #include "cinn/backend/cuda/schedule.h"
 
 #include <algorithm>
@@ -33,12 +33,7 @@ constexpr int kSplitBlocks = 16;
 // For each thread.
 constexpr int kKeptRegisters = 48;
 constexpr int kMostKeepingThreads = 512;  // A larger block leaves a thread 64 registers.
-constexpr int kUnrolledWork = 3000;       // More takes long to compile, and gains nothing.
 constexpr int kColumnSteps = 64;          // A longer float32 sum would drift.
-
-int64_t PowerOfTwoAtLeast(double size) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::clamp(size, 1.0, 0x1p62))));
-}
 
 /// 1 if `size` is above `limit`, and 0 if not.
 Dim Exceeds(const Dim& size, int64_t limit) { return ir::Min(ir::Max(size - limit, 0), 1); }
@@ -359,6 +354,10 @@ class RowScheduler {
 };
 
 }  // namespace
+
+int64_t PowerOfTwoAtLeast(double size) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::clamp(size, 1.0, 0x1p62))));
+}
 
 int HoistedWork(const kernel::Kernel& kernel) {
   constexpr int kHiddenByMemory = 16;

@@ -8,8 +8,14 @@
 
 #include "cinn/backend/cuda/architecture.h"
 #include "cinn/backend/cuda/phase.h"
+#include "cinn/backend/cuda/product.h"
 
 namespace cinn::backend::cuda {
+
+/// For each thread. More takes long to compile, and gains nothing.
+inline constexpr int kUnrolledWork = 3000;
+
+int64_t PowerOfTwoAtLeast(double size);
 
 /// How a team covers the inner axes of a sweep. At each step, a thread takes one vector.
 struct Walk {
@@ -56,6 +62,33 @@ struct TileSchedule {
   std::string str() const;
 };
 
+/// A block takes a tile of a product through the depth, slice by slice. Both operands' slices pass
+/// through shared memory, and each thread keeps its part of the tile in registers.
+struct ProductSchedule {
+  static constexpr int kThreadColumns = 4;
+
+  int threads;
+  int height;
+  int width;
+  int slice;
+  int thread_rows;
+  /// Neighbouring threads load neighbours in the depth, and not in the rows or the columns.
+  bool lhs_along_depth;
+  bool rhs_along_depth;
+  bool has_epilogue;  // If not, the sum goes to a table.
+  Dim row_tiles;
+  Dim column_tiles;
+  Dim chunks = 1;  // The blocks that share the depth of a tile.
+  Dim steps;       // The slices in a chunk.
+  Dim tasks;
+  Dim blocks;
+  int resident_blocks;
+
+  std::string str(const Product& product) const;
+};
+
+enum class ProductWay : uint8_t { kReduction, kTiles, kCublas };
+
 /// What the heuristics look at, beside a phase.
 struct Context {
   const Architecture& architecture;
@@ -75,5 +108,10 @@ std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& p
 
 /// Also has `phase` keep its rows, where they fit.
 RowSchedule ScheduleRows(const Context& context, const Arrangement& arrangement, Phase& phase);
+
+/// `product` is that of `kernel`.
+ProductWay ChooseWay(const Context& context, const kernel::Kernel& kernel, const Product& product);
+ProductSchedule ScheduleProduct(const Context& context, const kernel::Kernel& kernel,
+                                const Product& product);
 
 }  // namespace cinn::backend::cuda

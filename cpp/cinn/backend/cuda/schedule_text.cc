@@ -28,4 +28,13 @@ std::string TileSchedule::str() const {
              " by ", width, "; ", transposed.size(), " transposed)");
 }
 
+std::string ProductSchedule::str(const Product& product) const {
+  const auto size = [](const std::vector<Expr>& axes) { return Brief(VolumeOf(axes)); };
+  return Str(Brief(blocks), " blocks of ", threads, ": product(",
+             product.batch.empty() ? "" : size(product.batch) + " of ", "[", size(product.rows),
+             ", ", size(product.depth), "] @ [", size(product.depth), ", ", size(product.columns),
+             "]; tiles of ", height, " by ", width,
+             chunks == 1 ? "" : Str("; in ", Brief(chunks), " chunks"), ")");
+}
+
 }  // namespace cinn::backend::cuda

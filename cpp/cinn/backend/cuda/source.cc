@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cinn/backend/cuda/bodies.h"
+#include "cinn/backend/cuda/matrices.h"
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
 #include "cinn/kernel/reciprocals.h"
@@ -27,6 +28,89 @@ class Generator {
   }
 
   Source Run() && {
+    TakeProduct();
+    TakePhases();
+    source_.text = prelude_.str() + source_.text;
+    return std::move(source_);
+  }
+
+ private:
+  /// Has the rest read what has been stored.
+  void ReadTables() {
+    std::vector<Expr> roots = rest_.Roots();
+    Rewrite(roots, std::exchange(stored_, {}));
+    rest_.SetRoots(roots);
+  }
+
+  void DropOutput(int64_t buffer) {
+    std::erase_if(rest_.outputs,
+                  [&](const kernel::Output& output) { return output.buffer == buffer; });
+  }
+
+  /// Leaves the epilogue, or everything if there is no product that is worth it.
+  void TakeProduct() {
+    MergeAxes(rest_);
+    const std::optional<kernel::Contraction> contraction = FindContraction(rest_);
+    if (!contraction) return;
+    const StagedKernel staged = FindStages(rest_, HoistedWork(rest_));
+    const Context context{architecture_, staged, kernel::AxisOrder(staged), partial_axes_};
+    const Product product = InOrder(*contraction, context.order);
+    const ProductWay way = ChooseWay(context, rest_, product);
+    if (way == ProductWay::kCublas) CallCublas(ForCublas(product, rest_));
+    if (way == ProductWay::kTiles) MultiplyTiles(context, product);
+    ReadTables();
+  }
+
+  void CallCublas(const Product& product) {
+    const Matrix lhs = Operand(product.lhs, AxesOfLhs(product));
+    const Matrix rhs = Operand(product.rhs, AxesOfRhs(product));
+    const MatrixAxes axes = AxesOfSum(product);
+    Expr place = DirectOutput(product, rest_);
+    std::optional<Matrix> result = place.defined() ? AsMatrix(place, axes) : std::nullopt;
+    if (!result) {
+      place = AddTable(product.sum.type(), axes.All());
+      result = TableAsMatrix(place, axes);
+    }
+    DropOutput(place.payload());
+    stored_[product.sum] = place;
+    runtime::Plan::GpuMatmul step = MatmulStep(product, lhs, rhs, *result);
+    step.uses_tf32 = architecture_.allows_tf32 && lhs.type == Float(32);
+    source_.functions.push_back({step, Describe(step)});
+  }
+
+  /// Writes `value` to a table first, unless cuBLAS can read it where it is.
+  Matrix Operand(const Expr& value, const MatrixAxes& axes) {
+    if (const std::optional<Matrix> matrix = AsMatrix(value, axes)) return *matrix;
+    const Expr table = AddTable(value.type(), axes.All());
+    const kernel::Output copy{static_cast<int>(table.payload()), table.operand(0), value};
+    std::vector<kernel::Output> outputs = std::exchange(rest_.outputs, {copy});
+    TakePhases();
+    rest_.outputs = std::move(outputs);
+    return TableAsMatrix(table, axes);
+  }
+
+  void MultiplyTiles(const Context& context, const Product& product) {
+    const ProductSchedule schedule = ScheduleProduct(context, rest_, product);
+    Sweep epilogue;
+    Expr partial_axis;
+    if (schedule.has_epilogue) {
+      for (const auto& [buffer, offset, value] : std::exchange(rest_.outputs, {}))
+        epilogue.actions.push_back({Kind::kStore, value, Load(value.type(), buffer, offset)});
+    } else {
+      if (schedule.chunks != 1) partial_axis = AddPartialAxis(context, schedule.chunks);
+      const Expr place = AddPartials(product.sum, AxesOfSum(product).All(), partial_axis, true);
+      epilogue.actions.push_back({Kind::kStore, product.sum, place});
+    }
+    const Expr sum = LocalSum(product);
+    RewriteValues(epilogue.actions, {{product.sum, sum}});
+    const Sweep terms{product.depth, {{Kind::kReduceRow, product.lhs * product.rhs, sum}}};
+    Writer out(prelude_, buffers_, HasNarrowIndices({AxesOfSum(product).All(), {terms, epilogue}}));
+    WriteProduct(out, product, schedule, epilogue, partial_axis);
+    AddFunction(out, {.blocks = schedule.blocks, .threads = schedule.threads},
+                schedule.str(product), schedule.resident_blocks);
+  }
+
+  void TakePhases() {
     while (!rest_.outputs.empty()) {
       MergeAxes(rest_);
       StagedKernel staged = FindStages(rest_, HoistedWork(rest_));
@@ -34,15 +118,10 @@ class Generator {
       const Context context{architecture_, staged, kernel::AxisOrder(staged), partial_axes_};
       ArrangePhases(staged, context);
       TakeFirstPhase(context);
-      std::vector<Expr> roots = rest_.Roots();
-      Rewrite(roots, std::exchange(stored_, {}));
-      rest_.SetRoots(roots);
+      ReadTables();
     }
-    source_.text = prelude_.str() + source_.text;
-    return std::move(source_);
   }
 
- private:
   void TakeFirstPhase(const Context& context) {
     const StagedKernel& staged = context.kernel;
     std::vector<int> members;
@@ -93,9 +172,7 @@ class Generator {
           actions.push_back({kind, stage.body(), local, CombinerOf(stage.value)});
         } else if (!stage.is_table()) {
           actions.push_back({Kind::kStore, stage.value, Load(type, stage.buffer, stage.offset)});
-          std::erase_if(rest_.outputs, [&](const kernel::Output& output) {
-            return output.buffer == stage.buffer;
-          });
+          DropOutput(stage.buffer);
         } else if (read_later_.contains(index)) {
           actions.push_back(
               {Kind::kStore, stage.value, stored_[stage.value] = AddTable(type, kept)});
@@ -116,20 +193,14 @@ class Generator {
       if (!reduced_.contains(stage.value)) continue;
       const bool is_row = stage.kept == SetOf(phase.rows);
       const Dim parts = is_row ? schedule.chunks : schedule.blocks;
-      std::vector<Expr> layout = context.order.Of(stage.kept);
+      const std::vector<Expr> kept = context.order.Of(stage.kept);
       Sweep& stores = is_row ? row_stores : phase.column_stores;
-      if (!is_row) stores.inner = layout;
-      if (parts != 1) {
-        partial_axis = FreeAxis(staged.axes.all(), parts);
-        partial_axes_ |= partial_axis.axes();
-        // The next phase then reads them as this one read its elements.
-        layout.insert(is_row && !schedule.across_rows ? layout.end() : layout.begin(),
-                      partial_axis);
-      }
-      const Expr place = AddTable(stage.value.type(), layout);
+      if (!is_row) stores.inner = kept;
+      const Expr own_axis = parts == 1 ? Expr() : AddPartialAxis(context, parts);
+      if (own_axis.defined()) partial_axis = own_axis;
+      // The next phase then reads the parts as this one read its elements.
+      const Expr place = AddPartials(stage.value, kept, own_axis, !is_row || schedule.across_rows);
       stores.actions.push_back({Kind::kStore, reduced_.at(stage.value), place});
-      stored_[stage.value] =
-          parts == 1 ? place : Reduce(CombinerOf(stage.value), place, {partial_axis});
     }
     if (!row_stores.actions.empty()) {
       phase.sweeps.push_back(std::move(row_stores));
@@ -137,6 +208,23 @@ class Generator {
       schedule.walks.push_back({walk.vector_axis, walk.vector, /*vectors=*/1});
     }
     return partial_axis;
+  }
+
+  Expr AddPartialAxis(const Context& context, const Dim& parts) {
+    Expr axis = FreeAxis(context.kernel.axes.all(), parts);
+    partial_axes_ |= axis.axes();
+    return axis;
+  }
+
+  /// Adds the table from which later phases take `reduction`, and gives its Load. If `partial_axis`
+  /// is defined, they combine the parts along it.
+  Expr AddPartials(const Expr& reduction, std::vector<Expr> layout, const Expr& partial_axis,
+                   bool is_outermost) {
+    if (!partial_axis.defined()) return stored_[reduction] = AddTable(reduction.type(), layout);
+    layout.insert(is_outermost ? layout.begin() : layout.end(), partial_axis);
+    Expr place = AddTable(reduction.type(), layout);
+    stored_[reduction] = Reduce(CombinerOf(reduction), place, {partial_axis});
+    return place;
   }
 
   /// Gives the Load that reads it.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "cinn/backend/cuda/architecture.h"
@@ -16,9 +17,10 @@ struct Source {
     Dim size;
   };
 
+  /// One of `text`, or one of cuBLAS.
   struct Function {
-    /// It lacks its module. Its buffers count those of the kernel, and then the tables.
-    runtime::Plan::GpuLaunch launch;
+    /// A launch lacks its module. Buffers count those of the kernel, and then the tables.
+    std::variant<runtime::Plan::GpuLaunch, runtime::Plan::GpuMatmul> work;
     std::string schedule;  // For people.
   };
 

@@ -86,6 +86,15 @@ void Writer::BindAxes(std::span<const Expr> axes, const std::string& position) {
   }
 }
 
+std::string Writer::PlaceAxes(std::span<const Expr> axes, const std::string& position,
+                              const Dim& count, bool may_exceed) {
+  if (!may_exceed) return BindAxes(axes, position), "";
+  const std::string has = Define("bool", "has_" + position, Str(position, " < ", Size(count)));
+  BindAxes(axes,
+           DefinePosition("safe_" + position, Str(has, " ? ", position, " : ", Size(count - 1))));
+  return has;
+}
+
 std::string Writer::Size(const Dim& size) {
   if (size.is_constant()) return size.str();
   if (std::ranges::count(sizes_, size) == 0) sizes_.push_back(size);

@@ -48,6 +48,9 @@ class Writer {
   std::string NewName(std::string_view stem) { return Str(stem, serials_[std::string(stem)]++); }
   /// Declares a constant, and gives its name.
   std::string Define(std::string_view type, std::string name, std::string_view value);
+  std::string DefinePosition(std::string name, std::string_view value) {
+    return Define(position_type(), std::move(name), value);
+  }
   /// The text of `node`, until the block ends.
   void Bind(const Expr& node, Text text);
   /// The same for an axis that `counter` counts, in whatever type.
@@ -61,6 +64,10 @@ class Writer {
   const std::string& LocalText(const Expr& local) const { return locals_.at(local.payload()); }
   /// Declares `axes`, outermost first, from a position among all their points.
   void BindAxes(std::span<const Expr> axes, const std::string& position);
+  /// The same, and gives the condition that `position`, a variable, is below `count`. Unless it
+  /// always is, a thread beyond it stands in for the last, so that loads need no branch.
+  std::string PlaceAxes(std::span<const Expr> axes, const std::string& position, const Dim& count,
+                        bool may_exceed);
 
   /// Writes what `roots` need, and gives their texts. Every load is done before it returns.
   std::vector<Text> Values(std::span<const Expr> roots);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cinn/runtime/cuda/loaded_plan.h"
+#include "cinn/runtime/cuda/matmul.h"
 
 namespace cinn::runtime::cuda {
 namespace {
@@ -62,6 +63,11 @@ class GpuCall {
     launches_.push_back({loaded_->steps[step_].function, static_cast<unsigned>(blocks),
                          static_cast<unsigned>(step.threads),
                          static_cast<unsigned>(step.shared_bytes), std::move(arguments)});
+  }
+
+  void operator()(const Plan::GpuMatmul& step) {
+    StartLaunches();
+    StartMatmul(step, frame_, *queue_, workspace_);
   }
 
   void operator()(const Plan::PackedCall& call) {
@@ -147,6 +153,7 @@ class GpuCall {
   const std::shared_ptr<LoadedPlan>& loaded_;
   std::vector<Tensor> temporaries_;
   Tensor arena_;
+  Tensor workspace_;  // For cuBLAS.
   Tensor failure_;
   size_t step_ = 0;
   std::vector<Launch> launches_;  // Not yet started.
