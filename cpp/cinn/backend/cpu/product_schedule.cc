@@ -233,7 +233,8 @@ class ProductScheduler {
     const int64_t run = ExtentOf(s_.lhs.plane.columns.innermost()).constant();
     const int64_t step =
         run > 0 && run <= longest && s_.lhs.plane.columns.axes.size() > 1 ? run : 1;
-    s_.depth_block = RoundUp(depth_ / std::ceil(depth_ / (longest / step * step)), step);
+    const double blocks = std::ceil(depth_ / static_cast<double>(longest - longest % step));
+    s_.depth_block = RoundUp(depth_ / blocks, step);
   }
 
   /// Lengths up to `longest` that cut `size` into even pieces, in multiples of `step`.
