@@ -242,3 +242,15 @@ def test_the_source_holds_no_name_from_the_user():
     y = b.softmax(x)
     (kernel,) = cinn.compile(b.build(), [y], "cuda").kernels
     assert "ours" not in kernel.source
+
+
+def test_a_costly_value_that_a_later_phase_and_a_wider_sweep_both_read(rng):
+    def function(b, x, y):
+        costly = b.mod(x, b.floor_divide(y, x))
+        wide = b.broadcast_to(costly, [8, 6, 5, 2], [0, 1, 3])
+        centered = b.subtract(wide, b.reduce_sum(wide, [1], True))
+        return [centered, b.subtract(costly, b.reduce_sum(costly, [0], True))]
+
+    x, y = sample(rng, (8, 6, 2), "int32"), sample(rng, (8, 6, 2), "int32")
+    for got, want in zip(run(function, x, y), modelled(function, x, y), strict=True):
+        assert_same(got, want)

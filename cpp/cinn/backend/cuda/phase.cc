@@ -64,6 +64,14 @@ Dim VolumeOf(std::span<const Expr> axes) {
   return volume;
 }
 
+std::vector<int> StagesOf(const kernel::Phase& phase) {
+  std::vector<int> stages;
+  for (const kernel::Sweep& sweep : phase.sweeps)
+    stages.insert(stages.end(), sweep.stages.begin(), sweep.stages.end());
+  std::ranges::sort(stages);
+  return stages;
+}
+
 std::optional<Arrangement> Arrange(const kernel::StagedKernel& kernel,
                                    const kernel::AxisOrder& order, std::span<const int> stages,
                                    AxisSet outer) {

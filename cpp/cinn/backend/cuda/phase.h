@@ -61,6 +61,9 @@ inline Expr FreeAxis(AxisSet taken, const Dim& extent) {
 AxisSet SetOf(std::span<const Expr> axes);
 Dim VolumeOf(std::span<const Expr> axes);
 
+/// In ascending order.
+std::vector<int> StagesOf(const kernel::Phase& phase);
+
 /// How some stages can be one phase.
 struct Arrangement {
   AxisSet rows = 0;

@@ -370,13 +370,19 @@ int HoistedWork(const kernel::Kernel& kernel) {
                                                                       : kHiddenByLaunch;
 }
 
-void ArrangePhases(kernel::StagedKernel& kernel, const Context& context) {
+Arrangement ArrangePhases(kernel::StagedKernel& kernel, const Context& context) {
   FormPhases(kernel, [&](std::span<const int> stages, AxisSet outer) {
     return SuitsOnePhase(context, stages, outer);
   });
+  // The tables that follow are only further stores of a sweep, so they must not change it.
+  const kernel::Phase& first = kernel.phases[0];
+  const std::optional<Arrangement> arrangement =
+      Arrange(kernel, context.order, StagesOf(first), first.outer);
+  if (!arrangement) throw InternalError("a phase has no arrangement in rows");
   // Writing a float and reading it back takes about as long as so many operations.
   constexpr int kRoundTripWork = 80;
   KeepCostlyValues(kernel, [](const kernel::Phase&, bool) { return kRoundTripWork; });
+  return *arrangement;
 }
 
 std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& phase) {

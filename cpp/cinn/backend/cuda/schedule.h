@@ -100,8 +100,9 @@ struct Context {
 /// The work at which a value with few axes is worth a phase of its own.
 int HoistedWork(const kernel::Kernel& kernel);
 
-/// Forms the phases of `kernel`, and adds the tables that are worth keeping.
-void ArrangePhases(kernel::StagedKernel& kernel, const Context& context);
+/// Forms the phases of `kernel`, and adds the tables that are worth keeping. Gives the
+/// arrangement of the first phase.
+Arrangement ArrangePhases(kernel::StagedKernel& kernel, const Context& context);
 
 /// Nothing, unless the phase is pointwise and its accesses disagree on the fast axis.
 std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& phase);

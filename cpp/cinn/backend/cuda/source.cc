@@ -116,34 +116,27 @@ class Generator {
       StagedKernel staged = FindStages(rest_, HoistedWork(rest_));
       partial_axes_ &= staged.axes.all();
       const Context context{architecture_, staged, kernel::AxisOrder(staged), partial_axes_};
-      ArrangePhases(staged, context);
-      TakeFirstPhase(context);
+      TakeFirstPhase(context, ArrangePhases(staged, context));
       ReadTables();
     }
   }
 
-  void TakeFirstPhase(const Context& context) {
+  void TakeFirstPhase(const Context& context, const Arrangement& arrangement) {
     const StagedKernel& staged = context.kernel;
-    std::vector<int> members;
-    for (const kernel::Sweep& sweep : staged.phases[0].sweeps)
-      members.insert(members.end(), sweep.stages.begin(), sweep.stages.end());
-    std::ranges::sort(members);
+    const std::vector<int> members = StagesOf(staged.phases[0]);
     read_later_.clear();
     for (int stage = 0; stage < std::ssize(staged.stages); ++stage) {
       if (!std::ranges::binary_search(members, stage))
         read_later_.insert(staged.stages[stage].reads.begin(), staged.stages[stage].reads.end());
     }
-    const std::optional<Arrangement> arrangement =
-        Arrange(staged, context.order, members, staged.phases[0].outer);
-    if (!arrangement) throw InternalError("a phase has no arrangement in rows");
-    Phase phase = BuildPhase(context, *arrangement);
+    Phase phase = BuildPhase(context, arrangement);
 
-    if (const auto tiles = arrangement->reduces ? std::nullopt : ScheduleTiles(context, phase)) {
+    if (const auto tiles = arrangement.reduces ? std::nullopt : ScheduleTiles(context, phase)) {
       Writer out(prelude_, buffers_, HasNarrowIndices(phase));
       WriteTiles(out, phase, *tiles);
       return AddFunction(out, {.blocks = tiles->blocks, .threads = tiles->threads}, tiles->str());
     }
-    RowSchedule rows = ScheduleRows(context, *arrangement, phase);
+    RowSchedule rows = ScheduleRows(context, arrangement, phase);
     const Expr partial_axis = StoreReductions(context, phase, rows);
     Writer out(prelude_, buffers_, HasNarrowIndices(phase));
     const int shared_bytes = WriteRows(out, phase, rows, partial_axis);
