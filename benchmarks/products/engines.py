@@ -14,10 +14,8 @@ def with_cinn(case: Case, arrays: list[Array]) -> Call:
 
     b = cinn.frontend.NetBuilder()
     fed = arrays if isinstance(case, Matmul) else arrays[:1]
-    x, w, *bias = [
-        *(b.create_input("float32", array.shape) for array in fed),
-        *map(b.constant, arrays[len(fed) :]),
-    ]
+    operands: list[cinn.frontend.Variable] = [b.create_input("float32", x.shape) for x in fed]
+    x, w, *bias = operands + [b.constant(array) for array in arrays[len(fed) :]]
     if isinstance(case, Convolution):
         y = b.conv2d(x, w, [case.stride], [case.padding])
     elif isinstance(case, Linear):

@@ -6,4 +6,5 @@
 #include "cinn/frontend/net_builder.h"
 #include "cinn/ir/build.h"
 #include "cinn/runtime/packed_func.h"
+#include "cinn/runtime/random.h"
 #include "cinn/runtime/thread_pool.h"

@@ -5,7 +5,6 @@
 
 #include "cinn/compiler/const_propagate.h"
 #include "cinn/compiler/dump.h"
-#include "cinn/frontend/ops/routines.h"
 #include "cinn/fusion/accuracy_check.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/pass/passes.h"
@@ -138,8 +137,7 @@ fusion::Graph Optimize(Program* program, const IdSet& fetched, const Target& tar
     (IsProgramPass(FindPass(name).name) ? program_passes : graph_passes).push_back(name);
   Dump("program.txt", [&] { return program->str(); });
   frontend::ProgramPass::Apply(program, fetched, target, program_passes);
-  fusion::Graph graph(pass::Decompose(*program, fetched, frontend::ops::HidesRoutine), fetched,
-                      target);
+  fusion::Graph graph(*program, fetched, target);
   hlir::framework::ApplyPasses(&graph, graph_passes);
   if (graph.fusion_groups.empty()) graph.Apply(fusion::KeepApart);
   return graph;

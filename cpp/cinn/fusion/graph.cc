@@ -2,13 +2,18 @@
 
 #include <algorithm>
 
+#include "cinn/frontend/ops/routines.h"
 #include "cinn/fusion/merger.h"
 #include "cinn/fusion/policies.h"
+#include "cinn/pass/passes.h"
 
 namespace cinn::fusion {
 
-Graph::Graph(frontend::Program program, frontend::IdSet fetch_ids, Target target)
-    : program_(std::move(program)), fetch_ids_(std::move(fetch_ids)), target_(std::move(target)) {}
+// A routine must be a group of its own, so no op may hide one.
+Graph::Graph(const frontend::Program& program, frontend::IdSet fetch_ids, Target target)
+    : program_(pass::Decompose(program, fetch_ids, frontend::ops::HidesRoutine)),
+      fetch_ids_(std::move(fetch_ids)),
+      target_(std::move(target)) {}
 
 void Graph::Apply(Policy policy) {
   Merger merger(GroupGraph(program_, fetch_ids_, fusion_groups), target_, refusals_);

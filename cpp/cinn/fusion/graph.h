@@ -28,8 +28,8 @@ class Graph {
   /// Why two groups, named by their roots, did not merge.
   using Refusals = std::map<std::pair<int, int>, std::string>;
 
-  Graph(frontend::Program program, const Target& target) : Graph(std::move(program), {}, target) {}
-  Graph(frontend::Program program, frontend::IdSet fetch_ids, Target target);
+  Graph(const frontend::Program& program, const Target& target) : Graph(program, {}, target) {}
+  Graph(const frontend::Program& program, frontend::IdSet fetch_ids, Target target);
 
   const frontend::Program& program() const { return program_; }
   const frontend::IdSet& fetch_ids() const { return fetch_ids_; }

@@ -59,13 +59,14 @@ __device__ __forceinline__ float maximum(float a, float b) {
   return result;
 }
 )"},
+    // Not ~(~a / b), on which NVRTC 13.0 can crash.
     {"floor_divide", R"(
 template <class T>
-__device__ __forceinline__ T floor_divide(T a, T b) { return a < 0 ? ~(~a / b) : a / b; }
+__device__ __forceinline__ T floor_divide(T a, T b) { return a / b - (a % b < 0); }
 )"},
     {"floor_remainder", R"(
 template <class T>
-__device__ __forceinline__ T floor_remainder(T a, T b) { return a < 0 ? b + ~(~a % b) : a % b; }
+__device__ __forceinline__ T floor_remainder(T a, T b) { return a % b + (a % b < 0 ? b : 0); }
 )"},
     {"from_float16", R"(
 __device__ __forceinline__ float from_float16(float16 x) {

@@ -3,7 +3,7 @@
 
 #include "cinn/frontend/ops/families.h"
 #include "cinn/frontend/ops/matmul.h"
-#include "cinn/frontend/ops/windows.h"
+#include "cinn/frontend/ops/spatial.h"
 
 namespace cinn::frontend::ops {
 namespace {
@@ -11,26 +11,7 @@ namespace {
 /// The three tensors of a convolution. An op computes one of them from the other two.
 enum Role : uint8_t { kInput, kFilter, kOutput };
 
-/// Each of them is [lead, channels, spatial...] or [lead, spatial..., channels]. The lead is the
-/// batch, or for the filter the output's channels.
-struct Layout {
-  int64_t spatial_rank;
-  bool channels_last;
-
-  int64_t channel() const { return channels_last ? spatial_rank + 1 : 1; }
-  int64_t first_spatial() const { return channels_last ? 1 : 2; }
-
-  template <class T>
-  std::vector<T> Arrange(std::vector<T> lead, const std::vector<T>& channels,
-                         const std::vector<T>& spatial) const {
-    for (const std::vector<T>* part :
-         {channels_last ? &spatial : &channels, channels_last ? &channels : &spatial})
-      lead.insert(lead.end(), part->begin(), part->end());
-    return lead;
-  }
-};
-
-/// A forward convolution.
+/// A forward convolution. The filter is laid out as an image whose lead is the output's channels.
 struct Geometry : Layout {
   int64_t groups;
   Dim batch;
@@ -38,14 +19,15 @@ struct Geometry : Layout {
   Dim outputs;
   std::vector<Window> windows;
   Shape lengths;  // Of the input, before padding.
-  Shape before;
-  Shape after;
+  Padding padding;
+
+  Dim Padded(int64_t d) const { return padding.before[d] + lengths[d] + padding.after[d]; }
 
   Shape ShapeOf(Role role) const {
     Shape spatial = lengths;
     for (int64_t d = 0; d < spatial_rank; ++d) {
       if (role == kFilter) spatial[d] = windows[d].size;
-      if (role == kOutput) spatial[d] = windows[d].CountIn(before[d] + lengths[d] + after[d]);
+      if (role == kOutput) spatial[d] = windows[d].CountIn(Padded(d));
     }
     if (role == kFilter) return Arrange<Dim>({groups * outputs}, {inputs}, spatial);
     return Arrange<Dim>({batch}, {groups * (role == kInput ? inputs : outputs)}, spatial);
@@ -75,60 +57,6 @@ std::array<Variable, 3> OperandsOf(const Operation& op) {
   return {{a, b, {}}};
 }
 
-Layout LayoutOf(const Operation& op) {
-  const int64_t rank = op.inputs[0].rank();
-  if (rank < 3 || rank > 5 || op.inputs[1].rank() != rank) {
-    throw ValueError("expected two operands of one rank from 3 to 5, got ", *op.inputs[0], " and ",
-                     *op.inputs[1]);
-  }
-  const std::string& format = op[kDataFormat];
-  for (const char* first : {"NCHW", "NCL", "NCW", "NCDHW", "AnyLayout"}) {
-    if (format == first) return {rank - 2, false};
-  }
-  for (const char* last : {"NHWC", "NLC", "NWC", "NDHWC"}) {
-    if (format == last) return {rank - 2, true};
-  }
-  throw ValueError("expected the data_format \"NCHW\" or \"NHWC\", got ", Quote(format));
-}
-
-/// `count` numbers of at least `least`. One stands for all, and none for the least.
-Ints ForEachAxis(const Operation& op, AttrKey<Ints> key, int64_t count, int64_t least) {
-  const Ints& given = op[key];
-  const Ints all = given.size() > 1 ? given : Ints(count, given.empty() ? least : given[0]);
-  if (std::ssize(all) == count && std::ranges::min(all) >= least) return all;
-  throw ValueError("expected ", count, " numbers of ", least, " or more as the ", key.name,
-                   ", got ", ListStr(given));
-}
-
-/// Those before each axis, and then those after it.
-Ints ExplicitPadding(const Operation& op, int64_t spatial_rank) {
-  if (std::ssize(op[kPadding]) == 2 * spatial_rank)
-    return ForEachAxis(op, kPadding, 2 * spatial_rank, 0);
-  const Ints side = ForEachAxis(op, kPadding, spatial_rank, 0);
-  Ints both = side;
-  both.insert(both.end(), side.begin(), side.end());
-  return both;
-}
-
-void ChoosePadding(const Operation& op, Geometry& g) {
-  const std::string algorithm = IsTransposed(op) ? "EXPLICIT" : op[kPaddingAlgorithm];
-  if (algorithm != "EXPLICIT" && algorithm != "SAME" && algorithm != "VALID") {
-    throw ValueError("expected the padding_algorithm \"EXPLICIT\", \"SAME\" or \"VALID\", got ",
-                     Quote(algorithm));
-  }
-  const Ints amounts =
-      algorithm == "EXPLICIT" ? ExplicitPadding(op, g.spatial_rank) : Ints(2 * g.spatial_rank);
-  g.before.assign(amounts.begin(), amounts.begin() + g.spatial_rank);
-  g.after.assign(amounts.begin() + g.spatial_rank, amounts.end());
-  for (int64_t d = 0; algorithm == "SAME" && d < g.spatial_rank; ++d) {
-    const Window& window = g.windows[d];
-    const Dim needed = (CeilDiv(g.lengths[d], window.stride) - 1) * window.stride + window.span();
-    const Dim total = Max(needed - g.lengths[d], 0);
-    g.before[d] = FloorDiv(total, 2);
-    g.after[d] = total - g.before[d];
-  }
-}
-
 /// A transposed convolution says what its forward one's output is, which leaves the input open.
 void ChooseTransposedLengths(const Operation& op, Geometry& g) {
   const Ints extra = ForEachAxis(op, kOutputPadding, g.spatial_rank, 0);
@@ -138,14 +66,17 @@ void ChooseTransposedLengths(const Operation& op, Geometry& g) {
       throw ValueError("expected an output_padding below the stride or the dilation, got ",
                        ListStr(extra));
     }
-    g.after[d] += -extra[d];
-    g.lengths[d] = (g.lengths[d] - 1) * window.stride + window.span() - g.before[d] - g.after[d];
+    g.padding.after[d] += -extra[d];
+    g.lengths[d] = (g.lengths[d] - 1) * window.stride + window.span() - g.padding.before[d] -
+                   g.padding.after[d];
   }
 }
 
 /// It takes the shapes on trust. InferConvolution compares them with what it implies.
 Geometry GeometryOf(const Operation& op) {
-  Geometry g{LayoutOf(op), op[kGroups]};
+  Geometry g{ImageLayout(op), op[kGroups]};
+  if (op.inputs[1].rank() != op.inputs[0].rank())
+    throw ValueError("expected operands of one rank, got ", *op.inputs[0], " and ", *op.inputs[1]);
   const std::array operands = OperandsOf(op);
   const auto shape_of = [&](Role role) {
     if (operands[role].defined()) return operands[role].shape();
@@ -176,7 +107,8 @@ Geometry GeometryOf(const Operation& op) {
     g.windows.push_back({filter[g.first_spatial() + d], strides[d], dilations[d]});
     g.lengths.push_back(input[g.first_spatial() + d]);
   }
-  ChoosePadding(op, g);
+  const std::string algorithm = IsTransposed(op) ? "EXPLICIT" : op[kPaddingAlgorithm];
+  g.padding = PaddingOf(op, kPadding, algorithm, g.windows, g.lengths);
   if (IsTransposed(op)) ChooseTransposedLengths(op, g);
   return g;
 }
@@ -186,7 +118,7 @@ void InferConvolution(const Operation& op, Inference& out) {
   const Geometry g = GeometryOf(op);
   const std::string filter = ListStr(g.ShapeOf(kFilter));
   for (int64_t d = 0; d < g.spatial_rank; ++d) {
-    const Dim padded = g.before[d] + g.lengths[d] + g.after[d];
+    const Dim padded = g.Padded(d);
     out.Require(g.windows[d].size - 1, Str("expected a kernel of 1 element or more, got ", filter));
     out.Require(g.lengths[d],
                 Str("expected less padding than there is output, got ", ListStr(op[kPadding])));
@@ -211,8 +143,8 @@ void InferConvolution(const Operation& op, Inference& out) {
 /// A view of the input with axes for the groups and within the windows. Padding is stored, so that
 /// the loops over the windows need no bounds.
 Variable InputWindows(NetBuilder& b, const Geometry& g, Variable x) {
-  const Shape before = g.Arrange<Dim>({0}, {0}, g.before);
-  const Shape after = g.Arrange<Dim>({0}, {0}, g.after);
+  const Shape before = g.Arrange<Dim>({0}, {0}, g.padding.before);
+  const Shape after = g.Arrange<Dim>({0}, {0}, g.padding.after);
   if (before != Shape(x.rank()) || after != before)
     x = Stored(b, Widened(b, b.Pad(x, before, after)));
   Shape grouped = x.shape();
@@ -286,8 +218,9 @@ Variable InputGradient(NetBuilder& b, const Geometry& g, Variable filter, const 
     plain.windows.push_back({taps});
     plain.lengths.push_back(output.shape()[g.first_spatial() + d]);
     // Only the positions that the padding leaves are computed.
-    plain.before.push_back(taps - 1 - FloorDiv(g.before[d], window.stride));
-    plain.after.push_back(CeilDiv(g.before[d] + g.lengths[d], window.stride) - plain.lengths[d]);
+    plain.padding.before.push_back(taps - 1 - FloorDiv(g.padding.before[d], window.stride));
+    plain.padding.after.push_back(CeilDiv(g.padding.before[d] + g.lengths[d], window.stride) -
+                                  plain.lengths[d]);
   }
 
   // [group, out, in, (tap, phase)...] becomes [group, phase..., in, out, tap...].
@@ -317,7 +250,7 @@ Variable InputGradient(NetBuilder& b, const Geometry& g, Variable filter, const 
   for (int d = 0; d < rank; ++d) {
     interleaved.insert(interleaved.end(), {(g.channels_last ? 1 : 3 + rank) + d, group + 1 + d});
     lengths.push_back(counts[d] * g.windows[d].stride);
-    before.push_back(-Mod(g.before[d], g.windows[d].stride));
+    before.push_back(-Mod(g.padding.before[d], g.windows[d].stride));
     after.push_back(g.lengths[d] - lengths[d] - before[d]);
   }
   x = b.Reshape(x, g.Arrange<Dim>({g.batch}, phases, counts));
