@@ -259,6 +259,17 @@ TEST(CommonSubexpressionElimination, SharesWholeChains) {
   Rewrites(CommonSubexpressionElimination, "y = exp(x)  z = exp(x)", "y = exp(x)  z = identity(y)");
 }
 
+TEST(CommonSubexpressionElimination, SeesThroughSpellings) {
+  for (const auto& [first, second] :
+       {std::pair("elementwise_add(x, c) {axis=1}", "elementwise_add(c, x) {axis=1}"),
+        {"reshape(row) {shape=[1, -1]}", "expand_dims(row) {axes=[0]}"},
+        {"fill_constant() {value=1, dtype=float16}",
+         "fill_constant() {value=1.0, dtype=float16}"}}) {
+    Rewrites(CommonSubexpressionElimination, Str("a = ", first, " b = ", second, " y = pow(a, b)"),
+             Str("a = ", first, " y = pow(a, a)"));
+  }
+}
+
 TEST(CommonSubexpressionElimination, TellsNearTwinsApart) {
   Keeps(CommonSubexpressionElimination, R"(
     a = scale(x) {scale=0.0}  b = scale(x) {scale=-0.0}

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cinn/frontend/text_form.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
@@ -7,10 +9,20 @@ namespace cinn::pass {
 
 namespace {
 
-/// Equal for two ops exactly when they compute the same.
+/// Not max and min, whose order decides between 0.0 and -0.0.
+bool Commutes(const Operation& op) {
+  return IsOneOf(op, {"elementwise_add", "elementwise_mul", "equal", "not_equal", "logical_and",
+                      "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"});
+}
+
+/// Equal for two ops only if they compute the same.
 std::string KeyOf(const Operation& op) {
+  if (IsFill(op)) return Str(*op.output(), op[frontend::attr::kValue].ToBits(op.output().type()));
+  if (IsReshape(op)) return Str(*op.output(), Quote(op.inputs[0].id()));
+  Variables operands = op.inputs;
+  if (Commutes(op)) std::ranges::sort(operands, {}, &Variable::id);
   std::string key(op.op_type());
-  for (const Variable& input : op.inputs) key += Quote(input.id());
+  for (const Variable& operand : operands) key += Quote(operand.id());
   for (const frontend::Attribute& attribute : op.attributes) {
     if (const auto* tensor = std::get_if<Tensor>(&attribute.value)) {
       key += Str(";", *tensor,
