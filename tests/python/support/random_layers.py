@@ -66,8 +66,9 @@ def matmul(p):
     depth, columns = x.shape[-1], p.pick([1, 2, 5, 16])
     count = longest(x, -1)
     x, transpose_x = around_a_product(p, x)
-    for _ in range(p.pick([1, 1, 2])):
-        w, transpose_w = around_a_product(p, weights(p, [depth, columns], x.dtype))
+    first, transpose_w = around_a_product(p, weights(p, [depth, columns], x.dtype))
+    for is_sibling in range(p.integer(1, 2)):
+        w = weights(p, first.shape, x.dtype) if is_sibling else first
         y = p.apply(method("matmul", transpose_x, transpose_w), x, w, error=sum_error(count, x, w))
         y, _ = around_a_product(p, y)
         if p.chance(0.5):
