@@ -89,8 +89,12 @@ ProductSchedule ScheduleProduct(const Context& context, const kernel::Kernel& ke
       .lhs_along_depth = LiesAlongDepth(product.lhs, product.depth.back(), product.rows.back()),
       .rhs_along_depth = LiesAlongDepth(product.rhs, product.depth.back(), product.columns.back())};
   ChooseTiles(product, kLargeTile, schedule);
-  if (product.sum.type().bits() == 64 ||
-      AtWorst(schedule.tasks) < context.architecture.multiprocessors * kResidentBlocks)
+  // Wide numbers, wide indices and oblong tiles each take so many registers that one block would
+  // have a multiprocessor to itself.
+  const bool is_heavy = product.sum.type().bits() == 64 || !schedule.tasks.is_constant() ||
+                        std::max(schedule.height, schedule.width) == kLongestSide;
+  if (is_heavy ||
+      schedule.tasks.constant() < int64_t{context.architecture.multiprocessors} * kResidentBlocks)
     ChooseTiles(product, kSmallTile, schedule);
   const int vectors = schedule.height * schedule.width / ProductSchedule::kThreadColumns;
   schedule.thread_rows =
@@ -98,7 +102,6 @@ ProductSchedule ScheduleProduct(const Context& context, const kernel::Kernel& ke
   schedule.threads = vectors / schedule.thread_rows;
   ChooseChunks(context, product, schedule);
   schedule.blocks = ir::Min(schedule.tasks, context.architecture.grid_blocks);
-  schedule.resident_blocks = 1;
 
   // The epilogue is written out for each element that a thread has.
   int work = 0;

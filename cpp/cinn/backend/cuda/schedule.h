@@ -82,7 +82,6 @@ struct ProductSchedule {
   Dim steps;       // The slices in a chunk.
   Dim tasks;
   Dim blocks;
-  int resident_blocks;
 
   std::string str(const Product& product) const;
 };

@@ -106,8 +106,9 @@ class Generator {
     const Sweep terms{product.depth, {{Kind::kReduceRow, product.lhs * product.rhs, sum}}};
     Writer out(prelude_, buffers_, HasNarrowIndices({AxesOfSum(product).All(), {terms, epilogue}}));
     WriteProduct(out, product, schedule, epilogue, partial_axis);
+    // Asking for no more lets the assembler take the registers that it needs.
     AddFunction(out, {.blocks = schedule.blocks, .threads = schedule.threads},
-                schedule.str(product), schedule.resident_blocks);
+                schedule.str(product), /*resident_blocks=*/1);
   }
 
   void TakePhases() {
