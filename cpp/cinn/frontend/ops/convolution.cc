@@ -38,13 +38,9 @@ bool IsTransposed(const Operation& op) { return op.op_type() == "conv2d_transpos
 
 Role ResultOf(const Operation& op) {
   if (op.FindAttr(kConvType.name) == nullptr) return IsTransposed(op) ? kInput : kOutput;
-  const std::string& type = op[kConvType];
-  if (type == "forward") return kOutput;
-  if (type == "backward_data") return kInput;
-  if (type == "backward_filter") return kFilter;
-  throw ValueError(
-      "expected the conv_type \"forward\", \"backward_data\" or \"backward_filter\", got ",
-      Quote(type));
+  CheckChoice(op, kConvType, {"forward", "backward_data", "backward_filter"});
+  if (op[kConvType] == "forward") return kOutput;
+  return op[kConvType] == "backward_data" ? kInput : kFilter;
 }
 
 /// By role. That of the result is an empty handle.
@@ -107,8 +103,7 @@ Geometry GeometryOf(const Operation& op) {
     g.windows.push_back({filter[g.first_spatial() + d], strides[d], dilations[d]});
     g.lengths.push_back(input[g.first_spatial() + d]);
   }
-  const std::string algorithm = IsTransposed(op) ? "EXPLICIT" : op[kPaddingAlgorithm];
-  g.padding = PaddingOf(op, kPadding, algorithm, g.windows, g.lengths);
+  g.padding = PaddingOf(op, kPadding, g.windows, g.lengths);
   if (IsTransposed(op)) ChooseTransposedLengths(op, g);
   return g;
 }

@@ -32,6 +32,10 @@ Type CommonDtype(std::span<const Variable> operands, Takes takes) {
   return type;
 }
 
+void CheckIndexDtype(const Variable& index) {
+  Blaming("the index", [&] { CheckDtype(index.type(), Takes::kIntegers); });
+}
+
 void CheckShape(std::string_view role, const Variable& operand, const Shape& wanted) {
   if (operand.shape() == wanted) return;
   throw ValueError("expected ", role, " of shape ", ListStr(wanted), ", got ", *operand);
@@ -46,6 +50,8 @@ void CheckChoice(const Operation& op, AttrKey<std::string> key,
 }
 
 int64_t NormalizeAxis(int64_t axis, int64_t rank) {
+  if (rank == 0)
+    throw Error(ErrorKind::kAxis, Str("expected a tensor with an axis ", axis, ", got a 0-D one"));
   if (axis < -rank || axis >= rank) {
     throw Error(ErrorKind::kAxis, Str("expected an axis in [", -rank, ", ", rank, "), got ", axis));
   }

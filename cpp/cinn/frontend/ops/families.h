@@ -40,6 +40,7 @@ enum class Takes : uint8_t { kAny, kNumbers, kFloats, kIntegers, kIntegersOrBool
 void CheckDtype(Type type, Takes takes);
 /// Checks that there are operands, all of one dtype, and gives it.
 Type CommonDtype(std::span<const Variable> operands, Takes takes);
+void CheckIndexDtype(const Variable& index);
 /// `role` is what the error calls `operand`.
 void CheckShape(std::string_view role, const Variable& operand, const Shape& wanted);
 /// Checks that the attribute has one of these values.

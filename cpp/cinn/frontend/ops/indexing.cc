@@ -110,10 +110,6 @@ Expr SliceAssignValue(Element& e) {
   return Select(inside, assigned, e.Read(0, e.index));
 }
 
-void CheckIndexDtype(const Variable& index) {
-  Blaming("the index", [&] { CheckDtype(index.type(), Takes::kIntegers); });
-}
-
 /// A failed index is replaced by 0, which an empty axis does not have either.
 void RequireElementsToPick(const Variable& x, int64_t axis, const Shape& result, Inference& out) {
   out.Require(x.shape()[axis] - Min(ElementCount(result), 1),

@@ -63,7 +63,7 @@ Pooling PoolingOf(const Operation& op) {
   const Ints strides = ForEachAxis(op, kStrideSize, p.spatial_rank, 1);
   std::vector<Window> windows;
   for (int64_t d = 0; d < p.spatial_rank; ++d) windows.push_back({sizes[d], strides[d]});
-  p.padding = PaddingOf(op, kPaddingSize, op[kPaddingAlgorithm], windows, p.lengths);
+  p.padding = PaddingOf(op, kPaddingSize, windows, p.lengths);
   const bool rounds_up = op[kCeilMode] && op[kPaddingAlgorithm] != "SAME";
   for (int64_t d = 0; d < p.spatial_rank; ++d) {
     const Dim& before = p.padding.before[d];

@@ -11,7 +11,7 @@ void InferSlices(const Operation& op, Inference& out) {
   const Variable& updates = op.inputs[1];
   const Variable& index = op.inputs[2];
   CommonDtype(std::span(op.inputs).first(2), Takes::kAny);
-  Blaming("the index", [&] { CheckDtype(index.type(), Takes::kIntegers); });
+  CheckIndexDtype(index);
   if (index.rank() != 1) throw ValueError("expected a 1-D index, got ", *index);
   RequireSortable(index.shape()[0], out);
 

@@ -28,18 +28,15 @@ Ints ForEachAxis(const Operation& op, AttrKey<Ints> key, int64_t count, int64_t 
                    ", got ", ListStr(given));
 }
 
-Padding PaddingOf(const Operation& op, AttrKey<Ints> key, const std::string& algorithm,
-                  const std::vector<Window>& windows, const Shape& lengths) {
+Padding PaddingOf(const Operation& op, AttrKey<Ints> key, const std::vector<Window>& windows,
+                  const Shape& lengths) {
   const int64_t rank = std::ssize(windows);
-  if (algorithm == "EXPLICIT") {
+  if (op.FindAttr(kPaddingAlgorithm.name) == nullptr || op[kPaddingAlgorithm] == "EXPLICIT") {
     const Ints amounts = ForEachAxis(op, key, std::ssize(op[key]) == 2 * rank ? 2 * rank : rank, 0);
     return {{amounts.begin(), amounts.begin() + rank}, {amounts.end() - rank, amounts.end()}};
   }
-  if (algorithm == "VALID") return {Shape(rank), Shape(rank)};
-  if (algorithm != "SAME") {
-    throw ValueError("expected the padding_algorithm \"EXPLICIT\", \"SAME\" or \"VALID\", got ",
-                     Quote(algorithm));
-  }
+  CheckChoice(op, kPaddingAlgorithm, {"EXPLICIT", "SAME", "VALID"});
+  if (op[kPaddingAlgorithm] == "VALID") return {Shape(rank), Shape(rank)};
   Padding padding;
   for (int64_t d = 0; d < rank; ++d) {
     const int64_t stride = windows[d].stride;

@@ -1,7 +1,6 @@
 // The attributes of ops that move a window over images.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "cinn/frontend/ops/windows.h"
@@ -39,9 +38,10 @@ struct Padding {
   Shape after;
 };
 
-/// What `algorithm` gives for these windows over these lengths. For "EXPLICIT", the attribute `key`
-/// has an amount for both sides of each axis, or those before each axis and then those after it.
-Padding PaddingOf(const Operation& op, AttrKey<Ints> key, const std::string& algorithm,
-                  const std::vector<Window>& windows, const Shape& lengths);
+/// What the op's padding_algorithm gives for these windows over these lengths. For "EXPLICIT" or
+/// none, the attribute `key` has an amount for both sides of each axis, or those before each axis
+/// and then those after it.
+Padding PaddingOf(const Operation& op, AttrKey<Ints> key, const std::vector<Window>& windows,
+                  const Shape& lengths);
 
 }  // namespace cinn::frontend::ops

@@ -9,11 +9,7 @@ namespace {
 
 void InferPad(const Operation& op, Inference& out) {
   const Variable& x = op.inputs[0];
-  const std::string& mode = op[kMode];
-  if (mode != "constant" && mode != "edge" && mode != "reflect" && mode != "wrap") {
-    throw ValueError("expected the mode \"constant\", \"edge\", \"reflect\" or \"wrap\", got ",
-                     Quote(mode));
-  }
+  CheckChoice(op, kMode, {"constant", "edge", "reflect", "wrap"});
   const std::string amounts =
       Str(ListStr(op[kBefore]), " before and ", ListStr(op[kAfter]), " after");
   if (std::ssize(op[kBefore]) != x.rank() || std::ssize(op[kAfter]) != x.rank())
@@ -22,7 +18,7 @@ void InferPad(const Operation& op, Inference& out) {
   for (int64_t d = 0; d < x.rank(); ++d) {
     shape[d] += op[kBefore][d] + op[kAfter][d];
     out.Require(shape[d], Str("expected to cut no more than there is of ", *x, ", got ", amounts));
-    if (mode == "constant") continue;
+    if (op[kMode] == "constant") continue;
     out.Require(x.shape()[d] - Min(shape[d], 1),
                 Str("expected elements to pad with along axis ", d, ", got ", *x));
   }
