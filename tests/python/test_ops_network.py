@@ -173,6 +173,20 @@ def test_batch_norm_grad_is_the_derivative(rng, passes, dtype, layout):
         assert_close(got.astype("float32") if dtype == "float64" else got, want)
 
 
+@pytest.mark.parametrize(("dtype", "parameters"), [("float64", "float32"), ("float16", "float16")])
+def test_batch_norm_parameters_are_float32_or_as_x(dtype, parameters):
+    def function(b, x, two):
+        trained = b.batchnorm(x, *[two] * 4, epsilon=0, momentum=0.5, is_test=False)
+        gradients = b.batch_norm_grad(x, x, two, *trained[1:3], epsilon=0)
+        return [*b.batchnorm(x, *[two] * 4, epsilon=2), *trained, *gradients]
+
+    x = np.array([[1], [5]], dtype)
+    results = run(function, x, np.full(1, 2, parameters))
+    wanted = [[[1], [5]], [[0], [4]], [3], [4], [2.5], [3], [[0], [0]], [4], [6]]
+    for got, want in zip(results, wanted, strict=True):
+        assert_same(got, np.array(want, dtype if np.ndim(want) == 2 else parameters))
+
+
 @pytest.mark.cpu_only
 def test_what_autocast_widens_and_the_decomposer_leaves():
     def function(b, x, s):
@@ -210,6 +224,8 @@ BAD_CALLS = {
     "add_grad: .*broadcast": lambda b, x: b.elementwise_add_grad(x, x, floats(b, 3)),
     "norm_grad: .*dy of shape": lambda b, x: b.batch_norm_grad(floats(b), x, *[floats(b, 3)] * 3),
     r"norm_grad: .*float32\[3\]": lambda b, x: b.batch_norm_grad(x, x, *[floats(b, 5)] * 3),
+    r"batch_norm: .*float32\[3\]": lambda b, x: b.batchnorm(x, *[b.constant([1.0] * 3)] * 4),
+    "layer_norm: .*a 0-D one": lambda b, x: b.layer_norm(floats(b)),
     "norm_grad: .*data_layout": lambda b, x: b.batch_norm_grad(*[x] * 5, 0.1, "CHWN"),
 }
 

@@ -64,6 +64,12 @@ def test_every_permutation(order, rng):
     check(lambda b, x: b.transpose(x, list(order)), sample(rng, (3, 17, 2, 19)))
 
 
+def test_an_axis_that_is_named_twice_is_reversed_twice(rng):
+    x = sample(rng, (3, 4, 5))
+    (got,) = run(lambda b, x: [b.reverse(x, [1, -1, 2])], x)
+    assert_same(got, x[:, ::-1])
+
+
 def test_broadcast_without_axes(rng):
     vector, matrix = sample(rng, 4), sample(rng, (4, 1))
     first, right = run(

@@ -31,8 +31,8 @@ class NetworkOps(Builder):
     ) -> list[Variable]:
         """Inference gives `[y]`, from the statistics that it is passed.
 
-        Training gives `[y, batch_mean, batch_variance, new_mean, new_variance]`. For a 16-bit `x`,
-        parameters and statistics are float32.
+        Training gives `[y, batch_mean, batch_variance, new_mean, new_variance]`. Parameters and
+        statistics are all float32, or all of the dtype of `x`.
         """
         return self._append(
             "batch_norm" if is_test else "batch_norm_train",

@@ -46,6 +46,7 @@ class ShapeOps(Builder):
         return self._append("split", [x], num_or_sections=num_or_sections, axis=axis)
 
     def reverse(self, x: Variable, axis: Axes) -> Variable:
+        """As in CINN, an axis that is named twice is reversed twice."""
         return self._op("reverse", x, axis=axis)
 
     flip = reverse

@@ -68,12 +68,14 @@ Ints BatchAxes(const Operation& op) {
   return axes;
 }
 
-/// The operands from `first_parameter` on have a number for each channel of the first.
+/// The operands from `first_parameter` on have a number for each channel of the first. They are all
+/// of its dtype, or all float32.
 void CheckBatchNorm(const Operation& op, size_t first_parameter) {
   const Variable& x = op.inputs[0];
   CommonDtype(std::span(op.inputs).first(first_parameter), Takes::kFloats);
   if (x.rank() < 2) throw ValueError("expected at least 2 dimensions, got ", *x);
-  const TensorType wanted{common::ComputeType(x.type()), {x.shape()[ChannelAxis(op)]}};
+  const bool is_float32 = op.inputs[first_parameter].type() == Float(32);
+  const TensorType wanted{is_float32 ? Float(32) : x.type(), {x.shape()[ChannelAxis(op)]}};
   for (const Variable& parameter : std::span(op.inputs).subspan(first_parameter)) {
     if (wanted == *parameter) continue;
     throw Error(
@@ -92,32 +94,47 @@ void InferBatchNormTrain(const Operation& op, Inference& out) {
   out.results.insert(out.results.end(), 4, *op.inputs[1]);
 }
 
-/// The result, from x less its mean.
-Variable Normalize(NetBuilder& b, const Operation& op, const Variable& centered,
-                   const Variable& variance) {
+/// The operands, in the dtype that arithmetic on the first is done in.
+Variables WorkingOperands(NetBuilder& b, const Operation& op) {
+  Variables operands = op.inputs;
+  for (Variable& x : operands) x = CastTo(b, x, common::ComputeType(op.inputs[0].type()));
+  return operands;
+}
+
+/// `results`, in the dtypes that `op` gives.
+Variables AsResultsOf(NetBuilder& b, const Operation& op, Variables results) {
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i] = CastTo(b, results[i], op.outputs[i].type());
+  return results;
+}
+
+/// The result, from the working operands and x less its mean.
+Variable Normalize(NetBuilder& b, const Operation& op, const Variables& in,
+                   const Variable& centered, const Variable& variance) {
   const int channel = ChannelAxis(op);
-  const Variable factor = b.Divide(op.inputs[1], Deviation(b, op, variance));
-  return CastTo(b, b.Add(b.Multiply(centered, factor, channel), op.inputs[2], channel),
-                op.output().type());
+  const Variable factor = b.Divide(in[1], Deviation(b, op, variance));
+  return b.Add(b.Multiply(centered, factor, channel), in[2], channel);
 }
 
 Variables DecomposeBatchNorm(NetBuilder& b, const Operation& op) {
-  const Variable centered = b.Subtract(Widened(b, op.inputs[0]), op.inputs[3], ChannelAxis(op));
-  return {Normalize(b, op, centered, op.inputs[4])};
+  const Variables in = WorkingOperands(b, op);
+  const Variable centered = b.Subtract(in[0], in[3], ChannelAxis(op));
+  return AsResultsOf(b, op, {Normalize(b, op, in, centered, in[4])});
 }
 
 Variables DecomposeBatchNormTrain(NetBuilder& b, const Operation& op) {
-  const Variable x = Widened(b, op.inputs[0]);
+  const Variables in = WorkingOperands(b, op);
   const auto blend = [&](const Variable& old, const Variable& batch) {
     const Variable kept = b.Scale(old, op[kMomentum]);
     return b.Add(kept, b.Scale(batch, 1 - op[kMomentum]));
   };
 
-  const Variable mean = Mean(b, x, BatchAxes(op));
-  const Variable centered = b.Subtract(x, mean, ChannelAxis(op));
+  const Variable mean = Mean(b, in[0], BatchAxes(op));
+  const Variable centered = b.Subtract(in[0], mean, ChannelAxis(op));
   const Variable variance = Mean(b, b.Multiply(centered, centered), BatchAxes(op));
-  return {Normalize(b, op, centered, variance), mean, variance, blend(op.inputs[3], mean),
-          blend(op.inputs[4], variance)};
+  return AsResultsOf(b, op,
+                     {Normalize(b, op, in, centered, variance), mean, variance, blend(in[3], mean),
+                      blend(in[4], variance)});
 }
 
 void InferBatchNormGrad(const Operation& op, Inference& out) {
@@ -130,9 +147,10 @@ void InferBatchNormGrad(const Operation& op, Inference& out) {
 Variables DecomposeBatchNormGrad(NetBuilder& b, const Operation& op) {
   const int channel = ChannelAxis(op);
   const Ints axes = BatchAxes(op);
-  const Variable dy = Widened(b, op.inputs[0]);
-  const Variable centered = b.Subtract(Widened(b, op.inputs[1]), op.inputs[3], channel);
-  const Variable deviation = Deviation(b, op, op.inputs[4]);
+  const Variables in = WorkingOperands(b, op);
+  const Variable& dy = in[0];
+  const Variable centered = b.Subtract(in[1], in[3], channel);
+  const Variable deviation = Deviation(b, op, in[4]);
   const Variable dbias = b.Op("reduce_sum", {dy}, {kDim(axes)});
   const Variable dscale =
       b.Divide(b.Op("reduce_sum", {b.Multiply(dy, centered)}, {kDim(axes)}), deviation);
@@ -141,8 +159,8 @@ Variables DecomposeBatchNormGrad(NetBuilder& b, const Operation& op) {
   const Variable slope = b.Divide(dscale, b.Multiply(deviation, count));
   Variable dx = b.Subtract(dy, b.Divide(dbias, count), channel);
   dx = b.Subtract(dx, b.Multiply(centered, slope, channel));
-  dx = b.Multiply(dx, b.Divide(op.inputs[2], deviation), channel);
-  return {CastTo(b, dx, op.output().type()), dscale, dbias};
+  dx = b.Multiply(dx, b.Divide(in[2], deviation), channel);
+  return AsResultsOf(b, op, {dx, dscale, dbias});
 }
 
 bool IsLayerNorm(const Operation& op) { return op.op_type() == "layer_norm"; }

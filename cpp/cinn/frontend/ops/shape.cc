@@ -136,13 +136,14 @@ Index BroadcastSource(const Element& e) {
 }
 
 Shape ReverseShape(const Operation& op, const Shape& input, Inference& /*out*/) {
-  NormalizeAxes(op[kAxisList], std::ssize(input));
+  for (const int64_t axis : op[kAxisList]) NormalizeAxis(axis, std::ssize(input));
   return input;
 }
 
 Index ReverseSource(const Element& e) {
   Index at = e.index;
-  for (const int64_t d : NormalizeAxes(e.op[kAxisList], std::ssize(at))) {
+  for (const int64_t axis : e.op[kAxisList]) {
+    const int64_t d = NormalizeAxis(axis, std::ssize(at));
     at[d] = e.op.output().shape()[d] - 1 - at[d];
   }
   return at;
