@@ -158,6 +158,16 @@ def test_heads_are_split_and_joined_in_place(rng):
     assert len(expect(function, [x, w], product(heads, swapped(heads))).kernels) == 2
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_transposed_operand_has_rows_that_only_padding_reads(rng, dtype):
+    x, y = whole(rng, [3, 40], dtype), whole(rng, [3, 40], dtype)
+
+    def function(b, x, y):
+        return b.pad(b.matmul(x, y, transpose_y=True), [(0, 0), (1, 1)])
+
+    expect(function, [x, y], np.pad(product(x, y.T), [(0, 0), (1, 1)]))
+
+
 def test_what_is_no_epilogue_gets_a_kernel_of_its_own(rng):
     x, y = whole(rng, [30, 20]), whole(rng, [20, 40])
 

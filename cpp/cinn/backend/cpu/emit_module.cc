@@ -122,7 +122,8 @@ class PhaseEmitter {
       const Dim position =
           Dim::Of(block.row) + (block.rows == loop.count ? i : ir::Min(i, block.rows - 1));
       Rewrite(std::span(&row, 1), {{block.row, position.expr()}});
-      rows.push_back(values_.Evaluate(row));
+      // A row whose guard is false is a scalar.
+      rows.push_back(out_.Splat(values_.Evaluate(row), loop.count));
     }
     Transpose(out_, rows);
     Address address = values_.AddressOf(block.buffer, block.offset);
