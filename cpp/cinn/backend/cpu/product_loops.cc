@@ -217,6 +217,9 @@ class ProductBuilder {
     ForEachRun(depth, depth_, locals_, block, [&](const cpu::Run& run, Block& body) {
       Rewrite(elements, run.others);
       ir::For step = OverLanes();
+      for (int ahead = 0; s_.prefetches && ahead < columns; ahead += 64 / type_.bytes())
+        step.body.emplace_back(
+            ir::Prefetch{RhsVector(run.position + s_.depth_block, panel, column + ahead)});
       for (size_t i = 0; i < sums.size(); ++i) {
         const Expr vector = RhsVector(run.position, panel, column + i % vectors * s_.lanes);
         step.body.emplace_back(

@@ -225,6 +225,7 @@ class ProductScheduler {
           ExactQuotient(s_.columns(), s_.lanes) &&
           StrideOf(Dim::Of(rhs.values[0].operand(0)), rhs.columns.innermost()) == Dim(1)) {
         s_.rhs.way = Way::kInPlace;
+        s_.prefetches = streams;
         rhs_copy_ = 0;
       }
     }

@@ -42,6 +42,8 @@ struct ProductSchedule {
   int64_t depth_block = 0;
   /// The depth is shared among so many tasks, which leave partial results.
   Dim chunks = 1;
+  /// The right operand is read in place and once, so a tile fetches the next block's lines.
+  bool prefetches = false;
 
   Dim rows() const { return lhs.plane.rows.size(); }
   Dim depth() const { return lhs.plane.columns.size(); }

@@ -217,11 +217,17 @@ class PhaseScheduler {
     for (size_t i = 0; i < profiles_.size(); ++i) {
       if (profiles_[i].axes == axes) large.push_back(i);
     }
-    if (schedule_.cuts.empty() || large.size() < 2) return;
-    const Cut& next = schedule_.cuts.back();
+    if (schedule_.cuts.empty()) return;
+    // The rows of a column reduction are runs too short for the hardware's prefetcher.
+    const auto down = std::ranges::find_if(schedule_.cuts, [&](const Cut& cut) {
+      return cut.tile == kRowBlock && cut.chunk != cut.tile && Volume(Largest()) > kCachedVolume;
+    });
+    if (large.size() < 2 && down == schedule_.cuts.end()) return;
+    const Cut& next = large.size() < 2 ? *down : schedule_.cuts.back();
     const auto work = [&](size_t i) { return profiles_[i].work; };
     SweepSchedule& busiest =
-        schedule_.sweeps[std::ranges::max(std::span(large).subspan(1), {}, work)];
+        schedule_
+            .sweeps[std::ranges::max(std::span(large).subspan(large.size() > 1 ? 1 : 0), {}, work)];
     for (const size_t i : large) {
       for (const Access& access : profiles_[i].accesses) {
         const std::optional<Dim> stride = StrideOf(access.offset, next.axis);
