@@ -45,6 +45,8 @@ target_compile_features(cinn PUBLIC cxx_std_20)
 target_include_directories(cinn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp>
                                        $<INSTALL_INTERFACE:include>)
 target_link_libraries(cinn PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS} ${CINN_LLVM_LIBRARIES})
+# The disk cache tells builds apart by it.
+target_link_options(cinn INTERFACE LINKER:--build-id)
 
 if(CINN_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
@@ -71,7 +73,7 @@ if(CINN_BUILD_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB CINN_TESTS CONFIGURE_DEPENDS tests/cpp/*.cc)
   add_executable(cinn_tests ${CINN_TESTS})
-  target_link_libraries(cinn_tests PRIVATE cinn GTest::gtest_main)
+  target_link_libraries(cinn_tests PRIVATE cinn GTest::gtest)
   if(CINN_CUDA_DIR)
     # They run with the build folder of tests/emulator on LD_LIBRARY_PATH.
     file(GLOB CINN_GPU_TESTS CONFIGURE_DEPENDS tests/cpp/cuda/*.cc)

@@ -23,16 +23,16 @@ WARM_ALLOCATOR = {
     "MALLOC_TRIM_THRESHOLD_": "8000000000",
     "MALLOC_ARENA_MAX": "1",
 }
-# The first two slow NumPy, and the last would hide cinn's compile time.
-UNSET = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CINN_CACHE_DIR"]
+UNSET = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]  # They slow NumPy.
 FEWEST_CALLS = 3
 
 _prepared: list[engines.Call] = []  # In a worker, the call of the present workload.
 
 
 class Worker(ProcessPoolExecutor):
-    def __init__(self) -> None:
-        os.environ.update(WARM_ALLOCATOR, JAX_PLATFORMS="cpu")
+    def __init__(self, cache_folder: str = "") -> None:
+        """By default cinn has no disk cache, which would hide its compile time."""
+        os.environ.update(WARM_ALLOCATOR, JAX_PLATFORMS="cpu", CINN_CACHE_DIR=cache_folder)
         for name in UNSET:
             os.environ.pop(name, None)
         super().__init__(1, multiprocessing.get_context("spawn"))

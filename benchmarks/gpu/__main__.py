@@ -60,6 +60,7 @@ def show(file: TextIO, text: str) -> None:
 def main() -> int:
     arguments = parse_arguments()
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # Or XLA takes most of the memory.
+    os.environ["CINN_CACHE_DIR"] = ""  # A disk cache would hide the compile time.
     engines = [engine for engine in ENGINES if engine in arguments.engines]
     arguments.output.mkdir(parents=True, exist_ok=True)
     bandwidth = copy_bandwidth()

@@ -5,6 +5,7 @@ import statistics
 import time
 from dataclasses import dataclass, field
 
+import ml_dtypes  # noqa: F401 (it teaches NumPy the name "bfloat16")
 import numpy as np
 import torch
 

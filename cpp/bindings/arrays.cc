@@ -15,19 +15,32 @@ namespace {
 using NumpyApi = py::detail::npy_api;
 
 // These references are never dropped, so they outlive every array.
-std::vector<std::pair<Type, PyObject*>> numpy_dtypes;
+std::vector<std::pair<Type, PyObject*>> numpy_dtypes;  // All but bfloat16.
+py::handle numpy_bfloat16;
 py::handle numpy_scalar_class;
 py::handle numpy_asarray;
+
+/// ml_dtypes can take a second to import, so only those who use it wait for it.
+py::handle NumpyBfloat16() {
+  if (!numpy_bfloat16) {
+    numpy_bfloat16 =
+        py::dtype::from_args(py::module_::import("ml_dtypes").attr("bfloat16")).release();
+  }
+  return numpy_bfloat16;
+}
 
 std::optional<Type> FindType(py::handle dtype) {
   // Each dtype has a class of its own, but for aliases such as longlong. Comparing those is cheap.
   for (const auto& [type, known] : numpy_dtypes) {
     if (Py_TYPE(known) == Py_TYPE(dtype.ptr())) return type;
   }
+  if (dtype.is(numpy_bfloat16)) return common::BFloat16();
   const py::object native = dtype.attr("newbyteorder")("=");
   for (const auto& [type, known] : numpy_dtypes) {
     if (native.equal(py::handle(known))) return type;
   }
+  if (py::str(native).equal(py::str("bfloat16")) && native.equal(NumpyBfloat16()))
+    return common::BFloat16();
   return {};
 }
 
@@ -38,6 +51,7 @@ Type CheckedType(py::handle dtype) {
 }
 
 PyObject* NumpyDtypeOf(Type type) {
+  if (type.is_bfloat16()) return NumpyBfloat16().ptr();
   return std::ranges::find(numpy_dtypes, type, &std::pair<Type, PyObject*>::first)->second;
 }
 
@@ -90,9 +104,8 @@ void CopyElements(py::handle from, py::handle to) {
 
 void InitArrays() {
   const auto numpy = py::module_::import("numpy");
-  py::module_::import("ml_dtypes");  // Teaches NumPy the name "bfloat16".
   for (const Type type : common::AllDtypes()) {
-    numpy_dtypes.emplace_back(type, py::dtype(type.str()).release().ptr());
+    if (!type.is_bfloat16()) numpy_dtypes.emplace_back(type, py::dtype(type.str()).release().ptr());
   }
   numpy_scalar_class = py::object(numpy.attr("generic")).release();
   numpy_asarray = py::object(numpy.attr("asarray")).release();

@@ -3,7 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from cinn import _core, _dlpack
@@ -31,6 +30,8 @@ def _read_as(subject: str, data: object, dtype: str) -> Array:
     """`data` as a NumPy array. Where `dtype` is bfloat16, uint16 elements are its bits."""
     array = _core.as_array(subject, data)
     if dtype == "bfloat16" and array.dtype == np.uint16:
+        import ml_dtypes  # Slow to import.
+
         array = array.view(ml_dtypes.bfloat16)
     return array
 

@@ -16,6 +16,9 @@ pytest.register_assert_rewrite("support")
 from support import emulator as emulation  # noqa: E402
 from support import programs  # noqa: E402
 
+# The tests and the processes that they start leave the user's disk cache alone.
+os.environ["CINN_CACHE_DIR"] = ""
+
 # Values of CINN_CPU_FEATURES. SSE4.2 has neither fused multiply-add nor float16 conversions.
 CPUS = {"host": "", "avx2": "avx2,fma,f16c", "sse4.2": "sse4.2"}
 # Where a cuda case is slow, a test runs so many of them, or this share of its usual sample.

@@ -47,13 +47,24 @@ def output_of(*scripts, **environment):
 
 def test_importing_loads_no_extra_and_starts_no_thread():
     script = """
-        import os, sys, numpy.typing, ml_dtypes
+        import os, sys, numpy.typing
         before, threads = set(sys.modules), os.listdir("/proc/self/task")
         import cinn
         print(os.listdir("/proc/self/task") == threads)
         print(*{name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
     """
     assert output_of(script) == ["True", "cinn"]
+
+
+def test_a_bfloat16_result_brings_in_ml_dtypes():
+    script = """
+        import numpy as np, cinn
+        b = cinn.frontend.NetBuilder()
+        y = b.cast(b.create_input("float32", [1], "x"), "bfloat16")
+        (got,) = cinn.compile(b.build(), [y])(np.float32([257]))
+        print(got.dtype, got[0])
+    """
+    assert output_of(script) == ["bfloat16", "256"]
 
 
 def test_the_thread_count_comes_from_the_environment_until_it_is_set():

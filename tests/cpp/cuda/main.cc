@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "../../emulator/controls.h"
 
@@ -23,6 +24,7 @@ class FaultCheck : public testing::EmptyTestEventListener {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
+  setenv("CINN_CACHE_DIR", "", 1);  // Leaves the user's disk cache alone.
   void* take_faults = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "emulator_take_faults");
   if (take_faults == nullptr) {
     std::fputs("put the build folder of tests/emulator on LD_LIBRARY_PATH\n", stderr);

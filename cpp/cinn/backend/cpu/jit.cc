@@ -10,8 +10,8 @@
 
 #include <atomic>
 #include <bit>
-#include <unordered_map>
 
+#include "cinn/backend/code_cache.h"
 #include "cinn/common/error.h"
 #include "cinn/common/global_lock.h"
 
@@ -75,17 +75,16 @@ LLVMTargetMachineRef MachineFor(const Processor& processor) {
   return machine.get();
 }
 
-/// Gives each function that `module` defines a name that no other module has.
-std::vector<std::string> RenameFunctions(LLVMModuleRef module) {
-  static std::atomic<int64_t> serial = 0;
-  std::vector<std::string> names;
+/// Numbers the functions that `module` defines, after `prefix`. Gives their count.
+int RenameFunctions(LLVMModuleRef module, const std::string& prefix) {
+  int count = 0;
   for (LLVMValueRef function = LLVMGetFirstFunction(module); function != nullptr;
        function = LLVMGetNextFunction(function)) {
     if (LLVMIsDeclaration(function) != 0) continue;
-    names.push_back(Str("cinn_phase_", serial++));
-    LLVMSetValueName2(function, names.back().data(), names.back().size());
+    const std::string name = Str(prefix, count++);
+    LLVMSetValueName2(function, name.data(), name.size());
   }
-  return names;
+  return count;
 }
 
 /// Hides from instruction selection where an integer vector comes from. It costs no instruction.
@@ -120,8 +119,9 @@ void HideComparedIntegers(LLVMModuleRef module) {
 }
 
 struct ObjectFile {
-  LLVMMemoryBufferRef bytes = nullptr;
-  std::vector<std::string> functions;
+  std::string bytes;
+  std::string prefix;  // Of each function's name, which ends with its number.
+  int function_count;
 };
 
 ObjectFile CompileToObject(const std::string& source, const Processor& processor) {
@@ -135,77 +135,70 @@ ObjectFile CompileToObject(const std::string& source, const Processor& processor
   });
   LLVMSetTarget(module, LLVMOrcLLJITGetTripleString(Linker()));
   LLVMSetDataLayout(module, LLVMOrcLLJITGetDataLayoutStr(Linker()));
-  ObjectFile object{.functions = RenameFunctions(module)};
+  // With the source's hash in it, the prefix cannot also be a run of the source's constants.
+  ObjectFile object{.prefix = Str("cinn_", Digest(source), "_")};
+  object.function_count = RenameFunctions(module, object.prefix);
   const auto options = Own(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
   Check(LLVMRunPasses(module, kPasses, machine, options.get()));
   HideComparedIntegers(module);
+  LLVMMemoryBufferRef buffer = nullptr;
   CheckMessage([&](char** why) {
-    return LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, why, &object.bytes);
+    return LLVMTargetMachineEmitToMemoryBuffer(machine, module, LLVMObjectFile, why, &buffer);
   });
+  const auto owner = Own(buffer, LLVMDisposeMemoryBuffer);
+  object.bytes.assign(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   return object;
 }
 
-struct LoadedModule;
-using Cache = std::unordered_map<std::string, std::weak_ptr<LoadedModule>>;
-
-Cache& LoadedModules() {
-  static auto* cache = new Cache;
-  return *cache;
+/// The linker has one set of names, and an object may be loaded again before its old copy has gone.
+void MakeNamesUnique(ObjectFile& object) {
+  static std::atomic<int64_t> serial = 0;
+  std::string unique = Str("cinn_", serial++);
+  unique.resize(object.prefix.size(), '_');
+  for (size_t at = 0; (at = object.bytes.find(object.prefix, at)) != std::string::npos;)
+    at += unique.copy(&object.bytes[at], unique.size());
+  object.prefix = std::move(unique);
 }
 
-struct LoadedModule {
-  std::string key;
-  LLVMOrcSymbolStringPoolRef names = nullptr;
-  LLVMOrcResourceTrackerRef tracker = nullptr;
-  std::vector<runtime::PhaseFunction> functions;
+void Unload(LLVMOrcResourceTrackerRef tracker) {
+  const auto no_fork = DelayFork();
+  LLVMConsumeError(LLVMOrcResourceTrackerRemove(tracker));
+  LLVMOrcReleaseResourceTracker(tracker);
+  LLVMOrcSymbolStringPoolClearDeadEntries(
+      LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(Linker())));
+}
 
-  void Load(const ObjectFile& object) {
-    names = LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(Linker()));
-    tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(Linker()));
-    Check(LLVMOrcLLJITAddObjectFileWithRT(Linker(), tracker, object.bytes));
-    for (const std::string& name : object.functions) {
-      LLVMOrcExecutorAddress address = 0;
-      Check(LLVMOrcLLJITLookup(Linker(), &address, name.c_str()));
-      functions.push_back(std::bit_cast<runtime::PhaseFunction>(address));
-    }
+MachineCode Load(ObjectFile object) {
+  MakeNamesUnique(object);
+  auto* tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(Linker()));
+  Check(LLVMOrcLLJITAddObjectFileWithRT(
+      Linker(), tracker,
+      LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes.data(), object.bytes.size(), "")));
+  auto functions = std::make_unique<std::vector<runtime::PhaseFunction>>();
+  for (int i = 0; i < object.function_count; ++i) {
+    LLVMOrcExecutorAddress address = 0;
+    Check(LLVMOrcLLJITLookup(Linker(), &address, Str(object.prefix, i).c_str()));
+    functions->push_back(std::bit_cast<runtime::PhaseFunction>(address));
   }
-
-  ~LoadedModule() {
-    if (tracker == nullptr) return;
-    {
-      const auto no_fork = DelayFork();
-      LLVMConsumeError(LLVMOrcResourceTrackerRemove(tracker));
-      LLVMOrcReleaseResourceTracker(tracker);
-      LLVMOrcSymbolStringPoolClearDeadEntries(names);
-    }
-    const auto lock = Lock(GlobalLock::kCodeCache);
-    const auto entry = LoadedModules().find(key);
-    if (entry != LoadedModules().end() && entry->second.expired()) LoadedModules().erase(entry);
-  }
-};
-
-std::shared_ptr<LoadedModule> FindLoaded(const std::string& key) {
-  const auto lock = Lock(GlobalLock::kCodeCache);
-  const auto entry = LoadedModules().find(key);
-  return entry == LoadedModules().end() ? nullptr : entry->second.lock();
+  return {functions.release(), [tracker](const auto* unused) {
+            delete unused;
+            Unload(tracker);
+          }};
 }
 
 }  // namespace
 
 MachineCode CompileModule(const std::string& source, const Processor& processor) {
-  const std::string key = Str(processor.features, "\n", source);
-  std::shared_ptr<LoadedModule> module = FindLoaded(key);
-  if (module == nullptr) {
-    module = std::make_shared<LoadedModule>();
-    module->key = key;
-    {
-      const auto no_fork = DelayFork();
-      module->Load(CompileToObject(source, processor));
-    }
-    const auto lock = Lock(GlobalLock::kCodeCache);
-    LoadedModules()[key] = module;
-  }
-  return {module, &module->functions};
+  const auto compile = [&]() -> Artifacts {
+    auto [bytes, prefix, function_count] = CompileToObject(source, processor);
+    return {std::move(bytes), std::move(prefix), Str(function_count)};
+  };
+  const auto load = [](Artifacts parts) {
+    return Load({std::move(parts.at(0)), std::move(parts.at(1)), std::stoi(parts.at(2))});
+  };
+  return std::static_pointer_cast<MachineCode::element_type>(
+      FindOrCompile({reinterpret_cast<const void*>(LLVMContextCreate),
+                     Str(processor.features, "\n", source), compile, load}));
 }
 
 }  // namespace cinn::backend::cpu

@@ -3,11 +3,10 @@
 #include <array>
 #include <charconv>
 #include <sstream>
-#include <unordered_map>
 
+#include "cinn/backend/code_cache.h"
 #include "cinn/backend/cuda/nvrtc_library.h"
 #include "cinn/common/error.h"
-#include "cinn/common/global_lock.h"
 #include "cinn/runtime/cuda/module.h"
 
 namespace cinn::backend::cuda {
@@ -18,9 +17,7 @@ struct Output {
   std::string log;
 };
 
-Output RunNvrtc(const std::string& source, const Architecture& architecture) {
-  const Nvrtc& nvrtc = TheNvrtc();
-  const auto no_fork = DelayFork();
+Output RunNvrtc(const Nvrtc& nvrtc, const std::string& source, const Architecture& architecture) {
   Output output;
   const auto check = [&](int result) {
     if (result == kNvrtcSuccess) return;
@@ -79,47 +76,29 @@ std::map<std::string, Resources> ParseReport(const std::string& log) {
   return resources;
 }
 
-struct Compiled;
-using Cache = std::unordered_map<std::string, std::weak_ptr<Compiled>>;
-
-Cache& LiveModules() {
-  static auto* cache = new Cache;
-  return *cache;
-}
-
 struct Compiled {
-  Compiled(std::string key, Output output, int architecture)
-      : key(std::move(key)),
-        module(std::move(output.cubin), architecture),
-        resources(ParseReport(output.log)) {}
+  Compiled(Output output, int architecture)
+      : module(std::move(output.cubin), architecture), resources(ParseReport(output.log)) {}
 
-  ~Compiled() {
-    const auto lock = Lock(GlobalLock::kCodeCache);
-    const auto entry = LiveModules().find(key);
-    if (entry != LiveModules().end() && entry->second.expired()) LiveModules().erase(entry);
-  }
-
-  std::string key;
   runtime::cuda::Module module;
   std::map<std::string, Resources> resources;
 };
 
-std::shared_ptr<Compiled> FindLive(const std::string& key) {
-  const auto lock = Lock(GlobalLock::kCodeCache);
-  const auto entry = LiveModules().find(key);
-  return entry == LiveModules().end() ? nullptr : entry->second.lock();
-}
-
 }  // namespace
 
 MachineCode CompileModule(const std::string& source, const Architecture& architecture) {
-  const std::string key = Str(architecture.number, "\n", source);
-  std::shared_ptr<Compiled> compiled = FindLive(key);
-  if (compiled == nullptr) {
-    compiled = std::make_shared<Compiled>(key, RunNvrtc(source, architecture), architecture.number);
-    const auto lock = Lock(GlobalLock::kCodeCache);
-    LiveModules()[key] = compiled;
-  }
+  const Nvrtc& nvrtc = TheNvrtc();
+  const auto compile = [&]() -> Artifacts {
+    auto [cubin, log] = RunNvrtc(nvrtc, source, architecture);
+    return {std::move(cubin), std::move(log)};
+  };
+  const auto load = [&](Artifacts parts) {
+    return std::make_shared<Compiled>(Output{std::move(parts.at(0)), std::move(parts.at(1))},
+                                      architecture.number);
+  };
+  const auto compiled = std::static_pointer_cast<const Compiled>(
+      FindOrCompile({reinterpret_cast<const void*>(nvrtc.CompileProgram),
+                     Str("sm_", architecture.number, "\n", source), compile, load}));
   return {{compiled, &compiled->module}, compiled->resources};
 }
 
