@@ -25,7 +25,7 @@ export PYTHONPATH := $(CURDIR)/python
 PACKAGES := g++ cmake ninja-build ccache llvm-dev zlib1g-dev libzstd-dev libgtest-dev \
             python3-dev python3-venv
 # The checkers are pinned: a new release formats differently or finds new things.
-TOOLS := "pybind11>=3.0" "numpy>=1.26" "ml_dtypes>=0.4" "pytest>=8.4" pytest-xdist mpmath scikit-learn \
+TOOLS := "pybind11>=3.0" "numpy>=2.1" "ml_dtypes>=0.4" "pytest>=8.4" pytest-xdist mpmath scikit-learn \
          "nvidia-cuda-nvrtc==13.0.*" "nvidia-cuda-runtime==13.0.*" cuda-pathfinder \
          "ruff==0.17.*" "mypy==2.5.*" "clang-format==23.*" "clang-tidy==23.*"
 CPP_FILES = $(shell find cpp tests $(wildcard examples) -name '*.cc' -o -name '*.h')

@@ -1,11 +1,21 @@
 """The exceptions. Each is a `cinn.Error` and also the built-in that a Python user expects."""
 
-import inspect
-import os
+import sys
+from types import FrameType
 from typing import TypeVar
 
-_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+import numpy as np
+
+_LIBRARIES = ("cinn", "numpy", "scipy")
 _T = TypeVar("_T")
+
+
+def user_frame() -> FrameType | None:
+    """The nearest caller outside cinn and the libraries that pass calls on to it."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
+        frame = frame.f_back
+    return frame
 
 
 class Error(Exception):
@@ -17,10 +27,8 @@ class Error(Exception):
 class _LocatedError(Error):
     @classmethod
     def here(cls, message: str) -> Error:
-        """The error, with the line of the nearest caller outside this package."""
-        frame = inspect.currentframe()
-        while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
-            frame = frame.f_back
+        """The error, with the user's line."""
+        frame = user_frame()
         if frame is None:
             return cls(message)
         return cls(f"{message} (at {frame.f_code.co_filename}:{frame.f_lineno})")
@@ -38,8 +46,12 @@ class CinnIndexError(_LocatedError, IndexError):
     """An index out of range."""
 
 
-class CinnAxisError(CinnValueError, CinnIndexError):
+class CinnAxisError(CinnValueError, CinnIndexError, np.exceptions.AxisError):
     """An axis out of range. As in NumPy, it is both built-ins."""
+
+
+class CinnOverflowError(_LocatedError, OverflowError):
+    """A Python integer that does not fit the dtype of the array beside it."""
 
 
 class CinnZeroDivisionError(_LocatedError, ZeroDivisionError):
@@ -48,6 +60,10 @@ class CinnZeroDivisionError(_LocatedError, ZeroDivisionError):
 
 class CinnNotImplementedError(_LocatedError, NotImplementedError):
     """Something that makes sense, and that cinn cannot do."""
+
+
+class CinnTraceError(CinnTypeError, CinnNotImplementedError):
+    """NumPy code that `cinn.jit` cannot trace."""
 
 
 class CinnMemoryError(_LocatedError, MemoryError):

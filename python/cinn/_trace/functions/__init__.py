@@ -1,0 +1,20 @@
+"""NumPy's functions on traced arrays, a family in each module. Importing one enters it in the table."""
+
+from cinn._trace.functions import (  # noqa: F401
+    attributes,
+    calculus,
+    choosing,
+    creation,
+    einsum,
+    indexing,
+    joining,
+    linalg,
+    namespace,
+    ordering,
+    products,
+    reductions,
+    solvers,
+    statistics,
+    ufunc_calls,
+    views,
+)

@@ -1,0 +1,138 @@
+"""`np.einsum`, as contractions of two operands at a time, the smallest result first."""
+
+import itertools
+import math
+import string
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cinn._trace.array import TracedArray
+from cinn._trace.dtypes import as_dtype, promoted, widened
+from cinn._trace.functions.products import contracted
+from cinn._trace.functions.reductions import total
+from cinn._trace.functions.views import diagonal, view_or_copy
+from cinn._trace.implements import Gives, implements, store
+from cinn._trace.lengths import common_length
+from cinn._trace.operands import as_traced
+from cinn._trace.primitives import cast, copied, reshaped, transposed
+
+_TYPICAL_DYNAMIC_LENGTH = 256
+
+
+class _Term(NamedTuple):
+    array: TracedArray
+    # Letters, and for the axes of an ellipsis -1, -2, ... from the right.
+    labels: list[Hashable]
+
+
+def _as_subscripts(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
+    """The other way to call einsum has a list of numbers after each operand."""
+    if isinstance(arguments[0], str):
+        return arguments[0].replace(" ", ""), arguments[1:]
+
+    def spelled(numbers: list[Any]) -> str:
+        letters = string.ascii_uppercase + string.ascii_lowercase
+        return "".join("..." if n is Ellipsis else letters[n] for n in numbers)
+
+    paired = arguments[: len(arguments) // 2 * 2]
+    result = "->" + spelled(arguments[-1]) if len(arguments) % 2 else ""
+    return ",".join(map(spelled, paired[1::2])) + result, paired[::2]
+
+
+def _labels(subscripts: str, rank: int) -> list[Hashable]:
+    before, ellipsis, after = subscripts.partition("...")
+    spare = rank - len(before + after)
+    if set(before + after) - set(string.ascii_letters) or spare < 0 or (spare and not ellipsis):
+        raise ValueError(f"expected letters for {rank} axes, got {subscripts!r}")
+    return [*before, *range(-spare, 0), *after]
+
+
+def _result_labels(subscripts: str, terms: list[_Term]) -> list[Hashable]:
+    every = [label for term in terms for label in term.labels]
+    spare = len({label for label in every if isinstance(label, int)})
+    _, arrow, given = subscripts.partition("->")
+    if not arrow:
+        given = "..." + "".join(
+            sorted(k for k in every if isinstance(k, str) and every.count(k) == 1)
+        )
+    labels = _labels(given, len(given.replace("...", "")) + spare)
+    if len(set(labels)) != len(labels) or not set(labels) <= set(every):
+        raise ValueError(f"expected distinct letters of the operands after ->, got {given!r}")
+    return labels
+
+
+def _without_repeats(term: _Term) -> _Term:
+    x, labels = term
+    while repeated := [k for k in labels if labels.count(k) > 1]:
+        axes = [d for d, label in enumerate(labels) if label == repeated[0]][:2]
+        if common_length(x.dims[d] for d in axes) is None:
+            raise ValueError(f"expected one length for {repeated[0]!r}, got {x.dims}")
+        x = diagonal(x, 0, *axes)
+        labels = [*(k for d, k in enumerate(labels) if d not in axes), repeated[0]]
+    return _Term(x, labels)
+
+
+def _without_ones(term: _Term) -> _Term:
+    """An axis of length 1 stretches, which is the same as not having it."""
+    kept = [d for d, n in enumerate(term.array.dims) if n != 1]
+    shape = tuple(term.array.dims[d] for d in kept)
+    return _Term(reshaped(term.array, shape), [term.labels[d] for d in kept])
+
+
+def _summed_to(term: _Term, needed: set[Hashable]) -> _Term:
+    axes = tuple(d for d, label in enumerate(term.labels) if label not in needed)
+    x = total(term.array, axes, widened(term.array.dtype)) if axes else term.array
+    return _Term(x, [label for label in term.labels if label in needed])
+
+
+def _product_of(terms: list[_Term], result: list[Hashable]) -> _Term:
+    lengths = {k: n for x, labels in terms for k, n in zip(labels, x.dims, strict=True)}
+
+    def kept(pair: tuple[int, int]) -> list[Hashable]:
+        others = [k for i, term in enumerate(terms) if i not in pair for k in term.labels]
+        own = {label for i in pair for label in terms[i].labels}
+        return [label for label in dict.fromkeys(result + others) if label in own]
+
+    def size(pair: tuple[int, int]) -> int:
+        sizes = map(lengths.get, kept(pair))
+        return math.prod(n if isinstance(n, int) else _TYPICAL_DYNAMIC_LENGTH for n in sizes)
+
+    while len(terms) > 1:
+        i, j = min(itertools.combinations(range(len(terms)), 2), key=size)
+        labels = kept((i, j))
+        x, y = (_summed_to(terms[a], {*labels, *terms[b].labels}) for a, b in ((i, j), (j, i)))
+        left, right = (cast(z.array, promoted(x.array, y.array)) for z in (x, y))
+        merged = _Term(contracted(left, x.labels, right, y.labels, labels), labels)
+        terms = [*(term for k, term in enumerate(terms) if k not in (i, j)), merged]
+    return _summed_to(terms[0], set(result))
+
+
+@implements(np.einsum, gives=Gives.ITS_OWN)
+def einsum(
+    *arguments: Any,
+    out: object = None,
+    dtype: Any = None,
+    order: str = "K",
+    casting: str = "safe",
+    optimize: object = False,
+) -> TracedArray:
+    subscripts, operands = _as_subscripts(arguments)
+    arrays = list(map(as_traced, operands))
+    parts = subscripts.partition("->")[0].split(",")
+    if len(parts) != len(arrays):
+        raise ValueError(f"expected {len(parts)} operands for {subscripts!r}, got {len(arrays)}")
+    dtype = as_dtype(dtype, promoted(*arrays))
+    terms = [_Term(cast(x, dtype), _labels(s, x.ndim)) for x, s in zip(arrays, parts, strict=True)]
+    result = _result_labels(subscripts, terms)
+
+    x, labels = _product_of([_without_ones(_without_repeats(term)) for term in terms], result)
+    shape = tuple(x.dims[labels.index(k)] if k in labels else 1 for k in result)
+    x = cast(
+        reshaped(transposed(x, [labels.index(k) for k in result if k in labels]), shape), dtype
+    )
+    if out is not None:
+        return store(x, out)
+    only_rearranges = len(terms) == 1 and set(terms[0].labels) == set(result) and x.ndim > 0
+    return view_or_copy(arrays[0], x) if only_rearranges else copied(x, scalar=True)

@@ -1,0 +1,220 @@
+"""`x[key]`, `x[key] = value` and `ufunc.at`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cinn._trace import refusals
+from cinn._trace.array import Operand, TracedArray
+from cinn._trace.dtypes import INT64, promoted
+from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
+from cinn._trace.functions.views import moveaxis, reshaped_view, view
+from cinn._trace.implements import Gives, as_destination, implements
+from cinn._trace.lengths import Length, Shape, broadcast_shape, product, replaced
+from cinn._trace.operands import as_traced, flattened
+from cinn._trace.primitives import (
+    cast,
+    copied,
+    emit,
+    filled,
+    length_value,
+    positions,
+    reshaped,
+    select,
+    slice_attributes,
+    stacked,
+    stretchable,
+    stretched,
+    taken,
+)
+from cinn._trace.storage import Layout
+
+
+def checked_position(index: TracedArray, length: Length) -> TracedArray:
+    """`index` counted from the start. If it is out of range, the call raises."""
+    return taken(positions((length,)), index, 0)
+
+
+def _sliced_view(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
+    attributes = slice_attributes(slices.items())
+    # Only the last sliced axis may keep more than one element, and those after it stay whole.
+    last = max(slices)
+    is_dense = slices[last].step in (None, 1) and all(
+        n == 1 for n in emit("slice", x, **attributes).dims[:last]
+    )
+    return view(
+        x,
+        lambda a: emit("slice", a, **attributes),
+        lambda a, new: emit("slice_assign", a, new, **attributes),
+        Layout.CONTIGUOUS if is_dense else Layout.ORDERED,
+    )
+
+
+def _picked_view(x: TracedArray, axis: int, index: TracedArray) -> TracedArray:
+    """A slice of one element, whose position or whose axis's length is known only at run time."""
+    return view(
+        x,
+        lambda a: reshaped(taken(a, index, axis), replaced(a.dims, axis, 1)),
+        lambda a, new: select(
+            positions(a.dims, axis) == checked_position(index, a.dims[axis]), new, a
+        ),
+        Layout.CONTIGUOUS if axis == 0 else Layout.ORDERED,
+    )
+
+
+def _basic_view(x: TracedArray, items: Sequence[Item]) -> TracedArray:
+    """The view that slices, positions and new axes give."""
+    slices = {}
+    for axis, item in enumerate(item for item in items if item is not None):
+        if isinstance(item, slice):
+            if item != WHOLE:
+                slices[axis] = item
+        elif isinstance(item, Pick):
+            if type(item.position) is int and isinstance(x.dims[axis], int):
+                slices[axis] = slice(item.position, item.position + 1 or None)
+            else:
+                x = _picked_view(x, axis, as_traced(item.position))
+    if slices:
+        x = _sliced_view(x, slices)
+    shape: list[Length] = []
+    lengths = iter(x.dims)
+    for item in items:
+        length = 1 if item is None else next(lengths)
+        if not isinstance(item, Pick):
+            shape.append(length)
+    return reshaped_view(x, tuple(shape))
+
+
+class _Selection:
+    """The elements that index arrays name, after the rest of the key has made a view."""
+
+    def __init__(self, x: TracedArray, key: Key) -> None:
+        basic: list[Item] = []
+        indices: dict[int, TracedArray] = {}
+        for item in key.items:
+            for covering, index in self._spelled_out(item):
+                if index is not None:
+                    indices[len(basic)] = index
+                basic.append(covering)
+        self.axes = list(indices)
+        self.view = _basic_view(x, basic)
+        try:
+            self.shape = broadcast_shape(*(index.dims for index in indices.values()))
+        except ValueError as error:
+            raise IndexError(error) from None
+        self.indices = [stretched(index, self.shape) for index in indices.values()]
+        # Where the axes of the indices stand among those of the result.
+        self.place = self.axes[0] if key.is_adjacent else 0
+        self.others = tuple(n for d, n in enumerate(self.view.dims) if d not in indices)
+
+    @staticmethod
+    def _spelled_out(item: Item) -> list[tuple[Item, TracedArray | None]]:
+        """For each axis, the basic item that keeps it, and the index array along it."""
+        if isinstance(item, Pick):
+            return [(WHOLE, as_traced(item.position))]
+        if isinstance(item, Indices):
+            return [(WHOLE, item.array)]
+        if not isinstance(item, Mask):
+            return [(item, None)]
+        if isinstance(item.array, TracedArray):
+            raise refusals.shape_from_data("a selection by a boolean mask")
+        covering = WHOLE if item.array.ndim else None
+        return [(covering, as_traced(index)) for index in np.atleast_1d(item.array).nonzero()]
+
+    def _with(self, *lengths: Length) -> Shape:
+        return (*self.others[: self.place], *lengths, *self.others[self.place :])
+
+    def _gathered_at(self, place: int) -> TracedArray:
+        return moveaxis(self.view, self.axes, range(place, place + len(self.axes)))
+
+    def read(self) -> TracedArray:
+        if len(self.axes) == 1:
+            return taken(self.view, self.indices[0], self.axes[0])
+        rank = len(self.shape)
+        coordinates = stacked([cast(index, INT64) for index in self.indices], rank)
+        picked = emit("gather_nd", self._gathered_at(0), coordinates)
+        return moveaxis(picked, range(rank), range(self.place, self.place + rank))
+
+    def scatter(self, op: str, value: TracedArray) -> None:
+        lengths = [self.view.dims[d] for d in self.axes]
+        offsets = self.indices[0]
+        if len(self.axes) > 1:
+            offsets = filled(0, INT64)
+            for index, length in zip(self.indices, lengths, strict=True):
+                offsets = offsets * length_value(length) + checked_position(index, length)
+        destination = self._gathered_at(self.place)
+        rows = cast(reshaped(destination, self._with(product(lengths))), value.dtype)
+        updates = reshaped(_fitted(value, self._with(*self.shape)), self._with(product(self.shape)))
+        result = emit(op, rows, updates, flattened(offsets), axis=self.place)
+        destination.assign(cast(reshaped(result, destination.dims), destination.dtype))
+
+
+def _fitted(value: TracedArray, shape: Shape) -> TracedArray:
+    """An assigned value broadcasts, and may have more leading axes of length 1."""
+    extra = max(value.ndim - len(shape), 0)
+    if all(n == 1 for n in value.dims[:extra]):
+        value = reshaped(value, value.dims[extra:])
+    return stretched(value, shape)
+
+
+def _assign_by_mask(x: TracedArray, key: Key, value: TracedArray) -> bool:
+    """Assigns if the key has one mask, and all that it selects get the same value."""
+    arrays = [(i, item) for i, item in enumerate(key.items) if isinstance(item, Indices | Mask)]
+    place, mask = arrays[0]
+    after = sum(not isinstance(item, Pick) for item in key.items[place + 1 :])
+    lengths = value.dims[: max(value.ndim - after, 0)]
+    if len(arrays) > 1 or not isinstance(mask, Mask) or any(n != 1 for n in lengths):
+        return False
+    selected = as_traced(mask.array)
+    destination = _basic_view(
+        x, [*key.items[:place], *[WHOLE] * selected.ndim, *key.items[place + 1 :]]
+    )
+    selected = stretchable(reshaped(selected, selected.dims + (1,) * after), destination.dims)
+    value = stretchable(reshaped(value, value.dims[len(lengths) :]), destination.dims)
+    destination.assign(select(selected, value, destination))
+    return True
+
+
+@implements(np.ndarray.__getitem__, gives=Gives.ITS_OWN)
+def getitem(x: TracedArray, index: Any) -> TracedArray:
+    key = parse_key(index, x.dims)
+    if not key.is_basic:
+        return copied(_Selection(x, key).read(), scalar=True)
+    result = _basic_view(x, key.items)
+    if result.view_of is None or not (result.ndim or key.has_ellipsis):
+        return copied(result, scalar=not key.has_ellipsis)
+    result.view_of = result.view_of._replace(indexed=(x, index))
+    return result
+
+
+@implements(np.ndarray.__setitem__, gives=Gives.ITS_OWN)
+def setitem(x: Operand, index: Any, value: Operand) -> None:
+    array = as_destination(x)
+    key = parse_key(index, array.dims)
+    new = as_traced(value, array.dtype)
+    indexed = new.view_of and new.view_of.indexed
+    if indexed and indexed[0] is array and indexed[1] is index:
+        return  # `x[key] += y` has written through its view, and now assigns that to itself.
+    if key.is_basic:
+        destination = _basic_view(array, key.items)
+        destination.assign(_fitted(new, destination.dims))
+    elif not _assign_by_mask(array, key, new):
+        _Selection(array, key).scatter("scatter_assign", new)
+
+
+@implements(np.ufunc.at, gives=Gives.ITS_OWN)
+def at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand = None) -> None:
+    if ufunc not in (np.add, np.subtract):
+        raise refusals.unsupported(f"{ufunc.__name__}.at")
+    array = as_destination(a)
+    key = parse_key(indices, array.dims)
+    value = as_traced(b)
+    if not np.can_cast(dtype := promoted(array, b), array.dtype, "same_kind"):
+        raise refusals.unsupported(f"{ufunc.__name__}.at of {value.dtype} into {array.dtype}")
+    value = cast(value, dtype) if ufunc is np.add else -cast(value, dtype)
+    if key.is_basic:
+        destination = _basic_view(array, key.items)
+        destination += value
+    else:
+        _Selection(array, key).scatter("scatter_add", value)

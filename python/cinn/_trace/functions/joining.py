@@ -1,0 +1,236 @@
+"""Joining, splitting, repeating, rolling and padding."""
+
+import itertools
+import operator
+from typing import Any
+
+import numpy as np
+
+from cinn._trace import refusals
+from cinn._trace.array import Operand, TracedArray
+from cinn._trace.dtypes import as_dtype, promoted
+from cinn._trace.functions.views import with_rank
+from cinn._trace.implements import Gives, Out, implements
+from cinn._trace.lengths import Length, combine, fixed, replaced
+from cinn._trace.operands import along, as_axis, as_shape, as_traced, flattened, holds_traced
+from cinn._trace.primitives import (
+    cast,
+    conformed,
+    emit,
+    joined,
+    length_value,
+    positions,
+    reshaped,
+    sliced,
+    stretched,
+    taken,
+)
+from cinn._trace.sizes import as_size
+
+
+@implements(np.concatenate)
+def concatenate(
+    arrays: list[TracedArray],
+    axis: int | None = 0,
+    out: Out = None,
+    *,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> TracedArray:
+    pieces = list(map(flattened, arrays)) if axis is None else arrays
+    common = as_dtype(dtype, promoted(*pieces))
+    if uncastable := [x.dtype for x in pieces if not np.can_cast(x.dtype, common, casting)]:
+        raise TypeError(f"cannot cast {uncastable[0]} to {common} by the rule {casting!r}")
+    return joined([cast(x, common) for x in pieces], as_axis(axis or 0, pieces[0].ndim))
+
+
+@implements(np.stack)
+def stack(
+    arrays: list[TracedArray],
+    axis: int = 0,
+    out: Out = None,
+    *,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> TracedArray:
+    d = as_axis(axis, arrays[0].ndim + 1)
+    pieces = [reshaped(x, (*x.dims[:d], 1, *x.dims[d:])) for x in arrays]
+    return concatenate(pieces, d, dtype=dtype, casting=casting)
+
+
+def _enter_stacker(function: object, rank: int, axis: int) -> None:
+    @implements(function)
+    def stack_along(
+        tup: list[TracedArray], *, dtype: Any = None, casting: Any = "same_kind"
+    ) -> TracedArray:
+        pieces = [with_rank(x, rank) for x in tup]
+        return concatenate(pieces, min(axis, pieces[0].ndim - 1), dtype=dtype, casting=casting)
+
+
+_enter_stacker(np.hstack, rank=1, axis=1)
+_enter_stacker(np.vstack, rank=2, axis=0)
+_enter_stacker(np.dstack, rank=3, axis=2)
+
+
+@implements(np.column_stack)
+def column_stack(tup: list[TracedArray]) -> TracedArray:
+    return concatenate([flattened(x)[:, None] if x.ndim < 2 else x for x in tup], 1)
+
+
+@implements(np.append)
+def append(arr: TracedArray, values: TracedArray, axis: int | None = None) -> TracedArray:
+    return concatenate([arr, values], axis)
+
+
+def _at(x: TracedArray, axis: int, index: object) -> TracedArray:
+    return x[(slice(None),) * axis + (index,)]
+
+
+@implements(np.array_split, gives=Gives.ITS_OWN)
+def array_split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> list[TracedArray]:
+    d = as_axis(axis, ary.ndim)
+    if np.iterable(indices_or_sections):
+        cuts = list(indices_or_sections)
+    elif (count := operator.index(indices_or_sections)) > 0:
+        each, spare = ary.dims[d] // count, combine("%", ary.dims[d], count)
+        cuts = [as_size(each * i + combine("min", spare, i)) for i in range(1, count)]
+    else:
+        raise ValueError(f"expected one section or more, got {count}")
+    return [_at(ary, d, slice(*ends)) for ends in itertools.pairwise([None, *cuts, None])]
+
+
+@implements(np.split, gives=Gives.ITS_OWN)
+def split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> list[TracedArray]:
+    if np.iterable(indices_or_sections) or (count := operator.index(indices_or_sections)) < 1:
+        return array_split(ary, indices_or_sections, axis)
+    d = as_axis(axis, ary.ndim)
+    if isinstance(length := ary.dims[d], int) and length % count:
+        raise ValueError(f"expected a length that {count} divides, got {length}")
+    parts = ary.reshape(*map(as_size, replaced(ary.dims, d, count, length // count)))
+    return list(unstack(parts, axis=d))
+
+
+def _enter_splitter(function: object, axis: int) -> None:
+    @implements(function, gives=Gives.ITS_OWN)
+    def split_along(ary: TracedArray, indices_or_sections: Any) -> list[TracedArray]:
+        return split(ary, indices_or_sections, 0 if axis == ary.ndim == 1 else axis)
+
+
+_enter_splitter(np.vsplit, 0)
+_enter_splitter(np.hsplit, 1)
+_enter_splitter(np.dsplit, 2)
+
+
+@implements(np.unstack, gives=Gives.ITS_OWN)
+def unstack(x: TracedArray, *, axis: int = 0) -> tuple[TracedArray, ...]:
+    d = as_axis(axis, x.ndim)
+    return tuple(_at(x, d, i) for i in range(fixed(x.dims[d], "np.unstack")))
+
+
+def _repeated(x: TracedArray, axis: int, count: Length, as_whole: bool) -> TracedArray:
+    """Each element `count` times, or the whole axis."""
+    length = x.dims[axis]
+    order = 1 if as_whole else -1
+    single, many = (replaced(x.dims, axis, *(n, length)[::order]) for n in (1, count))
+    return reshaped(stretched(reshaped(x, single), many), replaced(x.dims, axis, length * count))
+
+
+@implements(np.tile, gives=Gives.ARRAY)
+def tile(A: TracedArray, reps: Any) -> TracedArray:
+    counts = as_shape(reps)
+    x = reshaped(A, (1,) * (len(counts) - A.ndim) + A.dims)
+    for axis, count in enumerate(counts, x.ndim - len(counts)):
+        x = x if count == 1 else _repeated(x, axis, count, as_whole=True)
+    return x
+
+
+@implements(np.repeat, np.ndarray.repeat)
+def repeat(a: TracedArray, repeats: Any, axis: int | None = None) -> TracedArray:
+    x, d = along(a, axis)
+    if holds_traced(repeats) and not isinstance(repeats, int):
+        raise refusals.shape_from_data("np.repeat by traced counts")
+    if len(counts := as_shape(repeats)) == 1:
+        return _repeated(x, d, counts[0], as_whole=False)
+    x = conformed(x, replaced(x.dims, d, len(counts)))
+    return taken(x, as_traced(np.arange(len(counts)).repeat(repeats)), d)
+
+
+@implements(np.roll, gives=Gives.ARRAY)
+def roll(a: TracedArray, shift: Any, axis: Any = None) -> TracedArray:
+    if axis is None:
+        return reshaped(roll(flattened(a), shift, 0), a.dims)
+    shifts = list(shift) if np.iterable(shift) and np.ndim(shift) else [shift]
+    axes = [as_axis(d, a.ndim) for d in np.ravel(axis)]
+    if 1 not in (len(shifts), len(axes)) and len(shifts) != len(axes):
+        raise ValueError(f"expected a shift for each of the axes {axes}, got {len(shifts)}")
+    for i in range(max(len(shifts), len(axes))):
+        a = _rolled(a, axes[i % len(axes)], shifts[i % len(shifts)])
+    return a
+
+
+def _rolled(x: TracedArray, axis: int, shift: Any) -> TracedArray:
+    length = x.dims[axis]
+    if length == 0:
+        return x
+    if isinstance(shift, TracedArray):
+        return taken(x, (positions((length,)) - shift) % length_value(length), axis)
+    cut = combine("%", -operator.index(shift), combine("max", length, 1))
+    # By one, each piece is a slice whatever the length is.
+    cut = -shift if abs(shift) <= 1 else cut
+    pieces = [sliced(x, axis, cut, None), sliced(x, axis, None, cut)]
+    return conformed(joined(pieces, axis), x.dims)
+
+
+def _for_each_side(values: Any, rank: int) -> list[list[Any]]:
+    """A (before, after) for each axis, from any of the ways that `np.pad` takes them."""
+
+    def stretch(items: Any, count: int) -> list[Any]:
+        listed = list(items) if is_sequence(items) else [items]
+        if len(listed) not in (1, count):
+            raise ValueError(f"expected one value, a pair, or a pair for each axis, got {values}")
+        return listed * (count // len(listed))
+
+    def is_sequence(item: Any) -> bool:
+        return isinstance(item, list | tuple) or np.ndim(item) > 0
+
+    is_nested = is_sequence(values) and any(map(is_sequence, values))
+    return [stretch(pair, 2) for pair in stretch(values if is_nested else [values], rank)]
+
+
+def _padded_with(x: TracedArray, axis: int, widths: tuple[Length, ...], values: Any) -> TracedArray:
+    if not holds_traced(values) and repr(values[0]) == repr(values[1]):
+        before, after = (replaced((0,) * x.ndim, axis, width) for width in widths)
+        value = np.asarray(values[0]).astype(x.dtype).item()
+        return emit("pad", x, before=before, after=after, value=value)
+    first, last = (
+        stretched(cast(as_traced(value), x.dtype), replaced(x.dims, axis, width))
+        for value, width in zip(values, widths, strict=True)
+    )
+    return joined([first, x, last], axis)
+
+
+@implements(np.pad, gives=Gives.ARRAY)
+def pad(
+    array: TracedArray, pad_width: Any, mode: Any = "constant", *, constant_values: Operand = 0
+) -> TracedArray:
+    widths = list(map(as_shape, _for_each_side(pad_width, array.ndim)))
+    if any(isinstance(n, int) and n < 0 for pair in widths for n in pair):
+        raise ValueError(f"expected widths of 0 or more, got {pad_width}")
+    if mode in ("edge", "reflect", "wrap"):
+        before, after = ([pair[side] for pair in widths] for side in (0, 1))
+        return emit("pad", array, before=before, after=after, mode=mode)
+    if mode not in ("constant", "empty", "symmetric"):
+        raise refusals.unsupported(f"np.pad with the mode {mode!r}")
+    x = array
+    for axis, values in enumerate(_for_each_side(constant_values, array.ndim)):
+        if widths[axis] == (0, 0):
+            continue
+        if mode != "symmetric":
+            x = _padded_with(x, axis, widths[axis], values)
+            continue
+        # That is wrapping round the array and its mirror image.
+        both = joined([x, emit("reverse", x, axis=[axis])], axis)
+        amounts = widths[axis][0], widths[axis][1] - x.dims[axis]
+        before, after = (list(replaced((0,) * x.ndim, axis, n)) for n in amounts)
+        x = emit("pad", both, before=before, after=after, mode="wrap")
+    return x

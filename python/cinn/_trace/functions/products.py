@@ -1,0 +1,124 @@
+"""Products of vectors, matrices and tensors."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cinn._trace.array import TracedArray
+from cinn._trace.dtypes import promoted
+from cinn._trace.implements import Gives, Out, implements
+from cinn._trace.lengths import broadcast_shape, common_length
+from cinn._trace.operands import as_axes, as_axis, flattened
+from cinn._trace.primitives import cast, conformed, emit, reshaped, stacked, stretchable
+
+Labels = Sequence[Hashable]
+
+
+def contracted(
+    x: TracedArray, x_labels: Labels, y: TracedArray, y_labels: Labels, result: Labels
+) -> TracedArray:
+    """Sums products over the labels that `result` lacks, which both operands have.
+
+    Labels of the result broadcast. For 16-bit floats the result is float32.
+    """
+    pairs = [*zip(x_labels, x.dims, strict=True), *zip(y_labels, y.dims, strict=True)]
+    lengths = {}
+    for label, _ in pairs:
+        own = [n for other, n in pairs if other == label and (n != 1 or label not in result)]
+        if (length := common_length(own or [1])) is None:
+            raise ValueError(f"expected shapes that align, got {x.dims} and {y.dims}")
+        lengths[label] = length
+    summed = [label for label in lengths if label not in result]
+    numbers = {label: i for i, label in enumerate(result)} | {k: ~i for i, k in enumerate(summed)}
+    operands = [
+        conformed(z, tuple(1 if n == 1 else lengths[k] for k, n in zip(own, z.dims, strict=True)))
+        for z, own in ((x, x_labels), (y, y_labels))
+    ]
+    left, right = ([numbers[label] for label in own] for own in (x_labels, y_labels))
+    return emit("contract", *operands, lhs_labels=left, rhs_labels=right)
+
+
+def matmul(x: TracedArray, y: TracedArray) -> TracedArray:
+    batch = broadcast_shape(x.dims[:-2], y.dims[:-2])
+    x, y = (stretchable(z, (*batch, *z.dims[-2:])) for z in (x, y))
+    return emit("matmul", x, y)
+
+
+def vecdot(x: TracedArray, y: TracedArray, axis: int = -1) -> TracedArray:
+    def labels(z: TracedArray) -> list[Any]:
+        batch: list[Any] = list(range(1 - z.ndim, 0))
+        batch.insert(as_axis(axis, z.ndim), "summed")
+        return batch
+
+    return contracted(x, labels(x), y, labels(y), range(1 - max(x.ndim, y.ndim), 0))
+
+
+def _of_one_dtype(*arrays: TracedArray) -> list[TracedArray]:
+    dtype = promoted(*arrays)
+    return [cast(x, dtype) for x in arrays]
+
+
+@implements(np.tensordot, np.linalg.tensordot, gives=Gives.ARRAY)
+def tensordot(a: TracedArray, b: TracedArray, axes: Any = 2) -> TracedArray:
+    own, other = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
+    a_axes, b_axes = as_axes(own, a.ndim), as_axes(other, b.ndim)
+    if len(a_axes) != len(b_axes):
+        raise ValueError(f"expected as many axes of each operand, got {a_axes} and {b_axes}")
+    b_labels = [a_axes[b_axes.index(d)] if d in b_axes else a.ndim + d for d in range(b.ndim)]
+    result = [label for label in (*range(a.ndim), *b_labels) if label not in a_axes]
+    a, b = _of_one_dtype(a, b)
+    return cast(contracted(a, range(a.ndim), b, b_labels, result), a.dtype)
+
+
+@implements(np.dot, np.ndarray.dot)
+def dot(a: TracedArray, b: TracedArray, out: Out = None) -> TracedArray:
+    if a.ndim == 0 or b.ndim == 0:
+        return a * b
+    if b.ndim <= 2:
+        return matmul(*_of_one_dtype(a, b))
+    return tensordot(a, b, (-1, -2))
+
+
+@implements(np.inner)
+def inner(a: TracedArray, b: TracedArray) -> TracedArray:
+    return tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
+
+
+@implements(np.vdot)
+def vdot(a: TracedArray, b: TracedArray) -> TracedArray:
+    return dot(flattened(a), flattened(b))
+
+
+@implements(np.linalg.matmul)
+def linalg_matmul(x1: TracedArray, x2: TracedArray) -> TracedArray:
+    return x1 @ x2
+
+
+@implements(np.linalg.vecdot)
+def linalg_vecdot(x1: TracedArray, x2: TracedArray, *, axis: int = -1) -> TracedArray:
+    x1, x2 = _of_one_dtype(x1, x2)
+    return cast(vecdot(x1, x2, axis), x1.dtype)
+
+
+@implements(np.outer, np.linalg.outer)
+def outer(a: TracedArray, b: TracedArray, out: Out = None) -> TracedArray:
+    return flattened(a)[:, None] * flattened(b)
+
+
+@implements(np.kron)
+def kron(a: TracedArray, b: TracedArray) -> TracedArray:
+    rank = max(a.ndim, b.ndim)
+    blocks, block = ((1,) * (rank - x.ndim) + x.dims for x in (a, b))
+    left = reshaped(a, tuple(n for length in blocks for n in (length, 1)))
+    right = reshaped(b, tuple(n for length in block for n in (1, length)))
+    return reshaped(left * right, tuple(m * n for m, n in zip(blocks, block, strict=True)))
+
+
+@implements(np.cross, np.linalg.cross)
+def cross(a: TracedArray, b: TracedArray, *, axis: int = -1) -> TracedArray:
+    if any(x.dims[as_axis(axis, x.ndim)] != 3 for x in (a, b)):
+        raise ValueError(f"expected vectors of length 3, got {a.dims} and {b.dims}")
+    u, v = ([x[(slice(None),) * (axis % x.ndim) + (i,)] for i in range(3)] for x in (a, b))
+    components = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
+    return stacked(components, as_axis(axis, components[0].ndim + 1))

@@ -1,0 +1,140 @@
+"""A call of a ufunc: promotion, `out` and `where`."""
+
+from typing import Any
+
+import numpy as np
+
+from cinn._trace import refusals
+from cinn._trace.array import Dtype, Operand, TracedArray, is_python_number
+from cinn._trace.dtypes import BOOL, as_dtype, is_float, is_integer, limits, stand_in
+from cinn._trace.functions.ufuncs import Loop, loop_of
+from cinn._trace.implements import Gives, as_destination, implements, layout_from, store
+from cinn._trace.lengths import broadcast_shape
+from cinn._trace.operands import as_traced
+from cinn._trace.primitives import cast, copied, emit, filled, reshaped, select, stretched
+from cinn._trace.storage import Layout
+
+_COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
+
+
+def _loop_dtypes(
+    ufunc: np.ufunc, operands: list[Operand], outs: list[Dtype | None], **options: Any
+) -> list[Dtype]:
+    """NumPy itself chooses them, for the operands and then the results."""
+    given = [stand_in(x) for x in operands]
+    all_weak = all(map(is_python_number, given))
+    weak = [type(x) if is_python_number(x) else x for x in given]
+    types = [np.dtype(x) if all_weak or x is bool else x for x in weak]
+    return [as_dtype(dtype) for dtype in ufunc.resolve_dtypes((*types, *outs), **options)]
+
+
+def _compared_exactly(ufunc: np.ufunc, x: Operand, y: Operand) -> TracedArray | None:
+    """A comparison with a Python int is right even if the integers beside it cannot hold it."""
+    number, array = (x, y) if type(x) is int else (y, x)
+    if type(number) is not int or not is_integer(array.dtype):
+        return None
+    lowest, highest = limits(array.dtype)
+    if lowest <= number <= highest:
+        return None
+    side = 1 if number > highest else -1
+    return filled(bool(ufunc(side, 0) if number is x else ufunc(0, side)), BOOL, array.dims)
+
+
+def _power_by(exponent: Operand, dtype: Dtype) -> Loop | None:
+    """NumPy's own rules for an exponent that is a constant."""
+    if isinstance(exponent, TracedArray):
+        return None
+    if is_integer(dtype) and np.any(np.less(exponent, 0)):
+        raise ValueError("Integers to negative integer powers are not allowed.")
+    if is_float(dtype) and np.ndim(exponent) == 0 and exponent in (0.5, -1):
+        return lambda x, _: emit("sqrt" if exponent == 0.5 else "reciprocal", x)
+    return None
+
+
+def _results(
+    ufunc: np.ufunc,
+    inputs: tuple[Operand, ...],
+    outs: list[Dtype | None],
+    options: dict[str, Any],
+    axes: dict[str, Any],
+) -> list[TracedArray]:
+    loop = loop_of(ufunc)
+    operands = [x if is_python_number(x) else as_traced(x) for x in inputs]
+    if ufunc in _COMPARISONS:
+        # A dynamic length is compared as the int64 that it is.
+        operands = [
+            as_traced(x) if isinstance(x, TracedArray) and is_integer(x.dtype) else x
+            for x in operands
+        ]
+        if (answer := _compared_exactly(ufunc, *operands)) is not None:
+            return [answer]
+    dtypes = _loop_dtypes(ufunc, operands, outs, **options)
+    if ufunc is np.power:
+        loop = _power_by(inputs[1], dtypes[0]) or loop
+    results = loop(*map(as_traced, operands, dtypes), **axes)
+    every = results if isinstance(results, tuple) else (results,)
+    return list(map(cast, every, dtypes[ufunc.nin :]))
+
+
+@implements(np.ufunc.__call__, gives=Gives.ITS_OWN)
+def call(
+    ufunc: np.ufunc,
+    *inputs: Operand,
+    out: tuple[object, ...] = (),
+    where: Operand = True,
+    dtype: Any = None,
+    casting: str = "same_kind",
+    signature: Any = None,
+    order: str = "K",
+    subok: bool = True,
+    axis: int | None = None,
+) -> Any:
+    destinations = [None if x is None else as_destination(x) for x in out or [None] * ufunc.nout]
+    options: dict[str, Any] = {"casting": casting}
+    if dtype is not None:
+        signature = (None,) * ufunc.nin + (as_dtype(dtype),) * ufunc.nout
+    if signature is not None:
+        options["signature"] = signature
+    outs = [None if x is None else x.dtype for x in destinations]
+    results = _results(ufunc, inputs, outs, options, {} if axis is None else {"axis": axis})
+    mask = as_mask(where)
+    layout = layout_from((*inputs, where)) if order != "F" else Layout.UNKNOWN
+
+    # A result may be an operand, which an earlier destination overwrites.
+    results = [copied(result, layout, scalar=True) for result in results]
+    for i, (result, destination) in enumerate(zip(results, destinations, strict=True)):
+        if destination is not None:
+            result = cast(result, destination.dtype)
+            if mask is not None:
+                result = select(mask, result, destination)
+            elementwise = ufunc.signature is None
+            results[i] = store(
+                stretched(result, destination.dims) if elementwise else result, destination
+            )
+        elif mask is not None:
+            # Where the mask is false, NumPy leaves whatever the memory held.
+            shape = broadcast_shape(result.dims, mask.dims)
+            results[i] = copied(stretched(result, shape), layout, scalar=True)
+    return results[0] if ufunc.nout == 1 else tuple(results)
+
+
+def apply(ufunc: np.ufunc, *operands: Operand) -> TracedArray:
+    """`ufunc(*operands)`, traced even if no operand is."""
+    result: TracedArray = call(ufunc, *operands)
+    return result
+
+
+def as_mask(where: Operand) -> TracedArray | None:
+    if where is True:
+        return None
+    mask = as_traced(where)
+    if mask.dtype != BOOL:
+        raise TypeError(f"expected a where of bool, got {mask.dtype}")
+    return mask
+
+
+@implements(np.ufunc.outer, gives=Gives.ITS_OWN)
+def outer(ufunc: np.ufunc, a: TracedArray, b: TracedArray, **options: Any) -> Any:
+    if ufunc.signature is not None:
+        raise refusals.unsupported(f"{ufunc.__name__}.outer")
+    return call(ufunc, reshaped(a, a.dims + (1,) * b.ndim), b, **options)

@@ -1,0 +1,130 @@
+"""What each ufunc computes, from operands that have the dtypes of NumPy's loop."""
+
+import math
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from cinn._trace import refusals
+from cinn._trace.array import TracedArray
+from cinn._trace.dtypes import is_float, widened
+from cinn._trace.functions import products
+from cinn._trace.primitives import cast, elementwise, emit, filled, masked, select
+
+Loop: TypeAlias = Callable[..., TracedArray | tuple[TracedArray, ...]]
+
+
+def _op(name: str) -> Callable[..., TracedArray]:
+    return partial(elementwise, name)
+
+
+def _same(x: TracedArray) -> TracedArray:
+    return x
+
+
+def _rounding(name: str) -> Loop:
+    return lambda x: emit(name, x) if is_float(x.dtype) else x
+
+
+def _scaling(factor: float) -> Loop:
+    return lambda x: cast(x, widened(x.dtype)) * factor
+
+
+def _comparison(name: str) -> Loop:
+    def compare(x: TracedArray, y: TracedArray) -> TracedArray:
+        if x.dtype == y.dtype:
+            return elementwise(name, x, y)
+        # No dtype holds both int64 and uint64. A negative one of them is the smaller.
+        signed = x if x.dtype.kind == "i" else y
+        unsigned = np.dtype(np.uint64)
+        by_size = elementwise(name, cast(x, unsigned), cast(y, unsigned))
+        by_sign = elementwise(name, *(filled(z is not signed, unsigned) for z in (x, y)))
+        return select(signed < 0, by_sign, by_size)
+
+    return compare
+
+
+def _ignoring_nan(name: str) -> Loop:
+    def extreme(x: TracedArray, y: TracedArray) -> TracedArray:
+        return select(emit("isnan", y), x, select(emit("isnan", x), y, elementwise(name, x, y)))
+
+    return extreme
+
+
+def _heaviside(x: TracedArray, at_zero: TracedArray) -> TracedArray:
+    return select(x == 0, at_zero, masked(x, emit("isnan", x), 0) + cast(x > 0, x.dtype))
+
+
+def _logaddexp2(x: TracedArray, y: TracedArray) -> TracedArray:
+    x, y = (cast(z, widened(z.dtype)) for z in (x, y))
+    rest = emit("log1p", emit("exp2", -abs(x - y))) * (1 / math.log(2))
+    return select(x == y, x + 1, elementwise("max", x, y) + rest)
+
+
+def _modf(x: TracedArray) -> tuple[TracedArray, TracedArray]:
+    whole = emit("trunc", x)
+    return emit("copysign", masked(x - whole, ~emit("isinf", x), 0), x), whole
+
+
+_SAME_NAME = (
+    "cbrt copysign cos cosh divide exp exp2 expm1 floor_divide fmod hypot isfinite isinf isnan "
+    "left_shift log log10 log1p log2 logaddexp logical_and logical_not logical_or logical_xor "
+    "bitwise_and bitwise_or bitwise_xor negative nextafter right_shift rint sign signbit sin sinh "
+    "sqrt subtract tan tanh"
+)
+
+NUMPY: dict[str, Loop] = {
+    **{name: _op(name) for name in _SAME_NAME.split()},
+    **{f"arc{name}": _op(f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{name: _rounding(name) for name in ("floor", "ceil", "trunc")},
+    "add": _op("elementwise_add"),
+    "multiply": _op("elementwise_mul"),
+    "remainder": _op("mod"),
+    "power": _op("pow"),
+    "float_power": _op("pow"),
+    "arctan2": _op("atan2"),
+    "absolute": _op("abs"),
+    "fabs": _op("abs"),
+    "invert": _op("bitwise_not"),
+    "maximum": _op("max"),
+    "minimum": _op("min"),
+    "fmax": _ignoring_nan("max"),
+    "fmin": _ignoring_nan("min"),
+    "equal": _comparison("equal"),
+    "not_equal": _comparison("not_equal"),
+    "less": _comparison("less_than"),
+    "less_equal": _comparison("less_equal"),
+    "greater": _comparison("greater_than"),
+    "greater_equal": _comparison("greater_equal"),
+    "positive": _same,
+    "conjugate": _same,
+    "square": lambda x: emit("elementwise_mul", x, x),
+    "reciprocal": lambda x: emit("divide", filled(1, x.dtype), x),
+    "deg2rad": _scaling(math.pi / 180),
+    "radians": _scaling(math.pi / 180),
+    "rad2deg": _scaling(180 / math.pi),
+    "degrees": _scaling(180 / math.pi),
+    "bitwise_count": lambda x: emit("popc", emit("abs", x)),
+    "divmod": lambda x, y: (elementwise("floor_divide", x, y), elementwise("mod", x, y)),
+    "modf": _modf,
+    "heaviside": _heaviside,
+    "logaddexp2": _logaddexp2,
+    "matmul": products.matmul,
+    "vecdot": products.vecdot,
+    "matvec": lambda x, y: products.matmul(x, y[..., None])[..., 0],
+    "vecmat": lambda x, y: products.matmul(x[..., None, :], y)[..., 0, :],
+}
+
+SCIPY: dict[str, Loop] = {"erf": _op("erf"), "expit": _op("sigmoid")}
+
+
+def loop_of(ufunc: np.ufunc) -> Loop:
+    """Ufuncs go by name, so that SciPy need not be imported."""
+    name = ufunc.__name__
+    for module, loops in (("numpy", NUMPY), ("scipy.special", SCIPY)):
+        if name in loops and getattr(sys.modules.get(module), name, None) is ufunc:
+            return loops[name]
+    raise refusals.unsupported(f"the ufunc {name}")

@@ -1,0 +1,121 @@
+"""Enters a function in the table, and does for it what all of NumPy's functions do alike."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from functools import cache, partial
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from cinn import _errors
+from cinn._trace import refusals
+from cinn._trace.array import Kind, TracedArray
+from cinn._trace.operands import as_traced
+from cinn._trace.primitives import cast, conformed, copied
+from cinn._trace.storage import Layout
+from cinn._trace.table import TABLE, name_of
+
+Out: TypeAlias = object
+"""Marks the place of `out` among the parameters. The result is stored there for the function."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_signature = cache(inspect.signature)
+_ERRORS = {
+    np.exceptions.AxisError: _errors.CinnAxisError,
+    IndexError: _errors.CinnIndexError,
+    OverflowError: _errors.CinnOverflowError,
+    TypeError: _errors.CinnTypeError,
+    ValueError: _errors.CinnValueError,
+}
+
+
+class Gives(Enum):
+    COPY = auto()  # New arrays, of which a 0-D one is a NumPy scalar.
+    ARRAY = auto()  # New arrays, even if 0-D.
+    ITS_OWN = auto()  # Whatever the function returns: a view, a shape or nothing.
+
+
+def implements(*functions: object, gives: Gives = Gives.COPY) -> Callable[[_Function], _Function]:
+    """The decorated function has NumPy's parameters, and may raise Python's own exceptions.
+
+    A parameter of type `TracedArray`, or a list of them, is converted as by `np.asarray`.
+    """
+
+    def enter(implementation: _Function) -> _Function:
+        for function in functions:
+            TABLE[function] = partial(_call, function, implementation, gives)
+        return implementation
+
+    return enter
+
+
+def _call(
+    function: object, implementation: Callable[..., Any], gives: Gives, /, *args: Any, **kwargs: Any
+) -> Any:
+    signature = _signature(implementation)
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise refusals.unsupported(f"this call of {name_of(function)}: {error}") from None
+    try:
+        layout = layout_from(bound.arguments.values())
+        for name, value in bound.arguments.items():
+            bound.arguments[name] = _converted(value, signature.parameters[name])
+        result = implementation(*bound.args, **bound.kwargs)
+        if (out := bound.arguments.get("out")) is not None and gives is not Gives.ITS_OWN:
+            return store(result, out)
+    except tuple(_ERRORS) as error:
+        subject = args[0] if args and isinstance(args[0], np.ufunc) else function
+        raise _named(error, subject) from error.__cause__
+    if gives is Gives.ITS_OWN:
+        return result
+    new = partial(copied, layout=layout, scalar=gives is Gives.COPY)
+    return new(result) if isinstance(result, TracedArray) else tuple(map(new, result))
+
+
+def _converted(value: Any, parameter: inspect.Parameter) -> Any:
+    if parameter.annotation is TracedArray and parameter.kind is not parameter.VAR_POSITIONAL:
+        return as_traced(value)
+    if parameter.annotation in (TracedArray, list[TracedArray]):
+        return list(map(as_traced, value))
+    return value
+
+
+def _named(error: Exception, function: object) -> Exception:
+    if isinstance(error, _errors.Error):
+        return error
+    ours = next(ours for builtin, ours in _ERRORS.items() if isinstance(error, builtin))
+    return ours.here(f"{name_of(function)}: {error}").with_traceback(error.__traceback__)
+
+
+def layout_from(arguments: Iterable[object]) -> Layout:
+    """NumPy lays out a result as its operands are."""
+
+    def is_ordered(value: object) -> bool:
+        if isinstance(value, TracedArray):
+            return value.ndim < 2 or value.layout >= Layout.ORDERED
+        if isinstance(value, np.ndarray):
+            return value.ndim < 2 or value.flags.c_contiguous
+        return not isinstance(value, list | tuple) or all(map(is_ordered, value))
+
+    return Layout.CONTIGUOUS if all(map(is_ordered, arguments)) else Layout.UNKNOWN
+
+
+def as_destination(out: object) -> TracedArray:
+    if isinstance(out, TracedArray) and out.kind is Kind.ARRAY:
+        return out
+    if isinstance(out, np.ndarray):
+        raise refusals.write_to_plain_array()
+    raise TypeError(f"expected an array to write to, got {out.__class__.__name__}")
+
+
+def store(result: TracedArray, out: object) -> TracedArray:
+    destination = as_destination(out[0] if isinstance(out, tuple) else out)
+    lengths = zip(result.dims, destination.dims, strict=False)
+    if result.ndim != destination.ndim or any(
+        isinstance(a, int) and isinstance(b, int) and a != b for a, b in lengths
+    ):
+        raise ValueError(f"expected an out of shape {result.dims}, got {destination.dims}")
+    destination.assign(conformed(cast(result, destination.dtype), destination.dims))
+    return destination

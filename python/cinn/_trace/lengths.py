@@ -1,0 +1,102 @@
+"""The length of an axis: an int, or a formula over the symbols of dynamic axes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from cinn import _core
+from cinn._trace import refusals
+
+
+@dataclass(frozen=True)
+class Formula:
+    """It is in normal form, so equal formulas are equal lengths. Unequal ones may be too."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __neg__(self) -> "Length":
+        return combine("-", 0, self)
+
+    def __add__(self, other: "Length") -> "Length":
+        return combine("+", self, other)
+
+    def __sub__(self, other: "Length") -> "Length":
+        return combine("-", self, other)
+
+    def __rsub__(self, other: int) -> "Length":
+        return combine("-", other, self)
+
+    def __mul__(self, other: "Length") -> "Length":
+        return combine("*", self, other)
+
+    def __floordiv__(self, other: "Length") -> "Length":
+        return combine("//", self, other)
+
+    def __rfloordiv__(self, other: int) -> "Length":
+        return combine("//", other, self)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+Length: TypeAlias = int | Formula
+Shape: TypeAlias = tuple[Length, ...]
+
+
+def from_native(length: int | str) -> Length:
+    return Formula(length) if isinstance(length, str) else length
+
+
+def to_native(length: Length) -> int | str:
+    return length.text if isinstance(length, Formula) else length
+
+
+def combine(operation: str, a: Length, b: Length) -> Length:
+    return from_native(_core.combine_sizes(operation, to_native(a), to_native(b)))
+
+
+def provably_at_most(a: Length, b: Length) -> bool:
+    return _core.provably_at_most(to_native(a), to_native(b))
+
+
+def product(lengths: Iterable[Length]) -> Length:
+    total: Length = 1
+    for length in lengths:
+        total = total * length
+    return total
+
+
+def fixed(length: Length, use: str) -> int:
+    """`length`, for a use that cannot wait until run time."""
+    if isinstance(length, Formula):
+        raise refusals.needs_fixed_length(use)
+    return length
+
+
+def common_length(lengths: Iterable[Length]) -> Length | None:
+    """The simplest of lengths that must be equal at run time, or None if they cannot be."""
+    distinct = dict.fromkeys(lengths)
+    constants = [length for length in distinct if isinstance(length, int)]
+    if constants:
+        return constants[0] if len(constants) == 1 else None
+    return min(distinct, key=lambda length: len(repr(length)))
+
+
+def broadcast_shape(*shapes: Shape) -> Shape:
+    """NumPy's rule, except that a dynamic length never stretches."""
+    result = []
+    for axis in range(-max(map(len, shapes)), 0):
+        lengths = [shape[axis] for shape in shapes if -axis <= len(shape) and shape[axis] != 1]
+        if (length := common_length(lengths or [1])) is None:
+            listed = " and ".join(map(str, shapes))
+            raise ValueError(f"expected shapes that broadcast together, got {listed}")
+        result.append(length)
+    return tuple(result)
+
+
+def replaced(shape: Shape, axis: int, *lengths: Length) -> Shape:
+    """`shape` with any number of `lengths` in the place of `axis`."""
+    return (*shape[:axis], *lengths, *shape[axis + 1 :])

@@ -1,0 +1,157 @@
+"""The builder's ops on traced arrays. They promote nothing and make no views.
+
+One that has nothing to do may return its operand, so copy a result before you write to it.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from cinn._trace.array import Dtype, Kind, TracedArray
+from cinn._trace.dtypes import INT64
+from cinn._trace.lengths import (
+    Formula,
+    Length,
+    Shape,
+    broadcast_shape,
+    common_length,
+    replaced,
+    to_native,
+)
+from cinn._trace.refusals import active_recording
+from cinn._trace.storage import Layout
+
+_NO_LIMIT = 2**62
+
+
+def emit_all(op: str, *operands: TracedArray, **attributes: Any) -> list[TracedArray]:
+    for name, value in attributes.items():
+        if isinstance(value, tuple | list):
+            attributes[name] = list(map(to_native, value))
+    variables = [operand.variable for operand in operands]
+    results = active_recording().builder.append(op, variables, attributes, "")
+    return list(map(TracedArray, results))
+
+
+def emit(op: str, *operands: TracedArray, **attributes: Any) -> TracedArray:
+    return emit_all(op, *operands, **attributes)[0]
+
+
+def copied(x: TracedArray, layout: Layout = Layout.UNKNOWN, scalar: bool = False) -> TracedArray:
+    """An array that shares nothing with `x`. With `scalar`, a 0-D one is a NumPy scalar."""
+    kind = Kind.SCALAR if scalar and x.ndim == 0 else Kind.ARRAY
+    return TracedArray(x.variable, kind, Layout.CONTIGUOUS if x.ndim < 2 else layout)
+
+
+def filled(value: bool | float, dtype: Dtype, shape: Shape = ()) -> TracedArray:
+    return emit("fill_constant", shape=shape, value=value, dtype=dtype)
+
+
+def length_value(length: Length, dtype: Dtype = INT64) -> TracedArray:
+    if isinstance(length, Formula):
+        return emit("element_count", shape=[length], dtype=dtype)
+    return filled(length, dtype)
+
+
+def positions(shape: Shape, axis: int = 0) -> TracedArray:
+    """Each element's position along `axis`, in an array that stretches to `shape`."""
+    line = replaced((1,) * len(shape), axis, shape[axis])
+    return emit("iota", shape=line, axis=axis, dtype=INT64)
+
+
+def cast(x: TracedArray, dtype: Dtype) -> TracedArray:
+    return x if x.dtype == dtype else emit("cast", x, dtype=dtype)
+
+
+def reshaped(x: TracedArray, shape: Shape) -> TracedArray:
+    return x if x.dims == shape else emit("reshape", x, shape=shape, allow_zero=True)
+
+
+def transposed(x: TracedArray, axes: Sequence[int]) -> TracedArray:
+    return x if list(axes) == sorted(axes) else emit("transpose", x, axis=list(axes))
+
+
+def inverse_permutation(axes: Sequence[int]) -> list[int]:
+    return sorted(range(len(axes)), key=axes.__getitem__)
+
+
+def conformed(x: TracedArray, shape: Shape) -> TracedArray:
+    """`x` with lengths that it must have at run time, but whose formulas may differ."""
+    return x if x.dims == shape else emit("ensure_shape", x, shape=shape)
+
+
+def stretchable(x: TracedArray, shape: Shape) -> TracedArray:
+    """`x` in a form that the builder's ops broadcast to `shape`."""
+    pairs = list(zip(x.dims, shape[len(shape) - x.ndim :], strict=False))
+    if x.ndim > len(shape) or any(p[0] != 1 and common_length(p) is None for p in pairs):
+        raise ValueError(f"expected a shape that broadcasts to {shape}, got {x.dims}")
+    return conformed(x, tuple(1 if own == 1 else wanted for own, wanted in pairs))
+
+
+def stretched(x: TracedArray, shape: Shape) -> TracedArray:
+    x = stretchable(x, shape)
+    if x.dims == shape:
+        return x
+    axes = list(range(len(shape) - x.ndim, len(shape)))
+    return emit("broadcast_to", x, out_shape=shape, broadcast_axes=axes)
+
+
+def elementwise(op: str, *operands: TracedArray) -> TracedArray:
+    if len({x.dims for x in operands if x.dims}) > 1:
+        shape = broadcast_shape(*(x.dims for x in operands))
+        operands = tuple(stretchable(x, shape) for x in operands)
+    return emit(op, *operands)
+
+
+def select(condition: TracedArray, if_true: TracedArray, if_false: TracedArray) -> TracedArray:
+    return elementwise("select", condition, if_true, if_false)
+
+
+def masked(x: TracedArray, kept: TracedArray, other: bool | float) -> TracedArray:
+    return select(kept, x, filled(other, x.dtype))
+
+
+def slice_attributes(slices: Iterable[tuple[int, slice]]) -> dict[str, list[Length]]:
+    """For the ops `slice` and `slice_assign`, from axes and their slices of lengths."""
+
+    def bound(given: Length | None, default: int) -> Length:
+        if isinstance(given, Formula):
+            return given
+        return default if given is None else max(-_NO_LIMIT, min(given, _NO_LIMIT))
+
+    attributes: dict[str, list[Length]] = {"axes": [], "starts": [], "ends": [], "strides": []}
+    for axis, part in slices:
+        backward = part.step is not None and part.step < 0
+        attributes["axes"].append(axis)
+        attributes["starts"].append(bound(part.start, _NO_LIMIT if backward else 0))
+        attributes["ends"].append(bound(part.stop, -_NO_LIMIT if backward else _NO_LIMIT))
+        attributes["strides"].append(bound(part.step, 1))
+    return attributes
+
+
+def sliced(x: TracedArray, axis: int, start: Length | None, stop: Length | None) -> TracedArray:
+    return emit("slice", x, **slice_attributes([(axis, slice(start, stop))]))
+
+
+def joined(pieces: Sequence[TracedArray], axis: int) -> TracedArray:
+    """The pieces, of one dtype, end to end along `axis`."""
+    others = [replaced(piece.dims, axis, 0) for piece in pieces]
+    lengths = [common_length(column) for column in zip(*others, strict=False)]
+    shape = tuple(length for length in lengths if length is not None)
+    if any(piece.ndim != len(shape) for piece in pieces):
+        listed = " and ".join(str(piece.dims) for piece in pieces)
+        raise ValueError(f"expected shapes that differ only along axis {axis}, got {listed}")
+    pieces = [conformed(piece, replaced(shape, axis, piece.dims[axis])) for piece in pieces]
+    return pieces[0] if len(pieces) == 1 else emit("concat", *pieces, axis=axis)
+
+
+def stacked(pieces: Sequence[TracedArray], axis: int) -> TracedArray:
+    return joined([reshaped(x, (*x.dims[:axis], 1, *x.dims[axis:])) for x in pieces], axis)
+
+
+def taken(x: TracedArray, index: TracedArray, axis: int) -> TracedArray:
+    """`np.take`."""
+    if index.ndim != x.ndim or x.ndim == 1:
+        return emit("gather", x, index, axis=axis)
+    # `gather` would read an index of the rank of `x` as take_along_axis does.
+    wider = emit("gather", x, reshaped(index, (1, *index.dims)), axis=axis)
+    return reshaped(wider, replaced(x.dims, axis, *index.dims))

@@ -1,0 +1,28 @@
+"""What the trace that runs on this thread has recorded."""
+
+import threading
+from collections.abc import Hashable
+
+from cinn import _core
+from cinn._errors import Error
+
+
+class Recording:
+    def __init__(self, name: str) -> None:
+        self.builder = _core.Builder(name)
+        self.constants: dict[Hashable, _core.Variable] = {}
+        # Kept, since NumPy or the user's code may catch it and go another way.
+        self.refusal: Error | None = None
+        # Whether a write was seen through a reshape, which only a contiguous array shares.
+        self.layout_matters = False
+
+
+class _Thread(threading.local):
+    recording: Recording | None = None
+
+
+thread = _Thread()
+
+
+def is_tracing() -> bool:
+    return thread.recording is not None

@@ -1,0 +1,27 @@
+"""The table of what can be traced: from a function of NumPy's to the one that records it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from cinn._trace import refusals
+
+# Besides functions, the keys are members of np.ndarray and np.ufunc, such as np.ufunc.reduce.
+TABLE: dict[object, Callable[..., Any]] = {}
+
+_SHAPE_FROM_DATA = {"argwhere", "bincount", "compress", "extract", "flatnonzero", "nonzero"}
+
+
+def name_of(function: Any) -> str:
+    """Such as "np.linalg.norm" or "ndarray.sum"."""
+    if owner := getattr(function, "__objclass__", None):
+        return f"{owner.__name__}.{function.__name__}"
+    module = getattr(function, "__module__", None) or ""
+    return f"{module.replace('numpy', 'np', 1)}.{function.__name__}".lstrip(".")
+
+
+def lookup(function: Any) -> Callable[..., Any]:
+    if function in TABLE:
+        return TABLE[function]
+    if function.__name__ in _SHAPE_FROM_DATA or function.__name__.startswith("unique"):
+        raise refusals.shape_from_data(name_of(function))
+    raise refusals.unsupported(name_of(function))

@@ -1,0 +1,71 @@
+"""One run of a function on traced arrays, from its inputs to its program."""
+
+from collections.abc import Sequence
+from types import TracebackType
+
+import numpy as np
+
+from cinn import _core
+from cinn._errors import CinnTraceError
+from cinn._trace.array import Dtype, Kind, Operand, TracedArray
+from cinn._trace.dtypes import as_dtype
+from cinn._trace.operands import as_traced
+from cinn._trace.recording import Recording, thread
+from cinn._trace.storage import Layout
+
+
+class Trace:
+    """While it is entered, NumPy's calls on its arrays are recorded and not run."""
+
+    def __init__(self, name: str) -> None:
+        self._recording = Recording(name)
+        self._outer: Recording | None = None
+        self._names: set[str] = set()
+
+    def __enter__(self) -> "Trace":
+        self._outer, thread.recording = thread.recording, self._recording
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        thread.recording = self._outer
+        self._recording.constants.clear()
+        # Whoever caught a refusal went a way that real arrays do not, so nothing after it counts.
+        refusal = self._recording.refusal
+        if refusal and isinstance(error, Exception | None) and type(error) is not CinnTraceError:
+            raise refusal from None
+
+    def input(
+        self,
+        name: str,
+        dtype: Dtype,
+        shape: Sequence[int | str],
+        kind: Kind = Kind.ARRAY,
+        contiguous: bool = True,
+    ) -> TracedArray:
+        """The program's next input. A string in `shape` is a symbol."""
+        while name in self._names:
+            name += "_"
+        self._names.add(name)
+        variable = self._recording.builder.create_input(as_dtype(dtype), shape, name)
+        return TracedArray(variable, kind, Layout.CONTIGUOUS if contiguous else Layout.UNKNOWN)
+
+    def output(self, value: Operand) -> tuple[_core.Variable, Kind]:
+        """What a traced array, a plain one or a NumPy scalar holds now."""
+        if isinstance(value, TracedArray):
+            return value.variable, value.kind
+        kind = Kind.SCALAR if isinstance(value, np.generic) else Kind.ARRAY
+        return as_traced(value).variable, kind
+
+    def written(self, argument: TracedArray) -> _core.Variable | None:
+        """What an input holds now, if it was written to."""
+        variable = argument.variable
+        return variable if argument.storage.version else None
+
+    def relies_on_layout(self, argument: TracedArray) -> bool:
+        """Whether the program is right only if this input is contiguous."""
+        return self._recording.layout_matters and argument.layout is Layout.CONTIGUOUS
+
+    def build(self) -> _core.Program:
+        return self._recording.builder.build()
