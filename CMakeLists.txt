@@ -51,7 +51,7 @@ target_link_options(cinn INTERFACE LINKER:--build-id)
 if(CINN_BUILD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  file(GLOB CINN_BINDINGS CONFIGURE_DEPENDS cpp/bindings/*.cc)
+  file(GLOB_RECURSE CINN_BINDINGS CONFIGURE_DEPENDS cpp/bindings/*.cc)
   pybind11_add_module(_core NO_EXTRAS ${CINN_BINDINGS})
   # As one unit: pybind11's headers cost more than any of these files.
   set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

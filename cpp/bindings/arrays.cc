@@ -19,6 +19,7 @@ std::vector<std::pair<Type, PyObject*>> numpy_dtypes;  // All but bfloat16.
 py::handle numpy_bfloat16;
 py::handle numpy_scalar_class;
 py::handle numpy_asarray;
+py::handle numpy_shares_memory;
 
 /// ml_dtypes can take a second to import, so only those who use it wait for it.
 py::handle NumpyBfloat16() {
@@ -82,14 +83,13 @@ py::object AsNumpy(py::handle object) {
     ExpectOnHost(own->device());
     return ToNumpy(*own);
   }
+  if (PyFloat_CheckExact(object.ptr())) return ArrayOfNumber(object);
   if (!ArrayArgument::Accepts(object)) throw Unexpected("an array", object);
   return PassingOnRefusal(object, [&] {
     if (py::hasattr(object, "__dlpack__")) {
       const ForeignArray foreign = ImportDlpack(object);
       ExpectOnHost(foreign.device);
-      return NewArray(foreign.type, foreign.shape,
-                      foreign.byte_strides.empty() ? nullptr : foreign.byte_strides.data(),
-                      foreign.data, foreign.writable, foreign.owner);
+      return ToNumpy(foreign);
     }
     if (py::hasattr(object, "__array__")) return numpy_asarray(object);
     return numpy_asarray(Steal(PyMemoryView_FromObject(object.ptr())));
@@ -109,6 +109,7 @@ void InitArrays() {
   }
   numpy_scalar_class = py::object(numpy.attr("generic")).release();
   numpy_asarray = py::object(numpy.attr("asarray")).release();
+  numpy_shares_memory = py::object(numpy.attr("shares_memory")).release();
 }
 
 std::optional<Type> TypeOfNumpyDtype(py::handle object) {
@@ -119,7 +120,9 @@ std::optional<Type> TypeOfNumpyDtype(py::handle object) {
 }
 
 bool IsNumpyNumber(py::handle object) {
-  return py::isinstance(object, numpy_scalar_class) && FindType(object.attr("dtype"));
+  auto* scalar_class = reinterpret_cast<PyTypeObject*>(numpy_scalar_class.ptr());
+  return PyObject_TypeCheck(object.ptr(), scalar_class) != 0 &&
+         FindType(Steal(NumpyApi::get().PyArray_DescrFromScalar_(object.ptr())));
 }
 
 py::object ToNumpy(const Tensor& tensor) {
@@ -128,6 +131,20 @@ py::object ToNumpy(const Tensor& tensor) {
     delete static_cast<Owner*>(PyCapsule_GetPointer(capsule, nullptr));
   }));
   return NewArray(tensor.type(), tensor.shape(), nullptr, tensor.data(), true, std::move(owner));
+}
+
+py::object ToNumpy(const ForeignArray& foreign) {
+  return NewArray(foreign.type, foreign.shape,
+                  foreign.byte_strides.empty() ? nullptr : foreign.byte_strides.data(),
+                  foreign.data, foreign.writable, foreign.owner);
+}
+
+py::object ArrayOfNumber(py::handle number) {
+  return Steal(NumpyApi::get().PyArray_FromAny_(number.ptr(), nullptr, 0, 0, 0, nullptr));
+}
+
+bool SharesMemory(const py::array& first, const py::array& second) {
+  return numpy_shares_memory(first, second).cast<bool>();
 }
 
 void ExpectWritable(bool writable) {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "bindings/convert.h"
+#include "bindings/dlpack.h"
 #include "cinn/runtime/tensor.h"
 
 namespace cinn::python {
@@ -21,6 +22,15 @@ bool IsNumpyNumber(pybind11::handle object);
 /// An array over the tensor's memory, which it keeps alive.
 pybind11::object ToNumpy(const Tensor& tensor);
 
+/// An array over that memory. If it is on a GPU, NumPy can describe it but must never read it.
+pybind11::object ToNumpy(const ForeignArray& foreign);
+
+/// A 0-D array with a Python float or a NumPy scalar.
+pybind11::object ArrayOfNumber(pybind11::handle number);
+
+/// Whether some byte is in an element of both. It reads no elements.
+bool SharesMemory(const pybind11::array& first, const pybind11::array& second);
+
 /// Runs `action`, which asks `object` for its memory. What the object raises becomes our error.
 template <class Action>
 auto PassingOnRefusal(pybind11::handle object, Action action) {
@@ -35,8 +45,8 @@ auto PassingOnRefusal(pybind11::handle object, Action action) {
 
 void ExpectWritable(bool writable);
 
-/// An array on the host: NumPy's, or an object with DLPack, `__array__` or the buffer protocol. The
-/// tensors that it gives are good for as long as it lives.
+/// An array on the host: NumPy's, an object with DLPack, `__array__` or the buffer protocol, or a
+/// float. The tensors that it gives are good for as long as it lives.
 class ArrayArgument {
  public:
   explicit ArrayArgument(pybind11::handle object);
@@ -44,6 +54,7 @@ class ArrayArgument {
   static bool Accepts(pybind11::handle object);
 
   const pybind11::array& array() const { return array_; }
+  Type type() const { return type_; }
 
   /// The array's own memory where that is contiguous and aligned, and otherwise a copy.
   Tensor Read() const;

@@ -87,6 +87,8 @@ py::tuple OutArrays(const Plan& plan, PyObject* out) {
   return arrays;
 }
 
+}  // namespace
+
 py::tuple RunOnCpu(const Plan& plan, const py::tuple& inputs, const py::tuple& out) {
   std::vector<ArrayArgument> input_arrays;
   std::vector<Tensor> input_tensors;
@@ -119,8 +121,6 @@ py::tuple RunOnCpu(const Plan& plan, const py::tuple& inputs, const py::tuple& o
   }
   return results;
 }
-
-}  // namespace
 
 PyObject* CallExecutable(PyObject* self, PyObject* args, PyObject* keywords) {
   try {

@@ -73,6 +73,14 @@ std::optional<Stream> GpuArgument::ProducerStream() const {
   return Blaming("__cuda_array_interface__", [&] { return ReadStream(stream); });
 }
 
+py::object GpuArgument::Layout() {
+  if (const auto* own = std::get_if<Tensor>(&array_)) return ToNumpy(*own);
+  if (const auto* host = std::get_if<ArrayArgument>(&array_)) return host->array();
+  std::vector<py::object> loans;  // No work is queued.
+  Open(ProducerStream().value_or(nullptr), loans);
+  return ToNumpy(std::get<ForeignArray>(array_));
+}
+
 void GpuArgument::Open(Stream stream, std::vector<py::object>& loans) {
   auto* foreign = std::get_if<ForeignArray>(&array_);
   // On the producer's own stream, our work is in order with its writes and its reuse of memory.

@@ -21,6 +21,9 @@ class GpuArgument {
   /// The stream that the array's library is working on, if it tells.
   std::optional<runtime::Stream> ProducerStream() const;
 
+  /// A NumPy array with its dtype, shape, strides and address. Only one on the host can be read.
+  pybind11::object Layout();
+
   /// Makes the array ready for work on `stream`, and adds to `loans` what must outlive that work.
   void Open(runtime::Stream stream, std::vector<pybind11::object>& loans);
 

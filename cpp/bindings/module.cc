@@ -17,4 +17,5 @@ PYBIND11_MODULE(_core, module) {
   BindFramework(module);
   BindFrontend(module);
   BindCompiler(module);
+  BindJit(module);
 }

@@ -12,5 +12,6 @@ void BindRuntime(pybind11::module_& module);
 void BindFramework(pybind11::module_& module);
 void BindFrontend(pybind11::module_& module);
 void BindCompiler(pybind11::module_& module);
+void BindJit(pybind11::module_& module);
 
 }  // namespace cinn::python

@@ -301,3 +301,38 @@ def default_graph_passes() -> list[str]: ...
 def default_fusion_passes() -> list[str]: ...
 def num_threads() -> int: ...
 def set_num_threads(count: int) -> None: ...
+
+# jit
+
+class Role(_Enum):
+    PLAIN: ClassVar[Role]
+    STATIC: ClassVar[Role]
+    SELF: ClassVar[Role]
+
+class Tag(_Enum):
+    PARAMETER: ClassVar[Tag]
+    KEYWORD: ClassVar[Tag]
+    TUPLE: ClassVar[Tag]
+    LIST: ClassVar[Tag]
+    DICT: ClassVar[Tag]
+    ARRAY: ClassVar[Tag]
+    SCALAR: ClassVar[Tag]
+    NUMBER: ClassVar[Tag]
+    VALUE: ClassVar[Tag]
+    BITS: ClassVar[Tag]
+    IDENTITY: ClassVar[Tag]
+    REFUSED: ClassVar[Tag]
+
+class Dispatcher:
+    def __init__(
+        self,
+        function: Callable[..., object],
+        parameters: object,
+        specialize: Callable[..., object],
+        bind: Callable[..., object],
+        /,
+    ) -> None: ...
+    def __get__(self, instance: object, owner: type | None = None, /) -> Any: ...
+    def _executable_for(
+        self, args: tuple[object, ...], kwargs: dict[str, Any], /
+    ) -> Executable | None: ...

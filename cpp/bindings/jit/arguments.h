@@ -1,0 +1,53 @@
+// The arguments of one call of a jitted function, split into static and run-time values.
+#pragma once
+
+#include <vector>
+
+#include "bindings/arrays.h"
+#include "bindings/jit/tree.h"
+
+namespace cinn::python::jit {
+
+void InitArguments();
+
+enum class Role : uint8_t {
+  kPlain,
+  kStatic,  // Floats and NumPy's scalars are static too.
+  kSelf,    // The object counts by identity, hashable or not.
+};
+
+struct Parameters {
+  std::vector<Role> roles;  // For each named parameter.
+  size_t positional_count;  // The first so many can be given by position.
+  py::dict positions;       // By keyword.
+  Role var_positional;
+  Role var_keyword;
+};
+
+/// A run-time value.
+struct Input {
+  py::object array;  // What the executable is given.
+  /// Its dtype, shape and strides. On a GPU, the elements of this must never be touched.
+  ArrayArgument layout;
+  int device;
+  size_t same_as;  // The position of the input that is traced for it. At first, its own.
+
+  std::span<const int64_t> shape() const {
+    return {layout.array().shape(), static_cast<size_t>(layout.array().ndim())};
+  }
+  bool is_contiguous() const { return (layout.array().flags() & py::array::c_style) != 0; }
+};
+
+/// Keywords are put in the order of the parameters, so all spellings of a call give one tree. A
+/// call that does not fit the parameters gives a tree of its own, and fails when that is traced.
+struct Arguments {
+  Arguments(const Parameters& parameters, PyObject* args, PyObject* keywords);
+
+  bool on_gpu() const;
+
+  Tree tree;
+  std::vector<Input> inputs;
+  size_t hash;  // Of the tree.
+};
+
+}  // namespace cinn::python::jit

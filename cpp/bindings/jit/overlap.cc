@@ -1,0 +1,70 @@
+#include "bindings/jit/overlap.h"
+
+#include <algorithm>
+
+namespace cinn::python::jit {
+namespace {
+
+/// The addresses from an array's first byte to past its last.
+struct Extent {
+  intptr_t begin = 0;
+  intptr_t end = 0;
+};
+
+Extent ExtentOf(const py::array& array) {
+  if (array.size() == 0) return {};
+  const auto start = reinterpret_cast<intptr_t>(array.data());
+  Extent extent{start, start + array.itemsize()};
+  for (py::ssize_t axis = 0; axis < array.ndim(); ++axis) {
+    const intptr_t reach = (array.shape(axis) - 1) * array.strides(axis);
+    (reach < 0 ? extent.begin : extent.end) += reach;
+  }
+  return extent;
+}
+
+/// A read-only view is another one, since a write through it must fail.
+bool AreIdentical(const py::array& first, const py::array& second) {
+  if (first.data() != second.data() || first.ndim() != second.ndim() ||
+      first.writeable() != second.writeable() || !first.dtype().equal(second.dtype())) {
+    return false;
+  }
+  for (py::ssize_t axis = 0; axis < first.ndim(); ++axis) {
+    if (first.shape(axis) != second.shape(axis)) return false;
+    if (first.shape(axis) > 1 && first.strides(axis) != second.strides(axis)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool JoinIdenticalViews(const Specialization& specialization, std::vector<Input>& inputs) {
+  if (specialization.written().empty()) return false;
+  std::vector<Extent> extents;
+  extents.reserve(inputs.size());
+  for (const Input& input : inputs) extents.push_back(ExtentOf(input.layout.array()));
+
+  bool found = false;
+  for (const size_t changed : specialization.written()) {
+    for (size_t other = 0; other < inputs.size(); ++other) {
+      if (extents[changed].end <= extents[other].begin ||
+          extents[other].end <= extents[changed].begin) {
+        continue;
+      }
+      Input& first = inputs[std::min(changed, other)];
+      Input& second = inputs[std::max(changed, other)];
+      if (first.same_as == second.same_as || first.device != second.device) continue;
+      if (AreIdentical(first.layout.array(), second.layout.array())) {
+        first.same_as = second.same_as = std::min(first.same_as, second.same_as);
+        found = true;
+      } else if (SharesMemory(first.layout.array(), second.layout.array())) {
+        const auto& buffers = specialization.plan().buffers;
+        throw ValueError("the function changes the argument ", buffers[changed].name,
+                         ", which shares memory with ", buffers[other].name,
+                         ": pass a copy of one, or pass the whole array and slice it inside");
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace cinn::python::jit

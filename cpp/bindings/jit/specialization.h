@@ -1,0 +1,49 @@
+// What one trace of a jitted function gave: the calls that it serves, and how to run them.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bindings/jit/arguments.h"
+#include "cinn/runtime/plan.h"
+
+namespace cinn::python::jit {
+
+class Specialization {
+ public:
+  /// `traced` is a `cinn._jit.specializer.Specialization`.
+  explicit Specialization(py::handle traced);
+
+  const py::object& executable() const { return executable_; }
+  const runtime::Plan& plan() const { return *plan_; }
+  /// The positions of the inputs that the function changes.
+  const std::vector<size_t>& written() const { return written_; }
+
+  /// Whether it serves the inputs of `arguments`, whose tree is like the one that was traced.
+  bool Fits(const Arguments& arguments) const;
+  py::object Run(const Arguments& arguments) const;
+
+  /// For the garbage collector, as `tp_traverse`.
+  int Traverse(visitproc visit, void* arg) const;
+
+ private:
+  static constexpr int64_t kAnySize = -1;
+
+  struct Pattern {
+    std::vector<int64_t> shape;
+    std::optional<bool> is_contiguous;
+    size_t same_as;
+  };
+
+  /// For `out=`: the final values of changed inputs are the last outputs.
+  py::tuple Destinations(const Arguments& arguments) const;
+
+  py::object executable_;
+  const runtime::Plan* plan_;
+  std::optional<bool> on_gpu_;  // Nothing if the target does not follow the arguments.
+  std::vector<Pattern> patterns_;
+  std::vector<size_t> written_;
+  Tree result_;
+};
+
+}  // namespace cinn::python::jit

@@ -1,0 +1,54 @@
+// The arguments or the result of a jitted function as a flat list: each container, then its items.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "bindings/convert.h"
+
+namespace cinn::python::jit {
+
+/// The comments say what a node's `detail` and `object` are.
+enum class Tag : uint8_t {
+  // Each argument starts with one of these.
+  kParameter,  // Its position, or -1 in *args. Its keyword, if it came with one.
+  kKeyword,    // 0. Its keyword, for **kwargs.
+
+  kTuple,  // The length. The class, which may be a named tuple.
+  kList,   // The length.
+  kDict,   // The length. Keys and values follow in turn.
+
+  // Run-time values. In arguments, the detail stands for the dtype and the rank.
+  kArray,
+  kScalar,  // NumPy's.
+  kNumber,  // Python's.
+
+  // Static values.
+  kValue,     // The hash. The value.
+  kBits,      // The bits of a number, since 0.0 equals -0.0 and NaN equals nothing. The number.
+  kIdentity,  // The address. The object, or in the cache a weak reference to it.
+
+  kRefused,  // 0. The reason, as text.
+};
+
+struct Node {
+  Tag tag;
+  int64_t detail = 0;
+  py::object object;  // May be null.
+};
+
+using Tree = std::vector<Node>;
+
+size_t HashOf(const Tree& tree);
+/// Whether one trace serves both, sizes aside. It may run any Python code.
+bool AreAlike(const Tree& first, const Tree& second);
+
+/// A list of (tag, detail, object).
+py::list TreeToPython(const Tree& tree);
+Tree TreeFromPython(py::handle nodes);
+
+/// The result that `tree` describes. Its run-time values are the first of `outputs`, in order.
+py::object BuildResult(const Tree& tree, const py::tuple& outputs);
+
+}  // namespace cinn::python::jit
