@@ -4,6 +4,7 @@ from cinn import common, decomposition, framework, frontend, ir, runtime
 from cinn._compiler import compile
 from cinn._core import Executable, Report, __version__, set_num_threads
 from cinn._errors import Error
+from cinn._jit import jit
 from cinn.common import *  # noqa: F403
 from cinn.ir import *  # noqa: F403
 
@@ -18,6 +19,7 @@ __all__ = [
     "framework",
     "frontend",
     "ir",
+    "jit",
     "runtime",
     "set_num_threads",
 ]

@@ -14,7 +14,7 @@ def run_examples(page):
     exec("\n".join(examples), {})
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/jit.md"])
 def test_examples_run(page, capsys):
     run_examples(page)
     assert "1 kernel" in capsys.readouterr().out

@@ -1,0 +1,132 @@
+"""The decorator, and the function that it gives."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
+
+from cinn import _core
+from cinn._errors import CinnValueError, unexpected
+from cinn._jit.parameters import Dynamic, Parameters
+from cinn._jit.specializer import Specializer
+from cinn._typing import TargetLike
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
+    """A function that is compiled once for each kind of arguments that it is called with."""
+
+    __name__: str
+    __qualname__: str
+    __wrapped__: Callable[_P, _R]
+
+    def __init__(
+        self, function: Callable[_P, _R], parameters: Parameters, target: _core.Target | None
+    ) -> None:
+        name = getattr(function, "__name__", type(function).__name__)
+        specializer = Specializer(function, name, parameters, target)
+        super().__init__(function, parameters, specializer.specialize, JittedMethod)
+        self.__name__ = self.__qualname__ = name
+        functools.update_wrapper(self, function)
+
+    if TYPE_CHECKING:
+
+        def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
+
+    def compile(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _core.Executable:
+        """The executable that a call with these arguments runs. Nothing is run.
+
+        It takes their arrays and floats in order, and gives the arrays in the result, then the
+        final value of each argument that the function changes.
+        """
+        executable = self._executable_for(args, kwargs)
+        if executable is None:
+            raise CinnValueError.here(
+                f"{self.__name__}: inside a jitted function it is inlined, and has no executable "
+                "of its own: compile or explain the outer function"
+            )
+        return executable
+
+    def explain(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _core.Report:
+        """What the compiler does with a call with these arguments, and why."""
+        return self.compile(*args, **kwargs).explain()
+
+    def __reduce__(self) -> str:
+        return self.__qualname__  # By name, as a function is pickled.
+
+    def __repr__(self) -> str:
+        return f"cinn.jit({self.__wrapped__!r})"
+
+
+class JittedMethod(functools.partial[Any]):
+    """A jitted function with its `self`. Making and calling one runs no Python code."""
+
+    func: JittedFunction[..., Any]
+
+    def compile(self, /, *args: object, **kwargs: object) -> _core.Executable:
+        return self.func.compile(*self.args, *args, **kwargs)
+
+    def explain(self, /, *args: object, **kwargs: object) -> _core.Report:
+        return self.func.explain(*self.args, *args, **kwargs)
+
+    @property
+    def __name__(self) -> str:
+        return self.func.__name__
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, JittedMethod):
+            return NotImplemented
+        return self.func is other.func and self.args[0] is other.args[0]
+
+    def __hash__(self) -> int:
+        return hash((self.func, id(self.args[0])))
+
+
+@overload
+def jit(
+    fn: Callable[_P, _R],
+    *,
+    target: TargetLike | None = None,
+    dynamic: Dynamic | None = None,
+    static_argnames: str | Iterable[str] = (),
+) -> JittedFunction[_P, _R]: ...
+
+
+@overload
+def jit(
+    *,
+    target: TargetLike | None = None,
+    dynamic: Dynamic | None = None,
+    static_argnames: str | Iterable[str] = (),
+) -> Callable[[Callable[_P, _R]], JittedFunction[_P, _R]]: ...
+
+
+def jit(
+    fn: Callable[..., Any] | None = None,
+    *,
+    target: TargetLike | None = None,
+    dynamic: Dynamic | None = None,
+    static_argnames: str | Iterable[str] = (),
+) -> Any:
+    """Compiles a function of NumPy arrays. Use it as `@cinn.jit` or as `@cinn.jit(...)`.
+
+    Arrays and floats are run-time values. Ints, bools, strings and None are static: each new value
+    compiles again. The Python body runs only then, so whatever it captures or draws is fixed.
+
+    Args:
+        fn: The function. Arguments and results may be nested in tuples, lists and dicts.
+        target: "cpu", "cuda" or a `Target`. By default, a call runs where its arrays are.
+        dynamic: The axes whose size may change with no new compile, as in `{"x": {0: "batch"}}`.
+            Axes with one name must have one size.
+        static_argnames: The parameters whose floats and NumPy scalars are static too.
+    """
+    known_target = None if target is None else _core.as_target("jit: target", target)
+
+    def decorate(function: Callable[..., Any]) -> JittedFunction[..., Any]:
+        if not callable(function):
+            raise unexpected("jit", "a function", function)
+        parameters = Parameters(function, static_argnames, dynamic)
+        return JittedFunction(function, parameters, known_target)
+
+    return decorate if fn is None else decorate(fn)
