@@ -1,6 +1,7 @@
 #include "bindings/arrays.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -21,6 +22,9 @@ py::handle numpy_scalar_class;
 py::handle numpy_asarray;
 py::handle numpy_shares_memory;
 
+/// By NumPy's number for a built-in dtype. Aliases, such as longlong, are void.
+std::array<Type, 24> types_by_number;
+
 /// ml_dtypes can take a second to import, so only those who use it wait for it.
 py::handle NumpyBfloat16() {
   if (!numpy_bfloat16) {
@@ -31,9 +35,9 @@ py::handle NumpyBfloat16() {
 }
 
 std::optional<Type> FindType(py::handle dtype) {
-  // Each dtype has a class of its own, but for aliases such as longlong. Comparing those is cheap.
-  for (const auto& [type, known] : numpy_dtypes) {
-    if (Py_TYPE(known) == Py_TYPE(dtype.ptr())) return type;
+  const auto number = static_cast<size_t>(py::reinterpret_borrow<py::dtype>(dtype).num());
+  if (number < types_by_number.size() && !types_by_number[number].is_void()) {
+    return types_by_number[number];
   }
   if (dtype.is(numpy_bfloat16)) return common::BFloat16();
   const py::object native = dtype.attr("newbyteorder")("=");
@@ -105,7 +109,10 @@ void CopyElements(py::handle from, py::handle to) {
 void InitArrays() {
   const auto numpy = py::module_::import("numpy");
   for (const Type type : common::AllDtypes()) {
-    if (!type.is_bfloat16()) numpy_dtypes.emplace_back(type, py::dtype(type.str()).release().ptr());
+    if (type.is_bfloat16()) continue;
+    py::dtype dtype(type.str());
+    types_by_number.at(dtype.num()) = type;
+    numpy_dtypes.emplace_back(type, dtype.release().ptr());
   }
   numpy_scalar_class = py::object(numpy.attr("generic")).release();
   numpy_asarray = py::object(numpy.attr("asarray")).release();

@@ -37,6 +37,7 @@ def twice(x):
 def test_it_looks_like_the_function():
     assert (twice.__name__, twice.__doc__, twice.__module__) == ("twice", "Doubles.", __name__)
     assert str(inspect.signature(twice)) == "(x)"
+    assert type("Owner", (), {"method": twice})().method.__doc__ == "Doubles."
     assert "twice" in repr(twice)
     assert pickle.loads(pickle.dumps(twice)) is twice
 
@@ -81,6 +82,8 @@ def test_trees_that_differ_do_not_share_a_trace():
     other = collections.namedtuple("Pair", ["left", "right"])
     trees = [(X, Y), [X, Y], Pair(X, Y), other(X, Y), ([X], Y), ([X, Y],), {"a": X, "b": Y}]
     trees += [{"b": X, "a": Y}, {1: X}, {True: X}, {1.0: X}, {-1: X}, {-2: X}]
+    trees += [collections.OrderedDict(a=X, b=Y), moved := collections.OrderedDict(a=X, b=Y)]
+    moved.move_to_end("a")
     for tree in trees * 2:
         check(f, tree)
     assert len(f.traces) == len(trees)
@@ -127,7 +130,7 @@ def test_floats_and_numpy_scalars_are_run_time_values():
 def test_static_values_count_by_class_and_value():
     f = counted(lambda x, value: (-x, repr(value)))
     values = [1, True, 0, False, -1, -2, 2**70, "1", b"1", None, ..., np.float32, np.dtype("f4")]
-    values += [Mode.ADD, Mode.SUBTRACT, np.add, abs, range(3), frozenset("a")]
+    values += [Mode.ADD, Mode.SUBTRACT, np.add, abs, range(3), frozenset("a"), slice(1), slice(2)]
     with pytest.warns(UserWarning, match="static"):
         for value in values * 2:
             check(f, X, value)
@@ -245,6 +248,13 @@ def test_an_argument_that_cannot_be_traced_is_named(value, words):
         twice({"a": [Pair(X, value)]})
 
 
+def test_an_array_that_outlived_its_trace_is_refused():
+    kept = []
+    cinn.jit(kept.append)(X)
+    with raises(cinn.Error, "finished trace"):
+        twice(*kept)
+
+
 def test_a_list_that_holds_itself_is_refused():
     endless = []
     endless.append(endless)
@@ -257,7 +267,7 @@ def test_a_list_that_holds_itself_is_refused():
     [Box, lambda x: types.SimpleNamespace(a=[x]), lambda x: lambda: x, lambda x: iter([x])],
 )
 def test_arrays_cannot_leave_in_other_objects(wrap):
-    with raises(TypeError, "cannot return arrays in a"):
+    with raises(TypeError, "cannot return arrays as a part of"):
         cinn.jit(lambda x: wrap(-x))(X)
 
 

@@ -40,6 +40,12 @@ int64_t BitsOf(PyObject* number) {
   return bits;
 }
 
+/// Python hashes a slice only from 3.12 on.
+py::object Hashable(py::handle value) {
+  if (!PySlice_Check(value.ptr())) return Borrow(value);
+  return py::make_tuple(value.attr("start"), value.attr("stop"), value.attr("step"));
+}
+
 /// A list that holds itself raises RecursionError.
 struct Nesting {
   Nesting() {
@@ -62,14 +68,14 @@ class Flattener {
     } else if (PyList_CheckExact(object)) {
       const py::object items = Steal(PyList_AsTuple(object));
       AddItems({Tag::kList, PyTuple_GET_SIZE(items.ptr())}, items.ptr(), role);
-    } else if (PyDict_CheckExact(object)) {
-      AddEntries(Steal(PyDict_Copy(object)), role);
+    } else if (PyDict_CheckExact(object) || PyODict_CheckExact(object)) {
+      AddEntries(py::type::handle_of(object), Steal(PyDict_Copy(object)), role);
     } else {
       try {
         AddLeaf(object, role);
       } catch (const Error& error) {
         // Python raises it, since it knows the path to the leaf.
-        tree_.push_back({Tag::kRefused, 0, py::str(error.what())});
+        tree_.push_back({Tag::kRefused, 0, py::make_tuple(Borrow(object), error.what())});
       }
     }
   }
@@ -85,9 +91,9 @@ class Flattener {
     }
   }
 
-  void AddEntries(const py::dict& entries, Role role) {
+  void AddEntries(py::handle type, const py::dict& entries, Role role) {
     const Nesting nesting;
-    tree_.push_back({Tag::kDict, static_cast<int64_t>(entries.size())});
+    tree_.push_back({Tag::kDict, static_cast<int64_t>(entries.size()), Borrow(type)});
     for (const auto& [key, value] : entries) {
       Add(key.ptr(), Role::kStatic);
       Add(value.ptr(), RoleOfItems(role));
@@ -133,7 +139,7 @@ class Flattener {
   }
 
   static int64_t CheckedHash(PyObject* object) {
-    const Py_hash_t hash = PyObject_Hash(object);
+    const Py_hash_t hash = PyObject_Hash(Hashable(object).ptr());
     if (hash != -1) return hash;
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw py::error_already_set();
     PyErr_Clear();

@@ -15,7 +15,8 @@ bool AreAlike(const Node& first, const Node& second) {
     return Py_TYPE(first.object.ptr()) == Py_TYPE(second.object.ptr());
   };
   switch (first.tag) {
-    case Tag::kTuple: return false;
+    case Tag::kTuple:
+    case Tag::kDict: return false;
     case Tag::kBits: return same_class();
     case Tag::kKeyword:
     case Tag::kValue: return same_class() && first.object.equal(second.object);
@@ -76,7 +77,8 @@ class ResultBuilder {
       const py::object key = Build();
       items[key] = Build();
     }
-    return items;
+    if (node.object.is(py::type::handle_of(items))) return items;
+    return node.object(items);
   }
 
   Tree::const_iterator next_node_;

@@ -17,7 +17,7 @@ enum class Tag : uint8_t {
 
   kTuple,  // The length. The class, which may be a named tuple.
   kList,   // The length.
-  kDict,   // The length. Keys and values follow in turn.
+  kDict,   // The length. The class, which may be OrderedDict. Keys and values follow in turn.
 
   // Run-time values. In arguments, the detail stands for the dtype and the rank.
   kArray,
@@ -29,7 +29,7 @@ enum class Tag : uint8_t {
   kBits,      // The bits of a number, since 0.0 equals -0.0 and NaN equals nothing. The number.
   kIdentity,  // The address. The object, or in the cache a weak reference to it.
 
-  kRefused,  // 0. The reason, as text.
+  kRefused,  // 0. A pair of the value and the reason.
 };
 
 struct Node {

@@ -12,6 +12,7 @@ from cinn._core import Tag
 from cinn._errors import CinnAxisError, CinnTypeError, CinnValueError
 from cinn._jit.parameters import Parameters
 from cinn._trace import Kind, Trace, TracedArray
+from cinn._trace.refusals import escaped
 
 Node: TypeAlias = tuple[Tag, int, Any]
 
@@ -76,7 +77,10 @@ class TracedArguments:
     def _build(self, path: str, axes: Mapping[int, str]) -> Any:
         tag, detail, value = next(self._nodes)
         if tag == Tag.REFUSED:
-            raise CinnTypeError.here(f"{self._name}: the argument {path}: {value}")
+            refused, reason = value
+            if issubclass(type(refused), TracedArray):
+                raise escaped()
+            raise CinnTypeError.here(f"{self._name}: the argument {path}: {reason}")
         if tag == Tag.TUPLE:
             steps = [f".{field}" for field in getattr(value, "_fields", ())]
             steps = steps or [f"[{i}]" for i in range(detail)]
@@ -84,7 +88,7 @@ class TracedArguments:
         elif tag == Tag.LIST:
             value = [self._build(f"{path}[{i}]", axes) for i in range(detail)]
         elif tag == Tag.DICT:
-            value = {}
+            value = value()
             for i in range(detail):
                 key = self._build(f"list({path})[{i}]", {})
                 value[key] = self._build(f"{path}[{key!r}]", axes)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 from cinn import _core
 from cinn._errors import CinnValueError, unexpected
 from cinn._jit.parameters import Dynamic, Parameters
-from cinn._jit.specializer import Specializer
 from cinn._typing import TargetLike
 
 _P = ParamSpec("_P")
@@ -24,6 +23,9 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
     def __init__(
         self, function: Callable[_P, _R], parameters: Parameters, target: _core.Target | None
     ) -> None:
+        # Only now, since the tracer takes longer to import than the rest of the package.
+        from cinn._jit.specializer import Specializer
+
         name = getattr(function, "__name__", type(function).__name__)
         specializer = Specializer(function, name, parameters, target)
         super().__init__(function, parameters, specializer.specialize, JittedMethod)
@@ -33,6 +35,12 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
     if TYPE_CHECKING:
 
         def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
+
+        @overload
+        def __get__(self, instance: None, owner: Any = None, /) -> "JittedFunction[_P, _R]": ...
+        @overload
+        def __get__(self, instance: object, owner: Any = None, /) -> "JittedMethod": ...
+        def __get__(self, instance: object, owner: Any = None, /) -> Any: ...
 
     def compile(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _core.Executable:
         """The executable that a call with these arguments runs. Nothing is run.
@@ -60,7 +68,7 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
 
 
 class JittedMethod(functools.partial[Any]):
-    """A jitted function with its `self`. Making and calling one runs no Python code."""
+    # A jitted function with its `self`. Making and calling one runs no Python code.
 
     func: JittedFunction[..., Any]
 
@@ -73,6 +81,10 @@ class JittedMethod(functools.partial[Any]):
     @property
     def __name__(self) -> str:
         return self.func.__name__
+
+    @property
+    def __doc__(self) -> str | None:  # type: ignore[override]
+        return self.func.__doc__
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, JittedMethod):

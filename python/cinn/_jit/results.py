@@ -1,5 +1,7 @@
 """A traced function's result, as the tree from which the dispatcher builds that of each call."""
 
+from collections import OrderedDict
+
 import numpy as np
 
 from cinn._core import Tag, Variable
@@ -29,13 +31,13 @@ class TracedResult:
             self._add_container((Tag.TUPLE, len(value), real_class), list(value))
         elif type(value) is list:
             self._add_container((Tag.LIST, len(value), None), value)
-        elif type(value) is dict:
+        elif isinstance(value, dict) and real_class in (dict, OrderedDict):
             entries = [part for entry in value.items() for part in entry]
-            self._add_container((Tag.DICT, len(value), None), entries)
+            self._add_container((Tag.DICT, len(value), real_class), entries)
         elif isinstance(value, np.ndarray) or holds_traced_array(value):
             raise CinnTypeError.here(
-                f"{self._name}: cannot return arrays in a {real_class.__name__}: return plain "
-                "ones, in a tuple, named tuple, list or dict"
+                f"{self._name}: cannot return arrays as a part of {real_class.__name__}: return "
+                "plain ones, in a tuple, named tuple, list or dict"
             )
         else:
             self.tree.append((Tag.VALUE, 0, value))
