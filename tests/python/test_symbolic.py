@@ -145,3 +145,25 @@ def test_what_a_shape_must_satisfy_is_checked_at_each_call(function, good, bad, 
     with pytest.raises(ValueError, match="expected"):
         executable(sample(rng, bad))
     expect_same(executable, function, sample(rng, good))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_an_output_that_may_bypass_the_cache_is_right_for_rows_of_any_alignment(dtype, rng):
+    def function(b, x, y):
+        return b.add(*b.meshgrid([x, y]))
+
+    executable = over_symbols(function, ["m"], ["n"], dtype=dtype)
+    assert "streaming if large" in executable.kernels[0].schedule
+    rows = 26_000 // np.dtype(dtype).itemsize
+    for m, n in [(5, 1024), (rows, 1024), (rows, 1025), (rows, 1028), (rows, 1040)]:
+        expect_same(executable, function, sample(rng, m, dtype), sample(rng, n, dtype))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("shape", [(1, 70), (65, 1), (100_003, 70), (300_001, 3)], ids=str)
+@pytest.mark.parametrize("symbols", [["m", "n"], None], ids=["symbolic", "static"])
+def test_column_sums_beside_row_sums_do_not_drift(shape, symbols):
+    executable = over_symbols(lambda b, x: [b.reduce_sum(x, [i]) for i in (0, 1)], symbols or shape)
+    for got, count in zip(executable(np.full(shape, 0.3, "float32")), shape, strict=True):
+        np.testing.assert_allclose(got, 0.3 * count, rtol=1e-6)

@@ -56,48 +56,45 @@ std::optional<Term> TermQuotient(const Term& a, const Term& b) {
   return quotient;
 }
 
-template <class Number, class ValueOfSymbol>
-Number ValueOf(const Dim& dim, const ValueOfSymbol& value_of_symbol);
-
-template <class Number, class ValueOfSymbol>
-Number ValueOfAtom(const Expr& atom, const ValueOfSymbol& value_of_symbol) {
-  const bool is_formula =
-      atom.node_type() >= IrNodeTy::IndexDiv && atom.node_type() <= IrNodeTy::IndexMax;
-  if (!is_formula) return value_of_symbol(atom);
-  const auto a = ValueOf<Number>(Dim::Of(atom.operand(0)), value_of_symbol);
-  const auto b = ValueOf<Number>(Dim::Of(atom.operand(1)), value_of_symbol);
-  if (atom.is(IrNodeTy::IndexMin)) return std::min(a, b);
-  if (atom.is(IrNodeTy::IndexMax)) return std::max(a, b);
+template <class Number>
+Number Apply(IrNodeTy kind, Number a, Number b) {
+  if (kind == IrNodeTy::IndexMin) return std::min(a, b);
+  if (kind == IrNodeTy::IndexMax) return std::max(a, b);
   // A divisor is zero only where the dividend indexes an empty tensor.
   const Number divisor = std::max<Number>(b, 1);
   Number quotient = 0;
   if constexpr (std::integral<Number>) {
+    if (kind == IrNodeTy::Sum) return CheckedAdd(a, b);
+    if (kind == IrNodeTy::Product) return CheckedMultiply(a, b);
     quotient = FloorQuotient(a, divisor);
   } else {
+    if (kind == IrNodeTy::Sum) return a + b;
+    if (kind == IrNodeTy::Product) return a * b;
     quotient = std::floor(a / divisor);
   }
-  return atom.is(IrNodeTy::IndexDiv) ? quotient : a - quotient * divisor;
+  return kind == IrNodeTy::IndexDiv ? quotient : a - quotient * divisor;
+}
+
+// Each call of a program evaluates its sizes, so these allocate nothing.
+template <class Number, class ValueOfSymbol>
+Number ValueOf(const Expr& node, const ValueOfSymbol& value_of_symbol) {
+  if (node.is_constant()) return static_cast<Number>(node.payload());
+  const IrNodeTy kind = node.node_type();
+  if (kind < IrNodeTy::Sum || kind > IrNodeTy::IndexMax) return value_of_symbol(node);
+  auto value = ValueOf<Number>(node.operand(0), value_of_symbol);
+  for (const Expr& operand : std::span(node.operands()).subspan(1))
+    value = Apply(kind, value, ValueOf<Number>(operand, value_of_symbol));
+  return value;
 }
 
 template <class Number, class ValueOfSymbol>
 Number ValueOf(const Dim& dim, const ValueOfSymbol& value_of_symbol) {
-  constexpr bool kExact = std::integral<Number>;
   auto sum = static_cast<Number>(dim.constant());
   for (const Term& term : dim.terms()) {
     auto product = static_cast<Number>(term.coefficient);
-    for (const Expr& atom : term.atoms) {
-      const auto factor = ValueOfAtom<Number>(atom, value_of_symbol);
-      if constexpr (kExact) {
-        product = CheckedMultiply(product, factor);
-      } else {
-        product *= factor;
-      }
-    }
-    if constexpr (kExact) {
-      sum = CheckedAdd(sum, product);
-    } else {
-      sum += product;
-    }
+    for (const Expr& atom : term.atoms)
+      product = Apply(IrNodeTy::Product, product, ValueOf<Number>(atom, value_of_symbol));
+    sum = Apply(IrNodeTy::Sum, sum, product);
   }
   return sum;
 }

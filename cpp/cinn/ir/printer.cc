@@ -150,7 +150,7 @@ class BlockPrinter {
   }
   void operator()(const Store& store) {
     Line(Str("b", store.buffer, "[", store.offset, "] = ", Value(store.value),
-             store.streaming ? "  # streaming" : ""));
+             store.streams.defined() ? Str("  # streaming if ", Value(store.streams)) : ""));
   }
   void operator()(const Update& update) {
     Line(Str("b", update.buffer, "[", update.offset, "] ", SpellingOf(update.combiner), "= ",

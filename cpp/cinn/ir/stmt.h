@@ -36,7 +36,8 @@ struct Store {
   int buffer;
   Expr offset;
   Expr value;
-  bool streaming = false;  // Bypasses the cache. The address is a multiple of 16.
+  /// If this is defined and holds, the address is a multiple of 16 and the cache is bypassed.
+  Expr streams;
 };
 
 /// buffer[offset] = combiner(buffer[offset], value).

@@ -1,5 +1,6 @@
 // Emits the statements of a loop program as LLVM functions.
 #include <algorithm>
+#include <array>
 
 #include "cinn/backend/cpu/evaluator.h"
 #include "cinn/backend/cpu/instructions.h"
@@ -76,8 +77,18 @@ class PhaseEmitter {
 
   void operator()(const ir::Store& store) {
     const Address address = values_.AddressOf(store.buffer, store.offset);
-    EmitStore(out_, address, Result(store.value, address.type, address.lanes), store.streaming);
-    streams_ |= store.streaming;
+    const Value value = Result(store.value, address.type, address.lanes);
+    if (!store.streams.defined()) return EmitStore(out_, address, value);
+    streams_ = true;
+    const std::array labels = {out_.NewName("cached"), out_.NewName("streamed")};
+    const std::string after = out_.NewName("stored");
+    out_.Line("br ", values_.Evaluate(store.streams), ", label ", labels[1], ", label ", labels[0]);
+    for (const bool streaming : {false, true}) {
+      out_.BeginBlock(labels[streaming]);
+      EmitStore(out_, address, value, streaming);
+      out_.Line("br label ", after);
+    }
+    out_.BeginBlock(after);
   }
 
   void operator()(const ir::Update& update) {

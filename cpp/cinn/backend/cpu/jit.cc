@@ -18,9 +18,11 @@
 namespace cinn::backend::cpu {
 namespace {
 
-/// The code is vectorised, unrolled and hoisted already; LLVM's own -O2 triples the compile time
-/// and gains nothing.
-constexpr const char* kPasses = "mem2reg,early-cse,simplifycfg";
+/// The code is vectorised and unrolled already; LLVM's own -O2 triples the compile time and gains
+/// nothing. The last two take products of symbolic strides out of inner loops, which makes a
+/// symbolic convolution five times as fast.
+constexpr const char* kPasses =
+    "function(mem2reg,early-cse,simplifycfg,reassociate,loop-mssa(licm))";
 
 // A generic model, since the features say what matters and CPU names differ between releases.
 #ifdef __x86_64__

@@ -18,9 +18,6 @@ using ir::IrNodeTy;
 using kernel::Stage;
 using kernel::StagedKernel;
 
-/// A float32 sum in memory that may take more steps than this is kept in float64.
-constexpr int kMemorySumSteps = 2 * kSumSteps;
-
 /// Where the values of a table are, as a function of its axes.
 struct Place {
   int buffer;
@@ -34,6 +31,14 @@ struct Partials {
   Dim rows;
   IrNodeTy combiner;
 };
+
+bool IsShortSum(const Dim& steps) { return ProvablyAtMost(steps, kMemorySumSteps); }
+
+/// The type of a table's elements if each is updated many times.
+Type LongSumType(const Stage& stage) {
+  const bool is_sum = stage.reduced != 0 && CombinerOf(stage.value) == IrNodeTy::Add;
+  return is_sum && stage.value.type() == Float(32) ? Float(64) : stage.value.type();
+}
 
 class KernelBuilder {
  public:
@@ -133,14 +138,13 @@ class KernelBuilder {
     for (const int index : sweep.stages) {
       const Stage& stage = kernel_.stages[index];
       Action action{stage.buffer, stage.offset, values[actions.size()], stage.reduced};
-      action.streams = std::ranges::count(loops.streamed, index) != 0;
+      if (loops.streamed.contains(index)) action.streams = loops.streamed.at(index);
       const Dim steps = MemorySteps(stage, loops);
       if (stage.reduced != 0) action.combiner = CombinerOf(stage.value);
       action.updates = steps != 1;
       if (stage.is_table()) {
-        const bool long_sum = stage.value.type() == Float(32) && action.combiner == IrNodeTy::Add &&
-                              !ProvablyAtMost(steps, kMemorySumSteps);
-        const Place place = PlaceTable(index, long_sum ? Float(64) : stage.value.type());
+        const bool is_short = IsShortSum(steps) || IsShortSum(ElementsOfTask(stage));
+        const Place place = PlaceTable(index, is_short ? stage.value.type() : LongSumType(stage));
         action.buffer = place.buffer;
         action.offset = place.offset.expr();
       }
@@ -167,6 +171,14 @@ class KernelBuilder {
         steps *= CeilDiv(tile_[loop.axis].longest, std::max<int64_t>(loop.block, 1));
     }
     return steps;
+  }
+
+  /// The most elements that a task combines into each result of `stage`.
+  Dim ElementsOfTask(const Stage& stage) const {
+    Dim elements = 1;
+    for (const Expr& axis : kernel_.axes.Of(stage.reduced))
+      elements *= AsFactor(chunk_[axis].longest);
+    return elements;
   }
 
   void AddReset(const Action& reduction, const std::vector<Expr>& layout, const Ranges& ranges,
@@ -233,7 +245,7 @@ class KernelBuilder {
     }
     const Place written{AddBuffer(type, rows * size), row * size + offset};
     if (rows == 1) return places_[table] = written;
-    places_[table] = {AddBuffer(type, size), offset};
+    places_[table] = {AddBuffer(IsShortSum(rows) ? type : LongSumType(stage), size), offset};
     partials_.push_back({written.buffer, places_[table].buffer, rows, CombinerOf(stage.value)});
     return written;
   }
@@ -269,9 +281,8 @@ class KernelBuilder {
     const Dim size = program_.buffers[partials.total].size;
     const Expr row = ir::MakeAxis(0, partials.rows);
     const Dim column = size == 1 ? 0 : Dim::Of(ir::MakeAxis(1, size));
-    const Expr total =
-        Reduce(partials.combiner,
-               ir::Load(type, partials.buffer, (Dim::Of(row) * size + column).expr()), {row});
+    const Expr partial = Read({partials.buffer, Dim::Of(row) * size + column});
+    const Expr total = Reduce(partials.combiner, Cast(partial, type), {row});
     StagedKernel combining{kernel::Axes(ir::PostOrder(std::span(&total, 1)))};
     combining.stages = {{total, column.axes(), row.axes(), partials.total, column.expr()}};
     combining.phases = {{column.axes(), {{combining.axes.all(), {0}}}}};

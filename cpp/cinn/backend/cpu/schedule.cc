@@ -193,6 +193,8 @@ class PhaseScheduler {
       const Dim wanted = ir::Max(FloorDiv(kSplitTasks, ir::Max(kept_tasks, 1)), 1);
       const Dim tiles = CeilDiv(ExtentOf(cut.axis), wanted * cut.tile);
       cut.chunk = ir::Max(tiles, CeilDiv(FewestRows(cut.axis), cut.tile)) * cut.tile;
+      // In float64 such a sum takes half as long again, far more than the further partials do.
+      if (AddsEachRowToMemory(cut.axis)) cut.chunk = ir::Min(cut.chunk, kMemorySumSteps);
       if (AtWorst(ExtentOf(cut.axis)) <= Estimate(cut.chunk) && cut.chunk.is_constant())
         cut.chunk = ExtentOf(cut.axis);
       kept_tasks *=
@@ -208,6 +210,22 @@ class PhaseScheduler {
       }
     }
     return 1;
+  }
+
+  /// Whether a float32 sum down `axis` shares its sweep with a reduction along the rows, and so
+  /// cannot take several rows at once in registers.
+  bool AddsEachRowToMemory(const Expr& axis) const {
+    for (const Profile& profile : profiles_) {
+      for (const Stage* stage : profile.reductions) {
+        const auto is_reduced = [&](const Expr& column) { return profile.Reduces(column); };
+        if (stage->reduced == axis.axes() && stage->value.type() == Float(32) &&
+            CombinerOf(stage->value) == ir::IrNodeTy::Add &&
+            kernel_.axes.EstimateVolume(stage->kept) >= kShortestRun &&
+            std::ranges::any_of(kernel_.axes.Of(stage->kept), is_reduced))
+          return true;
+      }
+    }
+    return false;
   }
 
   /// Memory would be idle while later sweeps work on a tile, so the busiest fetches the next one.

@@ -2,6 +2,7 @@
 // for the order of a reduction, and none depends on the number of threads.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ using ir::Expr;
 
 /// A float32 sum runs this many steps at most before it moves to another accumulator.
 inline constexpr int kSumSteps = 32;
+/// A float32 sum in memory that may take more steps than this is kept in float64.
+inline constexpr int kMemorySumSteps = 2 * kSumSteps;
 
 /// A value with less work than this is as quick to compute again as to store and load.
 inline constexpr int kHoistedWork = 5;
@@ -38,7 +41,7 @@ struct SweepSchedule {
   std::vector<int> widths;  // The lanes of each unmasked vector loop, widest first.
   int lanes = 1;            // Of one register, and at most those of the masked tail.
   std::vector<TransposedLoad> transposed;
-  std::vector<int> streamed;     // Outputs that bypass the cache.
+  std::map<int, Expr> streamed;  // Outputs that bypass the cache, and for which sizes they do.
   std::vector<Expr> prefetched;  // Loads of the next tile.
 
   int widest() const { return widths.empty() ? lanes : widths[0]; }

@@ -14,7 +14,10 @@ std::string SweepSchedule::str() const {
   };
   return Str("sweep(", Join(loops, ", ", describe),
              transposed.empty() ? "" : Str("; ", transposed.size(), " transposed"),
-             streamed.empty() ? "" : "; streaming", ")");
+             streamed.empty()                     ? ""
+             : streamed.begin()->second.is_true() ? "; streaming"
+                                                  : "; streaming if large",
+             ")");
 }
 
 std::string PhaseSchedule::str() const {

@@ -135,7 +135,7 @@ class NestBuilder {
       for (Action& action : own) {
         const int64_t aligned_bytes =
             std::gcd<int64_t>(left.begin_multiple, lanes) * action.value.type().bytes();
-        action.streams &= !masked && aligned_bytes % runtime::kOutputAlignment == 0;
+        if (masked || aligned_bytes % runtime::kOutputAlignment != 0) action.streams = {};
       }
       ir::For loop{schedule_.vector_axis, left.begin, end, lanes, lanes, masked};
       Append(level + 1, own, ranges, lanes, loop.body);
@@ -172,6 +172,10 @@ size_t RegisterLoops(const SweepSchedule& schedule, AxisSet reduced) {
 
 void AppendSweep(const SweepSchedule& schedule, const std::vector<Action>& actions,
                  const Ranges& ranges, Locals& locals, Block& block) {
+  for (const Action& action : actions) {
+    if (action.streams.defined() && !action.streams.is_true())
+      block.emplace_back(ir::Let{{}, action.streams});
+  }
   NestBuilder(schedule, locals, kernel::PeelingBudget(ValuesOf(actions)))
       .Append(0, actions, ranges, 0, block);
 }

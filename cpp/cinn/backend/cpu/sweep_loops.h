@@ -16,8 +16,8 @@ struct Action {
   AxisSet reduced = 0;
   ir::IrNodeTy combiner{};
   bool updates = false;  // Combines with what the buffer holds.
-  bool streams = false;
-  Expr accumulator;  // Where the value goes instead of the buffer, within a reduction's loops.
+  Expr streams;          // As for ir::Store.
+  Expr accumulator;      // Where the value goes instead of the buffer, within a reduction's loops.
 };
 
 /// How many of the innermost loops are over `reduced` axes. These reduce in registers.

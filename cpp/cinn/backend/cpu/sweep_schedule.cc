@@ -26,6 +26,19 @@ constexpr int kLargestSquare = 8;  // Of a transposition. 16 is no faster, and s
 constexpr double kCachedBytes = 24 << 20;
 constexpr double kFewestStreamedBytes = 2 << 20;
 
+/// The condition on symbols that a store at `bytes` is aligned, whatever the values of its axes.
+Expr IsAligned(const Dim& bytes) {
+  const auto divides = [](const Dim& part) {
+    return IndexLess(Mod(part, runtime::kOutputAlignment), 1);
+  };
+  Expr aligned = divides(bytes.constant());
+  for (Dim::Term stride : bytes.terms()) {
+    std::erase_if(stride.atoms, [](const Expr& atom) { return atom.axes() != 0; });
+    aligned = Both(aligned, divides(Dim(stride)));
+  }
+  return aligned;
+}
+
 class SweepScheduler {
  public:
   SweepScheduler(Context& context, const PhaseSchedule& phase, const Profile& profile)
@@ -56,7 +69,8 @@ class SweepScheduler {
     }
     for (const int index : sweep.stages) {
       const Stage& stage = context_.kernel.stages[index];
-      if (Streams(stage, chosen)) chosen.streamed.push_back(index);
+      if (const Expr streams = Streams(stage, chosen); streams != ir::False())
+        chosen.streamed.emplace(index, streams);
       context_.layouts[index] = context_.order.Of(stage.kept & ~vector.axes());
       if (Has(stage.kept, vector)) context_.layouts[index].push_back(vector);
     }
@@ -206,17 +220,18 @@ class SweepScheduler {
     return blocks;
   }
 
-  /// Whether `stage` is an output too large for the cache, written in whole aligned cache lines.
-  bool Streams(const Stage& stage, const SweepSchedule& sweep) const {
+  /// The condition that `stage` is an output too large for the cache, in long and aligned rows.
+  Expr Streams(const Stage& stage, const SweepSchedule& sweep) const {
     if (stage.is_table() || stage.reduced != 0 || sweep.loops.back().axis != sweep.vector_axis)
-      return false;
+      return ir::False();
     const int bytes = stage.value.type().bytes();
     const Dim size = context_.kernel.axes.Volume(stage.kept) * bytes;
     const Dim rows = (Dim::Of(stage.offset) - Dim::Of(sweep.vector_axis)) * bytes;
-    return size.is_constant() && Estimate(size) >= kFewestStreamedBytes &&
-           context_.bytes > kCachedBytes && !Has(rows.axes(), sweep.vector_axis) &&
-           ExactQuotient(rows, runtime::kOutputAlignment) &&
-           Length(sweep.vector_axis) * bytes >= 64;
+    if (Has(rows.axes(), sweep.vector_axis)) return ir::False();
+    const double share = std::min(Estimate(size) / std::max(context_.bytes, 1.0), 1.0);
+    const auto least = static_cast<int64_t>(std::max(kFewestStreamedBytes, kCachedBytes * share));
+    const Expr long_rows = IndexLess(63, phase_.Length(sweep.vector_axis) * bytes);
+    return Both(IndexLess(least, size), Both(long_rows, IsAligned(rows)));
   }
 
   Context& context_;
