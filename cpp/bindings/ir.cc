@@ -1,4 +1,4 @@
-// Expressions.
+// Expressions, and formulas of sizes.
 #include "bindings/ir.h"
 
 #include <array>
@@ -6,7 +6,9 @@
 
 #include "bindings/convert.h"
 #include "bindings/submodules.h"
+#include "cinn/ir/bounds.h"
 #include "cinn/ir/build.h"
+#include "cinn/ir/index.h"
 #include "cinn/runtime/packed_func.h"
 
 namespace cinn::python {
@@ -133,6 +135,30 @@ py::object ConstantAs(std::string_view subject, Type type, const Expr& self) {
   return ToPython(self.constant().CastTo(type));
 }
 
+/// What Python's operator or function of that name gives for integers.
+Dim CombineSizes(std::string_view op, const Dim& a, const Dim& b) {
+  if (op == "+") return a + b;
+  if (op == "-") return a - b;
+  if (op == "*") return a * b;
+  if (op == "min") return ir::Min(a, b);
+  if (op == "max") return ir::Max(a, b);
+  if (op != "//" && op != "%")
+    throw ValueError("expected +, -, *, //, %, min or max, got ", Quote(op));
+  // A formula's divisor is never negative.
+  const Dim sign = ir::ProvablyAtMost(b, 0) ? -1 : 1 - 2 * ir::Min(ir::Max(-b, 0), 1);
+  const Dim divisor = ir::Max(b, -b);
+  return op == "//" ? ir::FloorDiv(a * sign, divisor) : ir::Mod(a * sign, divisor) * sign;
+}
+
+void BindSizes(py::module_& module) {
+  module.def("combine_sizes", [](std::string_view op, py::handle a, py::handle b) {
+    return ToPython(CombineSizes(op, Argument<Dim>(op, a), Argument<Dim>(op, b)));
+  });
+  module.def("provably_at_most", [](py::handle a, py::handle b) {
+    return ir::ProvablyAtMost(Argument<Dim>("<=", a), Argument<Dim>("<=", b));
+  });
+}
+
 }  // namespace
 
 py::object ExprToPython(const Expr& expr) {
@@ -142,6 +168,7 @@ py::object ExprToPython(const Expr& expr) {
 
 void BindIr(py::module_& module) {
   BindNodeTypes(module);
+  BindSizes(module);
   py::class_<Expr> expr(module, "Expr",
                         "An immutable, typed expression. Operators do not simplify.");
   expr.def(py::init(&MakeExpr), py::arg("v"))

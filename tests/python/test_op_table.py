@@ -112,6 +112,7 @@ CASES = {
     "element_count": primitive("element_count", [], np.int8(6), shape=[2, 3], dtype="int8"),
     # Shape.
     "reshape": method("reshape", [X], [3, 2]),
+    "ensure_shape": primitive("ensure_shape", [X], X, shape=[2, 3]),
     "squeeze": method("squeeze", [IMAGE]),
     "expand_dims": method("expand_dims", [X], [1]),
     "transpose": method("transpose", [X], [1, 0]),

@@ -14,6 +14,11 @@ using Term = Dim::Term;
 /// Giving up is always sound, so a proof stops after this many steps.
 constexpr int kProofSteps = 200;
 
+Term Without(Term term, const Expr& atom) {
+  term.atoms.erase(std::ranges::find(term.atoms, atom));
+  return term;
+}
+
 class Prover {
  public:
   /// Replaces one atom at a time by a bound that can only lower `dim`, until symbols alone remain.
@@ -25,10 +30,30 @@ class Prover {
              std::ranges::all_of(dim.terms(), [](const Term& t) { return t.coefficient > 0; });
     }
     return std::ranges::any_of(Replace(dim, *term, atom, /*upper=*/false),
-                               [&](const Dim& lower) { return NonNegative(lower); });
+                               [&](const Dim& lower) { return NonNegative(lower); }) ||
+           (atom.axes() == 0 && NonNegativeByDefinition(dim, *term, atom));
   }
 
  private:
+  /// For an atom of sizes whose bounds are too loose.
+  bool NonNegativeByDefinition(const Dim& dim, const Term& term, const Expr& atom) {
+    const bool divides = atom.is(IrNodeTy::IndexDiv);
+    if (!divides && !atom.is(IrNodeTy::IndexMin) && !atom.is(IrNodeTy::IndexMax)) return false;
+    const Dim a = Dim::Of(atom.operand(0));
+    const Dim b = Dim::Of(atom.operand(1));
+    const Dim rest = dim - Dim(term);
+    if (divides) {
+      if (!b.is_constant() || term.atoms.size() != 1) return false;
+      // b * floordiv(a, b) lies in [a - b + 1, a], and b * dim is above -b only if dim >= 0.
+      return NonNegative(b * rest + term.coefficient * (term.coefficient > 0 ? a - b + 1 : a) + b -
+                         1);
+    }
+    // An extremum is one of its operands. Where either would do, they were tried as bounds.
+    if (atom.is(IrNodeTy::IndexMax) == (term.coefficient > 0)) return false;
+    const Dim factor(Without(term, atom));
+    return NonNegative(rest + factor * a) && NonNegative(rest + factor * b);
+  }
+
   /// Atoms with axes go first, and outer atoms before inner ones, since their bounds may cancel
   /// against the atoms that remain.
   static std::pair<const Term*, Expr> NextToReplace(const Dim& dim) {
@@ -45,8 +70,7 @@ class Prover {
 
   /// Bounds on `dim` that come from bounding `atom` in `term`.
   std::vector<Dim> Replace(const Dim& dim, const Term& term, const Expr& atom, bool upper) {
-    Term others = term;
-    others.atoms.erase(std::ranges::find(others.atoms, atom));
+    const Term others = Without(term, atom);
     for (const Expr& other : others.atoms) {
       if (!other.is(IrNodeTy::Var) && !NonNegative(Dim::Of(other))) return {};
     }

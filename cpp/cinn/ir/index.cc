@@ -120,6 +120,16 @@ Dim Extremum(IrNodeTy kind, const Dim& a, const Dim& b) {
   if (a.is_constant() && b.is_constant()) return (a.constant() < b.constant()) == least ? a : b;
   if (ProvablyAtMost(a, b)) return least ? a : b;
   if (ProvablyAtMost(b, a)) return least ? b : a;
+  // Of max(max(n - 1, 0) - 1, 0), the inner 0 can never decide.
+  for (const auto& [nested, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    const std::optional<Expr> inner = LoneAtom(*nested, kind);
+    if (!inner || inner->axes() != 0) continue;
+    for (const size_t i : {0, 1}) {
+      const Dim idle = Dim::Of(inner->operand(i)) + nested->constant();
+      if (least ? ProvablyAtMost(*other, idle) : ProvablyAtMost(idle, *other))
+        return Extremum(kind, Dim::Of(inner->operand(1 - i)) + nested->constant(), *other);
+    }
+  }
   const bool in_order = b.is_constant() || (!a.is_constant() && a.expr().hash() < b.expr().hash());
   return in_order ? Atom(kind, a, b) : Atom(kind, b, a);
 }

@@ -27,8 +27,9 @@ bool MovesNothing(const Operation& op) {
     return std::ranges::all_of(op[kStrides], [](int64_t stride) { return stride > 0; });
   }
   if (name == "reverse") return op[kAxisList].empty();
-  for (const std::string_view same : {"identity", "cast", "bitcast_convert", "reshape", "squeeze",
-                                      "expand_dims", "repeat", "concat", "split", "sum"}) {
+  for (const std::string_view same :
+       {"identity", "cast", "bitcast_convert", "reshape", "ensure_shape", "squeeze", "expand_dims",
+        "repeat", "concat", "split", "sum"}) {
     if (name == same) return true;
   }
   return false;

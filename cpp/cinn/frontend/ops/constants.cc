@@ -72,7 +72,7 @@ Expr IotaValue(Element& e) {
 }
 
 void InferCount(const Operation& op, Inference& out) {
-  CheckTensorType({Bool(), op[kShape]});
+  ElementCount(op[kShape]);  // Throws if it overflows.
   out.Result(op[kDtype], {});
 }
 
@@ -89,7 +89,7 @@ void AddConstants(OpTable& table) {
       Source("arange", {kStart(0), kStop(0), kStep(1), kDtype()}, InferArange, ArangeValue));
   // Each element is its own position along `axis`.
   table.push_back(Source("iota", {kShape(), kAxis(0), kDtype()}, InferIota, IotaValue));
-  // The product of `shape`, as a 0-D tensor.
+  // The product of `shape`, as a 0-D tensor. Its factors may be negative.
   table.push_back(Source("element_count", {kShape(), kDtype()}, InferCount, CountValue));
 }
 

@@ -3,9 +3,13 @@
 #include <limits>
 
 #include "cinn/frontend/ops/families.h"
+#include "cinn/ir/bounds.h"
 
 namespace cinn::frontend::ops {
 namespace {
+
+constexpr AttrKey<Shape> kFrom{"starts"};
+constexpr AttrKey<Shape> kTo{"ends"};
 
 /// The positions `start`, `start + stride`, ... along one dimension.
 struct Range {
@@ -14,41 +18,50 @@ struct Range {
   Dim length;
 };
 
-/// Python's rules. On a symbolic length, a bound past 2**31 - 2 means "no limit", as in Paddle.
-Range SliceRange(const Dim& extent, int64_t start, int64_t end, int64_t stride) {
-  constexpr int64_t kNoLimit = std::numeric_limits<int32_t>::max();
-  constexpr int64_t kLongest = std::numeric_limits<int64_t>::max() / 4;
+constexpr int64_t kLongest = std::numeric_limits<int64_t>::max() / 4;
+
+/// The gap between elements that a slice's bound names, which may lie outside [0, extent]. Going
+/// backward, that is the gap after the bound. On a symbolic length, a number past 2**31 - 2 means
+/// "no limit", as in Paddle.
+Dim GapAt(const Dim& bound, const Dim& extent, bool backward) {
+  if (bound.is_constant()) {
+    const int64_t limit = extent.is_constant() ? kLongest : std::numeric_limits<int32_t>::max();
+    if (bound.constant() >= limit) return extent;
+    if (bound.constant() <= -limit) return 0;
+  }
+  const Dim gap = bound + (backward ? 1 : 0);
+  // A bound such as n - 1 is negative only where counting from the end changes nothing.
+  if (ProvablyAtMost(extent, bound + (backward ? 1 : 2)) && !bound.is_constant()) return gap;
+  return gap + extent * Min(Max(-bound, 0), 1);
+}
+
+/// Python's rules.
+Range SliceRange(const Dim& extent, const Dim& start, const Dim& end, int64_t stride) {
   if (stride == 0) throw ValueError("expected strides that are not zero, got 0");
-  const int64_t limit = extent.is_constant() ? kLongest : kNoLimit;
-  // The gap between elements that a bound names. Going backward, that is the gap after it.
-  const auto gap = [&](int64_t bound) -> Dim {
-    if (bound >= limit) return extent;
-    if (bound <= -limit) return 0;
-    return (bound < 0 ? extent + bound : Dim(bound)) + (stride < 0 ? 1 : 0);
-  };
-  const Dim low = Max(gap(stride > 0 ? start : end), 0);
-  const Dim high = Min(gap(stride > 0 ? end : start), extent);
+  const bool backward = stride < 0;
+  const Dim low = GapAt(backward ? end : start, extent, backward);
+  const Dim high = Min(GapAt(backward ? start : end, extent, backward), extent);
   stride = std::clamp(stride, -kLongest, kLongest);
-  const Dim length = CeilDiv(Max(high - low, 0), std::abs(stride));
-  return {stride > 0 ? low : high - 1, length == 1 ? 1 : stride, length};
+  const Dim length = CeilDiv(Max(Min(high - low, high), 0), std::abs(stride));
+  return {backward ? high - 1 : Max(low, 0), length == 1 ? 1 : stride, length};
 }
 
 std::vector<Range> SliceRanges(const Operation& op) {
   const Variable& x = op.inputs[0];
-  const Ints& starts = op[kStarts];
+  const Shape& starts = op[kFrom];
   const Ints axes =
       NormalizeAxes(op[kAxes].empty() ? AxisRange(0, std::ssize(starts)) : op[kAxes], x.rank());
   const Ints strides = op[kStrides].empty() ? Ints(axes.size(), 1) : op[kStrides];
-  if (starts.size() != axes.size() || op[kEnds].size() != axes.size() ||
+  if (starts.size() != axes.size() || op[kTo].size() != axes.size() ||
       strides.size() != axes.size()) {
     throw ValueError("expected a start, an end and a stride for each of the axes ", ListStr(axes),
-                     ", got starts ", ListStr(starts), ", ends ", ListStr(op[kEnds]), ", strides ",
+                     ", got starts ", ListStr(starts), ", ends ", ListStr(op[kTo]), ", strides ",
                      ListStr(strides));
   }
   std::vector<Range> ranges;
   for (const Dim& extent : x.shape()) ranges.push_back({0, 1, extent});
   for (size_t i = 0; i < axes.size(); ++i) {
-    ranges[axes[i]] = SliceRange(x.shape()[axes[i]], starts[i], op[kEnds][i], strides[i]);
+    ranges[axes[i]] = SliceRange(x.shape()[axes[i]], starts[i], op[kTo][i], strides[i]);
   }
   return ranges;
 }
@@ -261,7 +274,7 @@ void AddIndexing(OpTable& table) {
   table.push_back(
       {.name = "slice",
        .kind = OpKind::kInjective,
-       .attributes = {kAxes(), kStarts(), kEnds(), kStrides(), kDecreaseAxis(), kAtLeast1d(false)},
+       .attributes = {kAxes(), kFrom(), kTo(), kStrides(), kDecreaseAxis(), kAtLeast1d(false)},
        .is_view = true,
        .infer = InferSlice,
        .value = SliceValue});
@@ -274,7 +287,7 @@ void AddIndexing(OpTable& table) {
   table.push_back({.name = "slice_assign",
                    .kind = OpKind::kInjective,
                    .operands = 2,
-                   .attributes = {kAxes(), kStarts(), kEnds(), kStrides()},
+                   .attributes = {kAxes(), kFrom(), kTo(), kStrides()},
                    .infer = InferSliceAssign,
                    .value = SliceAssignValue});
   table.push_back({.name = "gather_nd",

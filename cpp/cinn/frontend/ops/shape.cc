@@ -7,6 +7,8 @@
 namespace cinn::frontend::ops {
 namespace {
 
+constexpr AttrKey<bool> kAllowZero{"allow_zero"};
+
 using ShapeRule = std::function<Shape(const Operation&, const Shape&, Inference&)>;
 
 /// An op of one operand: `source` gives the position that an element comes from.
@@ -32,9 +34,10 @@ Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
   const Dim count = ElementCount(input);
   const std::string mismatch = Str("expected a shape of ", count, " elements, as in ",
                                    ListStr(input), ", got ", ListStr(shape));
-  // 0 copies the operand's length, unless that would give an empty operand elements.
+  // Without allow_zero, 0 copies the operand's length, unless that would give an empty operand
+  // elements.
   for (size_t d = 0; d < std::min(shape.size(), input.size()); ++d) {
-    if (shape[d] == 0) shape[d] = input[d];
+    if (shape[d] == 0 && !op[kAllowZero]) shape[d] = input[d];
   }
   if (count == 0 && std::ranges::count(shape, Dim(0)) + std::ranges::count(shape, Dim(-1)) == 0) {
     shape = op[kShape];
@@ -51,6 +54,20 @@ Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
   out.RequireEqual(ElementCount(shape), count, mismatch);
   return shape;
 }
+
+/// Lengths whose formulas differ may still be equal, which each call then checks.
+Shape EnsuredShape(const Operation& op, const Shape& input, Inference& out) {
+  const Shape& shape = op[kShape];
+  if (shape.size() != input.size())
+    throw ValueError("expected the shape ", ListStr(shape), ", got ", ListStr(input));
+  for (size_t d = 0; d < shape.size(); ++d) {
+    out.RequireEqual(input[d], shape[d],
+                     Str("expected length ", shape[d], " along axis ", d, ", got ", input[d]));
+  }
+  return shape;
+}
+
+Index SameIndex(const Element& e) { return e.index; }
 
 Shape SqueezeShape(const Operation& op, const Shape& input, Inference& /*out*/) {
   // A 0-D tensor takes axis 0 or -1, as if it had shape [1].
@@ -310,7 +327,9 @@ Variables DecomposeMeshgrid(NetBuilder& b, const Operation& op) {
 
 void AddShape(OpTable& table) {
   using enum OpKind;
-  table.push_back(View("reshape", kElementwise, {kShape()}, ReshapeShape, SameOffset));
+  table.push_back(
+      View("reshape", kElementwise, {kShape(), kAllowZero(false)}, ReshapeShape, SameOffset));
+  table.push_back(View("ensure_shape", kElementwise, {kShape()}, EnsuredShape, SameIndex));
   table.push_back(
       View("squeeze", kElementwise, {kAxes(), kAtLeast1d(false)}, SqueezeShape, SameOffset));
   table.push_back(View("expand_dims", kElementwise, {kAxes()}, ExpandDimsShape, SameOffset));
