@@ -6,6 +6,7 @@
 #include "bindings/frontend.h"
 #include "bindings/gil.h"
 #include "bindings/nvrtc.h"
+#include "bindings/report.h"
 #include "bindings/submodules.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"
@@ -15,40 +16,7 @@
 namespace cinn::python {
 namespace {
 
-using compiler::Boundary;
-using compiler::KernelReport;
 using compiler::PassNames;
-using compiler::Report;
-
-template <class Class, class Field>
-void DefField(py::class_<Class>& bound, const char* name, Field Class::* field) {
-  bound.def_property_readonly(name, [field](const Class& self) { return ToPython(self.*field); });
-}
-
-void BindReport(py::module_& module) {
-  py::class_<KernelReport> kernel(module, "Kernel", "One fusion group, and the code made for it.");
-  DefField(kernel, "name", &KernelReport::name);
-  DefField(kernel, "ops", &KernelReport::ops);
-  DefField(kernel, "reads", &KernelReport::reads);
-  DefField(kernel, "writes", &KernelReport::writes);
-  DefField(kernel, "bytes_moved", &KernelReport::bytes_moved);
-  DefField(kernel, "schedule", &KernelReport::schedule);
-  DefField(kernel, "source", &KernelReport::source);
-  kernel.def("__repr__",
-             [](const KernelReport& self) { return Str(self.name, ": ", ListStr(self.ops)); });
-
-  py::class_<Boundary> boundary(module, "Boundary", "Why two kernels are not one.");
-  DefField(boundary, "first", &Boundary::first);
-  DefField(boundary, "second", &Boundary::second);
-  DefField(boundary, "value", &Boundary::value);
-  DefField(boundary, "reason", &Boundary::reason);
-
-  py::class_<Report> report(module, "Report", "What the compiler did with a program, and why.");
-  DefField(report, "kernels", &Report::kernels);
-  DefField(report, "boundaries", &Report::boundaries);
-  DefField(report, "temporary_bytes", &Report::temporary_bytes);
-  report.def("__repr__", &Report::str);
-}
 
 void BindExecutable(py::module_& module) {
   constexpr const char* kDoc =
@@ -66,7 +34,10 @@ void BindExecutable(py::module_& module) {
       .def_property_readonly("kernels",
                              [](const Executable& self) { return ToPython(self.kernels()); })
       .def("explain", &Executable::Explain, py::return_value_policy::reference_internal,
-           "The groups, their schedules, the bytes they move and the reason for each boundary.");
+           "The groups, their lines, schedules and code, and the reason for each boundary.")
+      .def("profile", ProfileCalls, py::arg("runs") = 10, py::arg("stream") = py::none(),
+           "Calls the program `runs` times, and gives `explain()` with each kernel's median time\n"
+           "and bandwidth. Each run calls the functions of `call_packed`.");
 }
 
 /// The arguments that every entry point shares. Other threads run while the compiler does, so it

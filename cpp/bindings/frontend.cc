@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "bindings/convert.h"
+#include "bindings/origin.h"
 #include "bindings/submodules.h"
 #include "cinn/frontend/op.h"
 #include "cinn/frontend/program_builder.h"
@@ -149,7 +150,7 @@ py::object AppendOp(ProgramBuilder& builder, std::string_view op_type, py::handl
   frontend::Attributes converted;
   for (const auto& [name, value] : attributes) converted.push_back(ReadAttribute(def, name, value));
   return ToPython(builder.Append(op_type, std::move(operands), std::move(converted),
-                                 {Argument<std::string>(op_type, id)}));
+                                 {Argument<std::string>(op_type, id)}, CallersLine()));
 }
 
 void BindBuilder(py::module_& module) {
@@ -220,6 +221,7 @@ Variables FindVariables(std::string_view subject, const Program& program, py::ha
 }
 
 void BindFrontend(py::module_& module) {
+  InitOrigins();
   BindVariable(module);
   BindOperation(module);
   BindProgram(module);

@@ -120,10 +120,13 @@ Executable CompileInPlace(Program* program, const Variables& feeds, const Variab
   const fusion::Graph graph = Optimize(&optimized, IdsOf(signature.outputs), target, passes);
   const std::vector<fusion::Group> groups = NeededGroups(graph);
 
-  Report report = Explain(graph, groups);
+  Report report = Explain(signature, graph, groups);
   const std::vector<CompiledKernel> kernels = CompileKernels(groups, graph, back_end, report);
   PlanBuilder builder(signature);
-  for (size_t i = 0; i < groups.size(); ++i) AddKernel(groups[i], kernels[i], builder);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    AddKernel(groups[i], kernels[i], builder);
+    report.kernels[i].end_step = builder.step_count();
+  }
   Plan plan = std::move(builder).Build();
   plan.on_gpu = on_gpu;
   report.temporary_bytes = plan.arena_bytes;

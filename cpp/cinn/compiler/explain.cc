@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "cinn/frontend/op.h"
+#include "cinn/pass/traits.h"
 
 namespace cinn::compiler {
 namespace {
@@ -24,13 +25,33 @@ std::string NameOf(const fusion::Group& group, size_t number) {
   return Str("k", number, "_", Join(kinds, "_"));
 }
 
+std::vector<ValueReport> Describe(const frontend::Variables& variables) {
+  std::vector<ValueReport> values;
+  values.reserve(variables.size());
+  for (const Variable& value : variables)
+    values.push_back({value.id(), value.type(), value.shape()});
+  return values;
+}
+
+OpReport Describe(const frontend::Operation& op) {
+  OpReport report{.type = Str(op.op_type()), .results = Describe(op.outputs), .origin = op.origin};
+  for (const Variable& operand : op.inputs) report.operands.push_back(operand.id());
+  if (pass::IsFill(op)) report.fill = op[frontend::attr::kValue].str();
+  return report;
+}
+
+Dim BytesOf(const Variable& value) { return ElementCount(value.shape()) * value.type().bytes(); }
+
 KernelReport Describe(const fusion::Group& group, size_t number) {
   KernelReport kernel{NameOf(group, number)};
-  for (const frontend::Instruction& op : group.ops) kernel.ops.emplace_back(op->op_type());
+  for (const frontend::Instruction& op : group.ops) {
+    kernel.ops.push_back(Describe(*op));
+    if (op->op_type() == "assign_value") kernel.bytes_moved += BytesOf(op->output());
+  }
   const auto add = [&](const frontend::Variables& variables, std::vector<std::string>& ids) {
     for (const Variable& variable : variables) {
       ids.push_back(variable.id());
-      kernel.bytes_moved += ElementCount(variable.shape()) * variable.type().bytes();
+      kernel.bytes_moved += BytesOf(variable);
     }
   };
   add(group.inputs, kernel.reads);
@@ -40,8 +61,11 @@ KernelReport Describe(const fusion::Group& group, size_t number) {
 
 }  // namespace
 
-Report Explain(const fusion::Graph& graph, const std::vector<fusion::Group>& groups) {
-  Report report;
+Report Explain(const Signature& signature, const fusion::Graph& graph,
+               const std::vector<fusion::Group>& groups) {
+  Report report{.inputs = Describe(signature.inputs),
+                .outputs = Describe(signature.outputs),
+                .on_gpu = graph.target().arch == Target::Arch::NVGPU};
   // For each value: the kernel that writes it, or for an input, the last one that read it.
   std::unordered_map<std::string, size_t> source;
   frontend::IdSet written;

@@ -4,11 +4,13 @@
 #include <vector>
 
 #include "cinn/compiler/report.h"
+#include "cinn/compiler/signature.h"
 #include "cinn/fusion/graph.h"
 
 namespace cinn::compiler {
 
 /// All of the report but what a back end adds. `groups` are those of `graph` that run.
-Report Explain(const fusion::Graph& graph, const std::vector<fusion::Group>& groups);
+Report Explain(const Signature& signature, const fusion::Graph& graph,
+               const std::vector<fusion::Group>& groups);
 
 }  // namespace cinn::compiler

@@ -21,6 +21,7 @@ class PlanBuilder {
 
   /// `uses` are the buffers that must be live while it runs.
   void AddStep(runtime::Plan::Step step, const std::vector<int>& uses);
+  size_t step_count() const { return plan_.steps.size(); }
   void KeepLoaded(std::shared_ptr<const void> code) { plan_.code.push_back(std::move(code)); }
 
   /// Copies the outputs that no step writes, and lays the temporaries out in one arena.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cinn/frontend/attributes.h"
+#include "cinn/frontend/origin.h"
 
 namespace cinn::frontend {
 
@@ -63,6 +64,7 @@ struct Operation {
   Variables inputs;
   Attributes attributes;  // All that `def` declares, in its order.
   Variables outputs;
+  Origin origin;
 
   std::string_view op_type() const;
   const Variable& output() const { return outputs[0]; }

@@ -30,10 +30,10 @@ Placeholder ProgramBuilder::CreateInput(const Variable& variable) {
 }
 
 Variables ProgramBuilder::Append(std::string_view op_type, Variables inputs, Attributes attributes,
-                                 const std::vector<std::string>& ids) {
+                                 const std::vector<std::string>& ids, Origin origin) {
   const OpDef& def = FindOp(op_type);
-  const auto op =
-      std::make_shared<Operation>(Operation{&def, std::move(inputs), def.attributes, {}});
+  const auto op = std::make_shared<Operation>(
+      Operation{&def, std::move(inputs), def.attributes, {}, std::move(origin)});
   for (Attribute& attribute : attributes) op->Set(std::move(attribute));
   ops::NumberDraw(*op, instructions_);
   Blaming(op_type, [&] { CheckOperands(*op); });

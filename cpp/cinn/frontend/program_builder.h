@@ -26,7 +26,7 @@ class ProgramBuilder {
   /// Any op of the table. Attributes that are left out take their defaults, and results without an
   /// entry in `ids` get generated ids. A Placeholder that is new to the program becomes an input.
   Variables Append(std::string_view op_type, Variables inputs, Attributes attributes = {},
-                   const std::vector<std::string>& ids = {});
+                   const std::vector<std::string>& ids = {}, Origin origin = {});
   void AppendInstruction(const Instruction& instruction);
 
   /// Gives the program and empties the builder.

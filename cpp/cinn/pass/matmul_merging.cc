@@ -75,6 +75,7 @@ struct Merging {
     const Variable product = b.Op("matmul", operands, first.attributes);
 
     Instructions built = b.TakeInstructions();
+    for (const Instruction& op : built) op->origin = first.origin;
     const int axis = batches ? 0 : rank - 2 + static_cast<int>(side);
     int64_t end = 0;
     for (const Instruction& op : matmuls) {
@@ -83,6 +84,7 @@ struct Merging {
       b.Slice(product, {axis}, {start}, {end}, {}, {}, NetBuilder::Axes(batches ? 1 : 0, axis));
       built.push_back(b.TakeInstructions()[0]);
       built.back()->outputs = op->outputs;
+      built.back()->origin = op->origin;
     }
     return built;
   }

@@ -55,7 +55,7 @@ bool Rewriter::IsReadOnce(const Variable& variable) const {
 
 Variables Rewriter::Again(const Operation& op, Variables operands, frontend::Attributes changes) {
   changes.insert(changes.begin(), op.attributes.begin(), op.attributes.end());
-  return Append(op.op_type(), std::move(operands), std::move(changes));
+  return Append(op.op_type(), std::move(operands), std::move(changes), {}, op.origin);
 }
 
 void Rewriter::Visit(const Instruction& instruction, const Rule& rule) {
@@ -64,11 +64,12 @@ void Rewriter::Visit(const Instruction& instruction, const Rule& rule) {
   if (values.empty()) return Emit(op);
   IdSet built;
   for (const Instruction& added : TakeInstructions()) {
+    if (!added->origin.known()) added->origin = op->origin;
     Emit(added);
     for (const Variable& output : added->outputs) built.insert(output.id());
   }
   for (size_t i = 0; i < values.size(); ++i) {
-    Replace(op->outputs[i], values[i], built.contains(values[i].id()));
+    Replace(op->outputs[i], values[i], built.contains(values[i].id()), op->origin);
   }
 }
 
@@ -77,7 +78,8 @@ void Rewriter::Emit(const Instruction& instruction) {
   for (const Variable& output : instruction->outputs) producers_[output.id()] = instruction.get();
 }
 
-void Rewriter::Replace(const Variable& old, const Variable& value, bool newly_built) {
+void Rewriter::Replace(const Variable& old, const Variable& value, bool newly_built,
+                       const frontend::Origin& origin) {
   if (static_cast<const frontend::TensorType&>(*old) != *value) {
     throw InternalError("a pass replaced ", *old, " by ", *value);
   }
@@ -89,7 +91,8 @@ void Rewriter::Replace(const Variable& old, const Variable& value, bool newly_bu
     renamed_.insert_or_assign(value.id(), old);
     if (results_.contains(old.id())) results_.insert(value.id());
   } else {
-    Emit(std::make_shared<Operation>(Operation{&frontend::FindOp("identity"), {value}, {}, {old}}));
+    Emit(std::make_shared<Operation>(
+        Operation{&frontend::FindOp("identity"), {value}, {}, {old}, origin}));
   }
 }
 

@@ -24,7 +24,8 @@ class Rewriter : public NetBuilder {
   using Rule = std::function<Variables(Rewriter&, const Operation&)>;
 
   /// A value that is newly built takes the id of the one it stands for. So does one that stands
-  /// for a fetched or unread value, or else an identity does.
+  /// for a fetched or unread value, or else an identity does. New instructions take the origin of
+  /// the one that they replace.
   static Program Run(const Program& program, const IdSet& fetched, const Rule& rule);
 
   /// The instruction that makes `variable`. Null for an input.
@@ -33,7 +34,7 @@ class Rewriter : public NetBuilder {
   const Operation* Producer(const Variable& variable, std::string_view op_type) const;
   /// Whether `variable` goes away when its reader is replaced: nothing else reads or fetches it.
   bool IsReadOnce(const Variable& variable) const;
-  /// Appends `op` again, with other operands and with `changes` to its attributes.
+  /// Appends `op` again, with its origin, other operands and `changes` to its attributes.
   Variables Again(const Operation& op, Variables operands, frontend::Attributes changes = {});
 
  private:
@@ -41,7 +42,8 @@ class Rewriter : public NetBuilder {
 
   void Visit(const Instruction& instruction, const Rule& rule);
   void Emit(const Instruction& instruction);
-  void Replace(const Variable& old, const Variable& value, bool newly_built);
+  void Replace(const Variable& old, const Variable& value, bool newly_built,
+               const frontend::Origin& origin);
   Program Finish(const Program& original);
 
   using VariableMap = std::unordered_map<std::string, Variable>;

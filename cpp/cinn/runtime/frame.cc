@@ -40,7 +40,7 @@ Frame::Frame(const Plan& plan, std::span<const Tensor> inputs, std::span<const T
       Check("out for", destinations[i], plan.buffers[inputs.size() + i]);
   }
   // Only now, so that a call that is refused leaves the sequence of keys alone.
-  if (!symbols_.empty() && plan.symbols.back() == RandomKeySymbol())
+  if (!symbols_.empty() && plan.symbols.back() == RandomKeySymbol() && !plan.stopwatch)
     symbols_.back() = NextRandomKey();
   addresses_.reserve(plan.buffers.size());
 }

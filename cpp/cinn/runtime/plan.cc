@@ -5,6 +5,7 @@
 #include "cinn/runtime/buffer_pool.h"
 #include "cinn/runtime/cuda/gpu_call.h"
 #include "cinn/runtime/frame.h"
+#include "cinn/runtime/stopwatch.h"
 #include "cinn/runtime/thread_pool.h"
 
 namespace cinn::runtime {
@@ -55,6 +56,8 @@ class CpuCall {
   void operator()(const Plan::PackedCall& call) { frame_.CallPacked(call); }
 
   void operator()(const Plan::Copy& copy) { frame_.View(copy.to).CopyFrom(frame_.View(copy.from)); }
+
+  void operator()(const Plan::Mark&) { frame_.plan().stopwatch->Mark(frame_); }
 
   void operator()(const auto&) { throw InternalError("a GPU's step in a CPU's plan"); }
 

@@ -14,6 +14,8 @@
 
 namespace cinn::runtime {
 
+class Stopwatch;
+
 namespace cuda {
 class LoadedPlans;
 class Module;
@@ -96,7 +98,10 @@ struct Plan {
     int to;
   };
 
-  using Step = std::variant<Launch, GpuLaunch, GpuMatmul, PackedCall, Copy>;
+  /// Has the stopwatch take the time.
+  struct Mark {};
+
+  using Step = std::variant<Launch, GpuLaunch, GpuMatmul, PackedCall, Copy, Mark>;
 
   bool on_gpu = false;
   /// Inputs come first, in order, then outputs.
@@ -108,6 +113,8 @@ struct Plan {
   Dim arena_bytes;
   std::vector<Step> steps;
   std::vector<std::shared_ptr<const void>> code;  // Keeps the launched functions loaded.
+  /// Only in the copy that a profile runs, whose calls leave the sequence of random keys alone.
+  std::shared_ptr<Stopwatch> stopwatch;
   /// What it keeps on each GPU, which copies share. So a plan must not change once it has run.
   std::shared_ptr<cuda::LoadedPlans> loaded = cuda::NothingLoaded();
 };

@@ -4,6 +4,7 @@
 
 #include "cinn/runtime/cuda/loaded_plan.h"
 #include "cinn/runtime/cuda/matmul.h"
+#include "cinn/runtime/stopwatch.h"
 
 namespace cinn::runtime::cuda {
 namespace {
@@ -43,6 +44,7 @@ class GpuCall {
     for (step_ = 0; step_ < steps.size(); ++step_) std::visit(*this, steps[step_]);
     StartLaunches();
     queue_->Wrote(results);
+    if (frame_.plan().stopwatch) frame_.plan().stopwatch->Collect(*queue_);
     RaiseIfFailed();
     frame_.Deliver(results, stream_);
     return results;
@@ -83,11 +85,17 @@ class GpuCall {
     frame_.View(copy.to).CopyFrom(frame_.View(copy.from), stream_);
   }
 
+  void operator()(const Plan::Mark&) {
+    StartLaunches();
+    frame_.plan().stopwatch->Mark(frame_, *queue_);
+  }
+
   void operator()(const Plan::Launch&) { throw InternalError("a CPU launch in a GPU's plan"); }
 
  private:
   /// Refuses before anything is queued, so that the capture can go on.
   void JoinCapture() const {
+    if (frame_.plan().stopwatch) queue_->ExpectNoCapture("profile a program");
     if (loaded_->checks_indices) queue_->ExpectNoCapture("run a program that checks indices");
     if (loaded_->calls_host) queue_->ExpectNoCapture("run a program that has call_packed");
     frame_.ForEachArgument([&](size_t, const Tensor& tensor) {

@@ -1,0 +1,16 @@
+// The line of the user's code that an op came from. It is for reports, and changes no result.
+#pragma once
+
+#include <string>
+
+namespace cinn::frontend {
+
+struct Origin {
+  std::string file;  // Empty if it is not known.
+  int line = 0;
+
+  bool known() const { return !file.empty(); }
+  bool operator==(const Origin&) const = default;
+};
+
+}  // namespace cinn::frontend
