@@ -49,14 +49,15 @@ def _binary(ufunc: np.ufunc) -> _Operator:
 
 def _arithmetic(ufunc: np.ufunc) -> tuple[_Operator, _Operator, _Operator]:
     """The operator, its reflected form and its form in place."""
+    forward = _binary(ufunc)
 
     def in_place(self: "TracedArray", other: Operand) -> "TracedArray":
         if self.kind is not Kind.ARRAY:
-            return self._operate(ufunc, self, other)
+            return forward(self, other)
         lookup(np.ufunc.__call__)(ufunc, self, other, out=(self,))
         return self
 
-    return _binary(ufunc), lambda self, other: self._operate(ufunc, other, self), in_place
+    return forward, lambda self, other: self._operate(ufunc, other, self), in_place
 
 
 def is_python_number(value: object) -> bool:

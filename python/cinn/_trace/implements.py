@@ -21,12 +21,12 @@ Out: TypeAlias = object
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _signature = cache(inspect.signature)
-_ERRORS = {
-    np.exceptions.AxisError: _errors.CinnAxisError,
-    IndexError: _errors.CinnIndexError,
-    OverflowError: _errors.CinnOverflowError,
-    TypeError: _errors.CinnTypeError,
-    ValueError: _errors.CinnValueError,
+_ERRORS: dict[type[Exception], Callable[[str], Exception]] = {
+    np.exceptions.AxisError: _errors.CinnAxisError.here,
+    IndexError: _errors.CinnIndexError.here,
+    OverflowError: _errors.CinnOverflowError.here,
+    TypeError: _errors.CinnTypeError.here,
+    ValueError: _errors.CinnValueError.here,
 }
 
 
@@ -86,7 +86,7 @@ def _named(error: Exception, function: object) -> Exception:
     if isinstance(error, _errors.Error):
         return error
     ours = next(ours for builtin, ours in _ERRORS.items() if isinstance(error, builtin))
-    return ours.here(f"{name_of(function)}: {error}").with_traceback(error.__traceback__)
+    return ours(f"{name_of(function)}: {error}").with_traceback(error.__traceback__)
 
 
 def layout_from(arguments: Iterable[object]) -> Layout:

@@ -57,9 +57,12 @@ def as_length(value: Any) -> Length:
     return value.length if isinstance(value, Size) else operator.index(value)
 
 
+def is_sequence(value: Any) -> bool:
+    return bool(value.ndim > 0 if hasattr(value, "ndim") else np.iterable(value))
+
+
 def as_shape(value: Any) -> Shape:
-    is_sequence = value.ndim > 0 if hasattr(value, "ndim") else np.iterable(value)
-    return tuple(map(as_length, value)) if is_sequence else (as_length(value),)
+    return tuple(map(as_length, value)) if is_sequence(value) else (as_length(value),)
 
 
 def as_axis(axis: int, rank: int) -> int:

@@ -1,4 +1,4 @@
-"""NumPy's functions on traced arrays, a family in each module. Importing one enters it in the table."""
+"""NumPy's functions on traced arrays. Importing a family's module enters it in the table."""
 
 from cinn._trace.functions import (  # noqa: F401
     attributes,

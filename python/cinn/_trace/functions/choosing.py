@@ -9,7 +9,7 @@ from cinn._trace.array import Dtype, Kind, Operand, TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT64, INT64, is_float, is_integer, limits, promoted
 from cinn._trace.functions.reductions import reduce
 from cinn._trace.functions.ufunc_calls import apply, as_mask
-from cinn._trace.implements import Gives, Out, as_destination, implements
+from cinn._trace.implements import Gives, Out, as_destination, implements, layout_from
 from cinn._trace.lengths import broadcast_shape, combine, common_length, replaced
 from cinn._trace.operands import along, as_traced, flattened, holds_traced
 from cinn._trace.primitives import (
@@ -98,7 +98,6 @@ def nan_to_num(
     posinf: Operand = None,
     neginf: Operand = None,
 ) -> TracedArray:
-    result = x.copy("K") if copy or x.kind is not Kind.ARRAY else x
     value = x
     if is_float(x.dtype):
         largest = np.finfo(x.dtype).max
@@ -108,9 +107,9 @@ def nan_to_num(
             (x == -np.inf, -largest if neginf is None else neginf),
         ):
             value = select(found, as_traced(replacement, x.dtype), value)
-    if result.ndim > 0 or result is x:
-        result.assign(value)
-    return result if result.ndim > 0 else copied(value, scalar=True)
+    if not copy and x.kind is Kind.ARRAY:
+        x.assign(value)
+    return copied(value, layout_from([x]), scalar=True) if copy or x.ndim == 0 else x
 
 
 @implements(np.isposinf)

@@ -87,7 +87,7 @@ _enter_filler(1, np.ones, np.ones_like)
 
 @implements(np.asarray, np.asanyarray, gives=_OWN)
 def asarray(
-    a: Operand,
+    a: object,
     dtype: Any = None,
     order: str | None = None,
     *,
@@ -156,7 +156,7 @@ def arange(
 ) -> TracedArray:
     first, end = (0, start) if stop is None else (start, stop)
     if not holds_traced((first, end, step)):
-        return as_traced(np.arange(first, end, step, dtype))
+        return as_traced(np.arange(first, end, step, dtype=dtype))
     if any(holds_traced(x) and not isinstance(x, Size) for x in (first, end, step)):
         raise refusals.refuse(
             "np.arange of run-time values, which decide its length",

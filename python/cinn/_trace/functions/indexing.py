@@ -66,10 +66,9 @@ def _picked_view(x: TracedArray, axis: int, index: TracedArray) -> TracedArray:
 def _basic_view(x: TracedArray, items: Sequence[Item]) -> TracedArray:
     """The view that slices, positions and new axes give."""
     slices = {}
-    for axis, item in enumerate(item for item in items if item is not None):
-        if isinstance(item, slice):
-            if item != WHOLE:
-                slices[axis] = item
+    for axis, item in enumerate([item for item in items if item is not None]):
+        if isinstance(item, slice) and item != WHOLE:
+            slices[axis] = item
         elif isinstance(item, Pick):
             if type(item.position) is int and isinstance(x.dims[axis], int):
                 slices[axis] = slice(item.position, item.position + 1 or None)
@@ -79,9 +78,9 @@ def _basic_view(x: TracedArray, items: Sequence[Item]) -> TracedArray:
         x = _sliced_view(x, slices)
     shape: list[Length] = []
     lengths = iter(x.dims)
-    for item in items:
-        length = 1 if item is None else next(lengths)
-        if not isinstance(item, Pick):
+    for entry in items:
+        length = 1 if entry is None else next(lengths)
+        if not isinstance(entry, Pick):
             shape.append(length)
     return reshaped_view(x, tuple(shape))
 

@@ -12,7 +12,7 @@ from cinn._trace.dtypes import as_dtype, promoted
 from cinn._trace.functions.views import with_rank
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.lengths import Length, combine, fixed, replaced
-from cinn._trace.operands import along, as_axis, as_shape, as_traced, flattened, holds_traced
+from cinn._trace.operands import along, as_axis, as_shape, as_traced, flattened, holds_traced, is_sequence
 from cinn._trace.primitives import (
     cast,
     conformed,
@@ -159,7 +159,7 @@ def repeat(a: TracedArray, repeats: Any, axis: int | None = None) -> TracedArray
 def roll(a: TracedArray, shift: Any, axis: Any = None) -> TracedArray:
     if axis is None:
         return reshaped(roll(flattened(a), shift, 0), a.dims)
-    shifts = list(shift) if np.iterable(shift) and np.ndim(shift) else [shift]
+    shifts = list(shift) if is_sequence(shift) else [shift]
     axes = [as_axis(d, a.ndim) for d in np.ravel(axis)]
     if 1 not in (len(shifts), len(axes)) and len(shifts) != len(axes):
         raise ValueError(f"expected a shift for each of the axes {axes}, got {len(shifts)}")
@@ -189,9 +189,6 @@ def _for_each_side(values: Any, rank: int) -> list[list[Any]]:
         if len(listed) not in (1, count):
             raise ValueError(f"expected one value, a pair, or a pair for each axis, got {values}")
         return listed * (count // len(listed))
-
-    def is_sequence(item: Any) -> bool:
-        return isinstance(item, list | tuple) or np.ndim(item) > 0
 
     is_nested = is_sequence(values) and any(map(is_sequence, values))
     return [stretch(pair, 2) for pair in stretch(values if is_nested else [values], rank)]

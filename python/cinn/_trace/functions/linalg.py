@@ -14,7 +14,7 @@ from cinn._trace.functions.solvers import check_square, inv
 from cinn._trace.functions.views import diagonal
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.operands import as_axes
-from cinn._trace.primitives import cast, emit, reshaped, stretched
+from cinn._trace.primitives import cast, copied, emit, reshaped, stretched
 
 
 @implements(np.linalg.vector_norm)
@@ -86,7 +86,7 @@ def last_diagonal(x: TracedArray, *, offset: int = 0) -> TracedArray:
 def matrix_power(a: TracedArray, n: int) -> TracedArray:
     check_square(a)
     if (n := operator.index(n)) == 0:
-        return stretched(identity_matrix(a.dims[-1], a.dtype), a.dims).copy()  # type: ignore[no-any-return]
+        return copied(stretched(identity_matrix(a.dims[-1], a.dtype), a.dims))
     result = base = a if n > 0 else inv(a)
     for bit in f"{abs(n):b}"[1:]:
         result = result @ result @ base if bit == "1" else result @ result

@@ -1,0 +1,130 @@
+"""What cannot be traced is refused with the user's line and a remedy. So is a mistake."""
+
+import math
+
+import numpy as np
+import pytest
+import scipy.special
+
+import cinn
+from support.numpy_cases import arguments, cases, parameters
+from support.numpy_code import function_of, plainly
+
+TABLE = np.arange(9.0)
+
+
+def branches(x):
+    if x.sum() > 0:
+        return x
+    return -x
+
+
+def writes_an_element(x):
+    TABLE[0] = x[0]
+
+
+def writes_a_slice(x):
+    TABLE[:3] = x
+
+
+def adds_to_a_plain_array(x):
+    total = np.zeros(3)
+    total += x
+
+
+def catches_the_refusal(x):
+    try:
+        return float(x[0])
+    except TypeError:
+        return 0.0
+
+
+def writes_to_what_may_be_a_view(x):
+    square = x[:, None] * x
+    flat = square.T.reshape(-1)
+    flat += 1
+    return square + 0
+
+
+# The function, a part of its line, and what the message says.
+REFUSED = [
+    (branches, "if x.sum() > 0:", "np.where"),
+    (lambda x: max(x[0], x[1]), "max(x[0]", "np.maximum"),
+    (lambda x: x[x > 0], "x[x > 0]", r"boolean mask(?s:.*)where=mask"),
+    (lambda x: x.__setitem__(x > 0, x), "__setitem__", "boolean mask"),
+    (lambda x: np.where(x), "np.where(x)", "shape depends on the data"),
+    (lambda x: np.unique(x), "np.unique", "shape depends on the data"),
+    (lambda x: x.nonzero(), "nonzero", "shape depends on the data"),
+    (lambda x: x.repeat(x.argmax()), "repeat", "shape depends on the data"),
+    (lambda x: x[: x.argmax()], "argmax", r"np.arange\(length\)"),
+    (writes_an_element, "TABLE[0] = x[0]", r"into a plain array(?s:.*)zeros_like"),
+    (writes_a_slice, "TABLE[:3] = x", "into a plain array"),
+    (adds_to_a_plain_array, "total += x", "into a plain array"),
+    (lambda x: x.sum(out=np.zeros(())), "out=", "into a plain array"),
+    (lambda x: TABLE[x.argsort()], "TABLE[", r"indexing a plain array(?s:.*)as an argument"),
+    (lambda x: TABLE[x.argmax()], "TABLE[", "indexing a plain array"),
+    (lambda x: np.asarray(x), "np.asarray(x)", "like=x"),
+    (lambda x: np.array([x[0], x[1]]), "np.array(", "np.stack"),
+    (lambda x: math.sqrt(x[0]), "math.sqrt", "np.sqrt"),
+    (lambda x: x[0].item(), "item()", "Python number"),
+    (lambda x: scipy.special.softmax(x), "softmax", "plain array"),
+    (catches_the_refusal, "float(x[0])", "Python number"),
+    (lambda x: np.fft.fft(x), "fft", r"np.fft.fft(?s:.*)outside the jitted function"),
+    (lambda x: scipy.special.gamma(x), "gamma", "the ufunc gamma"),
+    (lambda x: x.strides, "strides", "ndarray.strides"),
+    (lambda x: np.pad(x, 1, "mean"), "np.pad", "the mode 'mean'"),
+    (lambda x: np.gradient(x, edge_order=2), "np.gradient", "edge_order"),
+    (lambda x: x * 1j, "1j", "complex128"),
+    (lambda x: x.astype(np.longdouble), "astype", "a float of 16, 32 or 64 bits"),
+    (lambda x: x + np.ma.array(TABLE[:3]), "np.ma", "MaskedArray"),
+    (writes_to_what_may_be_a_view, "square + 0", r"\.copy\(\)"),
+]
+
+
+@pytest.mark.parametrize(("function", "line", "message"), REFUSED)
+def test_refusal(function, line, message):
+    with pytest.raises(cinn.Error, match=message) as caught:
+        cinn.jit(function)(np.ones(3))
+    assert isinstance(caught.value, TypeError)
+    assert isinstance(caught.value, NotImplementedError)
+    place, source, _remedy = str(caught.value).split("\n")
+    assert f"{__file__}:" in place
+    assert line in source
+    assert np.array_equal(TABLE, np.arange(9))
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["len(x)", "list(x)", "np.ones(x.shape)", "x if x.shape[0] > 2 else -x", "x.squeeze()"],
+)
+def test_a_dynamic_length_is_not_known_while_tracing(source):
+    with pytest.raises(cinn.Error, match=r"dynamic length(?s:.*)dynamic="):
+        cinn.jit(function_of(source, "x"), dynamic={"x": {0: "n"}})(np.ones(3))
+
+
+def test_dynamic_lengths_that_turn_out_to_differ():
+    jitted = cinn.jit(lambda x, y: x + y, dynamic={"x": {0: "n"}, "y": {0: "m"}})
+    assert jitted(np.ones(3), np.ones(3)).tolist() == [2, 2, 2]
+    with pytest.raises(ValueError, match="length"):
+        jitted(np.ones(3), np.ones(4))
+
+
+def test_an_array_outlives_its_trace():
+    kept = []
+    cinn.jit(lambda x: kept.append(x) or x)(np.ones(3))
+    with pytest.raises(cinn.Error, match="finished trace"):
+        kept[0] + 1
+    with pytest.raises(cinn.Error, match="finished trace"):
+        cinn.jit(lambda x: x + kept[0])(np.ones(3))
+
+
+@pytest.mark.parametrize("source", cases("wrong"))
+def test_what_numpy_refuses_raises_the_same_built_in(source, rng):
+    names, given = parameters(source), arguments(rng)
+    function = function_of(source, names)
+    built_ins = (IndexError, OverflowError, TypeError, ValueError)
+    with pytest.raises(built_ins) as numpys:
+        plainly(function, *map(given.get, names))
+    with pytest.raises(cinn.Error) as ours:
+        cinn.jit(function)(*map(given.get, names))
+    assert all(isinstance(ours.value, kind) for kind in built_ins if isinstance(numpys.value, kind))

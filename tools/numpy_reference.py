@@ -1,0 +1,75 @@
+"""Prints docs/numpy.md, from the tracer's table."""
+
+from collections import defaultdict
+
+from cinn._trace.functions import ufuncs
+from cinn._trace.table import TABLE, name_of
+
+INTRODUCTION = """\
+# What `cinn.jit` can trace
+
+`tools/numpy_reference.py` writes this page. Each of these takes NumPy's arguments and gives its
+dtypes and shapes, for bool, the integers, `float16`, `bfloat16`, `float32` and `float64`. An
+argument that is not supported is [refused](jit.md#what-cannot-be-traced), never ignored.
+
+All operators work, in place too. So does every function of the array API standard (2024.12) whose
+result's shape does not depend on data, through `x.__array_namespace__()`. Of its extensions,
+`linalg` lacks what needs eigenvalues, an SVD or QR, and there is no `fft`."""
+
+# The module of the tracer, the heading, and what else to know.
+FAMILIES = {
+    "ufunc_calls": ("Calls of ufuncs", "With `out`, `where`, `dtype` and `casting`."),
+    "reductions": (
+        "Reductions",
+        "`accumulate` is for `add`, `multiply`, `maximum`, `minimum` and the logical ufuncs.",
+    ),
+    "statistics": ("Statistics", "They work in float32 on 16-bit floats."),
+    "indexing": (
+        "Indexing",
+        "By integers, slices, `None`, `...`, arrays of integers and plain masks. A traced mask can "
+        "only be assigned one value. Of equal indices the last wins. `at` is for `add` and "
+        "`subtract`.",
+    ),
+    "views": ("Views", "They share writes with their array, as in NumPy."),
+    "joining": (
+        "Joining and splitting",
+        "`pad` has the modes constant, edge, reflect, symmetric and wrap.",
+    ),
+    "choosing": ("Choosing and comparing", ""),
+    "ordering": ("Order", "Sorts are stable, and partitions are sorts. Quantiles are linear."),
+    "products": ("Products", "`cross` takes vectors of length 3."),
+    "einsum": ("Einsum", "It contracts two operands at a time, whatever `optimize` says."),
+    "linalg": ("Norms and traces", "A matrix's norm of order 2, -2 or 'nuc' is refused."),
+    "solvers": ("Solvers", "All but `cholesky` are for small matrices, of at most 64 rows."),
+    "calculus": ("Sampled functions", "`gradient` takes even spacings."),
+    "creation": (
+        "Making arrays",
+        "One that takes no traced array gives a plain one, unless it gets `like=x`.",
+    ),
+    "attributes": ("Attributes", "Besides `dtype` and `ndim`."),
+}
+
+
+def listed(names: list[str]) -> str:
+    return " ".join(f"`{name}`" for name in sorted(set(names)))
+
+
+def page() -> str:
+    members = defaultdict(list)
+    for function, entry in TABLE.items():
+        members[entry.args[1].__module__.rpartition(".")[2]].append(name_of(function))
+    del members["namespace"]
+    sections = [
+        INTRODUCTION,
+        "## Ufuncs",
+        listed([f"np.{name}" for name in ufuncs.NUMPY]),
+        listed([f"scipy.special.{name}" for name in ufuncs.SCIPY]),
+    ]
+    for family in sorted(members, key=list(FAMILIES).index):
+        heading, note = FAMILIES[family]
+        sections += [f"## {heading}", listed(members[family]), note]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+if __name__ == "__main__":
+    print(page(), end="")
