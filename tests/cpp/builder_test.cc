@@ -240,7 +240,7 @@ TEST_F(Builder, Rearranging) {
   ExpectError(kValue, "at least 3 dimensions", [&] { b.BroadcastTo(x, {4}); });
   ExpectError(kValue, "stretches to", [&] { b.BroadcastTo(x, {2, 6, 4}); });
   ExpectError(kValue, "concat: expected shapes that differ", [&] { b.Concat({x, In({2, 3})}); });
-  ExpectError(kAxis, "concat: expected an axis", [&] { b.Concat({scalar}); });
+  ExpectError(kAxis, "concat: expected a tensor with an axis 0", [&] { b.Concat({scalar}); });
   ExpectError(kValue, "repeat: expected 0 or more", [&] { b.Repeat(x, -1, 0); });
   for (const Ints& sections : {Ints{2}, Ints{1, 1}, Ints{4, -1}, Ints{-1, -1}, Ints{5, -2}}) {
     ExpectError(kValue, "split: expected sections", [&] { b.Split(x, sections, 1); });
