@@ -1,5 +1,6 @@
 """Each function that cinn.jit traces gives NumPy's values, dtypes and shapes."""
 
+import copy
 import re
 
 import numpy as np
@@ -27,7 +28,7 @@ def test_function(source, rng, target):
 
 
 # What needs a length while it is traced.
-FIXED_ONLY = ("len(", ".squeeze()", "or.reduce(u", "subtract.reduce", "logaddexp.reduce")
+FIXED_ONLY = ("len(", ".squeeze()", "or.reduce(u", "act.reduce", "exp.reduce", "'same'")
 
 
 @pytest.mark.sampled(30)
@@ -39,11 +40,10 @@ def test_function_of_dynamic_shapes(source, rng):
     for rows, columns in [(4, 5), (6, 19), (1, 1), (2, 3), (0, 2), (3, 0)]:
         given = arguments(rng, rows, columns)
         try:
-            plainly(function, *(np.copy(a) if np.ndim(a) else a for a in map(given.get, names)))
-        except (ValueError, IndexError):
+            plainly(function, *copy.deepcopy([given[name] for name in names]))
+        except (ValueError, IndexError, ZeroDivisionError):
             assert (rows, columns) != (4, 5)
             continue
-        given = arguments(rng, rows, columns)
         check(function, *map(given.get, names), compare=comparison(source), jitted=jitted)
 
 

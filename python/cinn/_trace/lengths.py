@@ -85,12 +85,18 @@ def common_length(lengths: Iterable[Length]) -> Length | None:
     return min(distinct, key=lambda length: len(repr(length)))
 
 
+def is_one_or_none(length: Length) -> bool:
+    """As the length of `x[:1]` is, along a dynamic axis."""
+    return isinstance(length, Formula) and provably_at_most(length, 1)
+
+
 def broadcast_shape(*shapes: Shape) -> Shape:
-    """NumPy's rule, except that a dynamic length never stretches."""
+    """NumPy's rule, except that a dynamic length stretches only if it is never above 1."""
     result = []
     for axis in range(-max(map(len, shapes)), 0):
         lengths = [shape[axis] for shape in shapes if -axis <= len(shape) and shape[axis] != 1]
-        if (length := common_length(lengths or [1])) is None:
+        longer = [length for length in lengths if not is_one_or_none(length)]
+        if (length := common_length(longer or lengths or [1])) is None:
             listed = " and ".join(map(str, shapes))
             raise ValueError(f"expected shapes that broadcast together, got {listed}")
         result.append(length)

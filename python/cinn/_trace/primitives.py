@@ -14,6 +14,7 @@ from cinn._trace.lengths import (
     Shape,
     broadcast_shape,
     common_length,
+    is_one_or_none,
     replaced,
     to_native,
 )
@@ -34,6 +35,11 @@ def emit_all(op: str, *operands: TracedArray, **attributes: Any) -> list[TracedA
 
 def emit(op: str, *operands: TracedArray, **attributes: Any) -> TracedArray:
     return emit_all(op, *operands, **attributes)[0]
+
+
+def require(condition: TracedArray, message: str) -> None:
+    """Makes the call raise a ValueError, unless all of `condition` is true."""
+    emit_all("assert_true", condition, message=message)
 
 
 def copied(x: TracedArray, layout: Layout = Layout.UNKNOWN, scalar: bool = False) -> TracedArray:
@@ -84,6 +90,13 @@ def stretchable(x: TracedArray, shape: Shape) -> TracedArray:
     pairs = list(zip(x.dims, shape[len(shape) - x.ndim :], strict=False))
     if x.ndim > len(shape) or any(p[0] != 1 and common_length(p) is None for p in pairs):
         raise ValueError(f"expected a shape that broadcasts to {shape}, got {x.dims}")
+    for axis, (own, wanted) in enumerate(pairs):
+        if is_one_or_none(own) and wanted != 1 and not is_one_or_none(wanted):
+            # If there is no element, this gives none, which is right only if none is wanted.
+            zeros = (0,) * x.ndim
+            one = emit("pad", x, before=zeros, after=replaced(zeros, axis, 1 - own))
+            many = replaced(x.dims, axis, own * wanted)
+            x = emit("broadcast_to", one, out_shape=many, broadcast_axes=[*range(x.ndim)])
     return conformed(x, tuple(1 if own == 1 else wanted for own, wanted in pairs))
 
 

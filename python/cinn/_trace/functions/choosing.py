@@ -18,8 +18,8 @@ from cinn._trace.primitives import (
     emit,
     filled,
     length_value,
-    masked,
     positions,
+    require,
     reshaped,
     select,
     stacked,
@@ -219,8 +219,7 @@ def choose(a: TracedArray, choices: Any, out: Out = None) -> TracedArray:
     options = [as_traced(choice, dtype) for choice in choices]
     shape = broadcast_shape(a.dims, *(option.dims for option in options))
     index = cast(stretched(a, shape), INT64)
-    # Here a negative index is out of range.
-    index = masked(index, index >= 0, len(options))
+    require((index >= 0) & (index < len(options)), "invalid entry in choice array")
     table = stacked([stretched(option, shape) for option in options], 0)
     return reshaped(take_along_axis(table, index[None], 0), shape)
 

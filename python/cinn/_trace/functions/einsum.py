@@ -14,9 +14,9 @@ from cinn._trace.functions.products import contracted
 from cinn._trace.functions.reductions import total
 from cinn._trace.functions.views import diagonal, view_or_copy
 from cinn._trace.implements import Gives, implements, store
-from cinn._trace.lengths import common_length
+from cinn._trace.lengths import Length, broadcast_shape, common_length
 from cinn._trace.operands import as_traced
-from cinn._trace.primitives import cast, copied, reshaped, transposed
+from cinn._trace.primitives import cast, copied, reshaped, stretchable, transposed
 
 _TYPICAL_DYNAMIC_LENGTH = 256
 
@@ -74,11 +74,11 @@ def _without_repeats(term: _Term) -> _Term:
     return _Term(x, labels)
 
 
-def _without_ones(term: _Term) -> _Term:
+def _without_ones(term: _Term, lengths: dict[Hashable, Length]) -> _Term:
     """An axis of length 1 stretches, which is the same as not having it."""
-    kept = [d for d, n in enumerate(term.array.dims) if n != 1]
-    shape = tuple(term.array.dims[d] for d in kept)
-    return _Term(reshaped(term.array, shape), [term.labels[d] for d in kept])
+    x = stretchable(term.array, tuple(lengths[label] for label in term.labels))
+    kept = [d for d, n in enumerate(x.dims) if n != 1]
+    return _Term(reshaped(x, tuple(x.dims[d] for d in kept)), [term.labels[d] for d in kept])
 
 
 def _summed_to(term: _Term, needed: set[Hashable]) -> _Term:
@@ -88,7 +88,9 @@ def _summed_to(term: _Term, needed: set[Hashable]) -> _Term:
 
 
 def _product_of(terms: list[_Term], result: list[Hashable]) -> _Term:
-    lengths = {k: n for x, labels in terms for k, n in zip(labels, x.dims, strict=True)}
+    pairs = [pair for x, labels in terms for pair in zip(labels, x.dims, strict=True)]
+    lengths = {k: broadcast_shape(*((n,) for own, n in pairs if own == k))[0] for k, _ in pairs}
+    terms = [_without_ones(term, lengths) for term in terms]
 
     def kept(pair: tuple[int, int]) -> list[Hashable]:
         others = [k for i, term in enumerate(terms) if i not in pair for k in term.labels]
@@ -127,7 +129,7 @@ def einsum(
     terms = [_Term(cast(x, dtype), _labels(s, x.ndim)) for x, s in zip(arrays, parts, strict=True)]
     result = _result_labels(subscripts, terms)
 
-    x, labels = _product_of([_without_ones(_without_repeats(term)) for term in terms], result)
+    x, labels = _product_of(list(map(_without_repeats, terms)), result)
     shape = tuple(x.dims[labels.index(k)] if k in labels else 1 for k in result)
     x = cast(
         reshaped(transposed(x, [labels.index(k) for k in result if k in labels]), shape), dtype

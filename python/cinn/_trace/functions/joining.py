@@ -12,7 +12,15 @@ from cinn._trace.dtypes import as_dtype, promoted
 from cinn._trace.functions.views import with_rank
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.lengths import Length, combine, fixed, replaced
-from cinn._trace.operands import along, as_axis, as_shape, as_traced, flattened, holds_traced, is_sequence
+from cinn._trace.operands import (
+    along,
+    as_axis,
+    as_shape,
+    as_traced,
+    flattened,
+    holds_traced,
+    is_sequence,
+)
 from cinn._trace.primitives import (
     cast,
     conformed,

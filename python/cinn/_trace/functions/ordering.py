@@ -20,6 +20,7 @@ from cinn._trace.primitives import (
     filled,
     length_value,
     masked,
+    require,
     reshaped,
     select,
     taken,
@@ -157,7 +158,7 @@ def _enter_quantile(skips_nan: bool, whole: int, function: object) -> None:
         fractions = as_traced(q, FLOAT64) / whole
         problem = f"expected q in the range [0, {whole}]"
         if holds_traced(q):
-            emit("assert_true", (fractions >= 0) & (fractions <= 1), message=problem)
+            require((fractions >= 0) & (fractions <= 1), problem)
         elif not np.all(np.greater_equal(q, 0) & np.less_equal(q, whole)):
             raise ValueError(problem)
         ordered, dtype = _Sorted(a, axis, keepdims, skips_nan), inexact(promoted(a, q, 1.0))

@@ -10,7 +10,8 @@ from cinn._trace.dtypes import promoted
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.lengths import broadcast_shape, common_length
 from cinn._trace.operands import as_axes, as_axis, flattened
-from cinn._trace.primitives import cast, conformed, emit, reshaped, stacked, stretchable
+from cinn._trace.primitives import cast, copied, emit, reshaped, stacked, stretchable
+from cinn._trace.storage import Layout
 
 Labels = Sequence[Hashable]
 
@@ -23,16 +24,15 @@ def contracted(
     Labels of the result broadcast. For 16-bit floats the result is float32.
     """
     pairs = [*zip(x_labels, x.dims, strict=True), *zip(y_labels, y.dims, strict=True)]
-    lengths = {}
-    for label, _ in pairs:
-        own = [n for other, n in pairs if other == label and (n != 1 or label not in result)]
-        if (length := common_length(own or [1])) is None:
+    lengths = {k: broadcast_shape(*((n,) for other, n in pairs if other == k))[0] for k in result}
+    summed = list(dict.fromkeys(label for label, _ in pairs if label not in result))
+    for label in summed:
+        if (length := common_length(n for other, n in pairs if other == label)) is None:
             raise ValueError(f"expected shapes that align, got {x.dims} and {y.dims}")
         lengths[label] = length
-    summed = [label for label in lengths if label not in result]
     numbers = {label: i for i, label in enumerate(result)} | {k: ~i for i, k in enumerate(summed)}
     operands = [
-        conformed(z, tuple(1 if n == 1 else lengths[k] for k, n in zip(own, z.dims, strict=True)))
+        stretchable(z, tuple(lengths[label] for label in own))
         for z, own in ((x, x_labels), (y, y_labels))
     ]
     left, right = ([numbers[label] for label in own] for own in (x_labels, y_labels))
@@ -115,10 +115,11 @@ def kron(a: TracedArray, b: TracedArray) -> TracedArray:
     return reshaped(left * right, tuple(m * n for m, n in zip(blocks, block, strict=True)))
 
 
-@implements(np.cross, np.linalg.cross)
+@implements(np.cross, np.linalg.cross, gives=Gives.ITS_OWN)
 def cross(a: TracedArray, b: TracedArray, *, axis: int = -1) -> TracedArray:
     if any(x.dims[as_axis(axis, x.ndim)] != 3 for x in (a, b)):
         raise ValueError(f"expected vectors of length 3, got {a.dims} and {b.dims}")
     u, v = ([x[(slice(None),) * (axis % x.ndim) + (i,)] for i in range(3)] for x in (a, b))
     components = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return stacked(components, as_axis(axis, components[0].ndim + 1))
+    result = stacked(components, as_axis(axis, components[0].ndim + 1))
+    return copied(result, Layout.CONTIGUOUS if axis == -1 else Layout.UNKNOWN)

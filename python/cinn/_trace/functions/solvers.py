@@ -19,6 +19,7 @@ from cinn._trace.primitives import (
     joined,
     masked,
     positions,
+    require,
     select,
     stacked,
     stretched,
@@ -76,7 +77,7 @@ def solve(a: TracedArray, b: TracedArray) -> TracedArray:
     batch = broadcast_shape(a.dims[:-2], right.dims[:-2])
     parts = [stretched(cast(x, dtype), batch + x.dims[-2:]) for x in (a, right)]
     system, pivots = _eliminated(joined(parts, len(batch) + 1))
-    emit("assert_true", pivots != 0, message="Singular matrix")
+    require(pivots != 0, "Singular matrix")
     rows = system.dims[-2]
     x = emit("triangular_solve", system[..., :rows], system[..., rows:], upper=True)
     return cast(x[..., 0] if b.ndim == 1 else x, dtype)

@@ -18,7 +18,7 @@ from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.implements import Out, implements
 from cinn._trace.lengths import product
 from cinn._trace.operands import as_traced
-from cinn._trace.primitives import cast, emit, length_value, masked, stretched
+from cinn._trace.primitives import cast, emit, length_value, masked, require, stretched
 
 
 def is_number(x: TracedArray) -> TracedArray:
@@ -167,7 +167,7 @@ def _enter_extremes(ufunc: np.ufunc, op: str, value: object, position: object) -
     ) -> TracedArray:
         if is_float(a.dtype):
             found = reduce(np.logical_or, is_number(a), axis)
-            emit("assert_true", found, message="All-NaN slice encountered")
+            require(found, "All-NaN slice encountered")
         return position_of(op, losing_nan(a), axis, keepdims)
 
 

@@ -41,7 +41,7 @@ def view(
 
 def view_or_copy(x: TracedArray, value: TracedArray) -> TracedArray:
     """`value`, where unknown strides decide whether NumPy makes it a view of `x`."""
-    result = copied(value)
+    result = TracedArray(value.variable)
     result.storage.maybe_shares_with(x.storage)
     return result
 
