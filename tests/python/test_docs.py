@@ -1,4 +1,4 @@
-"""The examples run, those of each page in order, and the op reference is current."""
+"""The examples run, those of each page in order, and the generated pages are current."""
 
 import re
 import runpy
@@ -25,9 +25,10 @@ def test_the_examples_for_the_gpu_run(cuda, capsys):
     assert "__global__" in capsys.readouterr().out
 
 
-def test_the_op_reference_is_current():
-    page = runpy.run_path(ROOT / "tools/op_reference.py")["page"]()
-    assert (ROOT / "docs/ops.md").read_text() == page, "run tools/op_reference.py > docs/ops.md"
+@pytest.mark.parametrize(("tool", "name"), [("op_reference", "ops"), ("numpy_reference", "numpy")])
+def test_a_generated_page_is_current(tool, name):
+    page = runpy.run_path(ROOT / f"tools/{tool}.py")["page"]()
+    assert (ROOT / f"docs/{name}.md").read_text() == page, f"run tools/{tool}.py > docs/{name}.md"
 
 
 def test_the_network_learns_the_digits(capsys):
