@@ -59,7 +59,8 @@ Dispatcher::Found Dispatcher::FindOrSpecialize(const Arguments& arguments) {
     if (Found found = cache_->Find(arguments)) return found;
     const std::pair key(getpid(), arguments.hash);
     if (const auto other = under_way_.find(key); other != under_way_.end()) {
-      RunWithoutGil([finished = other->second] { finished.wait(); });
+      const std::shared_future<void> other_trace = other->second;
+      RunWithoutGil([&] { other_trace.wait(); });
       continue;
     }
     std::promise<void> finished;  // Dropping it wakes those who wait.
