@@ -69,6 +69,7 @@ test-full: test test-sanitized test-newest-llvm test-wheel
 bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks
 	$(PYTHON) -m benchmarks.products
+	$(PYTHON) -m benchmarks.jit
 
 format: .venv/tools.stamp
 	$(BIN)/ruff check --quiet --fix-only
@@ -95,10 +96,11 @@ packages:
 	touch $@
 
 # .venv imports the package from python/. `install` makes a new file, which a process that has
-# loaded the old one survives.
+# loaded the old one survives. Bytecode is written as pip writes it, whatever the environment says.
 extension: .venv/tools.stamp
 	$(call build,$(BUILD),$(WITH_PYTHON) $(WITH_LLVM),_core)
 	install -C $(BUILD)/_core*.so python/cinn/
+	$(PYTHON) -m compileall -q python
 
 emulator: .venv/tools.stamp
 	$(PYTHON) tests/python/support/emulator.py
