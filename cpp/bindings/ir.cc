@@ -145,7 +145,7 @@ Dim CombineSizes(std::string_view op, const Dim& a, const Dim& b) {
   if (op != "//" && op != "%")
     throw ValueError("expected +, -, *, //, %, min or max, got ", Quote(op));
   // A formula's divisor is never negative.
-  const Dim sign = ir::ProvablyAtMost(b, 0) ? -1 : 1 - 2 * ir::Min(ir::Max(-b, 0), 1);
+  const Dim sign = ir::ProvablyAtMost(b, 0) ? -1 : 1 - 2 * ir::OneIfNegative(b);
   const Dim divisor = ir::Max(b, -b);
   return op == "//" ? ir::FloorDiv(a * sign, divisor) : ir::Mod(a * sign, divisor) * sign;
 }

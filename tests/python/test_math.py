@@ -6,10 +6,21 @@ import mpmath
 import numpy as np
 import pytest
 
-from support.compare import assert_same, assert_ulps
-from support.dtypes import HALVES, any_bits, edge_values, epsilon, sample
+from support.compare import assert_same, assert_ulps, assert_within
+from support.dtypes import (
+    FLOATS,
+    HALVES,
+    NUMBERS,
+    any_bits,
+    edge_values,
+    epsilon,
+    extended,
+    operands,
+    sample,
+    spacing,
+)
 from support.elementwise import MATH_BINARY, MATH_UNARY, true_value, ulp_limit
-from support.programs import check, run
+from support.programs import check, compiled, run
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -130,8 +141,8 @@ def test_results_that_users_expect_to_be_exact(dtype, cpu):
         ("pow", [np.full(41, 2), exponents], 2**exponents),
         ("pow", [whole, np.full(11, 2)], whole * whole),
     ]
-    for name, operands, want in cases:
-        arrays = [np.array(x, dtype) for x in operands]
+    for name, inputs, want in cases:
+        arrays = [np.array(x, dtype) for x in inputs]
         (got,) = run(lambda b, *xs, name=name: getattr(b, name)(*xs), *arrays)
         assert_same(got, np.array(want, dtype), arrays)
 
@@ -156,3 +167,63 @@ def test_float_division_and_rounding_are_exact(dtype, cpu, rng):
     multiples = divisors * np.rint(2 ** rng.uniform(0, 30, 5000)).astype(dtype)
     x, y = np.concatenate([x, neighbours(multiples, 1)]), np.concatenate([y, divisors.repeat(3)])
     check(lambda b, x, y: [b.remainder(x, y), b.floor_divide(x, y), b.round(x), b.sqrt(x)], x, y)
+
+
+@pytest.mark.sampled(16)
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", ["exp2", "expm1", "log1p", "hypot"])
+def test_accuracy_of_ops_that_the_builder_has_no_method_for(name, dtype, cpu, rng, full):
+    function = getattr(np, name)
+    make = binary_inputs if function.nin == 2 else unary_inputs
+    with np.errstate(all="ignore"):
+        inputs = make(rng, dtype if dtype in PRECISIONS else "float32", 200_000 if full else 5000)
+        arrays = [x.astype(dtype) for x in inputs]
+        exact = function(*map(extended, arrays))
+    (got,) = run(lambda b, *xs: b._op(name, *xs), *arrays)
+    assert_ulps(got, exact, 3.5 if dtype in PRECISIONS else 0.501, arrays)
+
+
+@pytest.mark.parametrize("dtype", PRECISIONS)
+def test_constant_exponents(dtype, rng, full):
+    exponents = [3, 4, -1, -2, 0.5, -0.5, 1.5, -1.5]
+    (x,) = unary_inputs(rng, dtype, 200_000 if full else 2000)
+    executable = compiled(
+        lambda b, x: [b.pow(x, b.fill_constant([1], y, "", dtype)) for y in exponents], x
+    )
+    for got, y in zip(executable(x), exponents, strict=True):
+        with np.errstate(all="ignore"):
+            assert_ulps(got, np.power(extended(x), np.full(x.shape, y, np.longdouble)), 3.5, [x])
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_signs_and_neighbours_are_exact(dtype, rng):
+    x, y = operands(rng, dtype, 2)
+    signbit, copysign, nextafter = run(
+        lambda b, x, y: [b._op("signbit", y), b._op("copysign", x, y), b._op("nextafter", x, y)],
+        x,
+        y,
+    )
+    with np.errstate(all="ignore"):
+        assert_same(signbit, np.signbit(y), [y])
+        assert_same(copysign, np.copysign(x, y), [x, y])
+        # Of 0 and -0, C gives the second. NumPy's float16 differs.
+        assert_same(nextafter, np.where(x == y, y, np.nextafter(x, y)), [x, y])
+
+
+@pytest.mark.sampled(6)
+@pytest.mark.parametrize("dtype", NUMBERS)
+def test_fmod_is_exact(dtype, rng):
+    x, y = operands(rng, dtype, 2)
+    with np.errstate(all="ignore"):
+        assert_same(run(lambda b, x, y: b._op("fmod", x, y), x, y)[0], np.fmod(x, y), [x, y])
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_logaddexp(dtype, rng):
+    x, y = operands(rng, dtype, 2)
+    with np.errstate(all="ignore"):
+        exact = np.logaddexp(extended(x), extended(y))
+        # The larger operand may cancel against what is added to it.
+        size = np.maximum(abs(exact), abs(np.maximum(extended(x), extended(y))))
+        (got,) = run(lambda b, x, y: b._op("logaddexp", x, y), x, y)
+        assert_within(got, exact, 3.5 * spacing(size, dtype))

@@ -89,6 +89,10 @@ def elementwise_cases():
         yield name, method(name, [X, Y])
     for name in REDUCTIONS:
         yield name, method(name, [Y > 0 if name in ("reduce_all", "reduce_any") else Y], [0])
+    for name in ["exp2", "expm1", "log1p", "signbit"]:
+        yield name, primitive(name, [X - 0.5], getattr(np, name)(X - 0.5))
+    for name in ["copysign", "fmod", "hypot", "logaddexp", "nextafter"]:
+        yield name, primitive(name, [X, Y], getattr(np, name)(X, Y))
 
 
 CASES = {
@@ -145,6 +149,9 @@ CASES = {
     ),
     "top_k": method("top_k", [ROW], 2, 0, True, gives=[ROW[[2, 0]], np.int64([2, 0])]),
     "cumsum": method("cumsum", [X], gives=X.cumsum(1)),
+    "cumprod": primitive("cumprod", [X], X.cumprod(1)),
+    "cummax": primitive("cummax", [X], np.maximum.accumulate(X, 1)),
+    "cummin": primitive("cummin", [X], np.minimum.accumulate(X, 1)),
     "partial_sort": primitive("partial_sort", [ROW], [ROW[[1, 0]], np.int64([1, 0])], k=2),
     "scan": primitive("scan", [X], X.cumsum(1)),
     # Linear algebra and images.

@@ -167,6 +167,40 @@ def test_cumsum_keeps_zeros_infinities_and_nan():
         assert_same(run(lambda b, x: b.cumsum(x), x)[0], x.cumsum(1))
 
 
+SCANS = {"cumprod": np.multiply, "cummax": np.maximum, "cummin": np.minimum}
+
+
+@pytest.mark.sampled(15)
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", SCANS)
+def test_other_running_results(rng, name, dtype):
+    x = sample(rng, [3, 70], dtype)
+    if is_float(dtype):
+        x[1, 40], x[2, 50] = np.nan, np.inf
+        limits = {"cumprod": 1, "cummax": -np.inf, "cummin": np.inf}
+    else:
+        x |= x.dtype.type(name == "cumprod" and dtype != "bool")  # Even factors soon wrap to 0.
+        limits = {"cumprod": 1, "cummax": edge_values(dtype)[0], "cummin": edge_values(dtype)[-1]}
+
+    def function(b, x):
+        return [
+            b._op(name, x),
+            b._op(name, x, axis=0),
+            b._op(name, x, exclusive=True, reverse=True),
+        ]
+
+    def running(x, axis):
+        wide = "float64" if is_float(dtype) else dtype
+        with np.errstate(all="ignore"):
+            return SCANS[name].accumulate(x.astype(wide), axis, wide)
+
+    shifted = np.concatenate([np.full([3, 1], limits[name], dtype), x[:, :0:-1]], 1)
+    wanted = [running(x, 1), running(x, 0), running(shifted, 1)[:, ::-1]]
+    for got, want in zip(run(function, x), wanted, strict=True):
+        assert got.dtype == dtype
+        assert_close(got, want)
+
+
 @pytest.mark.cpu_only
 def test_threads_change_nothing(rng, set_num_threads):
     x = sample(rng, [9, 50, 300])

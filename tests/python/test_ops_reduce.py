@@ -114,3 +114,15 @@ def test_batch_norm(layout, is_test, dtype, rng):
     for got, want in zip(results, modelled(function, *arrays), strict=True):
         assert got.dtype == want.dtype
         assert_close(got, want)
+
+
+@pytest.mark.parametrize("passes", [[], ["OpFusionPass"]])
+def test_a_sum_of_negative_zero_is_zero(passes):
+    x = np.full([3, 1], -0.0, "float32")
+
+    def function(b, x):
+        return [b.reduce_sum(x, [1]), b.reduce_sum(x, [0]), b.matmul(x, b.abs(x), False, True)]
+
+    wanted = [x.sum(1), x.sum(0), x @ abs(x).T]
+    for got, want in zip(run(function, x, passes=passes), wanted, strict=True):
+        assert_same(got, want)

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "cinn/common/scalar.h"
-#include "cinn/ir/builtin.h"
+#include "cinn/ir/build.h"
 #include "cinn/ir/index.h"
 
 namespace cinn::backend {
@@ -47,12 +47,24 @@ struct Sort {
   }
 };
 
-/// Running sums along each row, of 32 or 64 bits.
+/// Running sums, products, maxima or minima along each row, of 32 or 64 bits. NaN passes on.
 struct Scan {
   Type type;
   Rows rows;
-  bool exclusive;
-  bool reverse;
+  ir::IrNodeTy combiner;  // Add, Mul, Max or Min.
+  bool exclusive = false;
+  bool reverse = false;
+
+  /// Sums and products of integers are unsigned, so that they wrap, and those of floats float64.
+  Type running_type() const {
+    if (combiner == ir::IrNodeTy::Max || combiner == ir::IrNodeTy::Min) return type;
+    return type.is_float() ? Float(64) : UInt(type.bits());
+  }
+  /// What a row starts from. Adding to -0 changes nothing, not even the sign of a zero.
+  ir::Expr start() const {
+    const bool keeps_sign = combiner == ir::IrNodeTy::Add && !exclusive;
+    return keeps_sign ? ir::Const(running_type(), -0.0) : ir::Identity(combiner, running_type());
+  }
 };
 
 /// Copies its first operand, and sets or adds to `updates` elements of each row, in turn.

@@ -37,6 +37,13 @@ backend::Rows RowsOf(const Operation& op, const Variable& x) {
   return {ElementCount(shape.first(axis)), shape[axis], ElementCount(shape.subspan(axis + 1))};
 }
 
+ir::IrNodeTy CombinerOf(std::string_view mode) {
+  using enum ir::IrNodeTy;
+  if (mode == "add") return Add;
+  if (mode == "mul") return Mul;
+  return mode == "max" ? Max : Min;
+}
+
 Routine Describe(const Operation& op) {
   using Results = backend::Sort::Results;
   const Variable& x = op.inputs[0];
@@ -49,7 +56,9 @@ Routine Describe(const Operation& op) {
   if (name == "sort") return sort(Results::kValues);
   if (name == "argsort") return sort(Results::kPositionsAndRanks);
   if (name == "partial_sort") return sort(Results::kValuesAndPositions);
-  if (name == "scan") return backend::Scan{x.type(), RowsOf(op, x), op[kExclusive], op[kReverse]};
+  if (name == "scan")
+    return backend::Scan{x.type(), RowsOf(op, x), CombinerOf(op[kMode]), op[kExclusive],
+                         op[kReverse]};
   if (name == "scatter")
     return backend::Scatter{x.type(), RowsOf(op, x), op.inputs[2].shape()[0], op[kMode] == "add"};
   if (name == "upper_cholesky") return backend::Cholesky{batch(), x.shape().back()};

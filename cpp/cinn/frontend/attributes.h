@@ -60,8 +60,8 @@ inline constexpr AttrKey<Tensor> kValues{"values"};
 inline constexpr AttrKey<Scalar> kStart{"start"};
 inline constexpr AttrKey<Scalar> kStop{"stop"};
 inline constexpr AttrKey<Scalar> kStep{"step"};
-inline constexpr AttrKey<Ints> kStarts{"starts"};
-inline constexpr AttrKey<Ints> kEnds{"ends"};
+inline constexpr AttrKey<Shape> kStarts{"starts"};
+inline constexpr AttrKey<Shape> kEnds{"ends"};
 inline constexpr AttrKey<Ints> kStrides{"strides"};
 inline constexpr AttrKey<Ints> kDecreaseAxis{"decrease_axis"};
 inline constexpr AttrKey<Scalar> kScale{"scale"};
@@ -79,6 +79,7 @@ inline constexpr AttrKey<std::vector<TensorType>> kResults{"results"};
 inline constexpr AttrKey<std::string> kDataFormat{"data_format"};
 
 // Shape and indexing.
+inline constexpr AttrKey<bool> kAllowZero{"allow_zero"};
 inline constexpr AttrKey<Shape> kBefore{"before"};
 inline constexpr AttrKey<Shape> kAfter{"after"};
 inline constexpr AttrKey<Shape> kWindow{"window"};

@@ -91,16 +91,16 @@ Variable NetBuilder::Pad(In x, Shape before, Shape after, Scalar value, std::str
 Variable NetBuilder::Slice(In x, const Axes& axes, Ints starts, Ints ends,
                            const Axes& /*infer_flags*/, Ints strides, const Axes& decrease_axis) {
   return Op("slice", {x},
-            {kAxes(ToInts(axes)), AttrKey<Shape>{kStarts.name}({starts.begin(), starts.end()}),
-             AttrKey<Shape>{kEnds.name}({ends.begin(), ends.end()}), kStrides(std::move(strides)),
+            {kAxes(ToInts(axes)), kStarts({starts.begin(), starts.end()}),
+             kEnds({ends.begin(), ends.end()}), kStrides(std::move(strides)),
              kDecreaseAxis(ToInts(decrease_axis)), kAtLeast1d(true)});
 }
 
 Variable NetBuilder::SliceAssign(In x, In assign, const Axes& axes, const Axes& starts,
                                  const Axes& ends, const Axes& strides) {
   return Op("slice_assign", {x, assign},
-            {kAxes(ToInts(axes)), AttrKey<Shape>{kStarts.name}({starts.begin(), starts.end()}),
-             AttrKey<Shape>{kEnds.name}({ends.begin(), ends.end()}), kStrides(ToInts(strides))});
+            {kAxes(ToInts(axes)), kStarts({starts.begin(), starts.end()}),
+             kEnds({ends.begin(), ends.end()}), kStrides(ToInts(strides))});
 }
 
 Variable NetBuilder::OneHot(In indices, In on_value, In off_value, int64_t depth, int axis,

@@ -103,6 +103,8 @@ Expr Reduce(IrNodeTy combiner, Expr body, const std::vector<Expr>& axes) {
     operands.insert(operands.begin(), body);
     body = Expr::Make(IrNodeTy::Reduce, body.type(), std::move(operands),
                       static_cast<int64_t>(combiner));
+  } else if (combiner == IrNodeTy::Add && body.type().is_float()) {
+    body = body + 0;  // A sum starts from 0, so that of -0 is 0.
   }
   return combiner == IrNodeTy::Add && repeats != 1 ? body * repeats : body;
 }

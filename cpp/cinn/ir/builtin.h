@@ -12,8 +12,9 @@ enum class Builtin : uint8_t {
   kSqrt, kAbs, kFloor, kCeil, kTrunc, kRint, kMulAdd, kClz, kPopc,
   // kernel/math expands these. They are defined for every input.
   kProduct,  // A term of a contraction. It may be added to its sum without being rounded.
-  kConvert, kRoundAway, kTruncDivide, kFloorDivide, kRemainder, kShiftLeft, kShiftRight,
-  kExp, kLog, kLog2, kLog10, kPow, kCbrt, kErf,
+  kConvert, kRoundAway, kTruncDivide, kTruncRemainder, kFloorDivide, kRemainder,
+  kShiftLeft, kShiftRight,
+  kExp, kExp2, kExpm1, kLog, kLog2, kLog10, kLog1p, kPow, kCbrt, kHypot, kErf,
   kSin, kCos, kTan, kAsin, kAcos, kAtan, kAtan2,
   kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
   // Only ever called out of line.

@@ -25,6 +25,8 @@ inline Dim CeilDiv(const Dim& dividend, const Dim& divisor) {
 }
 Dim Min(const Dim& a, const Dim& b);
 Dim Max(const Dim& a, const Dim& b);
+/// 1 where `dim` is below zero, and else 0.
+inline Dim OneIfNegative(const Dim& dim) { return Min(Max(-dim, 0), 1); }
 
 /// A size as one atom, so that a product of many such sizes does not multiply out.
 Dim AsFactor(const Dim& size);

@@ -184,14 +184,29 @@ class BlockPrinter {
 }  // namespace
 
 std::string_view NameOf(Builtin function) {
-  static constexpr std::array kNames = {
-      "sqrt",         "abs",          "floor",       "ceil",       "trunc",       "rint",
-      "muladd",       "clz",          "popc",        "product",    "convert",     "round_away",
-      "trunc_divide", "floor_divide", "remainder",   "shift_left", "shift_right", "exp",
-      "log",          "log2",         "log10",       "pow",        "cbrt",        "erf",
-      "sin",          "cos",          "tan",         "asin",       "acos",        "atan",
-      "atan2",        "sinh",         "cosh",        "tanh",       "asinh",       "acosh",
-      "atanh",        "fmod",         "integer_pow", "bad_index"};
+  static constexpr std::array kNames = {"sqrt",         "abs",
+                                        "floor",        "ceil",
+                                        "trunc",        "rint",
+                                        "muladd",       "clz",
+                                        "popc",         "product",
+                                        "convert",      "round_away",
+                                        "trunc_divide", "trunc_remainder",
+                                        "floor_divide", "remainder",
+                                        "shift_left",   "shift_right",
+                                        "exp",          "exp2",
+                                        "expm1",        "log",
+                                        "log2",         "log10",
+                                        "log1p",        "pow",
+                                        "cbrt",         "hypot",
+                                        "erf",          "sin",
+                                        "cos",          "tan",
+                                        "asin",         "acos",
+                                        "atan",         "atan2",
+                                        "sinh",         "cosh",
+                                        "tanh",         "asinh",
+                                        "acosh",        "atanh",
+                                        "fmod",         "integer_pow",
+                                        "bad_index"};
   static_assert(kNames.size() == static_cast<size_t>(Builtin::kBadIndex) + 1);
   return kNames[static_cast<size_t>(function)];
 }

@@ -23,7 +23,8 @@ int WorkOfCall(Builtin function) {
     case Builtin::kRoundAway:
     case Builtin::kClz:
     case Builtin::kPopc: return 6;
-    case Builtin::kExp: return 18;
+    case Builtin::kExp:
+    case Builtin::kExp2: return 18;
     case Builtin::kTanh: return 26;
     case Builtin::kPow: return 160;
     case Builtin::kCbrt:
@@ -31,6 +32,7 @@ int WorkOfCall(Builtin function) {
     case Builtin::kAsinh:
     case Builtin::kAcosh:
     case Builtin::kTruncDivide:
+    case Builtin::kTruncRemainder:
     case Builtin::kFloorDivide:
     case Builtin::kRemainder: return 60;
     default: return IsInstruction(function) ? 1 : 32;

@@ -2,6 +2,7 @@
 #include "cinn/frontend/ops/binary.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "cinn/frontend/ops/families.h"
 
@@ -10,19 +11,26 @@ namespace {
 
 using Function = std::function<Expr(const Expr&, const Expr&)>;
 
-/// `function` sees 16-bit floats as float32, and its result is rounded once.
-OpDef BinaryOp(std::string_view name, Takes takes, const Function& function,
-               std::optional<Type> result = {}) {
+/// `function` sees the elements in their own dtype.
+OpDef OnStoredValues(std::string_view name, Takes takes, const Function& function,
+                     std::optional<Type> result = {}) {
   const auto infer = [=](const Operation& op, Inference& out) {
     const Type type = CommonDtype(op.inputs, takes);
     out.Result(result.value_or(type), BroadcastShape(op.inputs, op[kAxis]));
   };
   const auto value = [=](Element& e) {
-    const Expr x = Widen(ReadBroadcast(e, 0, e.op[kAxis]));
-    const Expr y = Widen(ReadBroadcast(e, 1, e.op[kAxis]));
+    const Expr x = ReadBroadcast(e, 0, e.op[kAxis]);
+    const Expr y = ReadBroadcast(e, 1, e.op[kAxis]);
     return Convert(function(x, y), e.op.output().type());
   };
   return {.name = name, .operands = 2, .attributes = {kAxis(-1)}, .infer = infer, .value = value};
+}
+
+/// `function` sees 16-bit floats as float32, and its result is rounded once.
+OpDef BinaryOp(std::string_view name, Takes takes, const Function& function,
+               std::optional<Type> result = {}) {
+  const auto widened = [=](const Expr& x, const Expr& y) { return function(Widen(x), Widen(y)); };
+  return OnStoredValues(name, takes, widened, result);
 }
 
 Function Node(IrNodeTy kind) {
@@ -55,12 +63,47 @@ Expr Quotient(const Expr& x, const Expr& y) {
   return x / y;
 }
 
+/// Constant exponents that take three roundings at most, none of which overflows before the result.
 Expr Power(const Expr& x, const Expr& y) {
   const double exponent = y.is_constant() ? y.constant().as<double>() : 0;
   if (exponent == 1) return x;
   if (exponent == 2) return x * x;
   if (exponent == 3) return x * x * x;
+  if (exponent == 4) return (x * x) * (x * x);
+  if (x.type().is_float()) {
+    if (exponent == -1) return 1 / x;
+    if (exponent == -2) return (1 / x) * (1 / x);
+    // Unlike sqrt, pow takes -0 and -inf for their magnitudes.
+    const Expr base = Select(Eq(x, -INFINITY), INFINITY, x + 0);
+    if (exponent == 0.5) return Sqrt(base);
+    if (exponent == 1.5) return base * Sqrt(base);
+    if (exponent == -0.5) return 1 / Sqrt(base);
+    if (exponent == -1.5) return 1 / Sqrt(base) / base;
+  }
   return Call(Builtin::kPow, {x, y});
+}
+
+Expr LogAddExp(const Expr& x, const Expr& y) {
+  const Expr rest = Call(Builtin::kLog1p, {Call(Builtin::kExp, {-Abs(x - y)})});
+  // Equal infinities have no difference.
+  return Select(Eq(x, y), x + std::numbers::ln2, Select(x < y, y, x) + rest);
+}
+
+Expr BitsOf(const Expr& x) { return Bitcast(x, UInt(x.type().bits())); }
+Expr SignOf(const Expr& x) { return BitsOf(x) & BitsOf(Const(x.type(), -0.0)); }
+
+Expr CopySign(const Expr& x, const Expr& y) {
+  return Bitcast(BitsOf(x) ^ SignOf(x) ^ SignOf(y), x.type());
+}
+
+Expr NextAfter(const Expr& x, const Expr& y) {
+  const Expr from = Widen(x);
+  const Expr to = Widen(y);
+  // Floats of one sign are in the order of their bits.
+  const Expr step = Select(Eq(from < to, from > 0), BitsOf(x) + 1, BitsOf(x) - 1);
+  const Expr next = Select(Eq(from, 0), SignOf(y) | 1, step);
+  return Bitcast(Select(IsNan(from), BitsOf(x), Select((from < to) | (from > to), next, BitsOf(y))),
+                 x.type());
 }
 
 Expr LogicalRightShift(const Expr& x, const Expr& y) {
@@ -108,8 +151,13 @@ void AddBinary(OpTable& table) {
   table.push_back(BinaryOp("floor_divide", Takes::kNumbers, Calls(kFloorDivide)));
   table.push_back(BinaryOp("mod", Takes::kNumbers, Calls(kRemainder)));
   table.push_back(Widening(BinaryOp("remainder", Takes::kNumbers, Calls(kRemainder))));
+  table.push_back(BinaryOp("fmod", Takes::kNumbers, Calls(kTruncRemainder)));
   table.push_back(Widening(BinaryOp("pow", Takes::kNumbers, Power)));
   table.push_back(BinaryOp("atan2", Takes::kFloats, Calls(kAtan2)));
+  table.push_back(BinaryOp("hypot", Takes::kFloats, Calls(kHypot)));
+  table.push_back(BinaryOp("logaddexp", Takes::kFloats, LogAddExp));
+  table.push_back(OnStoredValues("copysign", Takes::kFloats, CopySign));
+  table.push_back(OnStoredValues("nextafter", Takes::kFloats, NextAfter));
   table.push_back(BinaryOp("max", Takes::kAny, Node(IrNodeTy::Max)));
   table.push_back(BinaryOp("min", Takes::kAny, Node(IrNodeTy::Min)));
 

@@ -8,9 +8,6 @@
 namespace cinn::frontend::ops {
 namespace {
 
-constexpr AttrKey<Shape> kFrom{"starts"};
-constexpr AttrKey<Shape> kTo{"ends"};
-
 /// The positions `start`, `start + stride`, ... along one dimension.
 struct Range {
   Dim start;
@@ -32,7 +29,7 @@ Dim GapAt(const Dim& bound, const Dim& extent, bool backward) {
   const Dim gap = bound + (backward ? 1 : 0);
   // A bound such as n - 1 is negative only where counting from the end changes nothing.
   if (ProvablyAtMost(extent, bound + (backward ? 1 : 2)) && !bound.is_constant()) return gap;
-  return gap + extent * Min(Max(-bound, 0), 1);
+  return gap + extent * OneIfNegative(bound);
 }
 
 /// Python's rules.
@@ -48,20 +45,20 @@ Range SliceRange(const Dim& extent, const Dim& start, const Dim& end, int64_t st
 
 std::vector<Range> SliceRanges(const Operation& op) {
   const Variable& x = op.inputs[0];
-  const Shape& starts = op[kFrom];
+  const Shape& starts = op[kStarts];
   const Ints axes =
       NormalizeAxes(op[kAxes].empty() ? AxisRange(0, std::ssize(starts)) : op[kAxes], x.rank());
   const Ints strides = op[kStrides].empty() ? Ints(axes.size(), 1) : op[kStrides];
-  if (starts.size() != axes.size() || op[kTo].size() != axes.size() ||
+  if (starts.size() != axes.size() || op[kEnds].size() != axes.size() ||
       strides.size() != axes.size()) {
     throw ValueError("expected a start, an end and a stride for each of the axes ", ListStr(axes),
-                     ", got starts ", ListStr(starts), ", ends ", ListStr(op[kTo]), ", strides ",
+                     ", got starts ", ListStr(starts), ", ends ", ListStr(op[kEnds]), ", strides ",
                      ListStr(strides));
   }
   std::vector<Range> ranges;
   for (const Dim& extent : x.shape()) ranges.push_back({0, 1, extent});
   for (size_t i = 0; i < axes.size(); ++i) {
-    ranges[axes[i]] = SliceRange(x.shape()[axes[i]], starts[i], op[kTo][i], strides[i]);
+    ranges[axes[i]] = SliceRange(x.shape()[axes[i]], starts[i], op[kEnds][i], strides[i]);
   }
   return ranges;
 }
@@ -274,7 +271,7 @@ void AddIndexing(OpTable& table) {
   table.push_back(
       {.name = "slice",
        .kind = OpKind::kInjective,
-       .attributes = {kAxes(), kFrom(), kTo(), kStrides(), kDecreaseAxis(), kAtLeast1d(false)},
+       .attributes = {kAxes(), kStarts(), kEnds(), kStrides(), kDecreaseAxis(), kAtLeast1d(false)},
        .is_view = true,
        .infer = InferSlice,
        .value = SliceValue});
@@ -287,7 +284,7 @@ void AddIndexing(OpTable& table) {
   table.push_back({.name = "slice_assign",
                    .kind = OpKind::kInjective,
                    .operands = 2,
-                   .attributes = {kAxes(), kFrom(), kTo(), kStrides()},
+                   .attributes = {kAxes(), kStarts(), kEnds(), kStrides()},
                    .infer = InferSliceAssign,
                    .value = SliceAssignValue});
   table.push_back({.name = "gather_nd",

@@ -38,20 +38,32 @@ Variables DecomposeTopK(NetBuilder& b, const Operation& op) {
                   {kK(op[kK]), kAxis(op[kAxis]), kIsAscend(!op[kLargest])});
 }
 
-void InferCumsum(const Operation& op, Inference& out) {
+void InferRunning(const Operation& op, Inference& out) {
   WorkingAxis(op);
   out.results.push_back(*op.inputs[0]);
 }
 
 void InferScan(const Operation& op, Inference& out) {
   CheckIsSummingType(op.inputs[0].type());
-  InferCumsum(op, out);
+  CheckChoice(op, kMode, {"add", "mul", "max", "min"});
+  InferRunning(op, out);
 }
 
-Variables DecomposeCumsum(NetBuilder& b, const Operation& op) {
-  const Variable& x = op.inputs[0];
-  const Variable sums = b.Op("scan", {CastTo(b, x, SummingType(x.type()))}, op.attributes);
-  return {CastTo(b, sums, x.type())};
+OpDef Running(std::string_view name, const std::string& mode) {
+  const auto decompose = [=](NetBuilder& b, const Operation& op) -> Variables {
+    const Type type = op.output().type();
+    const Type wide = SummingType(type);
+    Attributes attributes = op.attributes;
+    attributes.push_back(kMode(mode));
+    Variable running = b.Op("scan", {CastTo(b, op.inputs[0], wide)}, attributes);
+    // The extremum of nothing is the limit of the op's own dtype.
+    if (op[kExclusive] && wide != type) {
+      if (mode == "max") running = b.Max(running, Fill(b, {}, Scalar::Lowest(type), wide));
+      if (mode == "min") running = b.Min(running, Fill(b, {}, Scalar::Highest(type), wide));
+    }
+    return {CastTo(b, running, type)};
+  };
+  return Routine(name, 1, {kAxis(-1), kExclusive(false), kReverse(false)}, InferRunning, decompose);
 }
 
 }  // namespace
@@ -64,10 +76,13 @@ void AddOrder(OpTable& table) {
   table.push_back(
       Routine("top_k", 1, {kK(1), kAxis(-1), kLargest(true)}, InferFirstK, DecomposeTopK));
 
-  const Attributes running = {kAxis(-1), kExclusive(false), kReverse(false)};
-  // A cumsum of 32 or 64 bits. Floats are added in float64.
-  table.push_back(Routine("scan", 1, running, InferScan));
-  table.push_back(Routine("cumsum", 1, running, InferCumsum, DecomposeCumsum));
+  // It takes 32 or 64 bits. Floats are added and multiplied in float64.
+  table.push_back(
+      Routine("scan", 1, {kAxis(-1), kExclusive(false), kReverse(false), kMode("add")}, InferScan));
+  table.push_back(Running("cumsum", "add"));
+  table.push_back(Running("cumprod", "mul"));
+  table.push_back(Running("cummax", "max"));
+  table.push_back(Running("cummin", "min"));
 }
 
 }  // namespace cinn::frontend::ops

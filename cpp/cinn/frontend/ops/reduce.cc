@@ -77,6 +77,21 @@ OpDef Reduction(std::string_view name, IrNodeTy combiner, Takes takes) {
           .value = [=](Element& e) { return ReduceValue(e, combiner); }};
 }
 
+/// A float sum of one element turns -0 into 0, as in NumPy. The Decomposer spells that out, since
+/// RemoveIdentity takes such a reduction for a reshape.
+OpDef Summation() {
+  OpDef def = Reduction("reduce_sum", IrNodeTy::Add, Takes::kAny);
+  def.decompose = [](NetBuilder& b, const Operation& op) -> Variables {
+    const Variable& x = op.inputs[0];
+    const Shape& shape = op.output().shape();
+    const auto is_single = [&](int64_t d) { return x.shape()[d] == 1; };
+    if (!x.type().is_float() || !std::ranges::all_of(ReducedDimensions(op), is_single)) return {};
+    return {b.Add(b.Op("reshape", {x}, {kShape(shape), kAllowZero(true)}),
+                  Fill(b, shape, 0, x.type()))};
+  };
+  return def;
+}
+
 void InferPosition(const Operation& op, Inference& out) {
   const Variable& x = op.inputs[0];
   CheckDtype(op[kDtype], Takes::kIntegers);
@@ -115,7 +130,7 @@ OpDef PositionOf(std::string_view name, std::string_view extremum) {
 Ints ReducedDimensions(const Operation& op) { return SortedAxes(op[kDim], op.inputs[0].rank()); }
 
 void AddReduce(OpTable& table) {
-  table.push_back(Reduction("reduce_sum", IrNodeTy::Add, Takes::kAny));
+  table.push_back(Summation());
   table.push_back(Reduction("reduce_prod", IrNodeTy::Mul, Takes::kAny));
   table.push_back(Reduction("reduce_max", IrNodeTy::Max, Takes::kAny));
   table.push_back(Reduction("reduce_min", IrNodeTy::Min, Takes::kAny));

@@ -7,8 +7,6 @@
 namespace cinn::frontend::ops {
 namespace {
 
-constexpr AttrKey<bool> kAllowZero{"allow_zero"};
-
 using ShapeRule = std::function<Shape(const Operation&, const Shape&, Inference&)>;
 
 /// An op of one operand: `source` gives the position that an element comes from.

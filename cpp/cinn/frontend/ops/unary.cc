@@ -54,6 +54,16 @@ OpDef Composite(std::string_view name, Takes takes,
   return def;
 }
 
+/// It reads the bit as it is stored: widening a NaN need not keep its sign.
+OpDef SignBit() {
+  OpDef def = Unary("signbit", Takes::kFloats, {}, Bool());
+  def.value = [](Element& e) {
+    const Expr x = e.Read(0, e.index);
+    return Bitcast(x, Int(x.type().bits())) < 0;
+  };
+  return def;
+}
+
 Expr AbsoluteValue(const Expr& x) {
   if (x.type().is_float()) return Abs(x);
   return x.type().is_int() ? Select(x < 0, -x, x) : x;
@@ -82,8 +92,9 @@ Variable Gelu(NetBuilder& b, const Variable& input) {
 
 void AddUnary(OpTable& table) {
   using enum Builtin;
-  for (const Builtin builtin : {kSqrt, kCbrt, kExp, kErf, kLog, kLog2, kLog10, kSin, kCos, kSinh,
-                                kCosh, kTanh, kAsin, kAcos, kAtan, kAsinh, kAcosh, kAtanh}) {
+  for (const Builtin builtin :
+       {kSqrt, kCbrt, kExp,  kExp2, kExpm1, kErf,  kLog,  kLog2,  kLog10, kLog1p, kSin,
+        kCos,  kSinh, kCosh, kTanh, kAsin,  kAcos, kAtan, kAsinh, kAcosh, kAtanh}) {
     table.push_back(Math(NameOf(builtin), Calls(builtin)));
   }
   table.push_back(Unary("tan", Takes::kFloats, Calls(kTan)));
@@ -93,6 +104,7 @@ void AddUnary(OpTable& table) {
   table.push_back(Unary("abs", Takes::kAny, AbsoluteValue));
   table.push_back(Unary("negative", Takes::kNumbers, [](const Expr& x) { return -x; }));
   table.push_back(Unary("sign", Takes::kNumbers, Sign));
+  table.push_back(SignBit());
 
   table.push_back(Rounding("floor", kFloor));
   table.push_back(Rounding("ceil", kCeil));

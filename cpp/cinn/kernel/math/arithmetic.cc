@@ -59,6 +59,10 @@ Expr RoundAway(const Expr& x) {
 
 Expr TruncDivide(const Expr& a, const Expr& b) { return DivideIntegers(a, b).quotient; }
 
+Expr TruncRemainder(const Expr& a, const Expr& b) {
+  return a.type().is_float() ? Fmod(a, b) : DivideIntegers(a, b).rest;
+}
+
 Expr FloorDivide(const Expr& a, const Expr& b) {
   if (!a.type().is_float()) {
     const auto [quotient, rest] = DivideIntegers(a, b);
@@ -73,7 +77,7 @@ Expr FloorDivide(const Expr& a, const Expr& b) {
 }
 
 Expr Remainder(const Expr& a, const Expr& b) {
-  const Expr rest = a.type().is_float() ? Fmod(a, b) : DivideIntegers(a, b).rest;
+  const Expr rest = TruncRemainder(a, b);
   const Expr floored = Select(RoundsDown(rest, b), rest + b, rest);
   return a.type().is_float() ? Select(Eq(rest, 0), FromBits(SignBit(b)), floored) : floored;
 }

@@ -30,22 +30,33 @@ RoughReduction ReduceRoughly(const Expr& x, double step) {
   return {FromBits(Bits(shifted) << x.type().mantissa_bits()), MulAdd(shifted - shift, -step, x)};
 }
 
+/// x = k ln(2) + r. The low bits of `shifted` hold k plus a bias.
+struct ExpReduction {
+  Expr shifted;
+  Expr r;
+};
+
+ExpReduction ReduceExp(const Expr& x, int bias) {
+  const double shift = RoundingShift(x) + bias;
+  const Expr shifted = MulAdd(x, std::numbers::log2e, shift);
+  const Expr k = shifted - shift;
+  return {shifted, MulAdd(k, -Ln2Low(x), MulAdd(k, -Ln2High(x), x))};
+}
+
+/// value * 2^k, where the low bits of `shifted` hold k plus twice the exponent's bias. It takes two
+/// factors, since 2^k need not be a normal float itself.
+Expr TimesPowerOfTwo(const Expr& value, const Expr& shifted) {
+  const Expr half = Bits(shifted) >> 1;
+  const int mantissa = value.type().mantissa_bits();
+  return value * FromBits(half << mantissa) * FromBits((Bits(shifted) - half) << mantissa);
+}
+
 /// exp(x + correction) * 2^scale.
 Expr ScaledExp(const Expr& x, int scale, const Expr& correction = {}) {
   const int bias = 2 * x.type().exponent_bias() + scale;
   // At the lower limit both factors are exactly 0, which is faster than underflowing to it.
-  const Expr clamped = AtMost(AtLeast(x, -bias * ln2), Pick(x, 90, 711));
-  // x = k ln(2) + r. The low bits of `shifted` hold k plus the bias.
-  const double shift = RoundingShift(x) + bias;
-  const Expr shifted = MulAdd(clamped, std::numbers::log2e, shift);
-  const Expr k = shifted - shift;
-  Expr r = MulAdd(k, -Ln2Low(x), MulAdd(k, -Ln2High(x), clamped));
-  if (correction.defined()) r = r + correction;
-  // 2^k in two factors, since it need not be a normal float itself.
-  const Expr half = Bits(shifted) >> 1;
-  const int mantissa = x.type().mantissa_bits();
-  return ExpOfReduced(r) * FromBits(half << mantissa) *
-         FromBits((Bits(shifted) - half) << mantissa);
+  const auto [shifted, r] = ReduceExp(AtMost(AtLeast(x, -bias * ln2), Pick(x, 90, 711)), bias);
+  return TimesPowerOfTwo(ExpOfReduced(correction.defined() ? r + correction : r), shifted);
 }
 
 /// x = 2^exponent (1 + f), with 1 + f in [sqrt(1/2), sqrt(2)). For a positive, finite x.
@@ -85,7 +96,7 @@ Expr WithLogLimits(const Expr& x, const Expr& result) {
 }
 
 /// log(1 + y), or log(2 * large) where `is_large`.
-Expr Log1p(const Expr& y, const Expr& is_large = False(), const Operand& large = 0) {
+Expr LogOfOnePlus(const Expr& y, const Expr& is_large = False(), const Operand& large = 0) {
   const Expr x = Select(is_large, large, y + 1);
   const auto [exponent, f] = ReduceLog(x);
   const Expr k = Select(is_large, exponent + 1, exponent);
@@ -137,6 +148,23 @@ Expr DwarfsOne(const Expr& x) { return x > Pick(x, 0x1p13, 0x1p28); }
 
 Expr Exp(const Expr& x) { return ScaledExp(x, 0); }
 
+Expr Exp2(const Expr& x) {
+  const int bias = 2 * x.type().exponent_bias();
+  const Expr clamped = AtMost(AtLeast(x, -bias), Pick(x, 130, 1026));
+  const double shift = RoundingShift(x) + bias;
+  const Expr shifted = clamped + shift;
+  return TimesPowerOfTwo(ExpOfReduced((clamped - (shifted - shift)) * ln2), shifted);
+}
+
+Expr Expm1(const Expr& x) {
+  const auto [shifted, r] =
+      ReduceExp(AtMost(AtLeast(x, -40), Pick(x, 89, 710)), x.type().exponent_bias() - 1);
+  // 2^k (exp(r) - 1) + (2^k - 1), in halves, since 2^k may overflow where the result does not.
+  const Expr half_power = FromBits(Bits(shifted) << x.type().mantissa_bits());
+  const Expr reduced = MulAdd(Evaluate(polynomial::kExp, r), r * r, r);
+  return Select(Abs(x) < 0x1p-60, x, MulAdd(half_power, reduced, half_power - 0.5) * 2);
+}
+
 Expr Log(const Expr& x) {
   const auto [k, f] = ReduceLog(x);
   return WithLogLimits(x, MulAdd(k, Ln2High(x), LogOfReduced(f, k * Ln2Low(x))));
@@ -153,6 +181,8 @@ Expr Log10(const Expr& x) {
                           k * Pick(x, 0x1.3509f79fef312p-18, 0x1.f79fef311f12bp-34));
   return WithLogLimits(x, MulAdd(k, Pick(x, 0x1.344p-2, 0x1.34413508p-2), low));
 }
+
+Expr Log1p(const Expr& x) { return Select(Eq(x, 0), x, LogOfOnePlus(x)); }
 
 Expr Pow(const Expr& x, const Expr& y) {
   const Expr magnitude = PowOfMagnitude(Abs(x), y);
@@ -200,18 +230,18 @@ Expr Tanh(const Expr& x) {
 Expr Asinh(const Expr& x) {
   const Expr a = Abs(x);
   const Expr square = a * a;
-  return FlipSign(Log1p(a + square / (1 + Sqrt(square + 1)), DwarfsOne(a), a), x);
+  return FlipSign(LogOfOnePlus(a + square / (1 + Sqrt(square + 1)), DwarfsOne(a), a), x);
 }
 
 Expr Acosh(const Expr& x) {
   const Expr t = x - 1;
-  return Select(x >= 1, Log1p(t + Sqrt(MulAdd(t, t, t + t)), DwarfsOne(x), x), NAN);
+  return Select(x >= 1, LogOfOnePlus(t + Sqrt(MulAdd(t, t, t + t)), DwarfsOne(x), x), NAN);
 }
 
 Expr Atanh(const Expr& x) {
   const Expr a = Abs(x);
   const Expr twice = a + a;
-  return Select(a <= 1, FlipSign(0.5 * Log1p(MulAdd(twice, a / (1 - a), twice)), x), NAN);
+  return Select(a <= 1, FlipSign(0.5 * LogOfOnePlus(MulAdd(twice, a / (1 - a), twice)), x), NAN);
 }
 
 }  // namespace cinn::kernel::math

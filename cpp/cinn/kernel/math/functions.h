@@ -53,9 +53,12 @@ Pair ExactProduct(const Expr& a, const Expr& b);
 
 // exponential.cc
 Expr Exp(const Expr& x);
+Expr Exp2(const Expr& x);
+Expr Expm1(const Expr& x);
 Expr Log(const Expr& x);
 Expr Log2(const Expr& x);
 Expr Log10(const Expr& x);
+Expr Log1p(const Expr& x);
 Expr Pow(const Expr& x, const Expr& y);
 Expr Cbrt(const Expr& x);
 Expr Erf(const Expr& x);
@@ -74,10 +77,12 @@ Expr Asin(const Expr& x);
 Expr Acos(const Expr& x);
 Expr Atan(const Expr& x);
 Expr Atan2(const Expr& y, const Expr& x);
+Expr Hypot(const Expr& x, const Expr& y);
 
 // arithmetic.cc. All but RoundAway take integers too.
 Expr RoundAway(const Expr& x);
 Expr TruncDivide(const Expr& a, const Expr& b);
+Expr TruncRemainder(const Expr& a, const Expr& b);
 Expr FloorDivide(const Expr& a, const Expr& b);
 Expr Remainder(const Expr& a, const Expr& b);
 Expr IntegerPow(const Expr& base, const Expr& exponent);

@@ -1,4 +1,4 @@
-// The circular functions and their inverses.
+// The circular functions, their inverses, and the hypotenuse.
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -131,6 +131,21 @@ Expr Atan2(const Expr& y, const Expr& x) {
   const Expr angle =
       FirstQuadrantAngle(Select(Eq(rise, run), Cast(rise > 0, x.type()), ratio), steep);
   return FlipSign(Select(Eq(SignBit(x), 0), angle, PiMinus(1, angle)), y);
+}
+
+Expr Hypot(const Expr& x, const Expr& y) {
+  // Scaling by a power of two is exact, and keeps the larger square from leaving the range.
+  const Expr larger = Select(Abs(x) < Abs(y), Abs(y), Abs(x));
+  const double limit = Pick(x, 0x1p50, 0x1p500);
+  const auto scale = [&](double if_large) {
+    return Select(larger > limit, if_large,
+                  Select(larger < 1 / limit, Const(x.type(), 1 / if_large), 1));
+  };
+  const double factor = Pick(x, 0x1p90, 0x1p600);
+  const Expr a = x * scale(1 / factor);
+  const Expr b = y * scale(1 / factor);
+  const Expr is_infinite = Eq(Abs(x), INFINITY) | Eq(Abs(y), INFINITY);
+  return Select(is_infinite, INFINITY, Sqrt(a * a + b * b) * scale(factor));
 }
 
 }  // namespace cinn::kernel::math

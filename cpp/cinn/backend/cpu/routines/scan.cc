@@ -1,5 +1,8 @@
-// Running sums, in the order of the elements. Floats are added in float64.
+// Running results, in the order of the elements.
 #include <array>
+#include <bit>
+#include <cmath>
+#include <functional>
 #include <type_traits>
 
 #include "cinn/backend/cpu/routines/routines.h"
@@ -7,17 +10,24 @@
 namespace cinn::backend::cpu {
 namespace {
 
-template <class T>
+/// The operand that comes first by `Order`, or a NaN.
+template <class Order>
+struct Extreme {
+  template <class T>
+  T operator()(T so_far, T value) const {
+    return Order()(value, so_far) || std::isnan(value) ? value : so_far;
+  }
+};
+
+template <class T, class Running, class Combine>
 struct ScanStrip {
-  using Sum = std::conditional_t<std::is_floating_point_v<T>, double, T>;
+  int64_t length, inner, exclusive, reverse, start_bits;
 
-  int64_t length, inner, exclusive, reverse;
-
-  /// Adds `value` to `sum`, and gives its element of the result.
-  T Advance(Sum& sum, T value) const {
-    const Sum before = sum;
-    sum += value;
-    return static_cast<T>(exclusive != 0 ? before : sum);
+  /// Takes `value` into `running`, and gives its element of the result.
+  T Advance(Running& running, T value) const {
+    const Running before = running;
+    running = Combine()(running, static_cast<Running>(value));
+    return static_cast<T>(exclusive != 0 ? before : running);
   }
 
   void Run(const TaskContext& context, int64_t number) const {
@@ -26,29 +36,58 @@ struct ScanStrip {
     T* const results = context.buffer<T>(1);
     const int64_t step = reverse != 0 ? -inner : inner;
     int64_t at = (strip.outer * length + (reverse != 0 ? length - 1 : 0)) * inner + strip.first;
-    // Adding to -0 changes nothing, not even the sign of a zero.
-    const Sum nothing = exclusive != 0 ? Sum{0} : -Sum{0};
-    if (strip.width == 1) {  // Its sum can stay in a register.
-      Sum sum = nothing;
-      for (int64_t i = 0; i < length; ++i, at += step) results[at] = Advance(sum, values[at]);
+    using Bits = std::conditional_t<sizeof(Running) == 4, uint32_t, uint64_t>;
+    const auto start = std::bit_cast<Running>(static_cast<Bits>(start_bits));
+    if (strip.width == 1) {  // Its result can stay in a register.
+      Running running = start;
+      for (int64_t i = 0; i < length; ++i, at += step) results[at] = Advance(running, values[at]);
       return;
     }
-    std::array<Sum, Strip::kWidth> sums;
-    std::fill_n(sums.begin(), strip.width, nothing);
+    std::array<Running, Strip::kWidth> running;
+    std::fill_n(running.begin(), strip.width, start);
     for (int64_t i = 0; i < length; ++i, at += step) {
-      for (int64_t j = 0; j < strip.width; ++j) results[at + j] = Advance(sums[j], values[at + j]);
+      for (int64_t j = 0; j < strip.width; ++j)
+        results[at + j] = Advance(running[j], values[at + j]);
     }
   }
 };
+
+template <class T>
+using Wide = std::conditional_t<std::is_floating_point_v<T>, double, T>;
+template <class T>
+using SumStrip = ScanStrip<T, Wide<T>, std::plus<>>;
+template <class T>
+using ProductStrip = ScanStrip<T, Wide<T>, std::multiplies<>>;
+template <class T>
+using MaxStrip = ScanStrip<T, T, Extreme<std::greater<>>>;
+template <class T>
+using MinStrip = ScanStrip<T, T, Extreme<std::less<>>>;
+
+/// As ForSumsOf, but integers keep their sign.
+template <template <class> class Task>
+runtime::PhaseFunction ForOrderOf(Type type) {
+  if (!type.is_int()) return ForSumsOf<Task>(type);
+  return type.bytes() == 4 ? RunTasks<Task<int32_t>> : RunTasks<Task<int64_t>>;
+}
+
+runtime::PhaseFunction FunctionOf(const Scan& scan) {
+  switch (scan.combiner) {
+    case ir::IrNodeTy::Add: return ForSumsOf<SumStrip>(scan.type);
+    case ir::IrNodeTy::Mul: return ForSumsOf<ProductStrip>(scan.type);
+    case ir::IrNodeTy::Max: return ForOrderOf<MaxStrip>(scan.type);
+    default: return ForOrderOf<MinStrip>(scan.type);
+  }
+}
 
 }  // namespace
 
 Launches LaunchesOf(const Scan& scan) {
   const Rows& rows = scan.rows;
-  return {{.function = ForSumsOf<ScanStrip>(scan.type),
-           .tasks = Strip::CountIn(rows) * Exceeds(rows.length, 0),
-           .work = 30 * rows.elements(),
-           .sizes = {rows.length, rows.inner, scan.exclusive, scan.reverse}}};
+  return {
+      {.function = FunctionOf(scan),
+       .tasks = Strip::CountIn(rows) * Exceeds(rows.length, 0),
+       .work = 30 * rows.elements(),
+       .sizes = {rows.length, rows.inner, scan.exclusive, scan.reverse, scan.start().payload()}}};
 }
 
 }  // namespace cinn::backend::cpu

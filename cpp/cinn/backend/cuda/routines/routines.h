@@ -20,6 +20,7 @@ class RoutineWriter {
   /// `buffers` counts the routine's operands and results.
   explicit RoutineWriter(int buffers) : buffers_(buffers) {}
 
+  Prelude& prelude() { return prelude_; }
   /// Gives the number of its buffer.
   int AddTable(Type type, const Dim& size);
   /// Appends `text`, unless it is there already.
