@@ -1,0 +1,1 @@
+"""The programs of examples/, beside NumPy and jax.jit."""
