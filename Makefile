@@ -26,8 +26,9 @@ PACKAGES := g++ cmake ninja-build ccache llvm-dev zlib1g-dev libzstd-dev libgtes
             python3-dev python3-venv
 BROWSER_PACKAGES := chromium chromium-driver
 # The checkers are pinned: a new release formats differently or finds new things.
-TOOLS := "pybind11>=3.0" "numpy>=2.1" "ml_dtypes>=0.4" "pytest>=8.4" pytest-xdist mpmath scikit-learn \
-         "nvidia-cuda-nvrtc==13.0.*" "nvidia-cuda-runtime==13.0.*" cuda-pathfinder selenium \
+TOOLS := "pybind11>=3.0" "numpy>=2.1" "ml_dtypes>=0.4" "pytest>=8.4" pytest-xdist mpmath \
+         "nvidia-cuda-nvrtc==13.0.*" "nvidia-cuda-runtime==13.0.*" cuda-pathfinder \
+         scikit-learn scipy selenium \
          "ruff==0.17.*" "mypy==2.5.*" "clang-format==23.*" "clang-tidy==23.*"
 CPP_FILES = $(shell find cpp tests $(wildcard examples) -name '*.cc' -o -name '*.h')
 CUDA_DIR = $$($(PYTHON) -c 'from nvidia import cu13; print(cu13.__path__[0])')

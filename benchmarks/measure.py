@@ -22,7 +22,7 @@ class Measurement:
     seconds: dict[str, float] = field(default_factory=dict)  # The median call, by engine.
     errors: dict[str, float] = field(default_factory=dict)  # Against float64, by engine.
     unsupported: dict[str, str] = field(default_factory=dict)  # The reason, by engine.
-    compile_seconds: float | None = None  # cinn's, from the first builder call.
+    compile_seconds: float | None = None  # cinn's, with the making of the program.
 
     def is_wrong(self, engine: str) -> bool:
         return not self.errors.get(engine, 0) <= self.tolerance

@@ -100,7 +100,7 @@ def markdown(results: Results) -> str:
         "# Fused kernels",
         f"Median milliseconds per call on {machine()}. The fastest peer is in bold, and the "
         "ratio is its time over cinn's. Streaming is a threaded loop that only reads and writes "
-        "the same bytes. Compile is cinn's time to build and compile the program.",
+        "the same bytes. Compile is cinn's time to trace and compile the function.",
         "\n".join([header(engines), *(row(m, engines) for m in results.measurements)]),
         summary(results),
         "Versions: "

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import cinn
-from benchmarks.engines.with_cinn import compile_workload
+from benchmarks.engines import with_cinn
 from benchmarks.workloads import WORKLOADS
 from cinn.frontend import NetBuilder, Variable
 
@@ -39,9 +39,9 @@ def memory_bytes(workload: str) -> tuple[int, int]:
 
     It needs a new process, where no memory that was freed earlier can hide an allocation.
     """
-    executable = compile_workload(workload)
     arrays = [np.ones(x.shape, x.dtype) for x in WORKLOADS[workload].inputs]
+    call = with_cinn.prepare(workload, arrays)
     before = _status_bytes("VmRSS")
-    output_bytes = sum(result.nbytes for result in executable(*arrays))
+    output_bytes = sum(result.nbytes for result in call())
     beyond = _status_bytes("VmHWM") - before - output_bytes
     return sum(x.nbytes for x in arrays) + output_bytes, max(beyond, 0)

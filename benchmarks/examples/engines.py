@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.engines import Call
+from benchmarks.engines import load as load_engine
 from benchmarks.workloads import Array
 
 # Each is a module of examples/, with a jitted function of its own name and the function `inputs`.
@@ -78,4 +79,5 @@ def prepare(engine: str, example: str, outline: tuple[Any, ...], arrays: list[Ar
 
 def warm_up(example: str) -> None:
     """So that no compile time includes an import."""
+    load_engine("cinn")
     load(example)

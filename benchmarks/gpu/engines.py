@@ -7,13 +7,13 @@ import jax
 import jax.numpy as jnp
 import torch
 
-from benchmarks.engines import Call, with_cinn, with_jax, with_torch
+from benchmarks.engines import Call, builder_forms, with_cinn, with_jax, with_torch
 
 Prepare = Callable[[str, str, list[torch.Tensor]], Call]
 
 
 def prepare_cinn(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:
-    return partial(with_cinn.compile_workload(workload, "cuda", dtype, gpu_size=True), *inputs)
+    return partial(builder_forms.compile_workload(workload, "cuda", dtype, gpu_size=True), *inputs)
 
 
 def prepare_eager(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:

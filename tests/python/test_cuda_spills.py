@@ -7,7 +7,7 @@ import pytest
 from cuda import pathfinder
 
 import cinn
-from benchmarks.engines.with_cinn import compile_workload
+from benchmarks.engines.builder_forms import compile_workload
 from benchmarks.workloads import DTYPES, WORKLOADS
 
 ARCHITECTURES = ["sm_80", "sm_90", "sm_100"]
