@@ -71,6 +71,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks
 	$(PYTHON) -m benchmarks.products
 	$(PYTHON) -m benchmarks.jit
+	$(PYTHON) -m benchmarks.examples
 
 format: .venv/tools.stamp
 	$(BIN)/ruff check --quiet --fix-only

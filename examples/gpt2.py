@@ -17,7 +17,9 @@ def linear(x: Array, weight: Array, bias: Array) -> Any:
 
 
 def layer_norm(x: Array, weight: Array, bias: Array) -> Any:
-    return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5) * weight + bias
+    return (x - x.mean(-1, keepdims=True)) / np.sqrt(
+        x.var(-1, keepdims=True) + 1e-5
+    ) * weight + bias
 
 
 def gelu(x: Array) -> Any:

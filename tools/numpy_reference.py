@@ -37,10 +37,17 @@ FAMILIES = {
     ),
     "choosing": ("Choosing and comparing", ""),
     "ordering": ("Order", "Sorts are stable, and partitions are sorts. Quantiles are linear."),
-    "products": ("Products", "`cross` takes vectors of length 3."),
+    "products": (
+        "Products",
+        "`cross` takes vectors of length 3, and `multi_dot` keeps the given order.",
+    ),
     "einsum": ("Einsum", "It contracts two operands at a time, whatever `optimize` says."),
     "linalg": ("Norms and traces", "A matrix's norm of order 2, -2 or 'nuc' is refused."),
-    "solvers": ("Solvers", "All but `cholesky` are for small matrices, of at most 64 rows."),
+    "solvers": (
+        "Solvers",
+        "All but `cholesky` are for small matrices, of at most 64 rows. A matrix that is singular "
+        "or not positive definite raises `ValueError`, the base of NumPy's `LinAlgError`.",
+    ),
     "calculus": ("Sampled functions", "`gradient` takes even spacings."),
     "creation": (
         "Making arrays",

@@ -23,7 +23,8 @@ class BuilderForms(NetBuilder):
     """A builder with a method for each workload."""
 
     def row_mean(self, x: Variable) -> Variable:
-        return self.scale(self.reduce_sum(x, [-1], True), 1 / int(x.shape()[-1]))
+        count = self.fill_constant([1], int(x.shape()[-1]), dtype=x.type())
+        return self.divide(self.reduce_sum(x, [-1], True), count)
 
     def fan_out(self, a: Variable, b: Variable, *others: Variable) -> Results:
         g = self.add(a, b)
@@ -64,7 +65,8 @@ class BuilderForms(NetBuilder):
         total = self.add(x, residual)
         centered = self.subtract(total, self.row_mean(total))
         variance = self.row_mean(self.multiply(centered, centered))
-        normalised = self.multiply(centered, self.rsqrt(self.scale(variance, 1.0, EPSILON)))
+        deviation = self.sqrt(self.scale(variance, 1.0, EPSILON))
+        normalised = self.multiply(centered, self.reciprocal(deviation))
         return [self.add(self.multiply(normalised, weight), bias)]
 
     def layer_norm_grad(

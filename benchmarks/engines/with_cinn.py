@@ -11,7 +11,7 @@ from benchmarks.workloads import Array
 
 VERSION = cinn.__version__
 
-cinn.jit(np.negative)(np.zeros(1))  # So that no compile time includes importing the tracer.
+cinn.jit(lambda x: -x)(np.zeros(1))  # So that no compile time includes importing the tracer.
 
 
 def prepare(workload: str, arrays: list[Array]) -> Call:

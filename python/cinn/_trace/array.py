@@ -230,9 +230,15 @@ class TracedArray:
     def __index__(self, *args: object) -> NoReturn:
         raise refusals.conversion_to_number()
 
+    def __round__(self, ndigits: int | None = None) -> Any:
+        # A Python float rounds by its decimal digits, and without `ndigits` the result is an int.
+        if ndigits is None or self.kind is not Kind.SCALAR:
+            self.__index__()
+        return lookup(np.round)(self, ndigits)
+
     def __format__(self, specification: str) -> str:
         return self.__index__() if specification else repr(self)
 
     __dlpack__ = __array__
-    __int__ = __float__ = __complex__ = __round__ = __trunc__ = __hash__ = __index__
+    __int__ = __float__ = __complex__ = __trunc__ = __hash__ = __index__
     item = tolist = __index__

@@ -1,12 +1,13 @@
 """The table of what can be traced: from a function of NumPy's to the one that records it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from cinn._trace import refusals
 
 # Besides functions, the keys are members of np.ndarray and np.ufunc, such as np.ufunc.reduce.
-TABLE: dict[object, Callable[..., Any]] = {}
+TABLE: dict[object, partial[Any]] = {}
 
 _SHAPE_FROM_DATA = {"argwhere", "bincount", "compress", "extract", "flatnonzero", "nonzero"}
 

@@ -80,6 +80,7 @@ Expr ScaleValue(Element& e) {
     return bias.constant().as<bool>() ? Binary(ArithmeticOn(type, IrNodeTy::Add), x, bias) : x;
   };
   const auto scale = [&](const Expr& x) {
+    if (e.op[kScale].as<double>() == 1) return x;
     return Binary(ArithmeticOn(type, IrNodeTy::Mul), x, Widen(Const(type, e.op[kScale])));
   };
   const Expr x = Widen(e.Read(0, e.index));

@@ -13,7 +13,7 @@ from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.functions.reductions import total
 from cinn._trace.functions.views import flip, windows, with_rank
 from cinn._trace.implements import Gives, implements, layout_from
-from cinn._trace.lengths import fixed, provably_at_most, replaced
+from cinn._trace.lengths import fixed, product, provably_at_most, replaced
 from cinn._trace.operands import as_axes, as_axis, as_traced
 from cinn._trace.primitives import (
     cast,
@@ -147,3 +147,11 @@ def convolve(a: TracedArray, v: TracedArray, mode: str = "full") -> TracedArray:
     # An infinite weight must not meet the padding.
     inside = emit("pad", filled(True, BOOL, signal.dims), before=[before], after=[after])
     return total(products, -1, dtype, where=windows(inside, width))
+
+
+@implements(np.correlate)
+def correlate(a: TracedArray, v: TracedArray, mode: str = "valid") -> TracedArray:
+    # If `v` is the longer, NumPy centres the mode 'same' from the other end.
+    if mode == "same" and not provably_at_most(product(v.dims), product(a.dims)):
+        return flip(convolve(v, flip(a), mode))
+    return convolve(a, flip(v), mode)

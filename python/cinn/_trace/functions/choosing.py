@@ -128,7 +128,7 @@ def isclose(
 ) -> TracedArray:
     dtype = promoted(a, b, 1.0)
     x, y = as_traced(a, dtype), as_traced(b, dtype)
-    close = ((abs(x - y) <= abs(y) * rtol + atol) & emit("isfinite", y)) | (x == y)
+    close: TracedArray = ((abs(x - y) <= abs(y) * rtol + atol) & emit("isfinite", y)) | (x == y)
     return close | (emit("isnan", x) & emit("isnan", y)) if equal_nan else close
 
 
@@ -221,7 +221,8 @@ def choose(a: TracedArray, choices: Any, out: Out = None) -> TracedArray:
     index = cast(stretched(a, shape), INT64)
     require((index >= 0) & (index < len(options)), "invalid entry in choice array")
     table = stacked([stretched(option, shape) for option in options], 0)
-    return reshaped(take_along_axis(table, index[None], 0), shape)
+    # Clipped, so that the error is the one above whichever kernel runs first.
+    return reshaped(take_along_axis(table, clip(index, 0, len(options) - 1)[None], 0), shape)
 
 
 @implements(np.copyto, gives=Gives.ITS_OWN)

@@ -7,12 +7,12 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
-from cinn._trace.dtypes import INT64, promoted
+from cinn._trace.dtypes import BOOL, INT64, is_integer, promoted
 from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
 from cinn._trace.functions.views import moveaxis, reshaped_view, view
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import Length, Shape, broadcast_shape, product, replaced
-from cinn._trace.operands import as_traced, flattened
+from cinn._trace.operands import as_shape, as_traced, flattened
 from cinn._trace.primitives import (
     cast,
     copied,
@@ -20,6 +20,7 @@ from cinn._trace.primitives import (
     filled,
     length_value,
     positions,
+    require,
     reshaped,
     select,
     slice_attributes,
@@ -200,6 +201,28 @@ def setitem(x: Operand, index: Any, value: Operand) -> None:
         destination.assign(_fitted(new, destination.dims))
     elif not _assign_by_mask(array, key, new):
         _Selection(array, key).scatter("scatter_assign", new)
+
+
+@implements(np.ix_)
+def open_mesh(*args: TracedArray) -> list[TracedArray]:
+    if any(index.dtype == BOOL for index in args):
+        raise refusals.shape_from_data("np.ix_ of a mask")
+    if any(index.ndim != 1 for index in args):
+        raise ValueError(f"expected 1-D indices, got {[index.dims for index in args]}")
+    ones = (1,) * len(args)
+    return [reshaped(index, replaced(ones, d, *index.dims)) for d, index in enumerate(args)]
+
+
+@implements(np.unravel_index)
+def unravel_index(indices: TracedArray, shape: Any) -> list[TracedArray]:
+    if not is_integer(indices.dtype):
+        raise TypeError(f"expected indices of integers, got {indices.dtype}")
+    lengths, flat = as_shape(shape), cast(indices, INT64)
+    require((flat >= 0) & (flat < length_value(product(lengths))), "an index is out of bounds")
+    return [
+        flat // length_value(product(lengths[d + 1 :])) % length_value(length)
+        for d, length in enumerate(lengths)
+    ]
 
 
 @implements(np.ufunc.at, gives=Gives.ITS_OWN)

@@ -90,6 +90,39 @@ def append(arr: TracedArray, values: TracedArray, axis: int | None = None) -> Tr
     return concatenate([arr, values], axis)
 
 
+@implements(np.block, gives=Gives.ARRAY)
+def block(arrays: Any) -> TracedArray:
+    def leaves(nested: Any, depth: int) -> list[tuple[int, int]]:
+        """The depth and the rank of each."""
+        if isinstance(nested, tuple):
+            raise TypeError("expected lists to arrange the blocks, got a tuple")
+        if not isinstance(nested, list):
+            return [(depth, as_traced(nested).ndim)]
+        if not nested:
+            raise ValueError("expected a block in each list, got an empty one")
+        return [leaf for item in nested for leaf in leaves(item, depth + 1)]
+
+    def assembled(nested: Any, axis: int) -> TracedArray:
+        if isinstance(nested, list):
+            return concatenate([assembled(item, axis + 1) for item in nested], axis)
+        x = as_traced(nested)
+        return reshaped(x, (1,) * (rank - x.ndim) + x.dims)
+
+    depths, ranks = zip(*leaves(arrays, 0), strict=True)
+    if len(set(depths)) > 1:
+        raise ValueError(f"expected blocks at one depth of lists, got {sorted(set(depths))}")
+    rank = max(*depths, *ranks)
+    return assembled(arrays, -depths[0])
+
+
+@implements(np.delete)
+def delete(arr: TracedArray, obj: Any, axis: int | None = None) -> TracedArray:
+    if holds_traced(obj):
+        raise refusals.shape_from_data("np.delete at traced positions")
+    x, d = along(arr, axis)
+    return taken(x, as_traced(np.delete(np.arange(fixed(x.dims[d], "np.delete")), obj)), d)
+
+
 def _at(x: TracedArray, axis: int, index: object) -> TracedArray:
     return x[(slice(None),) * axis + (index,)]
 

@@ -105,6 +105,16 @@ def searchsorted(
     return count
 
 
+@implements(np.digitize)
+def digitize(x: TracedArray, bins: TracedArray, right: bool = False) -> TracedArray:
+    if bins.ndim != 1:
+        raise ValueError(f"expected 1-D bins, got {bins.dims}")
+    rises, falls = (bins[:-1] <= bins[1:]).all(), (bins[:-1] >= bins[1:]).all()
+    require(rises | falls, "bins must be monotonically increasing or decreasing")
+    count = searchsorted(select(rises, bins, bins[::-1]), x, "left" if right else "right")
+    return select(rises, count, length_value(bins.dims[0]) - count)
+
+
 class _Sorted:
     """The elements of each reduction in order along the last axis, and how many of them count."""
 
@@ -164,8 +174,9 @@ def _enter_quantile(skips_nan: bool, whole: int, function: object) -> None:
         ordered, dtype = _Sorted(a, axis, keepdims, skips_nan), inexact(promoted(a, q, 1.0))
         place = flattened(fractions) * (ordered.count - 1)
         below = emit("floor", place)
-        low, high = (cast(ordered.at(cast(below, INT64) + i), widened(dtype)) for i in (0, 1))
-        weight, gap = cast(place - below, low.dtype), high - low
+        own = widened(inexact(a.dtype))
+        low, high = (cast(ordered.at(cast(below, INT64) + i), own) for i in (0, 1))
+        weight, gap = cast(place - below, widened(dtype)), high - low
         between = select(weight < 0.5, low + gap * weight, high - gap * (1 - weight))
         result = moveaxis(cast(masked(between, ordered.is_defined, np.nan), dtype), -1, 0)
         return reshaped(result, fractions.dims + ordered.shape)

@@ -1,5 +1,6 @@
 """Products of vectors, matrices and tensors."""
 
+import functools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -88,6 +89,17 @@ def inner(a: TracedArray, b: TracedArray) -> TracedArray:
 @implements(np.vdot)
 def vdot(a: TracedArray, b: TracedArray) -> TracedArray:
     return dot(flattened(a), flattened(b))
+
+
+@implements(np.linalg.multi_dot)
+def multi_dot(arrays: list[TracedArray], *, out: Out = None) -> TracedArray:
+    if len(arrays) < 2:
+        raise ValueError(f"expected two arrays or more, got {len(arrays)}")
+    arrays = _of_one_dtype(*arrays)
+    # From the end that is a vector, if one is.
+    if arrays[-1].ndim == 1:
+        return functools.reduce(lambda right, left: dot(left, right), reversed(arrays))
+    return functools.reduce(dot, arrays)
 
 
 @implements(np.linalg.matmul)

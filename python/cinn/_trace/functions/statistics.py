@@ -1,11 +1,12 @@
-"""Means and variances, and the reductions that leave NaN out."""
+"""Means, variances and covariances, and the reductions that leave NaN out."""
 
 from typing import Any
 
 import numpy as np
 
 from cinn._trace.array import Operand, TracedArray
-from cinn._trace.dtypes import as_dtype, inexact, is_float, limits, widened
+from cinn._trace.dtypes import FLOAT64, as_dtype, inexact, is_float, limits, widened
+from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.reductions import (
     Axes,
     accumulate,
@@ -15,10 +16,11 @@ from cinn._trace.functions.reductions import (
     total,
 )
 from cinn._trace.functions.ufunc_calls import apply, as_mask
-from cinn._trace.implements import Out, implements
+from cinn._trace.functions.views import squeeze, with_rank
+from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.lengths import product
 from cinn._trace.operands import as_traced
-from cinn._trace.primitives import cast, emit, length_value, masked, require, stretched
+from cinn._trace.primitives import cast, emit, joined, length_value, masked, require, stretched
 
 
 def is_number(x: TracedArray) -> TracedArray:
@@ -120,6 +122,40 @@ def average(
     x, w = (cast(y, widened(dtype)) for y in (a, w))
     sums = [total(y, axis, keepdims=keepdims) for y in (x * w, stretched(w, x.dims))]
     return cast(sums[0] / sums[1], dtype)
+
+
+@implements(np.cov, gives=Gives.ARRAY)
+def cov(
+    m: TracedArray,
+    y: Operand = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    *,
+    dtype: Any = None,
+) -> TracedArray:
+    given = [m] if y is None else [m, as_traced(y)]
+    if any(x.ndim > 2 for x in given):
+        raise ValueError(f"expected two axes at most, got {[x.dims for x in given]}")
+    dtype = as_dtype(dtype, FLOAT64)
+    rows = [cast(with_rank(x if rowvar else x.T, 2), widened(dtype)) for x in given]
+    if y is not None and not rowvar and given[1].ndim == 2 and given[1].dims[0] == 1:
+        rows[1] = rows[1].T  # NumPy takes a y of one row for one variable.
+    x = joined(rows, 0)
+    centered = x - _mean(x, 1, True, True)
+    freedom = _count(x, 1, False, True) - (int(not bias) if ddof is None else ddof)
+    return squeeze(cast(centered @ centered.T / apply(np.maximum, freedom, 0), dtype))
+
+
+@implements(np.corrcoef)
+def corrcoef(
+    x: TracedArray, y: Operand = None, rowvar: bool = True, *, dtype: Any = None
+) -> TracedArray:
+    covariance = cov(x, y, rowvar, dtype=dtype)
+    if covariance.ndim == 0:
+        return covariance / covariance
+    deviations = emit("sqrt", covariance.diagonal())
+    return clip(covariance / deviations[:, None] / deviations, -1, 1)
 
 
 def _enter_totals(ufunc: np.ufunc, whole: object, running: object) -> None:
