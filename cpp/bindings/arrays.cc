@@ -60,6 +60,31 @@ PyObject* NumpyDtypeOf(Type type) {
   return std::ranges::find(numpy_dtypes, type, &std::pair<Type, PyObject*>::first)->second;
 }
 
+/// The `base` of an array over a tensor's memory. A capsule would need a second allocation.
+struct Memory : PyObject {
+  static py::object Holding(const std::shared_ptr<void>& owner) {
+    py::object held = Steal(_PyObject_New(python_class));
+    std::construct_at(&static_cast<Memory*>(held.ptr())->owner, owner);
+    return held;
+  }
+
+  static void Free(PyObject* self) {
+    std::destroy_at(&static_cast<Memory*>(self)->owner);
+    PyObject_Free(self);
+    Py_DECREF(python_class);
+  }
+
+  static void MakeClass() {
+    std::array slots = {PyType_Slot{Py_tp_dealloc, reinterpret_cast<void*>(Free)}, PyType_Slot{}};
+    PyType_Spec spec{"cinn._core.Memory", sizeof(Memory), 0,
+                     Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
+    python_class = reinterpret_cast<PyTypeObject*>(Steal(PyType_FromSpec(&spec)).release().ptr());
+  }
+
+  static inline PyTypeObject* python_class;
+  std::shared_ptr<void> owner;
+};
+
 /// Without `strides` the array is contiguous.
 py::object NewArray(Type type, std::span<const int64_t> shape, const int64_t* strides, void* data,
                     bool writable, py::object owner) {
@@ -107,6 +132,7 @@ void CopyElements(py::handle from, py::handle to) {
 }  // namespace
 
 void InitArrays() {
+  Memory::MakeClass();
   const auto numpy = py::module_::import("numpy");
   for (const Type type : common::AllDtypes()) {
     if (type.is_bfloat16()) continue;
@@ -133,11 +159,8 @@ bool IsNumpyNumber(py::handle object) {
 }
 
 py::object ToNumpy(const Tensor& tensor) {
-  using Owner = std::shared_ptr<void>;
-  py::object owner = Steal(PyCapsule_New(new Owner(tensor.owner()), nullptr, [](PyObject* capsule) {
-    delete static_cast<Owner*>(PyCapsule_GetPointer(capsule, nullptr));
-  }));
-  return NewArray(tensor.type(), tensor.shape(), nullptr, tensor.data(), true, std::move(owner));
+  return NewArray(tensor.type(), tensor.shape(), nullptr, tensor.data(), true,
+                  Memory::Holding(tensor.owner()));
 }
 
 py::object ToNumpy(const ForeignArray& foreign) {

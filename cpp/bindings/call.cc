@@ -99,6 +99,10 @@ py::tuple RunOnCpu(const Plan& plan, const py::tuple& inputs, const py::tuple& o
       input_tensors.push_back(input_arrays.emplace_back(PyTuple_GET_ITEM(inputs.ptr(), i)).Read());
     });
   }
+  return RunOnCpu(plan, input_tensors, out);
+}
+
+py::tuple RunOnCpu(const Plan& plan, std::span<const Tensor> inputs, const py::tuple& out) {
   std::vector<std::optional<ArrayArgument>> out_arrays(out.size());
   std::vector<Tensor> destinations(out.size());
   for (size_t i = 0; i < out_arrays.size(); ++i) {
@@ -108,7 +112,7 @@ py::tuple RunOnCpu(const Plan& plan, const py::tuple& inputs, const py::tuple& o
   }
 
   const std::vector<Tensor> tensors =
-      RunWithoutGil([&] { return runtime::Run(plan, input_tensors, destinations); });
+      RunWithoutGil([&] { return runtime::Run(plan, inputs, destinations); });
 
   for (size_t i = 0; i < out_arrays.size(); ++i) {
     if (const auto& array = out_arrays[i]) array->WriteBack(tensors[i]);

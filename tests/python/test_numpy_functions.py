@@ -115,7 +115,7 @@ def test_ufunc(name, dtype, rng):
         assert_nearly(got, want)
     elif IS_ROUNDED.fullmatch(name) and is_float(want.dtype):
         assert got.dtype == want.dtype
-        wide = [x.astype(want.dtype).astype(np.longdouble) for x in given]
+        wide = [plainly(x.astype(want.dtype).astype, np.longdouble) for x in given]
         assert_ulps(got, plainly(ufunc, *wide), 3.5, given)
     else:
         for pair in zip(got, want, strict=True) if ufunc.nout > 1 else [(got, want)]:

@@ -42,11 +42,17 @@ bool Specialization::Fits(const Arguments& arguments) const {
 }
 
 py::object Specialization::Run(const Arguments& arguments) const {
+  const py::tuple out = Destinations(arguments);
+  if (!plan_->on_gpu && !arguments.on_gpu()) {
+    std::vector<Tensor> tensors;
+    tensors.reserve(arguments.inputs.size());
+    for (const Input& input : arguments.inputs) tensors.push_back(input.layout.Read());
+    return BuildResult(result_, RunOnCpu(*plan_, tensors, out));
+  }
   const py::tuple inputs(arguments.inputs.size());
   for (size_t i = 0; i < arguments.inputs.size(); ++i) {
     PyTuple_SET_ITEM(inputs.ptr(), i, Py_NewRef(arguments.inputs[i].array.ptr()));
   }
-  const py::tuple out = Destinations(arguments);
   return BuildResult(
       result_, plan_->on_gpu ? RunOnGpu(*plan_, inputs, out, {}) : RunOnCpu(*plan_, inputs, out));
 }

@@ -42,7 +42,8 @@ std::optional<Artifacts> DecodeEntry(std::string_view key, std::string_view byte
   Artifacts artifacts;
   while (bytes.size() >= kDigits) {
     size_t length = 0;
-    std::from_chars(bytes.data(), bytes.data() + kDigits, length, 16);
+    const std::string_view digits = bytes.substr(0, kDigits);
+    std::from_chars(digits.data(), digits.data() + digits.size(), length, 16);
     bytes.remove_prefix(artifacts.emplace_back(bytes.substr(kDigits, length)).size() + kDigits);
   }
   return artifacts;

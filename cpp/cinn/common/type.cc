@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "cinn/common/error.h"
 
@@ -14,7 +15,10 @@ std::span<const Type> AllDtypes() {
   return kDtypes;
 }
 
-bool Type::is_dtype() const { return std::ranges::count(AllDtypes(), *this) != 0; }
+bool Type::is_dtype() const {
+  // The common ones are last.
+  return std::ranges::any_of(AllDtypes() | std::views::reverse, [&](Type t) { return t == *this; });
+}
 
 std::string Type::str() const {
   static constexpr std::array kNames = {"void", "bool", "int", "uint", "float", "bfloat", "string"};

@@ -13,7 +13,8 @@ class Type {
   enum class Kind : uint8_t { kVoid, kBool, kInt, kUInt, kFloat, kBFloat, kString };
 
   constexpr Type() = default;
-  constexpr Type(Kind kind, int bits, int lanes = 1) : kind_(kind), bits_(bits), lanes_(lanes) {}
+  constexpr Type(Kind kind, int bits, int lanes = 1)
+      : kind_(kind), bits_(static_cast<int16_t>(bits)), lanes_(lanes) {}
 
   constexpr Kind kind() const { return kind_; }
   constexpr int bits() const { return bits_; }
@@ -45,7 +46,7 @@ class Type {
 
  private:
   Kind kind_ = Kind::kVoid;
-  int bits_ = 0;
+  int16_t bits_ = 0;  // So that a Type fits one register.
   int lanes_ = 1;
 };
 

@@ -27,7 +27,7 @@ struct Block {
 /// Rounds up by at most 1/32, so that sizes which differ a little share blocks.
 size_t SizeClass(size_t bytes) {
   const size_t step = std::max<size_t>(std::bit_floor(bytes) / 32, kBufferAlignment);
-  return (std::max<size_t>(bytes, 1) + step - 1) / step * step;
+  return (std::max<size_t>(bytes, 1) + step - 1) & ~(step - 1);
 }
 
 class Pool {
