@@ -53,6 +53,8 @@ REFUSED = [
     (lambda x: x[x > 0], "x[x > 0]", r"boolean mask(?s:.*)where=mask"),
     (lambda x: x.__setitem__(x > 0, x), "__setitem__", "boolean mask"),
     (lambda x: np.where(x), "np.where(x)", "shape depends on the data"),
+    (lambda x: setattr(x, "shape", (1, 3)), "setattr", r"x.reshape\(shape\)"),
+    (lambda x: setattr(x, "dtype", "int64"), "setattr", r"x.view\(dtype\)"),
     (lambda x: np.unique(x), "np.unique", "shape depends on the data"),
     (lambda x: x.nonzero(), "nonzero", "shape depends on the data"),
     (lambda x: x.repeat(x.argmax()), "repeat", "shape depends on the data"),

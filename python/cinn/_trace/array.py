@@ -72,7 +72,7 @@ class TracedArray:
     `isinstance` takes it for what it stands for, so test for this class before NumPy's.
     """
 
-    __slots__ = ("_variable", "_version", "dims", "dtype", "kind", "layout", "storage", "view_of")
+    __slots__ = ("_dtype", "_variable", "_version", "dims", "kind", "layout", "storage", "view_of")
 
     def __init__(
         self,
@@ -82,7 +82,7 @@ class TracedArray:
         view_of: View | None = None,
     ) -> None:
         self.dims: Shape = tuple(map(from_native, variable.shape()))  # `shape` is for users.
-        self.dtype: Dtype = np.dtype(variable.type())
+        self._dtype: Dtype = np.dtype(variable.type())
         self.kind = kind
         self.layout = layout
         self.view_of = view_of
@@ -93,6 +93,22 @@ class TracedArray:
     @property
     def ndim(self) -> int:
         return len(self.dims)
+
+    @property
+    def dtype(self) -> Dtype:
+        return self._dtype
+
+    @dtype.setter
+    def dtype(self, _: object) -> None:
+        raise refusals.refuse("an assignment to dtype", "Write x = x.view(dtype).")
+
+    @property
+    def shape(self) -> Any:
+        return lookup(np.ndarray.shape)(self)
+
+    @shape.setter
+    def shape(self, _: object) -> None:
+        raise refusals.refuse("an assignment to shape", "Write x = x.reshape(shape).")
 
     @property
     def variable(self) -> Variable:
