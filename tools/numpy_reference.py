@@ -51,8 +51,8 @@ FAMILIES = {
     "calculus": ("Sampled functions", "`gradient` takes even spacings."),
     "creation": (
         "Making arrays",
-        "NumPy hands `array`, the `as...array` functions and those that take no array to the tracer "
-        "only if they get `like=x`.",
+        "NumPy hands `array`, the `as...array` functions and those that take no array to the "
+        "tracer only if they get `like=x`.",
     ),
     "attributes": ("Attributes", "Besides `dtype` and `ndim`."),
 }
