@@ -4,10 +4,25 @@ import os
 import platform
 import re
 import statistics
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.measure import Measurement
+
+BUSY_LOAD = 0.5
+
+
+def busy_cores(seconds: float = 0.3) -> float:
+    """How many are at work now. The load average would still count the benchmark before this."""
+
+    def busy_seconds() -> float:
+        user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+        return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+    before = busy_seconds()
+    time.sleep(seconds)
+    return (busy_seconds() - before) / seconds
 
 
 @dataclass
@@ -16,7 +31,7 @@ class Results:
     measurements: list[Measurement] = field(default_factory=list)
     large_programs: dict[int, float] = field(default_factory=dict)  # Compile seconds, by op count.
     memory: dict[str, tuple[int, int]] = field(default_factory=dict)  # Bytes passed, and beyond.
-    load: float = field(default_factory=lambda: os.getloadavg()[0])  # Before the run.
+    load: float = field(default_factory=busy_cores)  # Before the run.
 
     @property
     def ratios(self) -> dict[str, float]:
@@ -54,7 +69,7 @@ def row(m: Measurement, engines: list[str], *more: str) -> str:
 
 def summary(results: Results) -> str:
     lines = []
-    if results.load > 1:
+    if results.load > BUSY_LOAD:
         lines.append(
             f"The machine was busy (load {results.load:.1f}). Threads that wait for each other "
             "then lose whole time slices, so these times may be far too long."

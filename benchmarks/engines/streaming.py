@@ -38,7 +38,7 @@ def _aligned(size: int) -> Array:
 def prepare(workload: str, arrays: list[Array]) -> Call:
     outputs = with_numpy.prepare(workload, arrays)()
     buffers = [_aligned(x.nbytes) for x in [*arrays, *outputs]]
-    fields = [field for buffer in buffers for field in (buffer.ctypes.data, buffer.size // LINE)]
+    fields = [field for buffer in buffers for field in (buffer.ctypes.data, buffer.size)]
     table = (ctypes.c_size_t * len(fields))(*fields)
     stream = _library().Stream
 
