@@ -244,7 +244,7 @@ def test_the_source_holds_no_name_from_the_user():
     assert "ours" not in kernel.source
 
 
-def test_a_costly_value_that_a_later_phase_and_a_wider_sweep_both_read(rng):
+def test_a_costly_value_that_a_later_phase_and_a_wider_sweep_both_read(cuda, rng):
     def function(b, x, y):
         costly = b.mod(x, b.floor_divide(y, x))
         wide = b.broadcast_to(costly, [8, 6, 5, 2], [0, 1, 3])

@@ -87,8 +87,8 @@ def test_an_array_that_is_taken_for_contiguous_is_so_in_numpy(source, rng):
 
 
 ELEMENTWISE = [name for name in ufuncs.NUMPY if getattr(np, name).signature is None]
-# NumPy's results for these depend on the machine, or lose more than their last place.
-SIGN_OF_ZERO_VARIES = ["maximum", "minimum", "fmax", "fmin"]
+# NumPy's results for these depend on the machine or the dtype, or lose more than their last place.
+SIGN_OF_ZERO_VARIES = ["maximum", "minimum", "fmax", "fmin", "nextafter"]
 LOSES_ACCURACY = ["logaddexp", "logaddexp2"]
 IS_ROUNDED = re.compile(r"(arc)?(sin|cos|tan).?|exp.*|log[12p0]*|.*(deg|rad|power).*|cbrt|hypot")
 
