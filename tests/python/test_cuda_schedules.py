@@ -177,6 +177,20 @@ def test_column_sums_beside_row_sums_of_any_batch(rows, cuda, rng):
     assert_same(totals, x.sum(1, "int32"))
 
 
+@pytest.mark.parametrize(("dtype", "most"), [("int64", 1), ("int32", 3), ("int8", 9)])
+def test_a_symbolic_size_that_never_fills_a_vector(dtype, most, cuda, rng):
+    def function(b, x):
+        head = b.slice(x, [0], [0], [most])
+        return [b.reduce_max(head, [0], True), b.add(head, head)]
+
+    executable = compile_for(None, function, shaped(1, dtype), shapes=[["n"]])
+    for n in 1, 2, 20:
+        x = sample(rng, n, dtype)
+        largest, doubled = map(np.asarray, executable(x))
+        assert_same(largest, x[:most].max(keepdims=True))
+        assert_same(doubled, x[:most] + x[:most])
+
+
 @pytest.mark.parametrize(("shape", "axis"), [((2**21,), 0), ((140, 2**14), 1), ((2**15, 64), 0)])
 @pytest.mark.parametrize("symbolic", [False, True])
 def test_a_long_sum_does_not_drift(shape, axis, symbolic, cuda):

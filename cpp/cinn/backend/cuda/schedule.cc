@@ -189,7 +189,7 @@ class RowScheduler {
       return ExactQuotient(access.offset - Dim::Of(axis), vector).has_value();
     };
     const auto divides = [&] {
-      return may_have_tail ? AtWorst(ExtentOf(axis)) >= vector
+      return may_have_tail ? FloorDiv(ExtentOf(axis), vector) != 0
                            : ExactQuotient(ExtentOf(axis), vector).has_value();
     };
     while (vector > 1 && (!divides() || std::ranges::none_of(large, is_aligned) ||
