@@ -118,7 +118,7 @@ py::object HostCopy(py::handle array) {
   const Tensor tensor = argument.Read(stream);
   Tensor copy =
       RunWithoutGil([&] { return tensor.on_host() ? tensor.Clone() : tensor.To(kHost, stream); });
-  ReturnLoans();
+  ReturnAllDoneLoans();
   return ToNumpy(copy);
 }
 

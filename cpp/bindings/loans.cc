@@ -16,6 +16,16 @@ std::deque<Loan>& Loans() {
   return *loans;
 }
 
+/// False if its work is not done. It then goes to the back, lest one slow stream hold up the rest.
+bool ReturnOldest() {
+  // Taken out first: dropping an owner can run any code, even this.
+  Loan oldest = std::move(Loans().front());
+  Loans().pop_front();
+  if (oldest.needed_until.done()) return true;
+  Loans().push_back(std::move(oldest));
+  return false;
+}
+
 }  // namespace
 
 void KeepLoans(std::vector<pybind11::object> owners, int device, runtime::Stream stream) {
@@ -30,16 +40,12 @@ void KeepLoans(std::vector<pybind11::object> owners, int device, runtime::Stream
 }
 
 void ReturnLoans() {
-  std::deque<Loan>& loans = Loans();
-  while (!loans.empty()) {
-    // Taken out first: dropping an owner can run any code, even this.
-    Loan oldest = std::move(loans.front());
-    loans.pop_front();
-    if (oldest.needed_until.done()) continue;
-    // Stopping here bounds the cost, and going to the back keeps one slow stream from holding all.
-    loans.push_back(std::move(oldest));
-    return;
+  while (!Loans().empty() && ReturnOldest()) {
   }
+}
+
+void ReturnAllDoneLoans() {
+  for (size_t left = Loans().size(); left > 0 && !Loans().empty(); --left) ReturnOldest();
 }
 
 }  // namespace cinn::python

@@ -13,7 +13,10 @@ namespace cinn::python {
 /// Keeps `owners` at least until the work that `stream` has been given is done.
 void KeepLoans(std::vector<pybind11::object> owners, int device, runtime::Stream stream);
 
-/// Drops owners whose work is done. It never waits.
+/// Drops owners whose work is done. It never waits, and to be cheap stops at one still in use.
 void ReturnLoans();
+
+/// The same without stopping, for a caller that has just waited for the GPU anyway.
+void ReturnAllDoneLoans();
 
 }  // namespace cinn::python

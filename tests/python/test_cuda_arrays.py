@@ -253,8 +253,9 @@ def test_a_producers_memory_is_kept_until_the_work_is_done(emulator, protocol, v
 
 
 def test_reading_a_result_gives_the_inputs_back():
-    x = DeviceArray(X)
+    x, busy, stream = DeviceArray(X), DeviceArray(X), new_stream()
     for _ in range(20):
+        reverser()(busy, stream=stream)  # Nothing waits for this work.
         (y,) = reverser()(x)
     assert_holds(y, np.flip(X))
     assert x.loans == 0
