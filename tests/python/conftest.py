@@ -120,6 +120,17 @@ def target(request, monkeypatch):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def llvm():
+    """For a GPU's test that also compiles for the CPU, as folding constants does."""
+    b = cinn.frontend.NetBuilder()
+    y = b.abs(b.create_input("float32", [1]))
+    try:
+        cinn.compile(b.build(), [y])
+    except NotImplementedError:
+        pytest.skip("this build has no CPU back end")
+
+
 @pytest.fixture
 def cuda(request):
     """A usable GPU. A fault on the emulator fails the test, even if nothing waits for the work."""

@@ -18,7 +18,7 @@ def accumulate(x, y):
     x += y
 
 
-def test_a_call_follows_its_arrays():
+def test_a_call_follows_its_arrays(llvm):
     f = counted(lambda x, tree: x * tree[0] + tree[1], dynamic={"x": {0: "n"}})
     for x in (on_gpu(X), DeviceArray(X), exchanging(None)(X)):
         result = f(x, [X[0], 0.5])
@@ -35,6 +35,9 @@ def test_a_target_overrides_the_arrays():
     assert_holds(f(f(X)), X)
     assert len(f.traces) == 1
     assert "__global__" in f.compile(X).kernels[0].source
+
+
+def test_the_cpu_as_a_target_refuses_a_device_array(llvm):
     with raises(ValueError, "expected an array on the CPU"):
         cinn.jit(lambda x: -x, target="cpu")(on_gpu(X))
 

@@ -185,7 +185,7 @@ def test_calls_draw_anew_from_the_global_seed():
     assert len({*seeded, other, draw(), draw()}) == 5
 
 
-def test_the_global_seed_gives_the_same_numbers_on_each_target():
+def test_the_global_seed_gives_the_same_numbers_on_each_target(llvm):
     program, outputs = build(lambda b: b.randint([33], 0, 2**60))
     results = []
     for executable in cinn.compile(program, outputs), compile_program(program, outputs):

@@ -15,7 +15,7 @@ from support.programs import (
 )
 
 
-def test_constants_are_computed_once(target, rng):
+def test_constants_are_computed_once(target, llvm, rng):
     w, scale = sample(rng, (2, 70, 80))
 
     def function(b, x):
@@ -94,7 +94,7 @@ NORMALIZED = {
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("name", NORMALIZED)
 @pytest.mark.sampled(6)
-def test_batch_norm_folds_into_the_weights(name, dtype, target, rng):
+def test_batch_norm_folds_into_the_weights(name, dtype, target, llvm, rng):
     def function(b, x):
         return NORMALIZED[name](Layers(b, dtype), x)
 
