@@ -87,8 +87,8 @@ def test_an_array_that_is_taken_for_contiguous_is_so_in_numpy(source, rng):
 
 
 ELEMENTWISE = [name for name in ufuncs.NUMPY if getattr(np, name).signature is None]
-# NumPy's results for these depend on the machine or the dtype, or lose more than their last place.
-SIGN_OF_ZERO_VARIES = ["maximum", "minimum", "fmax", "fmin", "nextafter"]
+# NumPy's results for these depend on the machine, or lose more than their last place.
+SIGN_OF_ZERO_VARIES = ["maximum", "minimum", "fmax", "fmin"]
 LOSES_ACCURACY = ["logaddexp", "logaddexp2"]
 IS_ROUNDED = re.compile(r"(arc)?(sin|cos|tan).?|exp.*|log[12p0]*|.*(deg|rad|power).*|cbrt|hypot")
 
@@ -110,6 +110,9 @@ def test_ufunc(name, dtype, rng):
         with pytest.raises(TypeError, match=name):
             jitted(*given)
         return
+    if (name, dtype) == ("nextafter", "float16"):
+        # Of 0 and -0, C gives the second. NumPy's float16 differs.
+        want = np.where(given[0] == given[1], given[1], want)
     got = jitted(*given)
     if name in LOSES_ACCURACY:
         assert_nearly(got, want)
