@@ -207,9 +207,12 @@ Tensor ArrayArgument::Read() const {
 }
 
 Tensor ArrayArgument::Share() const {
+  return is_dense_ && !array_.writeable() ? Read().Clone() : Adopt();
+}
+
+Tensor ArrayArgument::Adopt() const {
   Tensor tensor = Read();
   if (tensor.owner() != nullptr) return tensor;
-  if (!array_.writeable()) return tensor.Clone();
   return {tensor.type(), tensor.shape(), tensor.data(), ShareAcrossThreads(array_)};
 }
 

@@ -60,6 +60,8 @@ class ArrayArgument {
   Tensor Read() const;
   /// A tensor that outlives this. It shares the memory of a contiguous, writable array.
   Tensor Share() const;
+  /// The same for an array that never changes, whose memory is shared even if it is read-only.
+  Tensor Adopt() const;
   /// Where to write the array's new elements. WriteBack must follow.
   Tensor Destination() const;
   void WriteBack(const Tensor& destination) const;

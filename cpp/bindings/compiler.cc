@@ -71,6 +71,22 @@ Executable CompileProgram(const frontend::Program& program, py::handle outputs, 
   });
 }
 
+/// Empties `program`, so that its weights can be freed as they are packed.
+Executable CompileModel(frontend::Program& program, py::handle outputs, py::handle target,
+                        py::handle listener) {
+  Request request("compile", program, outputs, target, py::tuple());
+  program = {};
+  if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
+  const compiler::Progress progress = [listener](size_t done, size_t total) {
+    if (listener.is_none()) return;
+    const WithGil held;
+    listener(done, total);
+  };
+  return RunWithoutGil([&] {
+    return Compile(std::move(request.program), request.outputs, request.target, {}, progress);
+  });
+}
+
 /// Gives the executable, and the program as the program passes left it.
 py::tuple CompileWithFeeds(const frontend::Program& program, py::handle feeds, py::handle outputs,
                            py::handle target, py::handle passes) {
@@ -110,6 +126,7 @@ void BindCompiler(py::module_& module) {
   BindReport(module);
   BindExecutable(module);
   module.def("compile", CompileProgram);
+  module.def("compile_model", CompileModel);
   module.def("compile_with_feeds", CompileWithFeeds);
   module.def("apply_passes", ApplyPasses);
   module.def("default_program_passes", [] { return ToPython(compiler::DefaultProgramPasses()); });

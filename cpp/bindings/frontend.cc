@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "bindings/arrays.h"
 #include "bindings/convert.h"
 #include "bindings/origin.h"
 #include "bindings/submodules.h"
@@ -143,29 +144,53 @@ void BindProgram(py::module_& module) {
              });
 }
 
-py::object AppendOp(ProgramBuilder& builder, std::string_view op_type, py::handle inputs,
+/// A front end for models says where in the model its ops come from.
+struct Builder : ProgramBuilder {
+  using ProgramBuilder::ProgramBuilder;
+
+  frontend::Origin Here() const { return origin.known() ? origin : CallersLine(); }
+
+  frontend::Origin origin;
+};
+
+py::object AppendOp(Builder& builder, std::string_view op_type, py::handle inputs,
                     const py::dict& attributes, py::handle id) {
   const OpDef& def = frontend::FindOp(op_type);
   auto operands = Argument<Variables>(op_type, inputs);
   frontend::Attributes converted;
   for (const auto& [name, value] : attributes) converted.push_back(ReadAttribute(def, name, value));
   return ToPython(builder.Append(op_type, std::move(operands), std::move(converted),
-                                 {Argument<std::string>(op_type, id)}, CallersLine()));
+                                 {Argument<std::string>(op_type, id)}, builder.Here()));
+}
+
+py::object AdoptConstant(Builder& builder, py::handle array) {
+  const Tensor values = ArrayArgument(array).Adopt();
+  return ToPython(
+      builder.Append("assign_value", {}, {frontend::attr::kValues(values)}, {}, builder.Here())[0]);
 }
 
 void BindBuilder(py::module_& module) {
-  py::class_<ProgramBuilder>(module, "Builder")
-      .def(py::init([](py::handle name) {
-        return ProgramBuilder(Argument<std::string>("NetBuilder: name", name));
-      }))
+  py::class_<Builder>(module, "Builder")
+      .def(py::init(
+          [](py::handle name) { return Builder(Argument<std::string>("NetBuilder: name", name)); }))
       .def("name", &ProgramBuilder::name)
       .def("create_input",
-           [](ProgramBuilder& self, py::handle type, py::handle shape, py::handle id) {
+           [](Builder& self, py::handle type, py::handle shape, py::handle id) {
              return self.CreateInput(Argument<Type>("create_input: type", type),
                                      Argument<Shape>("create_input: shape", shape),
                                      Argument<std::string>("create_input: id_hint", id));
            })
       .def("append", AppendOp)
+      .def("adopt_constant", AdoptConstant)
+      .def("set_origin",
+           [](Builder& self, py::handle place, int line) {
+             self.origin = {Argument<std::string>("set_origin", place), line};
+           })
+      .def("size", [](const Builder& self) { return self.instructions().size(); })
+      .def("at",
+           [](const Builder& self, size_t position) { return self.instructions().at(position); })
+      .def("so_far",
+           [](const Builder& self) { return Program(self.inputs(), self.instructions()); })
       .def("append_instruction", &ProgramBuilder::AppendInstruction)
       .def("build", &ProgramBuilder::Build);
 }

@@ -18,4 +18,5 @@ PYBIND11_MODULE(_core, module) {
   BindFrontend(module);
   BindCompiler(module);
   BindJit(module);
+  BindMachine(module);
 }

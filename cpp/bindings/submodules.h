@@ -13,5 +13,6 @@ void BindFramework(pybind11::module_& module);
 void BindFrontend(pybind11::module_& module);
 void BindCompiler(pybind11::module_& module);
 void BindJit(pybind11::module_& module);
+void BindMachine(pybind11::module_& module);
 
 }  // namespace cinn::python

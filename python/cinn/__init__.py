@@ -1,5 +1,8 @@
 """A fusing tensor compiler: a graph of tensor operations becomes a few native kernels."""
 
+import importlib as _importlib
+from typing import Any as _Any
+
 from cinn import common, decomposition, framework, frontend, ir, runtime
 from cinn._compiler import compile
 from cinn._core import Executable, Report, __version__, set_num_threads
@@ -25,3 +28,10 @@ __all__ = [
 ]
 __all__ += common.__all__
 __all__ += ir.__all__
+
+
+def __getattr__(name: str) -> _Any:
+    """The front ends import their extras, so they wait until they are used."""
+    if name in ("onnx", "paddle"):
+        return _importlib.import_module(f"cinn.{name}")
+    raise AttributeError(f"module 'cinn' has no attribute {name!r}")

@@ -1,6 +1,8 @@
 """The exceptions. Each is a `cinn.Error` and also the built-in that a Python user expects."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import TypeVar
 
@@ -16,6 +18,14 @@ def user_frame() -> FrameType | None:
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
         frame = frame.f_back
     return frame
+
+
+def user_stack_level() -> int:
+    """The `stacklevel` that makes the caller's warning point at `user_frame`."""
+    level, frame, wanted = 1, sys._getframe(1), user_frame()
+    while frame is not wanted and frame.f_back:
+        level, frame = level + 1, frame.f_back
+    return level
 
 
 class Error(Exception):
@@ -78,8 +88,35 @@ class CinnDeviceError(_LocatedError, RuntimeError):
     """A GPU, driver or NVRTC that is missing, unfit or failing."""
 
 
+class CinnFileError(Error, OSError):
+    """A file that cannot be read or written."""
+
+    @staticmethod
+    def like(error: OSError) -> "CinnFileError":
+        kind = CinnFileNotFoundError if isinstance(error, FileNotFoundError) else CinnFileError
+        return kind(error.errno, error.strerror, error.filename)
+
+
+class CinnFileNotFoundError(CinnFileError, FileNotFoundError):
+    """A file that is not there."""
+
+
+class CinnImportError(Error, ImportError):
+    """A package that an extra installs is missing."""
+
+
 class CinnInternalError(_LocatedError, RuntimeError):
     """A fault in cinn."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise CinnImportError(
+            f"cinn.{extra} needs the package {error.name!r}: install cinn with the extra [{extra}]"
+        ) from error
 
 
 def unexpected(subject: str, wanted: str, got: object) -> Error:

@@ -142,6 +142,20 @@ void DiskCache::Write(std::string_view key, const Artifacts& artifacts) const {
   TrimTo(capacity_bytes_ - room);
 }
 
+DiskCache::Usage DiskCache::Measure() const {
+  Usage usage;
+  for (const Stored& file : ListStored(folder_)) {
+    ++usage.entries;
+    usage.bytes += file.bytes;
+  }
+  return usage;
+}
+
+void DiskCache::Clear() const {
+  unlink((folder_ / kTallyName).c_str());
+  for (const Stored& file : ListStored(folder_)) unlink(file.path.c_str());
+}
+
 fs::path DiskCache::PathOf(std::string_view key) const {
   return folder_ / Str("cinn-", Digest(key), ".code");
 }

@@ -24,6 +24,15 @@ class DiskCache {
   /// Makes room by deleting the entries that have gone unused for longest.
   void Write(std::string_view key, const Artifacts& artifacts) const;
 
+  const std::filesystem::path& folder() const { return folder_; }
+  struct Usage {
+    int64_t entries = 0;
+    int64_t bytes = 0;
+  };
+  Usage Measure() const;
+  /// Deletes the entries, and nothing else that the folder holds.
+  void Clear() const;
+
  private:
   std::filesystem::path PathOf(std::string_view key) const;
   int64_t TallyWritten(size_t bytes) const;

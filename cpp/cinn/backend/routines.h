@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <variant>
 
 #include "cinn/common/scalar.h"
@@ -67,12 +68,12 @@ struct Scan {
   }
 };
 
-/// Copies its first operand, and sets or adds to `updates` elements of each row, in turn.
+/// Copies its first operand, and changes `updates` elements of each row, in turn.
 struct Scatter {
   Type type;
   Rows rows;
   Dim updates;
-  bool adds;
+  std::optional<ir::IrNodeTy> combiner;  // As for a scan. Without one, an update replaces.
 };
 
 /// The upper factors of float64 matrices. On failure the "index" is the order of the leading minor

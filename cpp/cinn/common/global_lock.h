@@ -15,6 +15,7 @@ enum class GlobalLock : uint8_t {
   kExprTable,
   kDevices,
   kEventPool,
+  kPackedConstants,
   kBufferPool,
   kCount
 };

@@ -17,7 +17,8 @@ namespace cinn::compiler {
 using AddLaunches = std::function<void(std::vector<int> buffers, PlanBuilder& plan)>;
 
 /// Compiles a kernel, and puts its source and schedule in the report. Many threads may call it.
-using BackEnd = std::function<AddLaunches(const kernel::Kernel&, KernelReport&)>;
+/// A constant that it packs is replaced in the kernel, so that it is not held twice.
+using BackEnd = std::function<AddLaunches(kernel::Kernel&, KernelReport&)>;
 
 /// May add requirements to `signature`, which must outlive the result.
 BackEnd CpuBackEnd(const Target& target, Signature& signature);

@@ -1,7 +1,10 @@
+#include <cstring>
+
 #include "cinn/backend/cpu/jit.h"
 #include "cinn/backend/cpu/loop_program.h"
 #include "cinn/compiler/back_end.h"
 #include "cinn/compiler/dump.h"
+#include "cinn/compiler/packed_constants.h"
 
 namespace cinn::compiler {
 namespace {
@@ -19,15 +22,18 @@ Tensor Prepare(const kernel::Kernel& kernel, const cpu::LoopProgram& loops,
   for (const kernel::Buffer& buffer : kernel.buffers)
     arguments.push_back(buffer.constant.defined() ? buffer.constant.data() : nullptr);
   for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(arguments.size())) {
-    if (table.is_prepared) prepared = Tensor(table.type, {table.size.constant()});
+    if (table.is_prepared) {
+      prepared = Tensor(table.type, {table.size.constant()});
+      std::memset(prepared.data(), 0, prepared.bytes());  // Gaps too are compared.
+    }
     if (!table.in_scratch) arguments.push_back(table.is_prepared ? prepared.data() : nullptr);
   }
   runtime::CallContext context;
   function(arguments.data(), std::vector<int64_t>(symbols).data(), nullptr, &context, 0, 1);
-  return prepared;
+  return ShareWithEqual(prepared);
 }
 
-AddLaunches CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& processor,
+AddLaunches CompileForCpu(kernel::Kernel& kernel, const cpu::Processor& processor,
                           const std::vector<ir::Expr>& symbols, KernelReport& report) {
   cpu::LoopProgram loops = BuildLoops(kernel, processor);
   Dump(report.name + "_loops.txt", [&] {
@@ -39,6 +45,7 @@ AddLaunches CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& pr
   const size_t first = !loops.phases.empty() && loops.phases[0].prepares ? 1 : 0;
   const Tensor prepared =
       first == 0 ? Tensor() : Prepare(kernel, loops, (*code)[0], symbols.size());
+  if (loops.packed_constant >= 0) kernel.buffers[loops.packed_constant].constant = prepared;
   report.schedule = Join(std::span(loops.phases).subspan(first), "\n", &Phase::schedule);
   return [loops = std::move(loops), code, first, prepared](std::vector<int> buffers,
                                                            PlanBuilder& plan) {
@@ -50,7 +57,6 @@ AddLaunches CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& pr
         buffers.push_back(plan.AddTemporary("table", table.type, {table.size}));
       }
     }
-    // What was packed need not be held twice.
     if (loops.packed_constant >= 0) buffers[loops.packed_constant] = buffers.back();
     for (size_t i = first; i < loops.phases.size(); ++i) {
       const Phase& phase = loops.phases[i];
@@ -74,7 +80,7 @@ BackEnd CpuBackEnd(const Target& target, Signature& signature) {
         {-1, Str("this program was compiled for CINN_CPU_FEATURES that this CPU lacks: ",
                  processor.missing)});
   }
-  return [processor, &signature](const kernel::Kernel& kernel, KernelReport& report) {
+  return [processor, &signature](kernel::Kernel& kernel, KernelReport& report) {
     return CompileForCpu(kernel, processor, signature.symbols, report);
   };
 }

@@ -2,6 +2,7 @@
 #include "cinn/compiler/executable.h"
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
 
 #include "cinn/compiler/back_end.h"
@@ -43,39 +44,66 @@ std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
   return groups;
 }
 
-CompiledKernel CompileKernel(const fusion::Group& group, const fusion::Graph& graph,
-                             const BackEnd& back_end, KernelReport& report) {
+/// All that code generation needs. It holds the program's ops, and so its weights, only in the
+/// groups.
+struct Job {
+  Target target;
+  Signature signature;
+  bool uses_memcpy = false;
+  std::vector<fusion::Group> groups;
+  Report report;
+};
+
+/// Leaves `program` as the program passes do.
+Job Group(Program* program, const Variables& feeds, const Variables& outputs, const Target& target,
+          const std::vector<std::string>& passes) {
+  Job job{target, SignatureOf(*program, feeds, outputs)};
+  const fusion::Graph graph = Optimize(program, IdsOf(job.signature.outputs), target, passes);
+  job.uses_memcpy = graph.uses_memcpy;
+  job.groups = NeededGroups(graph);
+  job.report = Explain(job.signature, graph, job.groups);
+  return job;
+}
+
+CompiledKernel CompileKernel(const fusion::Group& group, const Job& job, const BackEnd& back_end,
+                             KernelReport& report) {
   const frontend::Operation& op = *group.ops[0];
-  if (const AddLaunches plain = AsPlainStep(group, graph, report); plain || op.def->is_routine()) {
-    CompiledPart routine{.add_launches =
-                             plain ? plain : CompileRoutine(op, graph.target(), report)};
+  const AddLaunches plain = AsPlainStep(group, job.target, job.uses_memcpy, report);
+  if (plain || op.def->is_routine()) {
+    CompiledPart routine{.add_launches = plain ? plain : CompileRoutine(op, job.target, report)};
     for (const Variable& input : op.inputs) routine.buffers.push_back({input});
     for (const Variable& output : op.outputs) routine.buffers.push_back({output});
     return {std::move(routine)};
   }
   CompiledKernel compiled;
-  for (const kernel::Kernel& part : Lower(group.ops, group.outputs, kernel::Limits::kNone)) {
+  for (kernel::Kernel& part : Lower(group.ops, group.outputs, kernel::Limits::kNone)) {
     const bool is_first = compiled.empty();
     KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.size())};
     Dump(own.name + "_kernel.txt", [&] { return part.str(); });
-    compiled.push_back({part.buffers, back_end(part, own)});
+    AddLaunches add_launches = back_end(part, own);
+    compiled.push_back({part.buffers, std::move(add_launches)});
     report.schedule += (is_first ? "" : "\n") + own.schedule;
     report.source += (is_first ? "" : "\n") + own.source;
   }
   return compiled;
 }
 
-/// One for each group, compiled in parallel.
-std::vector<CompiledKernel> CompileKernels(const std::vector<fusion::Group>& groups,
-                                           const fusion::Graph& graph, const BackEnd& back_end,
-                                           Report& report) {
+/// One for each group, compiled in parallel. A group's ops are dropped once it is done, which frees
+/// the weights that were packed.
+std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
+                                           const Progress& progress) {
+  std::vector<fusion::Group>& groups = job.groups;
+  Report& report = job.report;
+  std::atomic<size_t> done = 0;
   std::vector<CompiledKernel> kernels(groups.size());
   std::vector<std::exception_ptr> errors(groups.size());
   runtime::ParallelFor(
       std::ssize(groups), runtime::NumThreads(), [&](int64_t begin, int64_t end, int) {
         for (int64_t i = begin; i < end; ++i) {
           try {
-            kernels[i] = CompileKernel(groups[i], graph, back_end, report.kernels[i]);
+            kernels[i] = CompileKernel(groups[i], job, back_end, report.kernels[i]);
+            groups[i].ops.clear();
+            if (progress) progress(++done, groups.size());
           } catch (const kernel::TooComplex& why) {
             errors[i] = std::make_exception_ptr(
                 Error(ErrorKind::kNotImplemented,
@@ -109,34 +137,36 @@ void AddKernel(const fusion::Group& group, const CompiledKernel& kernel, PlanBui
   }
 }
 
+Executable Generate(Job job, const Progress& progress) {
+  const bool on_gpu = job.target.arch == Target::Arch::NVGPU;
+  const BackEnd back_end = on_gpu ? GpuBackEnd(job.target) : CpuBackEnd(job.target, job.signature);
+  const std::vector<CompiledKernel> kernels = CompileKernels(job, back_end, progress);
+  PlanBuilder builder(job.signature);
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    AddKernel(job.groups[i], kernels[i], builder);
+    job.report.kernels[i].end_step = builder.step_count();
+  }
+  Plan plan = std::move(builder).Build();
+  plan.on_gpu = on_gpu;
+  job.report.temporary_bytes = plan.arena_bytes;
+  return {std::move(plan), std::move(job.report)};
+}
+
 }  // namespace
 
 Executable CompileInPlace(Program* program, const Variables& feeds, const Variables& outputs,
                           const Target& target, const std::vector<std::string>& passes) {
-  Signature signature = SignatureOf(*program, feeds, outputs);
-  const bool on_gpu = target.arch == Target::Arch::NVGPU;
-  const BackEnd back_end = on_gpu ? GpuBackEnd(target) : CpuBackEnd(target, signature);
   Program optimized = *program;
-  const fusion::Graph graph = Optimize(&optimized, IdsOf(signature.outputs), target, passes);
-  const std::vector<fusion::Group> groups = NeededGroups(graph);
-
-  Report report = Explain(signature, graph, groups);
-  const std::vector<CompiledKernel> kernels = CompileKernels(groups, graph, back_end, report);
-  PlanBuilder builder(signature);
-  for (size_t i = 0; i < groups.size(); ++i) {
-    AddKernel(groups[i], kernels[i], builder);
-    report.kernels[i].end_step = builder.step_count();
-  }
-  Plan plan = std::move(builder).Build();
-  plan.on_gpu = on_gpu;
-  report.temporary_bytes = plan.arena_bytes;
+  Executable executable = Generate(Group(&optimized, feeds, outputs, target, passes), {});
   *program = std::move(optimized);
-  return {std::move(plan), std::move(report)};
+  return executable;
 }
 
 Executable Compile(Program program, const Variables& outputs, const Target& target,
-                   const std::vector<std::string>& passes) {
-  return CompileInPlace(&program, Variables(program.GetInputs()), outputs, target, passes);
+                   const std::vector<std::string>& passes, const Progress& progress) {
+  Job job = Group(&program, Variables(program.GetInputs()), outputs, target, passes);
+  program = {};
+  return Generate(std::move(job), progress);
 }
 
 }  // namespace cinn::compiler

@@ -1,6 +1,7 @@
 // A compiled program. It is immutable, so many threads may call it at once.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -31,10 +32,13 @@ class Executable {
   Report report_;
 };
 
+/// Is told, on any thread, when another of a program's kernels has been compiled.
+using Progress = std::function<void(size_t done, size_t total)>;
+
 /// The executable takes the program's inputs in order of creation. No `passes` means the default.
 Executable Compile(frontend::Program program, const frontend::Variables& outputs,
                    const Target& target = common::DefaultHostTarget(),
-                   const std::vector<std::string>& passes = {});
+                   const std::vector<std::string>& passes = {}, const Progress& progress = {});
 
 /// The same, but the program passes rewrite `program`, and the executable takes `feeds`, which
 /// must include every input that the outputs need. If it throws, `program` is unchanged.

@@ -49,17 +49,17 @@ AddLaunches Memset(const Operation& fill) {
 
 }  // namespace
 
-AddLaunches AsPlainStep(const fusion::Group& group, const fusion::Graph& graph,
+AddLaunches AsPlainStep(const fusion::Group& group, const Target& target, bool uses_memcpy,
                         KernelReport& report) {
   const Operation& op = *group.ops[0];
   if (op.op_type() == "assert_true") return Assertion(op);
-  if (!graph.uses_memcpy || group.ops.size() != 1) return {};
+  if (!uses_memcpy || group.ops.size() != 1) return {};
   if (pass::IsReshape(op)) {
     report.schedule = "memcpy";
     return Memcpy;
   }
   // On a GPU, a memset is a kernel like the fill's own.
-  if (!pass::IsFill(op) || graph.target().arch == Target::Arch::NVGPU) return {};
+  if (!pass::IsFill(op) || target.arch == Target::Arch::NVGPU) return {};
   AddLaunches step = Memset(op);
   if (step) report.schedule = "memset";
   return step;

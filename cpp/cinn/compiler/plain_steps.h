@@ -6,9 +6,9 @@
 
 namespace cinn::compiler {
 
-/// As CompileRoutine, for an assertion or, if the graph asks for that, a lone copy or fill. Empty
+/// As CompileRoutine, for an assertion or, with `uses_memcpy`, a lone copy or fill. Empty
 /// for any other group.
-AddLaunches AsPlainStep(const fusion::Group& group, const fusion::Graph& graph,
+AddLaunches AsPlainStep(const fusion::Group& group, const Target& target, bool uses_memcpy,
                         KernelReport& report);
 
 }  // namespace cinn::compiler

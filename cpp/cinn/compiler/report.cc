@@ -40,9 +40,12 @@ std::string OpsStr(const std::vector<OpReport>& ops) {
 }
 
 std::string LineStr(const Origin& origin, const Report::LineReader& read_line) {
-  std::string text = Str(origin.file.substr(origin.file.rfind('/') + 1), ":", origin.line);
-  if (const std::string code = read_line ? read_line(origin) : ""; !code.empty())
-    text += Str("  ", code);
+  std::string text = origin.file;
+  if (origin.line != 0) {
+    text = Str(text.substr(text.rfind('/') + 1), ":", origin.line);
+    if (const std::string code = read_line ? read_line(origin) : ""; !code.empty())
+      text += Str("  ", code);
+  }
   // A terminal would obey them.
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
   return text;

@@ -59,8 +59,11 @@ Routine Describe(const Operation& op) {
   if (name == "scan")
     return backend::Scan{x.type(), RowsOf(op, x), CombinerOf(op[kMode]), op[kExclusive],
                          op[kReverse]};
-  if (name == "scatter")
-    return backend::Scatter{x.type(), RowsOf(op, x), op.inputs[2].shape()[0], op[kMode] == "add"};
+  if (name == "scatter") {
+    backend::Scatter scatter{x.type(), RowsOf(op, x), op.inputs[2].shape()[0]};
+    if (op[kMode] != "assign") scatter.combiner = CombinerOf(op[kMode]);
+    return scatter;
+  }
   if (name == "upper_cholesky") return backend::Cholesky{batch(), x.shape().back()};
   if (name == "forward_substitution") {
     return backend::Substitution{batch(), x.shape().back(), op.output().shape().back(),

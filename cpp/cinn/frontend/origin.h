@@ -7,7 +7,7 @@ namespace cinn::frontend {
 
 struct Origin {
   std::string file;  // Empty if it is not known.
-  int line = 0;
+  int line = 0;      // If 0, `file` is the name of a node in a model.
 
   bool known() const { return !file.empty(); }
   bool operator==(const Origin&) const = default;

@@ -16,6 +16,8 @@ class ProgramBuilder {
   explicit ProgramBuilder(std::string name = {}) : name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
+  const Variables& inputs() const { return inputs_; }
+  const std::vector<Instruction>& instructions() const { return instructions_; }
 
   /// An empty id is replaced by a generated one.
   Placeholder CreateInput(Type type, Shape shape, std::string id = {});

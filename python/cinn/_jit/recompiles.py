@@ -1,7 +1,5 @@
 """The warning for a function that keeps compiling again."""
 
-import inspect
-import os
 import re
 import warnings
 import weakref
@@ -9,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from cinn._core import Tag
+from cinn._errors import user_stack_level
 from cinn._jit.arguments import Part, TracedArguments
 
 # A few variants of one argument are common, as for a flag or a last, shorter batch.
 _TOO_MANY = 8
-_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class RecompileWatch:
@@ -32,7 +30,7 @@ class RecompileWatch:
         for complaint in self._complaints(arguments):
             self._has_warned = True
             message = f"{self._name} keeps compiling again, since {complaint}"
-            warnings.warn(message, stacklevel=_level_of_caller())
+            warnings.warn(message, stacklevel=user_stack_level())
             return
 
     def _complaints(self, arguments: TracedArguments) -> Iterator[str]:
@@ -80,11 +78,3 @@ def _about_values(part: Part) -> str:
     else:
         remedy = "pass what changes as arrays or floats"
     return f"{subject} is static and has had {_TOO_MANY} values: {remedy}"
-
-
-def _level_of_caller() -> int:
-    """The `stacklevel` at which this function's caller leaves the package."""
-    level, frame = 0, inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
-        level, frame = level + 1, frame.f_back
-    return level

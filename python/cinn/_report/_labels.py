@@ -19,8 +19,11 @@ def type_text(*values: ValueReport) -> str:
 
 
 def place_text(file: str, line: int) -> str:
-    """Without the folder, which a page that is passed on should not give away."""
-    return f"{os.path.basename(file)}:{line}" if file else ""
+    """Without the folder, which a page that is passed on should not give away.
+
+    With no line, `file` is the name of a node in a model.
+    """
+    return f"{os.path.basename(file)}:{line}" if line else file
 
 
 def op_text(op: OpReport) -> str:

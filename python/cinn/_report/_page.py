@@ -161,7 +161,7 @@ def _source_lines(kernel: Kernel) -> list[Markup]:
     blocks = []
     for _, group in groupby(kernel.lines, key=lambda place: place[0]):
         places = list(group)
-        texts = (linecache.getline(*place).rstrip() for place in places)
+        texts = (linecache.getline(file, line).rstrip() if line else "" for file, line in places)
         lines = textwrap.dedent("\n".join(texts)).split("\n")
         cells = (
             joined(tag("span", place_text(*place)), tag("code", line))

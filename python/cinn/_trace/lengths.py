@@ -62,6 +62,13 @@ def provably_at_most(a: Length, b: Length) -> bool:
     return _core.provably_at_most(to_native(a), to_native(b))
 
 
+def possible_signs(length: Length) -> range:
+    """Those of -1, 0 and 1 that the sign of `length` may be."""
+    lowest = provably_at_most(0, length) + provably_at_most(1, length) - 1
+    highest = 1 - provably_at_most(length, 0) - provably_at_most(length, -1)
+    return range(lowest, highest + 1)
+
+
 def product(lengths: Iterable[Length]) -> Length:
     total: Length = 1
     for length in lengths:

@@ -2,12 +2,18 @@
 
 import threading
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 from cinn import _core
 from cinn._errors import Error
 
+if TYPE_CHECKING:
+    from cinn._trace.known import KnownValues
+
 
 class Recording:
+    known: "KnownValues"
+
     def __init__(self, name: str) -> None:
         self.builder = _core.Builder(name)
         self.constants: dict[Hashable, _core.Variable] = {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Kind, Operand, TracedArray
-from cinn._trace.lengths import Formula, Length, combine, provably_at_most
+from cinn._trace.lengths import Formula, Length, combine, possible_signs
 from cinn._trace.primitives import length_value
 
 _ARITHMETIC: dict[np.ufunc, str] = {
@@ -48,7 +48,8 @@ class Size(TracedArray):
         if ufunc in _ARITHMETIC:
             return as_size(combine(_ARITHMETIC[ufunc], *lengths))
         if ufunc in _COMPARISONS:
-            answers = {_COMPARISONS[ufunc](sign, 0) for sign in _signs(lengths[0] - lengths[1])}
+            signs = possible_signs(lengths[0] - lengths[1])
+            answers = {_COMPARISONS[ufunc](sign, 0) for sign in signs}
             if len(answers) == 1:
                 return answers.pop()
             return _SizeTest(super()._operate(ufunc, *operands).variable, Kind.NUMBER)
@@ -65,13 +66,6 @@ class _SizeTest(TracedArray):
 
     def __bool__(self) -> NoReturn:
         raise refusals.needs_fixed_length("a branch")
-
-
-def _signs(length: Length) -> range:
-    """Those of -1, 0 and 1 that the sign of `length` may be."""
-    lowest = provably_at_most(0, length) + provably_at_most(1, length) - 1
-    highest = 1 - provably_at_most(length, 0) - provably_at_most(length, -1)
-    return range(lowest, highest + 1)
 
 
 def as_size(length: Length) -> int | Size:

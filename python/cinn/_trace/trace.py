@@ -9,6 +9,7 @@ from cinn import _core
 from cinn._errors import CinnTraceError
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray
 from cinn._trace.dtypes import as_dtype
+from cinn._trace.known import KnownValues, Probe
 from cinn._trace.operands import as_traced
 from cinn._trace.recording import Recording, thread
 from cinn._trace.storage import Layout
@@ -17,12 +18,14 @@ from cinn._trace.storage import Layout
 class Trace:
     """While it is entered, NumPy's calls on its arrays are recorded and not run."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, probe: Probe | None = None) -> None:
         self._recording = Recording(name)
+        self._probe = probe
         self._outer: Recording | None = None
         self._names: set[str] = set()
 
     def __enter__(self) -> "Trace":
+        self._recording.known = KnownValues(self._recording.builder, self._probe)
         self._outer, thread.recording = thread.recording, self._recording
         return self
 
@@ -31,6 +34,7 @@ class Trace:
     ) -> None:
         thread.recording = self._outer
         self._recording.constants.clear()
+        del self._recording.known  # It would keep the weights alive.
         # Whoever caught a refusal went a way that real arrays do not, so nothing after it counts.
         refusal = self._recording.refusal
         if refusal and isinstance(error, Exception | None) and type(error) is not CinnTraceError:
@@ -66,6 +70,13 @@ class Trace:
     def relies_on_layout(self, argument: TracedArray) -> bool:
         """Whether the program is right only if this input is contiguous."""
         return self._recording.layout_matters and argument.layout is Layout.CONTIGUOUS
+
+    def set_origin(self, place: str, line: int = 0) -> None:
+        """Where reports say that the next ops come from: a file's line, or a node's name."""
+        self._recording.builder.set_origin(place, line)
+
+    def so_far(self) -> _core.Program:
+        return self._recording.builder.so_far()
 
     def build(self) -> _core.Program:
         return self._recording.builder.build()

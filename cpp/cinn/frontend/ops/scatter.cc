@@ -28,8 +28,8 @@ void InferScatter(const Operation& op, Inference& out) {
   InferSlices(op, out);
   if (const Type type = op.inputs[2].type(); type != Int(64))
     throw TypeError("expected an index of int64, got ", type);
-  CheckChoice(op, kMode, {"assign", "add"});
-  if (op[kMode] == "add") CheckIsSummingType(op.inputs[0].type());
+  CheckChoice(op, kMode, {"assign", "add", "mul", "max", "min"});
+  if (op[kMode] != "assign") CheckIsSummingType(op.inputs[0].type());
 }
 
 /// An unsigned position that int64 cannot hold stays out of range.
@@ -42,7 +42,7 @@ Variable AsInt64(NetBuilder& b, Variable index) {
 OpDef Scatter(std::string_view name, const std::string& mode) {
   return Routine(name, 3, {kAxis(0)}, InferSlices, [=](NetBuilder& b, const Operation& op) {
     const Type type = op.output().type();
-    const Type inside = mode == "add" ? SummingType(type) : type;
+    const Type inside = mode == "assign" ? type : SummingType(type);
     const Variables operands = {CastTo(b, op.inputs[0], inside), CastTo(b, op.inputs[1], inside),
                                 AsInt64(b, op.inputs[2])};
     return Variables{CastTo(b, b.Op("scatter", operands, {kAxis(op[kAxis]), kMode(mode)}), type)};
@@ -52,10 +52,13 @@ OpDef Scatter(std::string_view name, const std::string& mode) {
 }  // namespace
 
 void AddScatter(OpTable& table) {
-  // It takes an index of int64, and adds only in 32 or 64 bits.
+  // It takes an index of int64, and combines only in 32 or 64 bits.
   table.push_back(Routine("scatter", 3, {kAxis(0), kMode("assign")}, InferScatter));
   table.push_back(Scatter("scatter_assign", "assign"));
   table.push_back(Scatter("scatter_add", "add"));
+  table.push_back(Scatter("scatter_mul", "mul"));
+  table.push_back(Scatter("scatter_max", "max"));
+  table.push_back(Scatter("scatter_min", "min"));
 }
 
 }  // namespace cinn::frontend::ops

@@ -61,13 +61,6 @@ runtime::PhaseFunction ForBitsOf(Type type) {
   return type.bytes() == 4 ? RunTasks<Task<uint32_t>> : RunTasks<Task<uint64_t>>;
 }
 
-/// The same for a type of 32 or 64 bits that adds as `type` does. Integers are unsigned, to wrap.
-template <template <class> class Task>
-runtime::PhaseFunction ForSumsOf(Type type) {
-  if (type.is_float()) return type.bytes() == 4 ? RunTasks<Task<float>> : RunTasks<Task<double>>;
-  return type.bytes() == 4 ? RunTasks<Task<uint32_t>> : RunTasks<Task<uint64_t>>;
-}
-
 /// Neighbouring rows that a task walks together, so that it uses whole cache lines.
 struct Strip {
   static constexpr int64_t kWidth = 256;

@@ -1,26 +1,19 @@
 // Running results, in the order of the elements.
 #include <array>
 #include <bit>
-#include <cmath>
-#include <functional>
 #include <type_traits>
 
-#include "cinn/backend/cpu/routines/routines.h"
+#include "cinn/backend/cpu/routines/combining.h"
 
 namespace cinn::backend::cpu {
 namespace {
 
-/// The operand that comes first by `Order`, or a NaN.
-template <class Order>
-struct Extreme {
-  template <class T>
-  T operator()(T so_far, T value) const {
-    return Order()(value, so_far) || std::isnan(value) ? value : so_far;
-  }
-};
-
-template <class T, class Running, class Combine>
+template <class T, class Combine>
 struct ScanStrip {
+  static constexpr bool kRounds =
+      std::is_same_v<Combine, std::plus<>> || std::is_same_v<Combine, std::multiplies<>>;
+  using Running = std::conditional_t<std::is_floating_point_v<T> && kRounds, double, T>;
+
   int64_t length, inner, exclusive, reverse, start_bits;
 
   /// Takes `value` into `running`, and gives its element of the result.
@@ -52,39 +45,12 @@ struct ScanStrip {
   }
 };
 
-template <class T>
-using Wide = std::conditional_t<std::is_floating_point_v<T>, double, T>;
-template <class T>
-using SumStrip = ScanStrip<T, Wide<T>, std::plus<>>;
-template <class T>
-using ProductStrip = ScanStrip<T, Wide<T>, std::multiplies<>>;
-template <class T>
-using MaxStrip = ScanStrip<T, T, Extreme<std::greater<>>>;
-template <class T>
-using MinStrip = ScanStrip<T, T, Extreme<std::less<>>>;
-
-/// As ForSumsOf, but integers keep their sign.
-template <template <class> class Task>
-runtime::PhaseFunction ForOrderOf(Type type) {
-  if (!type.is_int()) return ForSumsOf<Task>(type);
-  return type.bytes() == 4 ? RunTasks<Task<int32_t>> : RunTasks<Task<int64_t>>;
-}
-
-runtime::PhaseFunction FunctionOf(const Scan& scan) {
-  switch (scan.combiner) {
-    case ir::IrNodeTy::Add: return ForSumsOf<SumStrip>(scan.type);
-    case ir::IrNodeTy::Mul: return ForSumsOf<ProductStrip>(scan.type);
-    case ir::IrNodeTy::Max: return ForOrderOf<MaxStrip>(scan.type);
-    default: return ForOrderOf<MinStrip>(scan.type);
-  }
-}
-
 }  // namespace
 
 Launches LaunchesOf(const Scan& scan) {
   const Rows& rows = scan.rows;
   return {
-      {.function = FunctionOf(scan),
+      {.function = ForCombining<ScanStrip>(scan.combiner, scan.type),
        .tasks = Strip::CountIn(rows) * Exceeds(rows.length, 0),
        .work = 30 * rows.elements(),
        .sizes = {rows.length, rows.inner, scan.exclusive, scan.reverse, scan.start().payload()}}};

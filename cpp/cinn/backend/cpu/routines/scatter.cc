@@ -1,6 +1,6 @@
 // Checks the index, copies the operand, and then applies the updates. One task takes all those of a
 // row, in order.
-#include "cinn/backend/cpu/routines/routines.h"
+#include "cinn/backend/cpu/routines/combining.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -31,7 +31,7 @@ struct CopyChunk {
   }
 };
 
-template <class T, bool kAdds>
+template <class T, class Combine>
 struct UpdateStrip {
   int64_t length, inner, updates;
 
@@ -44,15 +44,20 @@ struct UpdateStrip {
           context.buffer<T>(kUpdates) + (strip.outer * updates + i) * inner + strip.first;
       T* const to =
           context.buffer<T>(kResult) + (strip.outer * length + position) * inner + strip.first;
-      for (int64_t j = 0; j < strip.width; ++j) to[j] = kAdds ? to[j] + from[j] : from[j];
+      for (int64_t j = 0; j < strip.width; ++j) to[j] = Combine()(to[j], from[j]);
     }
   }
 };
 
+struct Replace {
+  template <class T>
+  T operator()(T /*old*/, T value) const {
+    return value;
+  }
+};
+
 template <class T>
-using AssignStrip = UpdateStrip<T, false>;
-template <class T>
-using AddStrip = UpdateStrip<T, true>;
+using AssignStrip = UpdateStrip<T, Replace>;
 
 }  // namespace
 
@@ -64,8 +69,8 @@ Launches LaunchesOf(const Scatter& scatter) {
            .tasks = ir::CeilDiv(bytes, CopyChunk::kBytes),
            .work = bytes,
            .sizes = {bytes}},
-          {.function = scatter.adds ? ForSumsOf<AddStrip>(scatter.type)
-                                    : ForBitsOf<AssignStrip>(scatter.type),
+          {.function = scatter.combiner ? ForCombining<UpdateStrip>(*scatter.combiner, scatter.type)
+                                        : ForBitsOf<AssignStrip>(scatter.type),
            .tasks = Strip::CountIn(rows),
            .work = 20 * rows.count() * scatter.updates,
            .sizes = {rows.length, rows.inner, scatter.updates}}};

@@ -1,5 +1,6 @@
 // A scatter as a gather: the index is sorted, and each element of the result looks up its own
 // updates. So no two threads write one place, and sums are taken in the order of the index.
+#include "cinn/backend/cuda/expressions.h"
 #include "cinn/backend/cuda/routines/routines.h"
 
 namespace cinn::backend::cuda {
@@ -38,9 +39,9 @@ constexpr std::string_view kApplyUpdates = R"((
   const int64 end = first_at_least(own + 1, targets, update_count);
   Value value = operand[element];
   if (end > 0 && targets[end - 1] == own) {
-    if (kAdds) {
+    if (kCombines) {
       for (int64 i = first_at_least(own, targets, end); i < end; ++i)
-        value += updates[row + sources[i] * inner];
+        value = combine(value, updates[row + sources[i] * inner]);
     } else {
       value = updates[row + sources[end - 1] * inner];
     }
@@ -52,7 +53,7 @@ constexpr std::string_view kApplyUpdates = R"((
 }  // namespace
 
 void Write(RoutineWriter& out, const Scatter& scatter) {
-  const auto& [type, rows, updates, adds] = scatter;
+  const auto& [type, rows, updates, combiner] = scatter;
   const int targets = out.AddTable(Int(64), updates);
   if (updates != 0) out.DefineFunction("check_index", kCheckIndex);
   out.AddLaunchForEach(updates, "position",
@@ -66,8 +67,12 @@ void Write(RoutineWriter& out, const Scatter& scatter) {
   Write(out, {Int(64), {1, updates, 1}, updates, false, Sort::Results::kValuesAndPositions},
         {targets, sorted, sources});
 
-  out.DefineType("Value", adds && type.is_float() ? type : UInt(8 * type.bytes()));
-  out.Define(Str("constexpr bool kAdds = ", adds, ";\n", kFirstAtLeast));
+  const Type value = combiner ? type : UInt(8 * type.bytes());
+  out.DefineType("Value", value);
+  out.Define(Str("__device__ __forceinline__ Value combine(Value a, Value b) { return ",
+                 combiner ? BinaryText(out.prelude(), *combiner, value, {"a"}, {"b"}).code : "b",
+                 "; }\n"));
+  out.Define(Str("constexpr bool kCombines = ", combiner.has_value(), ";\n", kFirstAtLeast));
   out.DefineFunction("apply_updates", kApplyUpdates);
   out.AddLaunchForEach(rows.elements(), "element",
                        {.function = "apply_updates",

@@ -1,0 +1,50 @@
+// What `cinn info` and `cinn cache` ask of the machine.
+#include "bindings/convert.h"
+#include "bindings/nvrtc.h"
+#include "bindings/submodules.h"
+#include "cinn/backend/cpu/processor.h"
+#include "cinn/backend/cuda/nvrtc_library.h"
+#include "cinn/backend/disk_cache.h"
+#include "cinn/runtime/cuda/device.h"
+
+namespace cinn::python {
+namespace {
+
+using backend::DiskCache;
+
+py::tuple DescribeCpu() {
+  const backend::cpu::Processor processor = backend::cpu::ChosenProcessor();
+  return py::make_tuple(processor.features, 8 * processor.vector_bytes);
+}
+
+/// Throws the reason if there is none that can be used.
+py::list GpuCapabilities() {
+  py::list capabilities;
+  for (int i = 0; i < runtime::cuda::DeviceCount(); ++i)
+    capabilities.append(runtime::cuda::Device::Get(i).capability());
+  PreloadNvrtc();
+  backend::cuda::TheNvrtc();
+  return capabilities;
+}
+
+py::object DescribeCache() {
+  const std::optional<DiskCache> cache = DiskCache::Chosen();
+  if (!cache) return py::none();
+  const auto [entries, bytes] = cache->Measure();
+  return py::make_tuple(Steal(PyUnicode_DecodeFSDefault(cache->folder().c_str())), entries, bytes);
+}
+
+void ClearCache() {
+  if (const std::optional<DiskCache> cache = DiskCache::Chosen()) cache->Clear();
+}
+
+}  // namespace
+
+void BindMachine(py::module_& module) {
+  module.def("describe_cpu", DescribeCpu);
+  module.def("gpu_capabilities", GpuCapabilities);
+  module.def("describe_cache", DescribeCache);
+  module.def("clear_cache", ClearCache);
+}
+
+}  // namespace cinn::python

@@ -1,0 +1,135 @@
+"""Gathers, scatters, slices and padding, as models spell them."""
+
+from collections.abc import Sequence
+
+from cinn._model.values import known_number, widen
+from cinn._trace import TracedArray
+from cinn._trace.dtypes import BOOL, INT64, is_float
+from cinn._trace.functions.indexing import checked_position
+from cinn._trace.lengths import Length, Shape, fixed, product, replaced
+from cinn._trace.operands import as_axis, flattened
+from cinn._trace.primitives import (
+    cast,
+    conformed,
+    elementwise,
+    emit,
+    emit_all,
+    filled,
+    joined,
+    length_value,
+    positions,
+    reshaped,
+    select,
+    slice_attributes,
+    stretched,
+)
+
+
+def sliced_along(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
+    """By Python's rules, with lengths as the bounds."""
+    return emit("slice", x, **slice_attributes(slices.items())) if slices else x
+
+
+def corner(x: TracedArray, shape: Shape) -> TracedArray:
+    """The first elements along each axis."""
+    pairs = enumerate(zip(x.dims, shape, strict=True))
+    return conformed(sliced_along(x, {d: slice(n) for d, (own, n) in pairs if own != n}), shape)
+
+
+def pieces(x: TracedArray, axis: int, lengths: Sequence[Length]) -> list[TracedArray]:
+    """`x` cut along `axis`."""
+    x = conformed(x, replaced(x.dims, axis, sum(lengths)))
+    parts: list[TracedArray] = []
+    start: Length = 0
+    for length in lengths:
+        part = sliced_along(x, {axis: slice(start, start + length)})
+        parts.append(conformed(part, replaced(x.dims, axis, length)))
+        start = start + length
+    return parts
+
+
+def padded(
+    x: TracedArray,
+    before: Sequence[Length],
+    after: Sequence[Length],
+    mode: str = "constant",
+    value: TracedArray | float = 0,
+) -> TracedArray:
+    """A negative amount cuts."""
+    number = known_number(value) if isinstance(value, TracedArray) else value
+    y = emit("pad", x, before=before, after=after, mode=mode, value=0 if number is None else number)
+    if isinstance(value, TracedArray) and number is None and mode == "constant":
+        inside = emit("pad", filled(True, BOOL, x.dims), before=before, after=after)
+        return select(inside, y, reshaped(value, ()))
+    return y
+
+
+def gather_elements(x: TracedArray, index: TracedArray, axis: int) -> TracedArray:
+    """As `np.take_along_axis`, but off the axis `index` may be shorter than `x`."""
+    if index.ndim != x.ndim:
+        raise ValueError(f"expected indices with {x.ndim} axes, got {index.dims}")
+    d = as_axis(axis, x.ndim)
+    return emit("gather", corner(x, replaced(index.dims, d, x.dims[d])), index, axis=d)
+
+
+def gather_nd(x: TracedArray, index: TracedArray, batch_axes: int = 0) -> TracedArray:
+    """The last axis of `index` holds coordinates of `x`, after the axes that both start with."""
+    count = fixed(index.dims[-1], "the number of coordinates") if index.ndim else 0
+    column = (*index.dims[:-1], 1)
+    batch = [stretched(positions(column, d), column) for d in range(batch_axes)]
+    coordinates = conformed(cast(index, INT64), (*column[:-1], count))
+    return emit("gather_nd", x, joined([*batch, coordinates], index.ndim - 1))
+
+
+def scatter_rows(
+    x: TracedArray, index: TracedArray, updates: TracedArray, mode: str, axis: int = 0
+) -> TracedArray:
+    """`mode` is "assign", "add", "mul", "max", "min" or "mean", which counts what `x` held too."""
+    if mode not in ("assign", "add", "mul", "max", "min", "mean"):
+        raise ValueError(f"expected a reduction to scatter with, got {mode!r}")
+    if mode != "mean":
+        return emit(f"scatter_{mode}", x, updates, index, axis=axis)
+    wide = widen(x).dtype if is_float(x.dtype) else INT64
+    sums = emit("scatter_add", cast(x, wide), cast(updates, wide), index, axis=axis)
+    ones = (filled(1, wide, y.dims) for y in (x, updates))
+    counts = emit("scatter_add", *ones, index, axis=axis)
+    return cast(elementwise("divide" if is_float(wide) else "floor_divide", sums, counts), x.dtype)
+
+
+def _offsets(coordinates: Sequence[TracedArray], shape: Shape) -> TracedArray:
+    offsets = filled(0, INT64)
+    for position, length in zip(coordinates, shape, strict=True):
+        offsets = offsets * length_value(length) + checked_position(position, length)
+    return offsets
+
+
+def scatter_elements(
+    x: TracedArray, index: TracedArray, updates: TracedArray, axis: int, mode: str
+) -> TracedArray:
+    """The inverse of `gather_elements`."""
+    if index.ndim != x.ndim:
+        raise ValueError(f"expected indices with {x.ndim} axes, got {index.dims}")
+    d = as_axis(axis, x.ndim)
+    coordinates = [index if i == d else positions(index.dims, i) for i in range(x.ndim)]
+    offsets = stretched(_offsets(coordinates, x.dims), index.dims)
+    values = flattened(conformed(updates, index.dims))
+    return reshaped(scatter_rows(flattened(x), flattened(offsets), values, mode), x.dims)
+
+
+def scatter_nd(x: TracedArray, index: TracedArray, updates: TracedArray, mode: str) -> TracedArray:
+    """The inverse of `gather_nd`."""
+    count = fixed(index.dims[-1], "the number of coordinates")
+    offsets = _offsets([index[..., i] for i in range(count)], x.dims[:count])
+    offsets = flattened(stretched(offsets, index.dims[:-1]))
+    rows = reshaped(x, (product(x.dims[:count]), *x.dims[count:]))
+    values = conformed(updates, index.dims[:-1] + x.dims[count:])
+    values = reshaped(values, offsets.dims + x.dims[count:])
+    return reshaped(scatter_rows(rows, offsets, values, mode), x.dims)
+
+
+def top_k(x: TracedArray, k: Length, axis: int, largest: bool) -> tuple[TracedArray, TracedArray]:
+    """The values and their positions. Of equal values the first comes first."""
+    count = k if isinstance(k, int) else 2**31  # All of them, which a formula then cuts.
+    values, places = emit_all("top_k", x, k=count, axis=axis, largest=largest)
+    shape = replaced(x.dims, axis, k) if x.ndim else ()
+    return corner(values, shape), corner(places, shape)

@@ -1,0 +1,43 @@
+"""Errors that say where in a model the trouble is."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from cinn import _errors
+
+_ERRORS: dict[type[Exception], type[_errors.Error]] = {
+    _errors.CinnTraceError: _errors.CinnNotImplementedError,
+    NotImplementedError: _errors.CinnNotImplementedError,
+    TypeError: _errors.CinnTypeError,
+    ValueError: _errors.CinnValueError,
+    IndexError: _errors.CinnValueError,
+    ArithmeticError: _errors.CinnValueError,
+}
+
+
+def refuse_all(lacking: Iterable[tuple[str, str]]) -> None:
+    """Raises one error for all that cinn lacks, each with the places in the model that need it."""
+    places = defaultdict(list)
+    for what, place in lacking:
+        places[what].append(repr(place))
+    if places:
+        lines = "".join(f"\n  {what}: {', '.join(names)}" for what, names in places.items())
+        raise _errors.CinnNotImplementedError(f"the model needs what cinn does not support:{lines}")
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Makes what a table's function raises a `cinn.Error` that starts with `place`."""
+    try:
+        yield
+    except tuple(_ERRORS) as error:
+        ours = next(ours for builtin, ours in _ERRORS.items() if isinstance(error, builtin))
+        raise ours(f"{place}: {reason_of(error)}").with_traceback(error.__traceback__) from None
+
+
+def reason_of(error: Exception) -> str:
+    """Without the advice that is for users of `cinn.jit`."""
+    if isinstance(error, _errors.CinnTraceError):
+        return "cannot compile " + str(error).removeprefix("cinn.jit cannot trace ").split(" (at ")[0]
+    return str(error)

@@ -1,0 +1,148 @@
+"""Images read between their pixels: along one axis at a time, or at a grid of points."""
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cinn._model.activations import clamped
+from cinn._model.values import in_float32
+from cinn._trace import TracedArray
+from cinn._trace.dtypes import FLOAT64, INT64
+from cinn._trace.lengths import Length, product
+from cinn._trace.primitives import (
+    cast,
+    emit,
+    filled,
+    length_value,
+    masked,
+    positions,
+    reshaped,
+    select,
+    taken,
+)
+
+_MOST_UNROLLED_TAPS = 4
+
+
+class Filter(NamedTuple):
+    reach: float  # Pixels that are further away have no weight.
+    weight: Callable[[TracedArray], TracedArray]  # From a distance of 0 or more.
+
+    def stretched(self, factor: float) -> "Filter":
+        """Wider, so that shrinking an image by `factor` does not alias."""
+        return Filter(self.reach * factor, lambda distance: self.weight(distance / factor))
+
+
+LINEAR = Filter(1, lambda distance: clamped(1 - distance, 0, None))
+
+
+def cubic(a: float = -0.75) -> Filter:
+    """Keys's."""
+
+    def weight(d: TracedArray) -> TracedArray:
+        near = ((a + 2) * d - (a + 3)) * d * d + 1
+        far = ((a * d - 5 * a) * d + 8 * a) * d - 4 * a
+        return select(d <= 1, near, masked(far, d < 2, 0))
+
+    return Filter(2, weight)
+
+
+def _within(index: TracedArray, length: Length) -> TracedArray:
+    return clamped(cast(index, INT64), 0, length_value(length - 1))
+
+
+def _is_inside(position: TracedArray, length: Length) -> TracedArray:
+    return (position >= 0) & (position <= length_value(length - 1, position.dtype))
+
+
+def picked_along(x: TracedArray, axis: int, whole_positions: TracedArray) -> TracedArray:
+    """The edges repeat."""
+    return taken(x, _within(whole_positions, x.dims[axis]), axis)
+
+
+def filtered_along(
+    x: TracedArray, axis: int, points: TracedArray, kernel: Filter, excludes_outside: bool = False
+) -> TracedArray:
+    """`x` at these float64 points. The edges repeat, unless what is outside is excluded."""
+    count = 2 * math.ceil(kernel.reach)
+    steps = cast(positions((1, count), 1), FLOAT64) - (count // 2 - 1)
+    taps = emit("floor", points)[:, None] + steps
+    weights = kernel.weight(abs(taps - points[:, None]))
+    if excludes_outside:
+        weights = masked(weights, _is_inside(taps, x.dims[axis]), 0)
+    weights = cast(weights / weights.sum(1, keepdims=True), x.dtype)
+    weights = reshaped(weights, weights.dims + (1,) * (x.ndim - 1 - axis))
+    if count > _MOST_UNROLLED_TAPS:
+        return emit("reduce_sum", picked_along(x, axis, taps) * weights, dim=[axis + 1])
+    terms = (picked_along(x, axis, taps[:, i]) * weights[:, i] for i in range(count))
+    return functools.reduce(operator.add, terms)
+
+
+class Tap(NamedTuple):
+    position: TracedArray  # Whole, but maybe outside.
+    weight: TracedArray
+
+
+def taps_around(point: TracedArray, kernel: Filter | None) -> list[Tap]:
+    """Without a filter, the nearest pixel."""
+    if kernel is None:
+        return [Tap(emit("rint", point), filled(1, point.dtype))]
+    reach, below = math.ceil(kernel.reach), emit("floor", point)
+    near = [below + step for step in range(1 - reach, reach + 1)]
+    return [Tap(position, kernel.weight(abs(position - point))) for position in near]
+
+
+def sampled(x: TracedArray, taps: Sequence[Sequence[Tap]]) -> TracedArray:
+    """The weighted sum of pixels, of which those outside are zero.
+
+    `x` is [batch, channels, spatial...]. Each spatial axis has its taps, whose arrays are [batch,
+    points...]. The result is [batch, channels, points...].
+    """
+    planes = reshaped(x, (*x.dims[:2], product(x.dims[2:])))
+    terms = []
+    for corner in itertools.product(*taps):
+        offset, weight, inside = filled(0, INT64), filled(1, x.dtype), filled(True, np.dtype(bool))
+        for tap, length in zip(corner, x.dims[2:], strict=True):
+            offset = offset * length_value(length) + _within(tap.position, length)
+            weight, inside = weight * tap.weight, inside & _is_inside(tap.position, length)
+        index = reshaped(offset, (x.dims[0], 1, product(offset.dims[1:])))
+        pixels = reshaped(emit("gather", planes, index, axis=2), x.dims[:2] + offset.dims[1:])
+        terms.append(masked(pixels * (weight[:, None] if weight.ndim else weight), inside[:, None], 0))
+    return functools.reduce(operator.add, terms)
+
+
+def _reflected(point: TracedArray, low: float, high: TracedArray) -> TracedArray:
+    span = high - low
+    folded = np.remainder(abs(point - low), clamped(2 * span, 1e-30, None))
+    return masked(span - abs(span - folded), span > 0, 0) + low
+
+
+@in_float32
+def grid_sample(
+    x: TracedArray, grid: TracedArray, kernel: Filter | None, padding: str, align_corners: bool
+) -> TracedArray:
+    """The last axis of `grid` has a point's coordinates in [-1, 1], the last spatial one first."""
+    if padding not in ("zeros", "border", "reflection"):
+        raise ValueError(f"expected the padding 'zeros', 'border' or 'reflection', got {padding!r}")
+
+    def brought_inside(point: TracedArray, length: TracedArray) -> TracedArray:
+        margin = 0 if align_corners else 0.5
+        if padding == "reflection":
+            point = _reflected(point, -margin, length - 1 + margin)
+        return point if padding == "zeros" else clamped(point, 0, length - 1)
+
+    taps = []
+    for axis, extent in enumerate(x.dims[2:]):
+        unit, length = cast(grid[..., -1 - axis], x.dtype) + 1, length_value(extent, x.dtype)
+        point = unit / 2 * (length - 1) if align_corners else (unit * length - 1) / 2
+        if kernel is None or kernel.reach == 1:
+            taps.append(taps_around(brought_inside(point, length), kernel))
+        else:
+            around = taps_around(point, kernel)
+            taps.append([Tap(brought_inside(at, length), weight) for at, weight in around])
+    return sampled(x, taps)

@@ -1,0 +1,79 @@
+"""Changes of shape that more than one kind of model has."""
+
+from collections.abc import Sequence
+
+from cinn._trace import TracedArray
+from cinn._trace.lengths import Length, Shape, combine, product
+from cinn._trace.operands import as_axes
+from cinn._trace.primitives import cast, emit, length_value, positions, reshaped, transposed
+from cinn._trace.array import Dtype
+from cinn._model.values import fixed_now
+
+
+def reshape(x: TracedArray, shape: Sequence[Length], zero_copies: bool = False) -> TracedArray:
+    """One length may be -1. With `zero_copies`, a 0 stands for the length that `x` has there."""
+    lengths = [x.dims[d] if zero_copies and n == 0 else n for d, n in enumerate(shape)]
+    return reshaped(x, tuple(lengths))
+
+
+def squeeze(x: TracedArray, axes: Sequence[int] | None) -> TracedArray:
+    """Without `axes`, all those that have length 1 in the call that is traced."""
+    if axes is None:
+        axes = [d for d, n in enumerate(x.dims) if fixed_now(_distance_from_one(n)) == 0]
+    dropped = as_axes(axes, x.ndim)
+    if any(isinstance(x.dims[d], int) and x.dims[d] != 1 for d in dropped):
+        raise ValueError(f"expected length 1 along the axes {axes}, got {x.dims}")
+    return reshaped(x, tuple(n for d, n in enumerate(x.dims) if d not in dropped))
+
+
+def _distance_from_one(length: Length) -> Length:
+    """0 or 1, so that all other lengths share their code."""
+    return combine("min", combine("max", length - 1, 1 - length), 1)
+
+
+def unsqueeze(x: TracedArray, axes: Sequence[int]) -> TracedArray:
+    """The axes are those of the result."""
+    rank = x.ndim + len(axes)
+    added, lengths = as_axes(axes, rank), iter(x.dims)
+    return reshaped(x, tuple(1 if d in added else next(lengths) for d in range(rank)))
+
+
+def as_matrix(x: TracedArray, axis: int) -> TracedArray:
+    """The axes before `axis` are its rows."""
+    if not -x.ndim <= axis <= x.ndim:
+        raise ValueError(f"expected an axis from {-x.ndim} to {x.ndim}, got {axis}")
+    return reshaped(x, (product(x.dims[:axis]), product(x.dims[axis:])))
+
+
+def count_of_steps(start: Length, stop: Length, step: int) -> Length:
+    if step == 0:
+        raise ValueError("expected a step that is not zero, got 0")
+    span = stop - start if step > 0 else start - stop
+    return combine("max", (span + abs(step) - 1) // abs(step), 0)
+
+
+def arange(start: Length, stop: Length, step: int, dtype: Dtype) -> TracedArray:
+    steps = positions((count_of_steps(start, stop, step),))
+    steps = steps if step == 1 else steps * step
+    return cast(steps if start == 0 else steps + length_value(start), dtype)
+
+
+def depth_to_space(x: TracedArray, block: int, depth_first: bool) -> TracedArray:
+    """With `depth_first`, a channel's number is its block's position and then its new channel."""
+    batch, channels, height, width = x.dims
+    depth = channels // (block * block)
+    split: Shape = (block, block, depth) if depth_first else (depth, block, block)
+    order = (0, 3, 4, 1, 5, 2) if depth_first else (0, 1, 4, 2, 5, 3)
+    y = transposed(reshaped(x, (batch, *split, height, width)), order)
+    return reshaped(y, (batch, depth, height * block, width * block))
+
+
+def space_to_depth(x: TracedArray, block: int, depth_first: bool) -> TracedArray:
+    batch, channels, height, width = x.dims
+    y = reshaped(x, (batch, channels, height // block, block, width // block, block))
+    y = transposed(y, (0, 3, 5, 1, 2, 4) if depth_first else (0, 1, 3, 5, 2, 4))
+    return reshaped(y, (batch, channels * block * block, height // block, width // block))
+
+
+def reversed_along(x: TracedArray, axes: Sequence[int]) -> TracedArray:
+    return emit("reverse", x, axis=list(axes)) if axes and x.ndim else x

@@ -1,0 +1,249 @@
+"""The values of small arrays, where they follow from constants and lengths alone.
+
+Models compute their shapes with ordinary ops. Such ops are recorded like any others, and evaluated
+here when a shape is asked for. An array that holds a formula has the dtype `object`. A float may
+hold one too, until it is cast back: models count positions up to a length as a float.
+"""
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cinn._core import Builder, Operation, Variable
+from cinn._errors import CinnNotImplementedError
+from cinn._trace.lengths import (
+    Formula,
+    Length,
+    combine,
+    from_native,
+    possible_signs,
+    product,
+    provably_at_most,
+)
+from cinn._typing import Array
+
+Probe: TypeAlias = Callable[[Variable], Array]
+"""Gives what a variable holds in the call that is traced, and keeps the code for such calls."""
+
+_MOST_ELEMENTS = 64
+_DEEPEST_SEARCH = 32
+
+
+class _Unknown(Exception):
+    """The result depends on the values of symbols, and has no formula."""
+
+
+def _floored(operation: str, a: Length, b: Length) -> Length:
+    if b == 0 or not provably_at_most(0, b):
+        raise _Unknown
+    return combine(operation, a, b)
+
+
+def _truncated_quotient(a: Length, b: Length) -> Length:
+    return _floored("//", combine("max", a, 0), b) - _floored("//", combine("max", -a, 0), b)
+
+
+def _comparison(compare: Callable[[int, int], bool]) -> Callable[[Length, Length], bool]:
+    def decide(a: Length, b: Length) -> bool:
+        answers = {compare(sign, 0) for sign in possible_signs(a - b)}
+        if len(answers) > 1:
+            raise _Unknown
+        return answers.pop()
+
+    return decide
+
+
+# For each op, what it does to floats or bools, and what it does to lengths.
+_ELEMENTWISE: dict[str, tuple[Callable[..., Any] | None, Callable[..., Any]]] = {
+    "elementwise_add": (np.add, operator.add),
+    "subtract": (np.subtract, operator.sub),
+    "elementwise_mul": (np.multiply, operator.mul),
+    "divide": (np.divide, _truncated_quotient),
+    "floor_divide": (None, functools.partial(_floored, "//")),
+    "mod": (None, functools.partial(_floored, "%")),
+    "fmod": (None, lambda a, b: a - b * _truncated_quotient(a, b)),
+    "negative": (np.negative, operator.neg),
+    "abs": (np.abs, lambda a: combine("max", a, -a)),
+    "max": (np.maximum, functools.partial(combine, "max")),
+    "min": (np.minimum, functools.partial(combine, "min")),
+    "equal": (np.equal, _comparison(operator.eq)),
+    "not_equal": (np.not_equal, _comparison(operator.ne)),
+    "less_than": (np.less, _comparison(operator.lt)),
+    "less_equal": (np.less_equal, _comparison(operator.le)),
+    "greater_than": (np.greater, _comparison(operator.gt)),
+    "greater_equal": (np.greater_equal, _comparison(operator.ge)),
+}
+_ON_NUMBERS: dict[str, Callable[..., Any]] = {
+    name: getattr(np, name)
+    for name in ("sqrt", "floor", "ceil", "reciprocal", "logical_not", "logical_and", "logical_or")
+} | {"logical_xor": np.logical_xor, "bitwise_not": np.invert, "bitwise_and": np.bitwise_and}
+_REDUCTIONS = {
+    "reduce_sum": "elementwise_add",
+    "reduce_prod": "elementwise_mul",
+    "reduce_max": "max",
+    "reduce_min": "min",
+}
+
+
+def _numbers(x: Array) -> Array:
+    if x.dtype == object:
+        raise _Unknown
+    return x
+
+
+def _fixed(lengths: list[int | str]) -> list[int]:
+    if not all(isinstance(length, int) for length in lengths):
+        raise _Unknown
+    return list(map(int, lengths))
+
+
+def _cast(x: Array, dtype: np.dtype[Any]) -> Array:
+    if x.dtype == object and dtype.itemsize >= 4:
+        return x
+    # NumPy does not saturate.
+    if dtype.kind in "iu" and x.dtype.kind not in "biuO" and not np.all((x >= 0) & (x < 128**2)):
+        raise _Unknown
+    return _numbers(x).astype(dtype)
+
+
+def _sliced(op: Operation, x: Array) -> Array:
+    key = [slice(None)] * x.ndim
+    fields: list[Any] = [op.get_attr(name) for name in ("axes", "starts", "ends", "strides")]
+    for axis, *bounds in zip(*map(_fixed, fields), strict=True):
+        key[axis] = slice(*bounds)
+    return x[tuple(key)]
+
+
+def _gathered(x: Array, index: Array, axis: int) -> Array:
+    if not np.all((-x.shape[axis] <= _numbers(index)) & (index < x.shape[axis])):
+        raise _Unknown  # The call is the one to raise.
+    return (np.take_along_axis if x.ndim == index.ndim else np.take)(x, index, axis)
+
+
+def _evaluate(op: Operation, shape: list[int], operands: list[Array]) -> Any:
+    """The elements of the result, in any shape."""
+    attribute: Callable[[str], Any] = op.get_attr
+    name = op.op_type()
+    on_integers = all("int" in x.type() for x in op.inputs())
+    if name in ("floor", "ceil") and operands[0].dtype == object:
+        return operands[0]
+    if name in _ELEMENTWISE:
+        on_numbers, on_lengths = _ELEMENTWISE[name]
+        if on_integers:
+            return np.frompyfunc(on_lengths, len(operands), 1)(*operands)
+        if on_numbers:
+            return on_numbers(*map(_numbers, operands))
+    if name in _ON_NUMBERS:
+        return _ON_NUMBERS[name](*map(_numbers, operands))
+    if name in _REDUCTIONS and on_integers and operands[0].size and math.prod(shape) == 1:
+        return functools.reduce(_ELEMENTWISE[_REDUCTIONS[name]][1], operands[0].ravel().tolist())
+    match name, operands:
+        case "fill_constant", []:
+            return _cast(np.full(shape, attribute("value")), np.dtype(op.outputs()[0].type()))
+        case "assign_value", []:
+            return attribute("values")
+        case "element_count", []:
+            length = np.array(product(map(from_native, attribute("shape"))))
+            return _cast(length, np.dtype(op.outputs()[0].type()))
+        case "iota", []:
+            return np.indices(shape)[attribute("axis")]
+        case (("reshape" | "ensure_shape"), [x]):
+            return x
+        case "cast", [x]:
+            return _cast(x, np.dtype(op.outputs()[0].type()))
+        case "broadcast_to", [x]:
+            return np.broadcast_to(x, shape)
+        case "transpose", [x]:
+            return x.transpose(attribute("axis"))
+        case "slice", [x]:
+            return _sliced(op, x)
+        case "gather", [x, index]:
+            return _gathered(x, index, attribute("axis"))
+        case "concat", _:
+            return np.concatenate(operands, attribute("axis"))
+        case "select", _:
+            return np.where(*operands)
+    raise _Unknown
+
+
+def _small_shape(variable: Variable) -> list[int] | None:
+    shape = variable.shape()
+    is_small = all(isinstance(n, int) for n in shape) and math.prod(shape) <= _MOST_ELEMENTS
+    return shape if is_small else None
+
+
+def _result(op: Operation, operands: list[Array]) -> Array | None:
+    result = op.outputs()[0]
+    if (shape := _small_shape(result)) is None:
+        return None
+    try:
+        with np.errstate(all="ignore"):
+            value = np.asarray(_evaluate(op, shape, operands)).reshape(shape)
+            has_formula = value.dtype == object and any(isinstance(n, Formula) for n in value.flat)
+            return value if has_formula else value.astype(result.type())
+    except (_Unknown, OverflowError, ValueError):  # Integers wrap, and formulas do not.
+        return None
+
+
+class KnownValues:
+    def __init__(self, builder: Builder, probe: Probe | None) -> None:
+        self._builder = builder
+        self._probe = probe
+        self._seen = 0
+        self._values: dict[str, Array] = {}
+        self._producers: dict[str, Operation] = {}  # Of the small arrays that are not known.
+
+    def find(self, variable: Variable) -> Array | None:
+        """What it holds in every call that the code will serve."""
+        if _small_shape(variable) is None:
+            return self._values.get(variable.id())
+        for position in range(self._seen, self._builder.size()):
+            self._visit(self._builder.at(position))
+        self._seen = self._builder.size()
+        return self._values.get(variable.id())
+
+    def decide(self, variable: Variable, depth: int = 0) -> Array:
+        """The same. If it is not known, the code serves only calls in which it is as in this."""
+        value = self.find(variable)
+        if value is None and depth < _DEEPEST_SEARCH and (op := self._made_of_parts(variable)):
+            value = _result(op, [self.decide(operand, depth + 1) for operand in op.inputs()])
+        if value is None or (value.dtype == object and "float" in variable.type()):
+            value = self.probe(variable)
+        self._values[variable.id()] = value
+        return value
+
+    def probe(self, variable: Variable) -> Array:
+        if self._probe is None:
+            raise CinnNotImplementedError("a shape or a branch depends on the values of an input")
+        return self._probe(variable)
+
+    def _visit(self, op: Operation) -> None:
+        results = op.outputs()
+        if len(results) != 1 or _small_shape(results[0]) is None:
+            return
+        operands = [self._values[x.id()] for x in op.inputs() if x.id() in self._values]
+        value = _result(op, operands) if len(operands) == len(op.inputs()) else None
+        if value is None:
+            self._producers[results[0].id()] = op
+        else:
+            self._values[results[0].id()] = value
+
+    def _made_of_parts(self, variable: Variable) -> Operation | None:
+        """Its op, if deciding that op's operands fixes no more numbers than deciding it would.
+
+        So in `concat(batch, k)`, only the input `k` is fixed, and `batch` stays a symbol.
+        """
+        op = self._producers.get(variable.id())
+        if op is None or "int" not in variable.type():
+            return None
+        for operand in op.inputs():
+            shape = _small_shape(operand)
+            is_part = shape is not None and math.prod(shape) <= math.prod(variable.shape())
+            is_exact = "float" not in operand.type()
+            if self.find(operand) is None and not (is_part and is_exact):
+                return None
+        return op

@@ -1,0 +1,134 @@
+"""A model as plain Python objects. They share nothing with its protobuf, which can then be freed."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from onnx import AttributeProto, helper
+
+from cinn._typing import Array
+from cinn.onnx._ops import TABLE
+from cinn.onnx._tensors import array_of, dense_array_of, dtype_name, is_supported
+
+Opsets: TypeAlias = Mapping[str, int]
+"""By domain. ONNX's own is ""."""
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or an output, as ONNX Runtime describes it."""
+
+    name: str
+    type: str  # Such as "tensor(float)".
+    shape: list[int | str | None] | None  # A string is a name. None is unknown.
+    _dtype_code: int | None = field(repr=False)  # None unless it is a tensor, and 0 if undeclared.
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """In the place of a tensor of a dtype that cinn lacks."""
+
+    dtype: str
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    domain: str
+    op: str
+    opset: int
+    inputs: list[str]  # One that is left out is "".
+    outputs: list[str]
+    attributes: dict[str, Any]
+    call: Any  # Its NodeProto, if the table lacks the op, which may then be a function.
+
+    @property
+    def full_op(self) -> str:
+        return f"{self.domain}.{self.op}" if self.domain else self.op
+
+    @property
+    def label(self) -> str:
+        """Nodes need not have names, but results must."""
+        return self.name or next(filter(None, self.outputs), self.op)
+
+    def subgraphs(self) -> Iterator["Graph"]:
+        return (value for value in self.attributes.values() if isinstance(value, Graph))
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: list[Node]
+    inputs: list[NodeArg]
+    outputs: list[NodeArg]
+    weights: dict[str, Array | Unsupported]
+
+
+def domain_of(proto: Any) -> str:
+    return "" if proto.domain == "ai.onnx" else str(proto.domain)
+
+
+def opsets_of(proto: Any) -> dict[str, int]:
+    return {domain_of(entry): entry.version for entry in proto.opset_import}
+
+
+def _described(value: Any) -> NodeArg:
+    kind = value.type.WhichOneof("value")
+    if kind not in ("tensor_type", None):
+        return NodeArg(value.name, kind.removesuffix("_type"), None, None)
+    tensor = value.type.tensor_type
+    lengths = [
+        d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else d.dim_param or None
+        for d in tensor.shape.dim
+    ]
+    shape = lengths if tensor.HasField("shape") else None
+    return NodeArg(value.name, f"tensor({dtype_name(tensor.elem_type)})", shape, tensor.elem_type)
+
+
+@dataclass(frozen=True)
+class Reader:
+    opsets: Opsets
+    model_file: Path | None
+
+    def graph(self, proto: Any) -> Graph:
+        weights = {tensor.name: self._tensor(tensor) for tensor in proto.initializer}
+        for sparse in proto.sparse_initializer:
+            weights[sparse.values.name] = dense_array_of(sparse, self.model_file)
+        inputs, outputs = (list(map(_described, part)) for part in (proto.input, proto.output))
+        return Graph(self.nodes(proto.node), inputs, outputs, weights)
+
+    def nodes(self, protos: Sequence[Any]) -> list[Node]:
+        return list(map(self._node, protos))
+
+    def _node(self, proto: Any) -> Node:
+        domain = domain_of(proto)
+        return Node(
+            proto.name,
+            domain,
+            proto.op_type,
+            self.opsets.get(domain, 0),
+            list(proto.input),
+            list(proto.output),
+            {attribute.name: self._attribute(attribute) for attribute in proto.attribute},
+            None if not domain and proto.op_type in TABLE else copy.deepcopy(proto),
+        )
+
+    def _tensor(self, tensor: Any) -> Array | Unsupported:
+        if not is_supported(tensor.data_type):
+            return Unsupported(dtype_name(tensor.data_type))
+        return array_of(tensor, self.model_file)
+
+    def _attribute(self, attribute: Any) -> Any:
+        match attribute.type:
+            case AttributeProto.TENSOR:
+                return self._tensor(attribute.t)
+            case AttributeProto.SPARSE_TENSOR:
+                return dense_array_of(attribute.sparse_tensor, self.model_file)
+            case AttributeProto.GRAPH:
+                return self.graph(attribute.g)
+            case AttributeProto.STRING:
+                return attribute.s.decode(errors="replace")
+            case AttributeProto.STRINGS:
+                return [text.decode(errors="replace") for text in attribute.strings]
+        return copy.deepcopy(helper.get_attribute_value(attribute))

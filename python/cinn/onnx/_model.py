@@ -1,0 +1,122 @@
+"""Loading a model, and the functions that its nodes may call."""
+
+import copy
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from cinn._errors import CinnFileError, CinnNotImplementedError, CinnValueError, unexpected
+from cinn.onnx._graph import Node, Reader, domain_of, opsets_of
+
+# Before it, every initializer was listed among the inputs.
+_FIRST_IR_WITH_DEFAULTS = 4
+
+
+class Body(NamedTuple):
+    """A function's, for one call."""
+
+    inputs: list[str]
+    nodes: list[Node]
+    outputs: list[str]
+
+
+def _parsed(data: bytes, subject: str) -> Any:
+    try:
+        return onnx.load_model_from_string(data)
+    except DecodeError as error:
+        raise CinnValueError(f"{subject} is cut off, or is no ONNX model: {error}") from None
+
+
+def _bind_attributes(nodes: Iterable[Any], given: dict[str, Any]) -> None:
+    """Replaces references to the attributes of a function by their values."""
+    for node in nodes:
+        for attribute in list(node.attribute):
+            if attribute.ref_attr_name in given:
+                name = attribute.name
+                attribute.CopyFrom(given[attribute.ref_attr_name])
+                attribute.name = name
+            elif attribute.ref_attr_name:
+                node.attribute.remove(attribute)
+            elif attribute.HasField("g"):
+                _bind_attributes(attribute.g.node, given)
+
+
+def _newest(versions: Iterable[int], opset: int) -> int | None:
+    """The version of a body for this opset. If all are newer, they still mean the same."""
+    ordered = sorted(versions)
+    return max((v for v in ordered if v <= opset), default=ordered[0] if ordered else None)
+
+
+def schema_of(node: Node) -> Any:
+    is_known = onnx.defs.has(node.op, node.opset, node.domain)
+    return onnx.defs.get_schema(node.op, node.opset, node.domain) if is_known else None
+
+
+class Model:
+    def __init__(self, source: object) -> None:
+        self.file: Path | None = None
+        subject = "the model"
+        if isinstance(source, str | os.PathLike):
+            self.file, subject = Path(source).absolute(), os.fspath(source)
+            try:
+                proto = _parsed(self.file.read_bytes(), subject)
+            except OSError as error:
+                raise CinnFileError.like(error) from None
+        elif isinstance(source, bytes | bytearray | memoryview):
+            proto = _parsed(bytes(source), subject)
+        elif isinstance(source, onnx.ModelProto):
+            proto = source
+        else:
+            raise unexpected("InferenceSession", "a path, bytes or a ModelProto", source)
+        # They follow the graph in a file, so one that is cut after any field lacks them.
+        self._opsets = opsets_of(proto)
+        if not (self._opsets and proto.HasField("graph")):
+            raise CinnValueError(f"{subject} is cut off, or is no ONNX model: it names no opset")
+        if self._opsets.get("", 0) > (latest := onnx.defs.onnx_opset_version()):
+            raise CinnNotImplementedError(
+                f"{subject} has opset {self._opsets['']}, and the onnx package knows up to {latest}"
+            )
+        self.name = str(proto.graph.name)
+        self.graph = Reader(self._opsets, self.file).graph(proto.graph)
+        self.lets_feeds_replace_weights = proto.ir_version >= _FIRST_IR_WITH_DEFAULTS
+        self._functions = {
+            (domain_of(function), function.name, function.overload): copy.deepcopy(function)
+            for function in proto.functions
+        }
+
+    def local_function(self, node: Node) -> Any:
+        return self._functions.get((node.domain, node.op, node.call.overload))
+
+    def body_of(self, node: Node, types: Sequence[Any] | None) -> Body | None:
+        """That of the function that `node` calls, given a TypeProto for each input.
+
+        Without `types`, a body that depends on them is empty.
+        """
+        defaults: list[Any] = []
+        if function := self.local_function(node):
+            function = copy.deepcopy(function)
+        elif schema := schema_of(node):
+            defaults = [a.default_value for a in schema.attributes.values() if a.default_value.type]
+            if version := _newest(schema.function_opset_versions, node.opset):
+                data = schema.get_function_with_opset_version(version)
+            elif version := _newest(schema.context_dependent_function_opset_versions, node.opset):
+                if types is None:
+                    return Body([], [], [])
+                data = schema.get_context_dependent_function_with_opset_version(
+                    version, node.call.SerializeToString(), [t.SerializeToString() for t in types]
+                )
+                if not data:
+                    raise ValueError("its attributes or the types of its inputs are not valid")
+            else:
+                return None
+            function = onnx.FunctionProto.FromString(data)
+        else:
+            return None
+        given = [*defaults, *function.attribute_proto, *node.call.attribute]
+        _bind_attributes(function.node, {attribute.name: attribute for attribute in given})
+        nodes = Reader({**self._opsets, **opsets_of(function)}, self.file).nodes(function.node)
+        return Body(list(function.input), nodes, list(function.output))

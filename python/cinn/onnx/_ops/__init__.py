@@ -1,0 +1,23 @@
+"""ONNX's ops on traced arrays. Importing a family's module enters it in the table.
+
+An op that is not here is expanded from the function body in its schema, if it has one.
+"""
+
+from cinn.onnx._ops import (  # noqa: F401
+    control,
+    creation,
+    elementwise,
+    indexing,
+    normalization,
+    products,
+    quantization,
+    recurrent,
+    reductions,
+    resize,
+    shapes,
+    signals,
+    spatial,
+)
+from cinn.onnx._ops.table import TABLE
+
+__all__ = ["TABLE"]

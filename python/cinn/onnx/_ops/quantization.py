@@ -1,0 +1,109 @@
+"""Integers that stand for floats, by a scale and a zero point."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cinn._model.indexing import corner
+from cinn._model.normalization import along_channels
+from cinn._model.values import widen
+from cinn._trace import TracedArray
+from cinn._trace.dtypes import FLOAT32
+from cinn._trace.functions.products import matmul
+from cinn._trace.primitives import cast, emit, reshaped
+from cinn.onnx._ops.spatial import conv
+from cinn.onnx._ops.table import op
+from cinn.onnx._tensors import dtype_of
+
+_INT32 = np.dtype(np.int32)
+
+
+def _spread(parameter: TracedArray, x: TracedArray, axis: int, block_size: int = 0) -> TracedArray:
+    """One for all of `x`, for each position along `axis`, or for each block along it."""
+    if block_size:
+        return corner(parameter.repeat(block_size, axis), x.dims)
+    if set(parameter.dims) <= {1}:
+        return reshaped(parameter, ())
+    return along_channels(parameter, x.ndim, axis) if parameter.ndim == 1 else parameter
+
+
+def _centred(
+    x: TracedArray, zero: TracedArray | None, axis: int, block_size: int = 0
+) -> TracedArray:
+    wide = cast(x, _INT32)
+    return wide if zero is None else wide - cast(_spread(zero, x, axis, block_size), _INT32)
+
+
+def _rounded(steps: TracedArray, zero: TracedArray) -> TracedArray:
+    """A cast saturates."""
+    return cast(emit("rint", cast(steps, FLOAT32)) + cast(zero, FLOAT32), zero.dtype)
+
+
+@op("QuantizeLinear")
+def quantize(
+    x: TracedArray,
+    scale: TracedArray,
+    zero: TracedArray | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: int = 0,
+    precision: int = 0,
+    saturate: int = 1,
+) -> TracedArray:
+    if zero is None:
+        zero = np.zeros_like(scale, dtype_of(output_dtype) if output_dtype else np.uint8)
+    dtype = dtype_of(precision) if precision else scale.dtype
+    steps = cast(x, dtype) / cast(_spread(scale, x, axis, block_size), dtype)
+    return _rounded(steps, _spread(zero, x, axis, block_size))
+
+
+@op("DequantizeLinear")
+def dequantize(
+    x: TracedArray,
+    scale: TracedArray,
+    zero: TracedArray | None = None,
+    *,
+    axis: int = 1,
+    block_size: int = 0,
+    output_dtype: int = 0,
+) -> TracedArray:
+    steps = cast(_centred(x, zero, axis, block_size), FLOAT32)
+    y = steps * widen(_spread(scale, x, axis, block_size))
+    return cast(y, dtype_of(output_dtype) if output_dtype else scale.dtype)
+
+
+@op("MatMulInteger")
+def matmul_integer(
+    a: TracedArray, b: TracedArray, a_zero: TracedArray | None = None, b_zero: TracedArray | None = None
+) -> TracedArray:
+    return matmul(_centred(a, a_zero, -2), _centred(b, b_zero, -1))
+
+
+@op("QLinearMatMul")
+def quantized_matmul(*operands: TracedArray) -> TracedArray:
+    a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero = operands
+    sums = matmul_integer(a, b, a_zero, b_zero)
+    scale = widen(_spread(a_scale, a, -2)) * widen(_spread(b_scale, b, -1))
+    steps = cast(sums, FLOAT32) * (scale / widen(_spread(y_scale, sums, -2)))
+    return _rounded(steps, _spread(y_zero, sums, -2))
+
+
+@op("ConvInteger")
+def conv_integer(
+    x: TracedArray,
+    w: TracedArray,
+    x_zero: TracedArray | None = None,
+    w_zero: TracedArray | None = None,
+    **attributes: str | int | Sequence[int],
+) -> TracedArray:
+    return conv(_centred(x, x_zero, 1), _centred(w, w_zero, 0), **attributes)  # type: ignore[arg-type]
+
+
+@op("QLinearConv")
+def quantized_conv(*operands: TracedArray, **attributes: str | int | Sequence[int]) -> TracedArray:
+    x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, *bias = operands
+    sums = conv_integer(x, w, x_zero, w_zero, **attributes)
+    sums = sums + along_channels(bias[0], x.ndim) if bias else sums
+    scale = reshaped(x_scale, ()) * _spread(w_scale, sums, 1) / reshaped(y_scale, ())
+    return _rounded(cast(sums, FLOAT32) * scale, reshaped(y_zero, ()))

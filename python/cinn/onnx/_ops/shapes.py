@@ -1,0 +1,139 @@
+"""Ops that rearrange elements, or tell a shape."""
+
+from cinn._model import indexing, shapes
+from cinn._model.values import Numbers, lengths_in, numbers_in, shape_array
+from cinn._trace import TracedArray
+from cinn._trace.functions.joining import tile as tiled
+from cinn._trace.lengths import Length, broadcast_shape, combine, product
+from cinn._trace.operands import as_axes, as_axis
+from cinn._trace.primitives import joined, length_value, masked, positions, reshaped, stretched
+from cinn._trace.sizes import as_size
+from cinn.onnx._ops.table import op
+
+
+@op("Shape")
+def shape_of(x: TracedArray, *, start: int = 0, end: int | None = None) -> TracedArray:
+    return shape_array(x.dims[start:end])
+
+
+@op("Size")
+def size(x: TracedArray) -> TracedArray:
+    return length_value(product(x.dims))
+
+
+@op("Reshape")
+def reshape(x: TracedArray, shape: Numbers, *, allowzero: int = 0) -> TracedArray:
+    return shapes.reshape(x, lengths_in(shape), zero_copies=not allowzero)
+
+
+@op("Flatten")
+def flatten(x: TracedArray, *, axis: int = 1) -> TracedArray:
+    return shapes.as_matrix(x, axis)
+
+
+@op("Squeeze")
+def squeeze(x: TracedArray, axes: Numbers | None = None) -> TracedArray:
+    return shapes.squeeze(x, None if axes is None else numbers_in(axes))
+
+
+@op("Unsqueeze")
+def unsqueeze(x: TracedArray, axes: Numbers) -> TracedArray:
+    return shapes.unsqueeze(x, numbers_in(axes))
+
+
+@op("Transpose")
+def transpose(x: TracedArray, *, perm: list[int] | None = None) -> TracedArray:
+    return x.transpose(perm) if x.ndim else x
+
+
+@op("Expand")
+def expand(x: TracedArray, shape: Numbers) -> TracedArray:
+    return stretched(x, broadcast_shape(x.dims, tuple(lengths_in(shape))))
+
+
+@op("Tile")
+def tile(x: TracedArray, repeats: Numbers) -> TracedArray:
+    return tiled(x, list(map(as_size, lengths_in(repeats))))
+
+
+@op("Concat")
+def concat(*pieces: TracedArray, axis: int) -> TracedArray:
+    # PyTorch lets an empty vector join anything, and exports that as it is.
+    kept = [x for x in pieces if x.dims != (0,)] or list(pieces)
+    return joined(kept, as_axis(axis, kept[0].ndim))
+
+
+@op("Split")
+def split(
+    x: TracedArray,
+    split: Numbers | None = None,
+    *,
+    axis: int = 0,
+    num_outputs: int | None = None,
+    outputs: int,
+) -> list[TracedArray]:
+    d = as_axis(axis, x.ndim)
+    if split is not None:
+        return indexing.pieces(x, d, lengths_in(split))
+    each = (x.dims[d] + outputs - 1) // outputs
+    return indexing.pieces(x, d, [*[each] * (outputs - 1), x.dims[d] - each * (outputs - 1)])
+
+
+@op("Slice")
+def slice_of(
+    x: TracedArray,
+    starts: Numbers,
+    ends: Numbers,
+    axes: Numbers | None = None,
+    steps: Numbers | None = None,
+) -> TracedArray:
+    firsts, lasts = lengths_in(starts), lengths_in(ends)
+    along = as_axes(range(len(firsts)) if axes is None else numbers_in(axes), x.ndim)
+    strides = [1] * len(firsts) if steps is None else numbers_in(steps)
+    slices = {}
+    for d, first, last, stride in zip(along, firsts, lasts, strides, strict=True):
+        # Going backward from before the start, ONNX takes the first element. Python takes none.
+        is_before = type(first) is type(x.dims[d]) is int and first < -x.dims[d]
+        slices[d] = slice(0 if is_before else first, last, stride)
+    return indexing.sliced_along(x, slices)
+
+
+@op("Pad")
+def pad(
+    x: TracedArray,
+    pads: Numbers,
+    value: TracedArray | float | None = None,
+    axes: Numbers | None = None,
+    *,
+    mode: str = "constant",
+) -> TracedArray:
+    amounts = lengths_in(pads)
+    along = as_axes(None if axes is None else numbers_in(axes), x.ndim)
+    if len(amounts) != 2 * len(along):
+        raise ValueError(f"expected two pads for each of the axes {along}, got {amounts}")
+
+    def side(first: int) -> list[Length]:
+        return [amounts[first + along.index(d)] if d in along else 0 for d in range(x.ndim)]
+
+    sides = [side(0), side(len(along))]
+    if mode != "constant":  # What is cut is not there to pad with.
+        x = indexing.padded(x, *([combine("min", n, 0) for n in each] for each in sides))
+        sides = [[combine("max", n, 0) for n in each] for each in sides]
+    return indexing.padded(x, sides[0], sides[1], mode, 0 if value is None else value)
+
+
+@op("Trilu")
+def trilu(x: TracedArray, k: TracedArray | None = None, *, upper: int = 1) -> TracedArray:
+    above = positions(x.dims[-2:], 1) - positions(x.dims[-2:], 0)
+    limit = 0 if k is None else reshaped(k, ())
+    return masked(x, above >= limit if upper else above <= limit, 0)
+
+
+@op("DepthToSpace")
+def depth_to_space(x: TracedArray, *, blocksize: int, mode: str = "DCR") -> TracedArray:
+    return shapes.depth_to_space(x, blocksize, mode == "DCR")
+
+
+@op("SpaceToDepth")
+def space_to_depth(x: TracedArray, *, blocksize: int, mode: str = "DCR") -> TracedArray:
+    return shapes.space_to_depth(x, blocksize, mode == "DCR")

@@ -1,0 +1,72 @@
+"""Fourier transforms, as products with a matrix. A complex number is a last axis of length 2."""
+
+import math
+
+import numpy as np
+
+from cinn._model.indexing import padded
+from cinn._model.values import Numbers, lengths_in, number_in
+from cinn._trace import TracedArray
+from cinn._trace.dtypes import FLOAT64
+from cinn._trace.lengths import Length, replaced
+from cinn._trace.operands import as_axis
+from cinn._trace.primitives import cast, emit, length_value, positions, select, stacked
+from cinn.onnx._ops.table import op
+
+
+def _transformed(x: TracedArray, period: Length, count: Length, sign: int) -> TracedArray:
+    """The first `count` frequencies, of the signals along the axis before the last."""
+    shape = (x.dims[-2], count)
+    turns = positions(shape, 0) * positions(shape, 1) % length_value(period)
+    angles = cast(turns, FLOAT64) * (2 * math.pi * sign) / length_value(period, FLOAT64)
+    cos, sin, real = emit("cos", angles), emit("sin", angles), cast(x[..., 0], FLOAT64)
+    parts = [real @ cos, real @ sin]
+    if x.dims[-1] != 1:
+        imaginary = cast(x[..., 1], FLOAT64)
+        parts = [parts[0] - imaginary @ sin, parts[1] + imaginary @ cos]
+    return stacked(parts, x.ndim - 1)
+
+
+@op("DFT")
+def dft(
+    x: TracedArray,
+    dft_length: Numbers | None = None,
+    axis: Numbers | None = None,
+    *,
+    inverse: int = 0,
+    onesided: int = 0,
+    opset: int,
+) -> TracedArray:
+    if inverse and not onesided:
+        raise NotImplementedError("an inverse transform must be onesided")
+    d = as_axis((1 if opset < 20 else -2) if axis is None else number_in(axis), x.ndim)
+    signal = np.moveaxis(x, d, -2)
+    period = 2 * x.dims[d] - 2 if inverse else x.dims[d]
+    period = period if dft_length is None else lengths_in(dft_length)[0]
+    half, zeros = period // 2 + 1, (0,) * x.ndim
+    missing = (half if inverse else period) - x.dims[d]
+    signal = padded(signal, zeros, replaced(zeros, x.ndim - 2, missing))
+    if inverse:  # All but the first and the middle frequency stand for two.
+        k = positions((half, 1))
+        signal = select((k == 0) | (2 * k == length_value(period)), signal, signal + signal)
+    y = _transformed(signal, period, half if onesided and not inverse else period, 1 if inverse else -1)
+    y = y / length_value(period, FLOAT64) if inverse else y
+    return cast(np.moveaxis(y[..., :1] if inverse else y, -2, d), x.dtype)
+
+
+@op("STFT")
+def stft(
+    signal: TracedArray,
+    frame_step: Numbers,
+    window: TracedArray | None = None,
+    frame_length: Numbers | None = None,
+    *,
+    onesided: int = 1,
+) -> TracedArray:
+    x = signal if signal.ndim == 3 else signal[..., None]
+    length = x.dims[1] if window is None else window.dims[0]
+    length = length if frame_length is None else lengths_in(frame_length)[0]
+    step = number_in(frame_step)
+    frames = emit("windows", x, axes=[1], window=[length], stride=[step], dilation=[1])
+    frames = (frames if window is None else frames * window).mT
+    return cast(_transformed(frames, length, length // 2 + 1 if onesided else length, -1), x.dtype)

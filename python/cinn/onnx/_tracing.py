@@ -1,0 +1,81 @@
+"""Runs a graph's nodes on traced arrays."""
+
+from collections import ChainMap
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+from onnx import TypeProto, helper
+
+from cinn._model.refusals import blaming
+from cinn._model.values import constant
+from cinn._trace import Trace, TracedArray
+from cinn.onnx._graph import Graph, Node
+from cinn.onnx._model import Model
+from cinn.onnx._ops import TABLE
+
+# A weight is a plain array until it is read, and an input that is left out is None.
+_Scope: TypeAlias = ChainMap[str, Any]
+
+
+class GraphTracer:
+    def __init__(self, model: Model, trace: Trace) -> None:
+        self._model = model
+        self._trace = trace
+
+    def outputs_for(self, inputs: dict[str, TracedArray]) -> list[TracedArray]:
+        graph = self._model.graph
+        scope = ChainMap({**graph.weights, **inputs})
+        for node in graph.nodes:
+            self._trace.set_origin(node.label)
+            self._run([node], scope)
+        return [_read(scope, output.name) for output in graph.outputs]
+
+    def _run(self, nodes: Sequence[Node], scope: _Scope) -> None:
+        for node in nodes:
+            with blaming(f"{node.full_op} node {node.label!r}"):
+                operands = [_read(scope, name) if name else None for name in node.inputs]
+                results = (self._call if node.call else self._apply)(node, operands, scope)
+                if any(node.outputs[len(results) :]):
+                    raise NotImplementedError(f"gives {len(results)} outputs, not {node.outputs}")
+                scope.update(zip(node.outputs, results, strict=False))
+
+    def _apply(self, node: Node, operands: list[Any], scope: _Scope) -> Sequence[Any]:
+        attributes = {
+            name: partial(self._subgraph, value, scope) if isinstance(value, Graph) else value
+            for name, value in node.attributes.items()
+        }
+        return TABLE[node.op](operands, attributes, opset=node.opset, outputs=len(node.outputs))
+
+    def _subgraph(self, graph: Graph, outer: _Scope, *operands: TracedArray) -> list[TracedArray]:
+        inputs = dict(zip((value.name for value in graph.inputs), operands, strict=True))
+        scope = outer.new_child({**graph.weights, **inputs})
+        self._run(graph.nodes, scope)
+        return [_read(scope, output.name) for output in graph.outputs]
+
+    def _call(self, node: Node, operands: list[Any], _: _Scope) -> Sequence[Any]:
+        body = self._model.body_of(node, list(map(_type_of, operands)))
+        if body is None:
+            raise NotImplementedError("cinn does not support this op")
+        given = dict(zip(body.inputs, operands, strict=False))
+        scope = ChainMap(dict.fromkeys(body.inputs) | given)
+        self._run(body.nodes, scope)
+        wanted = zip(body.outputs, node.outputs, strict=False)
+        return [_read(scope, name) if is_wanted else None for name, is_wanted in wanted]
+
+
+def _read(scope: _Scope, name: str) -> Any:
+    values = next((values for values in scope.maps if name in values), None)
+    if values is None:
+        raise ValueError(f"no input, initializer or earlier node gives {name!r}")
+    if type(values[name]) is np.ndarray:
+        values[name] = constant(values[name])
+    return values[name]
+
+
+def _type_of(x: TracedArray | None) -> Any:
+    if x is None:
+        return TypeProto()
+    shape = [n if isinstance(n, int) else repr(n) for n in x.dims]
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(x.dtype), shape)

@@ -1,0 +1,134 @@
+"""The compiled versions of a model: one for each signature, and for each value that was fixed."""
+
+import os
+import threading
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from cinn import _core
+from cinn._errors import CinnNotImplementedError, CinnValueError, user_stack_level
+from cinn._model.compiling import compile_model
+from cinn._trace import Trace
+from cinn._typing import Array
+from cinn.onnx._feeds import Signature
+from cinn.onnx._model import Model
+from cinn.onnx._tracing import GraphTracer
+
+_VERSIONS_BEFORE_WARNING = 8
+_MOST_VERSIONS = 256
+
+
+class NeedsFeed(Exception):
+    """The code depends on values that only a call can give."""
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """What follows depends on a value that `probe` computes from a call's arrays."""
+
+    probe: _core.Executable
+    branches: "_Branches" = field(default_factory=dict)
+
+    def answer(self, arrays: Sequence[Any]) -> tuple[Array, Hashable]:
+        value = _core.host_copy(self.probe(*arrays)[0])
+        return value, (value.shape, value.tobytes())
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """Tracing failed. It is kept, so that each call need not trace to find that out."""
+
+    kind: type[Exception]
+    message: str
+
+
+_Branches: TypeAlias = dict[Hashable, _Choice | _core.Executable | _Failure]
+
+
+class Versions:
+    def __init__(self, model: Model, target: str) -> None:
+        self._target = target
+        self._roots: _Branches = {}
+        self._count = 0
+        self._compiling = threading.Lock()
+        self._model: Model | None = model
+        self._file = model.file
+        self._stamp = self._file_stamp()
+
+    def find(self, signature: Signature, arrays: Sequence[Any] | None) -> _core.Executable:
+        """Compiles if need be."""
+        found = self._look_up(signature, arrays)
+        if found is None:
+            with self._compiling:
+                found = self._look_up(signature, arrays) or self._add(signature, arrays)
+        if isinstance(found, _Failure):
+            raise found.kind(found.message)
+        return found
+
+    def _look_up(
+        self, signature: Signature, arrays: Sequence[Any] | None
+    ) -> _core.Executable | _Failure | None:
+        found = self._roots.get(signature)
+        while isinstance(found, _Choice):
+            found = found.branches.get(found.answer(arrays or ())[1])
+        return found
+
+    def _add(self, signature: Signature, arrays: Sequence[Any] | None) -> _core.Executable:
+        self._count_version()
+        branches = self._roots
+        key: Hashable = signature
+
+        def probe(variable: _core.Variable) -> Array:
+            nonlocal branches, key
+            if arrays is None:
+                raise NeedsFeed
+            # An earlier trace that got the same answers so far asked the same question.
+            if not isinstance(choice := branches.get(key), _Choice):
+                choice = _Choice(compile_model(trace.so_far(), [variable], self._target))
+                branches[key] = choice
+            value, answer = choice.answer(arrays)
+            branches, key = choice.branches, answer
+            return value
+
+        model = self._loaded_model()
+        try:
+            with Trace(model.name, probe) as trace:
+                inputs = {name: trace.input(name, dtype, shape) for name, dtype, shape in signature}
+                outputs = [y.variable for y in GraphTracer(model, trace).outputs_for(inputs)]
+                program = trace.build()
+        except (CinnNotImplementedError, CinnValueError) as error:
+            branches.setdefault(key, _Failure(type(error), str(error)))
+            raise
+        if self._file and list(self._roots) == []:
+            self._model = None  # It will most likely be the only version, so the weights can go.
+        del model
+        executable = branches[key] = compile_model(program, outputs, self._target)
+        return executable
+
+    def _count_version(self) -> None:
+        self._count += 1
+        if self._count == _VERSIONS_BEFORE_WARNING + 1:
+            warnings.warn(
+                f"the model has been compiled {_VERSIONS_BEFORE_WARNING} times: each value that "
+                "decides a shape or a branch gets code of its own, as does each length of a "
+                "recurrent op's sequence. Pad the inputs to a few lengths.",
+                stacklevel=user_stack_level(),
+            )
+        if self._count % _MOST_VERSIONS == 0:
+            self._roots = {}
+
+    def _file_stamp(self) -> object:
+        status = os.stat(self._file) if self._file and self._file.exists() else None
+        return status and (status.st_ino, status.st_size, status.st_mtime_ns)
+
+    def _loaded_model(self) -> Model:
+        if self._model is None:
+            if self._file_stamp() != self._stamp:
+                raise CinnValueError.here(
+                    f"run: this feed needs another compile, but {self._file} has changed or gone "
+                    "since it was loaded: make a new session"
+                )
+            self._model = Model(self._file)
+        return self._model
