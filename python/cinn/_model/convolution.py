@@ -29,7 +29,10 @@ def convolution(
 ) -> TracedArray:
     if not all(window.has_plain_padding for window in windows):
         before, after = [window.before for window in windows], [window.after for window in windows]
-        x, windows = emit("pad", x, before=[0, 0, *before], after=[0, 0, *after]), _unpadded(windows)
+        x, windows = (
+            emit("pad", x, before=[0, 0, *before], after=[0, 0, *after]),
+            _unpadded(windows),
+        )
     return channel_affine(emit("conv2d", x, w, **attributes_of(windows, groups)), None, bias)
 
 

@@ -89,7 +89,9 @@ def max_pool(x: TracedArray, how: Sliding | Adaptive) -> TracedArray:
     return _reduced("reduce_max", how.cells(x, limits(x.dtype)[0]), x.ndim)
 
 
-def positions_of_maxima(x: TracedArray, maxima: TracedArray, how: Sliding | Adaptive) -> TracedArray:
+def positions_of_maxima(
+    x: TracedArray, maxima: TracedArray, how: Sliding | Adaptive
+) -> TracedArray:
     """For each window, where its first maximum is in the flattened channel."""
     nowhere = limits(INT64)[1]
     plane = reshaped(positions((product(x.dims[2:]),)), (1, 1, *x.dims[2:]))

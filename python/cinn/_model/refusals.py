@@ -39,5 +39,7 @@ def blaming(place: str) -> Iterator[None]:
 def reason_of(error: Exception) -> str:
     """Without the advice that is for users of `cinn.jit`."""
     if isinstance(error, _errors.CinnTraceError):
-        return "cannot compile " + str(error).removeprefix("cinn.jit cannot trace ").split(" (at ")[0]
+        return (
+            "cannot compile " + str(error).removeprefix("cinn.jit cannot trace ").split(" (at ")[0]
+        )
     return str(error)

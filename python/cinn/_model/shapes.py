@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from cinn._model.values import fixed_now
 from cinn._trace import TracedArray
+from cinn._trace.array import Dtype
 from cinn._trace.lengths import Length, Shape, combine, product
 from cinn._trace.operands import as_axes
 from cinn._trace.primitives import cast, emit, length_value, positions, reshaped, transposed
-from cinn._trace.array import Dtype
-from cinn._model.values import fixed_now
 
 
 def reshape(x: TracedArray, shape: Sequence[Length], zero_copies: bool = False) -> TracedArray:

@@ -34,7 +34,9 @@ class Window(NamedTuple):
 
     def padded_by(self, total: Length, more_after: bool = True) -> "Window":
         less, more = total // 2, total - total // 2
-        return self._replace(before=less if more_after else more, after=more if more_after else less)
+        return self._replace(
+            before=less if more_after else more, after=more if more_after else less
+        )
 
     def padded_to_cover(self, length: Length, more_after: bool = True) -> "Window":
         """With the padding that is called "same": a window for each stride of the input."""

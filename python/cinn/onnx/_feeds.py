@@ -105,7 +105,9 @@ def narrower_signatures(inputs: Sequence[NodeArg], arrays: Sequence[Any]) -> Ite
             size
             if size == 1 or isinstance(n, int)
             else symbols.named(n or f"{value.name}_{axis}", size)
-            for axis, (n, size) in enumerate(zip(value.shape or [None] * len(sizes), sizes, strict=True))
+            for axis, (n, size) in enumerate(
+                zip(value.shape or [None] * len(sizes), sizes, strict=True)
+            )
         )
         loose.append(Input(value.name, dtype, shape))
         exact.append(Input(value.name, dtype, sizes))

@@ -75,6 +75,8 @@ def run_node(
         for name, array in feed.items()
     ]
     outputs = list(map(onnx.helper.make_empty_tensor_value_info, filter(None, node.output)))
-    opset = onnx.helper.make_opsetid("", kwargs.get("opset_version", onnx.defs.onnx_opset_version()))
+    opset = onnx.helper.make_opsetid(
+        "", kwargs.get("opset_version", onnx.defs.onnx_opset_version())
+    )
     graph = onnx.helper.make_graph([node], node.op_type, declared, outputs)
     return run_model(onnx.helper.make_model(graph, opset_imports=[opset]), feed, device)

@@ -47,7 +47,9 @@ def scan(
     axes = [as_axis(chosen(scan_input_axes, i), x.ndim) for i, x in enumerate(inputs)]
     if (count := fixed_now(inputs[0].dims[axes[0]])) == 0:
         raise NotImplementedError("a scan of no steps is not supported")
-    inputs = tuple(conformed(x, replaced(x.dims, d, count)) for x, d in zip(inputs, axes, strict=True))
+    inputs = tuple(
+        conformed(x, replaced(x.dims, d, count)) for x, d in zip(inputs, axes, strict=True)
+    )
     steps = []
     for t in range(count):
         elements = [

@@ -12,7 +12,15 @@ from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT32, INT64, is_integer
 from cinn._trace.lengths import combine, replaced
 from cinn._trace.operands import as_axis
-from cinn._trace.primitives import cast, emit, filled, length_value, masked, positions, reshaped, select
+from cinn._trace.primitives import (
+    cast,
+    emit,
+    filled,
+    length_value,
+    positions,
+    reshaped,
+    select,
+)
 from cinn._typing import Array
 from cinn.onnx._ops.table import op
 from cinn.onnx._tensors import dtype_of
@@ -111,7 +119,9 @@ def _draw(name: str, like: TracedArray | None, shape: Any, code: int, **how: flo
 
 @op("Bernoulli")
 def bernoulli(p: TracedArray, *, dtype: int = 0, seed: float | None = None) -> TracedArray:
-    return cast(random_uniform(widen(p), seed=seed) < widen(p), dtype_of(dtype) if dtype else p.dtype)
+    return cast(
+        random_uniform(widen(p), seed=seed) < widen(p), dtype_of(dtype) if dtype else p.dtype
+    )
 
 
 @op("Dropout")

@@ -28,13 +28,20 @@ def layer_norm(
     stash_type: int = 1,
 ) -> list[TracedArray]:
     y, centre, variance = standardized(x, range(as_axis(axis, x.ndim), x.ndim), epsilon)
-    statistics = (cast(s, dtype_of(stash_type)) for s in (centre, emit("rsqrt", variance + epsilon)))
+    statistics = (
+        cast(s, dtype_of(stash_type)) for s in (centre, emit("rsqrt", variance + epsilon))
+    )
     return [cast(affine(y, scale, bias), x.dtype), *statistics]
 
 
 @op("RMSNormalization")
 def rms_norm(
-    x: TracedArray, scale: TracedArray, *, axis: int = -1, epsilon: float = 1e-5, stash_type: int = 1
+    x: TracedArray,
+    scale: TracedArray,
+    *,
+    axis: int = -1,
+    epsilon: float = 1e-5,
+    stash_type: int = 1,
 ) -> TracedArray:
     axes = range(as_axis(axis, x.ndim), x.ndim)
     return cast(normalization.rms_norm(x, scale, axes, epsilon), scale.dtype)

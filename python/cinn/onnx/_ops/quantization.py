@@ -75,7 +75,10 @@ def dequantize(
 
 @op("MatMulInteger")
 def matmul_integer(
-    a: TracedArray, b: TracedArray, a_zero: TracedArray | None = None, b_zero: TracedArray | None = None
+    a: TracedArray,
+    b: TracedArray,
+    a_zero: TracedArray | None = None,
+    b_zero: TracedArray | None = None,
 ) -> TracedArray:
     return matmul(_centred(a, a_zero, -2), _centred(b, b_zero, -1))
 

@@ -33,7 +33,9 @@ _ACTIVATIONS: dict[str, tuple[Callable[..., TracedArray], list[float]]] = {
 }
 
 
-def _activations(names: Sequence[str], alphas: Sequence[float], betas: Sequence[float]) -> list[_Activation]:
+def _activations(
+    names: Sequence[str], alphas: Sequence[float], betas: Sequence[float]
+) -> list[_Activation]:
     """Only those that take an alpha or a beta use one up."""
     supplies = iter(alphas), iter(betas)
 
@@ -73,7 +75,9 @@ def _rnn_step(cell: _Direction, x: TracedArray, state: State) -> State:
     return [cell.activate(0, x + cell.share_of(state[0]))]
 
 
-def _gru_step(cell: _Direction, x: TracedArray, state: State, linear_before_reset: int = 0) -> State:
+def _gru_step(
+    cell: _Direction, x: TracedArray, state: State, linear_before_reset: int = 0
+) -> State:
     (h,) = state
     x_update, x_reset, x_new = cell.gates(x)
     h_update, h_reset, h_new = cell.gates(cell.share_of(h))

@@ -49,7 +49,9 @@ def dft(
     if inverse:  # All but the first and the middle frequency stand for two.
         k = positions((half, 1))
         signal = select((k == 0) | (2 * k == length_value(period)), signal, signal + signal)
-    y = _transformed(signal, period, half if onesided and not inverse else period, 1 if inverse else -1)
+    y = _transformed(
+        signal, period, half if onesided and not inverse else period, 1 if inverse else -1
+    )
     y = y / length_value(period, FLOAT64) if inverse else y
     return cast(np.moveaxis(y[..., :1] if inverse else y, -2, d), x.dtype)
 

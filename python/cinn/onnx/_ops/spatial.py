@@ -12,14 +12,19 @@ from cinn._model.windows import Window, windows_of
 from cinn._trace import TracedArray
 from cinn._trace.lengths import Shape, product
 from cinn._trace.operands import flattened
-from cinn._trace.primitives import emit, filled, length_value, positions, reshaped, stretched
+from cinn._trace.primitives import filled, length_value, positions, reshaped
 from cinn.onnx._ops.table import op
 
 Ints = Sequence[int] | None
 
 
 def windows_for(
-    lengths: Shape, sizes: Shape | Sequence[int], auto_pad: str, pads: Ints, strides: Ints, dilations: Ints
+    lengths: Shape,
+    sizes: Shape | Sequence[int],
+    auto_pad: str,
+    pads: Ints,
+    strides: Ints,
+    dilations: Ints,
 ) -> list[Window]:
     if auto_pad not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""):
         raise ValueError(f"expected an auto_pad that ONNX defines, got {auto_pad!r}")
@@ -64,7 +69,9 @@ def conv_transpose(
     strides: Ints = None,
 ) -> TracedArray:
     lengths, is_same = x.dims[2:], auto_pad.startswith("SAME")
-    windows = windows_for(lengths, w.dims[2:], "VALID" if is_same else auto_pad, pads, strides, dilations)
+    windows = windows_for(
+        lengths, w.dims[2:], "VALID" if is_same else auto_pad, pads, strides, dilations
+    )
     extra = output_padding or [0] * len(windows)
     if output_shape or is_same:
         for d, (window, length) in enumerate(zip(windows, lengths, strict=True)):
@@ -124,7 +131,9 @@ def average_pool(
     how = _sliding(x, kernel_shape, auto_pad, ceil_mode, pads, strides, dilations)
     # Whether what ceil_mode adds counts is left open. PyTorch, which has no dilations, says no.
     if count_include_pad and how.rounds_up and max(dilations or [1]) > 1:
-        raise NotImplementedError("count_include_pad, ceil_mode and dilations together are ambiguous")
+        raise NotImplementedError(
+            "count_include_pad, ceil_mode and dilations together are ambiguous"
+        )
     return pooling.average_pool(x, how, bool(count_include_pad))
 
 

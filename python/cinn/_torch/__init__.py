@@ -1,0 +1,47 @@
+"""The back end behind `torch.compile(model, backend="cinn")`, which an entry point names."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
+from torch._dynamo.backends.common import aot_autograd
+
+from cinn._errors import CinnValueError
+from cinn._torch.decompositions import decompositions
+from cinn._torch.partition import with_compiled_parts
+
+
+def backend(
+    module: Any,
+    example_inputs: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: Mapping[str, object] | None = None,
+) -> Callable[..., Any]:
+    """`mode` chooses among Inductor's ways of tuning, and has no effect."""
+    if unknown := sorted(set(options or ()) - {"freeze"}):
+        raise CinnValueError(f"torch.compile: cinn has only the option 'freeze', got {unknown}")
+    warned: set[str] = set()
+
+    def compile_graph(graph: Any, _: object, freezes: bool = False) -> Any:
+        frozen = _unchanged_parameters(graph) if freezes else set()
+        return make_boxed_func(with_compiled_parts(graph, frozen, warned).forward)
+
+    compiler = aot_autograd(
+        fw_compiler=compile_graph,
+        inference_compiler=partial(compile_graph, freezes=bool(options and options.get("freeze"))),
+        decompositions=decompositions(),
+        partition_fn=min_cut_rematerialization_partition,
+    )
+    return compiler(module, example_inputs)  # type: ignore[no-any-return]
+
+
+def _unchanged_parameters(module: Any) -> set[Any]:
+    """The inputs that are a module's parameters and buffers, less those that the graph changes."""
+    facts = torch._guards.TracingContext.get().fw_metadata
+    inputs = module.graph.find_nodes(op="placeholder")
+    return {
+        inputs[i] for i in facts.static_input_indices if i not in facts.mutated_inp_runtime_indices
+    }

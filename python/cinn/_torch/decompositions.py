@@ -1,0 +1,44 @@
+"""The decompositions that bring a graph down to the ops of the table."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch._decomp import core_aten_decompositions, get_decompositions
+
+from cinn._torch.ops import TABLE, name_of
+
+# Besides the core ones.
+_FURTHER = """
+    _addmm_activation _batch_norm_no_update _batch_norm_with_update_functional
+    _native_batch_norm_legit _native_batch_norm_legit_functional addmv batch_norm_backward bucketize
+    diagonal_scatter dist grid_sampler_2d hardtanh ldexp linalg_vector_norm narrow_copy
+    native_batch_norm new_empty_strided permute_copy tril_indices triu_indices unbind_copy
+    upsample_bicubic2d upsample_bilinear2d upsample_trilinear3d view_copy silu_backward
+    reflection_pad1d reflection_pad2d reflection_pad3d
+"""
+
+
+def draws_numbers(target: Any) -> bool:
+    tags = getattr(target, "tags", ())
+    return torch.Tag.nondeterministic_seeded in tags and name_of(target) not in TABLE
+
+
+def _dropout(x: Any, p: float, train: bool | None) -> tuple[Any, Any]:
+    """The draw is eager mode's, and does not wait for `x`, so it does not cut the graph."""
+    if train is False or p in (0, 1):
+        drops = p == 1 and train is not False
+        return x * 0 if drops else x.clone(), torch.full_like(x, not drops, dtype=torch.bool)
+    kept = torch.ops.aten.bernoulli.p(torch.empty_like(x, dtype=torch.bool), 1 - p)
+    return x * kept * (1 / (1 - p)), kept
+
+
+@cache
+def decompositions() -> dict[Any, Callable[..., Any]]:
+    further = get_decompositions([getattr(torch.ops.aten, name) for name in _FURTHER.split()])
+    every = {**core_aten_decompositions(), **further}
+    chosen = {
+        op: f for op, f in every.items() if name_of(op) not in TABLE and not draws_numbers(op)
+    }
+    return chosen | {torch.ops.aten.native_dropout.default: _dropout}

@@ -1,0 +1,76 @@
+"""Products, softmax and norms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cinn._model import activations, normalization
+from cinn._model.products import linear
+from cinn._model.values import widen
+from cinn._torch.ops.table import Result, op, operand
+from cinn._trace import TracedArray
+from cinn._trace.functions.products import matmul
+from cinn._trace.primitives import cast, emit, filled
+
+op("mm bmm")(matmul)
+
+
+@op("addmm")
+def addmm(
+    bias: TracedArray, x: TracedArray, weights: TracedArray, *, beta: Any = 1, alpha: Any = 1
+) -> TracedArray:
+    y = linear(x, weights)
+    y = y if alpha == 1 else y * operand(alpha, y.dtype)
+    if beta == 0:
+        return y
+    return y + (widen(bias) if beta == 1 else widen(bias) * operand(beta, y.dtype))
+
+
+@op("_softmax")
+def softmax(x: TracedArray, dim: int, half_to_float: bool, *, result: Result) -> TracedArray:
+    return activations.softmax(cast(x, result.dtype), dim)
+
+
+@op("_log_softmax")
+def log_softmax(x: TracedArray, dim: int, half_to_float: bool, *, result: Result) -> TracedArray:
+    return activations.softmax(cast(x, result.dtype), dim, log=True)
+
+
+@op("native_layer_norm")
+def layer_norm(
+    x: TracedArray,
+    shape: Sequence[object],
+    weight: TracedArray | None,
+    bias: TracedArray | None,
+    eps: float,
+) -> list[TracedArray]:
+    y, centre, variance = normalization.standardized(x, range(x.ndim - len(shape), x.ndim), eps)
+    return [normalization.affine(y, weight, bias), centre, emit("rsqrt", variance + eps)]
+
+
+@op("native_group_norm")
+def group_norm(
+    x: TracedArray, weight: TracedArray | None, bias: TracedArray | None, *rest: Any
+) -> list[TracedArray]:
+    *_, groups, eps = rest
+    y, centre, variance = normalization.group_norm(x, weight, bias, groups, eps)
+    return [y, centre, emit("rsqrt", variance + eps)]
+
+
+@op("_native_batch_norm_legit_no_training")
+def batch_norm(
+    x: TracedArray,
+    weight: TracedArray | None,
+    bias: TracedArray | None,
+    mean: TracedArray,
+    variance: TracedArray,
+    momentum: float,
+    eps: float,
+    *,
+    result: Result,
+) -> list[TracedArray]:
+    weight = filled(1, mean.dtype, mean.dims) if weight is None else weight
+    bias = filled(0, mean.dtype, mean.dims) if bias is None else bias
+    y = normalization.batch_norm(x, weight, bias, mean, variance, epsilon=eps)
+    saved = [mean, emit("rsqrt", widen(variance) + eps)]
+    keeps_nothing = result.node.meta["val"][1].numel() == 0  # As on the CPU.
+    return [y, *(statistic[:0] if keeps_nothing else statistic for statistic in saved)]

@@ -1,0 +1,82 @@
+"""Rewrites a graph so that it calls compiled parts, and keeps only what PyTorch is to run."""
+
+import operator
+import warnings
+from collections import defaultdict
+from typing import Any
+
+import torch
+
+from cinn._torch.part import Part
+from cinn._torch.placement import Place, Placement
+from cinn._torch.tracing import is_number
+
+
+def with_compiled_parts(module: Any, frozen: set[Any], warned: set[str]) -> Any:
+    """`frozen` are the inputs to take as constants, and `warned` the ops not to warn of again."""
+    placement = Placement(module.graph)
+    for name, reason in placement.lacking.items():
+        if name not in warned:
+            warned.add(name)
+            warnings.warn(f"cinn leaves {name} to PyTorch: {reason}", stacklevel=1)
+    return torch.fx.GraphModule(module, _Rewriter(module.graph, placement, frozen).graph)
+
+
+class _Rewriter:
+    def __init__(self, original: Any, placement: Placement, frozen: set[Any]) -> None:
+        self.graph = torch.fx.Graph()
+        self._placement = placement
+        self._frozen = frozen
+        self._copies: dict[Any, Any] = {}
+        stages = defaultdict(list)
+        for node, stage in placement.stages.items():
+            if placement.places[node] is not Place.BOTH:
+                stages[stage].append(node)
+        (output,) = original.find_nodes(op="output")
+        inputs = {stage: self._inputs_of(nodes) for stage, nodes in stages.items() if stage % 2}
+        in_pytorch = [node for stage in stages for node in inputs.get(stage, stages[stage])]
+        self._handed_on = self._needed_for([*in_pytorch, output])
+        for stage in sorted(stages):
+            if stage in inputs:
+                self._add_part(stages[stage], inputs[stage])
+            else:
+                for node in stages[stage]:
+                    self._copy(node)
+        self._copy(output)
+
+    def _inputs_of(self, part: list[Any]) -> list[Any]:
+        """What its nodes read from outside it, through any views."""
+        placement = self._placement
+        inputs, seen, pending = [], set(part), list(part)
+        while pending:
+            for read in placement.reads[pending.pop()]:
+                if read not in seen:
+                    seen.add(read)
+                    is_view = placement.places[read] is Place.BOTH and not is_number(read)
+                    (pending if is_view else inputs).append(read)
+        return inputs
+
+    def _needed_for(self, nodes: list[Any]) -> set[Any]:
+        """All that PyTorch must have if it is to have these."""
+        needed, pending = set(nodes), list(nodes)
+        while pending:
+            if self._placement.places.get(node := pending.pop()) is not Place.CINN:
+                pending += (read for read in node.all_input_nodes if read not in needed)
+                needed.update(node.all_input_nodes)
+        return needed
+
+    def _copy(self, node: Any) -> Any:
+        if node not in self._copies:
+            self._copies[node] = self.graph.node_copy(node, self._copy)
+        return self._copies[node]
+
+    def _add_part(self, nodes: list[Any], inputs: list[Any]) -> None:
+        outputs = [node for node in nodes if node in self._handed_on]
+        part = Part(self._placement, nodes, inputs, outputs, self._frozen)
+
+        def compiled_part(*arguments: Any) -> list[Any]:
+            return part(*arguments)
+
+        call = self.graph.call_function(compiled_part, tuple(map(self._copy, inputs)))
+        for i, node in enumerate(outputs):
+            self._copies[node] = self.graph.call_function(operator.getitem, (call, i))

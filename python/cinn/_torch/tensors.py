@@ -1,0 +1,122 @@
+"""Tensors on their way into and out of compiled code, with their strides and without a copy."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from cinn._trace import Trace, TracedArray
+from cinn._trace.array import Dtype
+from cinn._trace.lengths import Length, Shape, to_native
+from cinn._trace.operands import flattened
+from cinn._trace.primitives import emit, inverse_permutation, reshaped, stretched, transposed
+
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_DTYPES = {"bool", "float16", "bfloat16", "float32", "float64", *_INTEGERS}
+_UNKNOWN_SIZE = 8192
+
+
+def dtype_of(dtype: Any) -> Dtype:
+    name = str(dtype).removeprefix("torch.")
+    if name not in _DTYPES:
+        raise NotImplementedError(f"the dtype {name} is not supported")
+    if name == "bfloat16":
+        import ml_dtypes  # Only now, since it can take a second.
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
+
+
+def as_argument(tensor: Any) -> Any:
+    """What an executable takes. On the CPU, NumPy's way in is several times as fast as DLPack's."""
+    if tensor.is_cpu and tensor.dtype is not torch.bfloat16:
+        return tensor.numpy(force=True)
+    return tensor.detach().resolve_neg()
+
+
+def as_tensor(result: Any) -> Any:
+    if not isinstance(result, np.ndarray):
+        return torch.from_dlpack(result)
+    if result.dtype.kind == "V":
+        return torch.from_numpy(result.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(result)
+
+
+def _typical(sizes: Sequence[Any]) -> list[int]:
+    """Comparing symbolic sizes themselves would add guards to the graph."""
+    hints = (n if isinstance(n, int) else n.node.hint for n in sizes)
+    return [_UNKNOWN_SIZE if hint is None else int(hint) for hint in hints]
+
+
+def strided(flat: TracedArray, shape: Shape, strides: Sequence[int]) -> TracedArray:
+    """The view of a vector that starts at its first element and ends at its last."""
+    for length, stride in zip(shape, strides, strict=True):
+        size = length if stride else 1
+        flat = emit("windows", flat, axes=[0], window=[size], stride=[1], dilation=[stride or 1])
+    return stretched(reshaped(flat, flat.dims[1:]), shape)
+
+
+def span_of(shape: Sequence[Length], strides: Sequence[Length]) -> Length:
+    return sum(((n - 1) * stride for n, stride in zip(shape, strides, strict=True)), 1)
+
+
+class Layout:
+    """How the elements of a tensor lie in memory, going by the fake one of the graph."""
+
+    def __init__(self, fake: Any) -> None:
+        sizes, strides = _typical(fake.shape), _typical(fake.stride())
+        is_fixed = all(isinstance(n, int) for n in (*fake.shape, *fake.stride()))
+        has_elements = math.prod(sizes) > 0
+        self._strides = tuple(strides) if is_fixed and has_elements else None
+        self._repeated = [
+            d for d, n in enumerate(sizes) if n > 1 and has_elements and not strides[d]
+        ]
+        long = [d for d, n in enumerate(sizes) if n > 1 and d not in self._repeated]
+        by_stride = sorted(long, key=lambda d: -strides[d])
+        self.is_dense = not self._repeated
+        self._has_gaps = has_elements and any(
+            strides[d] != math.prod(sizes[inner] for inner in by_stride[i + 1 :])
+            for i, d in enumerate(by_stride)
+        )
+        self.is_dense &= not self._has_gaps
+        # Slowest first. Axes of one element stay where they are.
+        self._order = [by_stride[long.index(d)] if d in long else d for d in range(len(sizes))]
+        self._is_in_order = by_stride == long
+
+    def in_memory_order(self, x: TracedArray) -> TracedArray:
+        return transposed(x, self._order)
+
+    # An input.
+
+    def add_input(self, trace: Trace, name: str, dtype: Dtype, shape: Shape) -> TracedArray:
+        if self._has_gaps and self._strides:
+            flat = trace.input(name, dtype, [to_native(span_of(shape, self._strides))])
+            return strided(flattened(flat), shape, self._strides)
+        stored = [1 if d in self._repeated else to_native(shape[d]) for d in self._order]
+        x = trace.input(name, dtype, stored)
+        return stretched(transposed(x, inverse_permutation(self._order)), shape)
+
+    def argument(self, tensor: Any) -> Any:
+        """Right for any strides, though only the expected ones spare a copy."""
+        for d in self._repeated:
+            tensor = tensor.narrow(d, 0, 1)
+        if self._has_gaps and self._strides:
+            if tensor.stride() != self._strides:
+                tensor = tensor.new_empty_strided(tensor.shape, self._strides).copy_(tensor)
+            return as_argument(tensor.as_strided([span_of(tensor.shape, self._strides)], [1]))
+        return as_argument(tensor if self._is_in_order else tensor.permute(self._order))
+
+    # An output.
+
+    def tensor(self, result: Any) -> Any:
+        """With eager mode's strides, and no view of another tensor."""
+        tensor = as_tensor(result)
+        if not self._is_in_order:
+            tensor = tensor.permute(inverse_permutation(self._order)).detach()
+        if self._strides is None or self._repeated or tensor.stride() == self._strides:
+            return tensor
+        if self.is_dense:
+            return tensor.as_strided(tensor.shape, self._strides).detach()
+        return tensor.new_empty_strided(tensor.shape, self._strides).copy_(tensor)
