@@ -1,5 +1,6 @@
 """The exceptions. Each is a `cinn.Error` and also the built-in that a Python user expects."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -107,6 +108,11 @@ class CinnImportError(Error, ImportError):
 
 class CinnInternalError(_LocatedError, RuntimeError):
     """A fault in cinn."""
+
+
+def without_place(error: BaseException) -> str:
+    """The message without the user's line, for where that says nothing."""
+    return re.sub(r" \(at [^\n]*:\d+\)$", "", str(error))
 
 
 @contextmanager

@@ -42,4 +42,4 @@ def reason_of(error: Exception) -> str:
         return (
             "cannot compile " + str(error).removeprefix("cinn.jit cannot trace ").split(" (at ")[0]
         )
-    return str(error)
+    return _errors.without_place(error)

@@ -5,6 +5,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,14 @@ def cubic(a: float = -0.75) -> Filter:
         return select(d <= 1, near, masked(far, d < 2, 0))
 
     return Filter(2, weight)
+
+
+def as_fraction(scale: float) -> Fraction:
+    """The simple fraction that a float32 stands for, so that 0.7 of 10 elements is 7."""
+    if not 0 < scale < math.inf:
+        raise ValueError(f"expected scales above 0, got {scale}")
+    simple = Fraction(scale).limit_denominator(4096)
+    return simple if np.float32(simple) == np.float32(scale) else Fraction(scale)
 
 
 def _within(index: TracedArray, length: Length) -> TracedArray:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from cinn._trace import TracedArray
+from cinn._trace.array import Dtype
 from cinn._trace.dtypes import INT64, as_dtype, is_float, widened
 from cinn._trace.lengths import Formula, Length
 from cinn._trace.operands import as_length, as_traced
@@ -18,7 +19,19 @@ from cinn._typing import Array
 Numbers: TypeAlias = TracedArray | Sequence[Any] | int | float
 """An attribute, or an operand that stands for one."""
 
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_DTYPES = {"bool", "float16", "bfloat16", "float32", "float64", *_INTEGERS}
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def dtype_named(name: str) -> Dtype:
+    if name not in _DTYPES:
+        raise NotImplementedError(f"the dtype {name} is not supported")
+    if name == "bfloat16":
+        import ml_dtypes  # Only now, since it can take a second.
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
 
 
 def constant(array: Array) -> TracedArray:

@@ -12,11 +12,10 @@ from cinn._torch.ops import TABLE, name_of
 # Besides the core ones.
 _FURTHER = """
     _addmm_activation _batch_norm_no_update _batch_norm_with_update_functional
-    _native_batch_norm_legit _native_batch_norm_legit_functional addmv batch_norm_backward bucketize
-    diagonal_scatter dist grid_sampler_2d hardtanh ldexp linalg_vector_norm narrow_copy
+    _native_batch_norm_legit _native_batch_norm_legit_functional addmv batch_norm_backward
+    dist hardtanh ldexp linalg_vector_norm narrow_copy
     native_batch_norm new_empty_strided permute_copy tril_indices triu_indices unbind_copy
     upsample_bicubic2d upsample_bilinear2d upsample_trilinear3d view_copy silu_backward
-    reflection_pad1d reflection_pad2d reflection_pad3d
 """
 
 

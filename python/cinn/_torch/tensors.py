@@ -7,26 +7,18 @@ from typing import Any
 import numpy as np
 import torch
 
+from cinn._model.values import dtype_named
 from cinn._trace import Trace, TracedArray
 from cinn._trace.array import Dtype
 from cinn._trace.lengths import Length, Shape, to_native
 from cinn._trace.operands import flattened
 from cinn._trace.primitives import emit, inverse_permutation, reshaped, stretched, transposed
 
-_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-_DTYPES = {"bool", "float16", "bfloat16", "float32", "float64", *_INTEGERS}
 _UNKNOWN_SIZE = 8192
 
 
 def dtype_of(dtype: Any) -> Dtype:
-    name = str(dtype).removeprefix("torch.")
-    if name not in _DTYPES:
-        raise NotImplementedError(f"the dtype {name} is not supported")
-    if name == "bfloat16":
-        import ml_dtypes  # Only now, since it can take a second.
-
-        return np.dtype(ml_dtypes.bfloat16)
-    return np.dtype(name)
+    return dtype_named(str(dtype).removeprefix("torch."))
 
 
 def as_argument(tensor: Any) -> Any:

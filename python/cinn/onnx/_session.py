@@ -58,11 +58,12 @@ class InferenceSession:
     ) -> None:
         self._provider = _chosen_provider(providers)
         self._load(Model(path_or_bytes))
+        self._loaded_code: _core.Executable | None = None
         if self._signature is not None:
             has_symbols = any(isinstance(n, str) for x in self._signature for n in x.shape)
             # What fails for symbols may still work for the sizes of a call.
             with contextlib.suppress(NeedsFeed, *[CinnValueError] * has_symbols):
-                self._versions.find(self._signature, None)
+                self._loaded_code = self._versions.find(self._signature, None)
 
     def _load(self, model: Model) -> None:
         check_support(model)

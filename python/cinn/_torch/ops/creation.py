@@ -8,7 +8,7 @@ from cinn._trace.dtypes import FLOAT64, INT64, is_float
 from cinn._trace.primitives import cast, filled, positions, stretched
 
 
-@op("empty.memory_format empty_permuted empty_strided")
+@op("empty.memory_format empty_permuted empty_strided _efficientzerotensor")
 def empty(*shape_and_strides: Any, result: Result) -> TracedArray:
     return filled(0, result.dtype, result.shape)
 

@@ -82,8 +82,9 @@ for _theirs, _ours in _COMPARISONS.items():
     op(f"{_theirs}.Tensor {_theirs}.Scalar")(partial(_compared, _ours))
 for _name in ("logical_not", "logical_and", "logical_or", "logical_xor"):
     op(_name)(partial(_logical, _name))
-for _name in ("isnan", "isinf", "signbit"):
-    op(_name)(lambda x, ufunc=getattr(np, _name): ufunc(x))
+op("isnan")(lambda x: np.isnan(x))
+op("isinf")(lambda x: np.isinf(x))
+op("signbit")(lambda x: np.signbit(x))
 pointwise("fmax")(lambda x, y: np.fmax(x, y))
 pointwise("fmin")(lambda x, y: np.fmin(x, y))
 pointwise("clamp clamp.Tensor")(lambda x, min=None, max=None: activations.clamped(x, min, max))

@@ -111,3 +111,23 @@ def top_k(
 ) -> tuple[TracedArray, TracedArray]:
     line, axis = along(x, dim)
     return indexing.top_k(line, k, axis, largest)
+
+
+@op("searchsorted.Tensor")
+def search_sorted(
+    table: TracedArray,
+    x: TracedArray,
+    *,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: TracedArray | None = None,
+) -> Any:
+    return np.searchsorted(table, x, side or ("right" if right else "left"), sorter)
+
+
+@op("bucketize.Tensor")
+def bucketize(
+    x: TracedArray, boundaries: TracedArray, *, out_int32: bool = False, right: bool = False
+) -> Any:
+    return search_sorted(boundaries, x, right=right)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from cinn._model import convolution, indexing, pooling
+from cinn._model import convolution, indexing, pooling, resampling
 from cinn._model.values import widen
 from cinn._model.windows import windows_of
 from cinn._torch.ops.table import op
@@ -156,6 +156,15 @@ def _adaptive_average_pool_gradient(
 ) -> TracedArray:
     how = pooling.Adaptive(gradient.dims[-rank:])
     return _spread(_batched(gradient, rank), _batched(x, rank), how.attributes())
+
+
+@op("grid_sampler_2d grid_sampler_3d")
+def grid_sample(
+    x: TracedArray, grid: TracedArray, mode: int, padding: int, align_corners: bool
+) -> TracedArray:
+    kernel = [resampling.LINEAR, None, resampling.cubic()][mode]
+    outside = ["zeros", "border", "reflection"][padding]
+    return resampling.grid_sample(x, grid, kernel, outside, align_corners)
 
 
 for _rank in (2, 3):

@@ -1,6 +1,7 @@
 """Ops that rearrange elements."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,16 @@ def select_scatter(x: TracedArray, new: TracedArray, dim: int, index: Length) ->
     return y
 
 
+@op("diagonal_scatter")
+def diagonal_scatter(
+    x: TracedArray, new: TracedArray, offset: int = 0, dim1: int = 0, dim2: int = 1
+) -> TracedArray:
+    y = np.moveaxis(x, (dim1, dim2), (-2, -1)).copy()
+    steps = positions(new.dims[-1:])
+    y[..., steps + max(-offset, 0), steps + max(offset, 0)] = new
+    return np.moveaxis(y, (-2, -1), (dim1, dim2))
+
+
 @op("split_with_sizes")
 def split(x: TracedArray, sizes: Sequence[Length], dim: int = 0) -> list[TracedArray]:
     return indexing.pieces(x, as_axis(dim, x.ndim), sizes)
@@ -118,7 +129,20 @@ def pad(
     return indexing.padded(x, before, after, mode, value)
 
 
+def _padding_gradient(
+    mode: str, gradient: TracedArray, x: TracedArray, amounts: Sequence[Length]
+) -> TracedArray:
+    """Each element of the padded tensor adds to the one that it was copied from."""
+    for i in range(len(amounts) // 2):
+        d = x.ndim - 1 - i
+        sources = pad(positions((x.dims[d],)), amounts[2 * i : 2 * i + 2], mode=mode)
+        zeros = filled(0, x.dtype, replaced(gradient.dims, d, x.dims[d]))
+        gradient = indexing.scatter_rows(zeros, sources, gradient, "add", d)
+    return gradient
+
+
 for _rank in (1, 2, 3):
+    op(f"replication_pad{_rank}d_backward")(partial(_padding_gradient, "edge"))
     op(f"reflection_pad{_rank}d")(lambda x, amounts: pad(x, amounts, mode="reflect"))
     op(f"replication_pad{_rank}d")(lambda x, amounts: pad(x, amounts, mode="edge"))
 

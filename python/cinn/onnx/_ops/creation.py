@@ -132,7 +132,7 @@ def dropout(
     *,
     seed: int | None = None,
 ) -> tuple[TracedArray, TracedArray]:
-    if training_mode is not None and number_in(training_mode):
-        if ratio is None or number_in(ratio) != 0:
-            raise NotImplementedError("dropout in training mode is not supported")
+    trains = training_mode is not None and number_in(training_mode)
+    if trains and (ratio is None or number_in(ratio) != 0):
+        raise NotImplementedError("dropout in training mode is not supported")
     return x, filled(True, BOOL, x.dims)

@@ -61,14 +61,6 @@ class _Axis(NamedTuple):
         return max(float(1 / scale), 1)
 
 
-def _as_fraction(scale: float) -> Fraction:
-    """The simple fraction that a float32 stands for, so that 0.7 of 10 elements is 7."""
-    if not 0 < scale < math.inf:
-        raise ValueError(f"expected scales above 0, got {scale}")
-    simple = Fraction(scale).limit_denominator(4096)
-    return simple if np.float32(simple) == np.float32(scale) else Fraction(scale)
-
-
 def _planned(
     lengths: list[Length], scales: Numbers | None, sizes: Numbers | None, policy: str
 ) -> list[_Axis]:
@@ -79,7 +71,7 @@ def _planned(
         ratios = [Fraction(fixed_now(new), fixed_now(old)) for old, new in pairs]
         scale = min(ratios) if policy == "not_larger" else max(ratios)
         return [_Axis(n, math.floor(fixed_now(n) * scale + Fraction(1, 2)), scale) for n in lengths]
-    factors = [] if scales is None else list(map(_as_fraction, numbers_in(scales)))
+    factors = [] if scales is None else list(map(resampling.as_fraction, numbers_in(scales)))
     if len(factors) != len(lengths):
         raise ValueError(f"expected a scale or a size for each of {len(lengths)} axes")
     return [

@@ -1,0 +1,107 @@
+"""`cinn run`, `cinn bench` and `cinn explain`."""
+
+import argparse
+import statistics
+import time
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from cinn import _core
+from cinn._cli.feeds import feed_for
+from cinn._cli.models import open_model
+from cinn._cli.progress import showing_progress
+from cinn._errors import CinnValueError
+from cinn._typing import Array
+
+_BENCH_SECONDS = 2
+_FEWEST_RUNS = 5
+
+
+class _Ready(NamedTuple):
+    executable: _core.Executable
+    feed: dict[str, Array]
+    output_names: list[str]
+
+    def results(self) -> list[Array]:
+        """On the host, so a GPU has finished."""
+        results = self.executable(self.feed)
+        return [y if isinstance(y, np.ndarray) else _core.host_copy(y) for y in results]
+
+
+def _ready(options: argparse.Namespace) -> _Ready:
+    if options.threads:
+        _core.set_num_threads(options.threads)
+    with showing_progress():
+        model = open_model(options.model, options.target)
+        feed = feed_for(model.inputs, options.files, options.shape)
+        return _Ready(model.code_for(feed), feed, model.output_names)
+
+
+def _heading(name: str, array: Array) -> str:
+    """A name from a file may hold characters that a terminal would obey."""
+    return f"{name if name.isprintable() else ascii(name)}: {array.dtype}{list(array.shape)}"
+
+
+def run(options: argparse.Namespace) -> None:
+    ready = _ready(options)
+    results = dict(zip(ready.output_names, ready.results(), strict=True))
+    if options.output:
+        _save(results, Path(options.output))
+    for name, array in results.items():
+        print(_heading(name, array))
+        if not options.output:
+            print(np.array2string(array, threshold=64, edgeitems=2, max_line_width=100))
+
+
+def _save(results: dict[str, Array], path: Path) -> None:
+    if path.suffix == ".npy":
+        if len(results) != 1:
+            raise CinnValueError(f"a .npy file holds one array: save {list(results)} as .npz")
+        np.save(path, *results.values())
+        return
+    # np.savez would take an output that is named "file" for its own parameter.
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in results.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array)
+
+
+def bench(options: argparse.Namespace) -> None:
+    start = time.perf_counter()
+    ready = _ready(options)
+    ready.results()
+    first = time.perf_counter() - start
+    times: list[float] = []
+    while len(times) < (options.runs or _FEWEST_RUNS) or (
+        not options.runs and start + first + _BENCH_SECONDS > time.perf_counter()
+    ):
+        before = time.perf_counter()
+        ready.results()
+        times.append(time.perf_counter() - before)
+    text = _core.seconds_text
+    for name, array in ready.feed.items():
+        print(_heading(name, array))
+    print(
+        f"first result: {text(first)}, with loading and compiling {len(ready.executable.kernels)} kernels"
+    )
+    print(
+        f"median:       {text(statistics.median(times))} over {len(times)} runs, from {text(min(times))} to {text(max(times))}"
+    )
+
+
+def explain(options: argparse.Namespace) -> None:
+    if options.profile or options.files or options.shape:
+        ready = _ready(options)
+        executable = ready.executable
+    else:
+        with showing_progress():
+            model = open_model(options.model, options.target)
+            executable = model.code_for_any or model.code_for(feed_for(model.inputs, (), ()))
+    report = executable.profile(ready.feed) if options.profile else executable.explain()
+    if options.output:
+        report.save(options.output)
+    else:
+        print(report)

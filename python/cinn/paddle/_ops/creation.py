@@ -1,0 +1,92 @@
+"""Ops that make tensors."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cinn._model import shapes
+from cinn._model.values import Numbers, constant, known_number, lengths_in, number_in, shape_array
+from cinn._trace import TracedArray
+from cinn._trace.dtypes import FLOAT64, INT64, is_integer
+from cinn._trace.lengths import product
+from cinn._trace.operands import as_traced
+from cinn._trace.primitives import (
+    cast,
+    emit,
+    emit_all,
+    filled,
+    length_value,
+    positions,
+    reshaped,
+    stretched,
+)
+from cinn.paddle._ops.table import dtype_of, op
+
+op("shape shape64")(lambda x: shape_array(x.dims))
+op("numel")(lambda x: length_value(product(x.dims)))
+op("full")(lambda *, shape, value, dtype: filled(value, dtype_of(dtype), tuple(shape)))
+op("full_int_array")(lambda *, value: shape_array(value))
+op("empty")(lambda shape, *, dtype: filled(0, dtype_of(dtype), tuple(lengths_in(shape))))
+op("empty_like")(lambda x: filled(0, x.dtype, x.dims))
+op("full_like")(lambda x, value: stretched(reshaped(value, ()), x.dims))
+op("full_with_tensor")(
+    lambda value, shape: stretched(reshaped(value, ()), tuple(lengths_in(shape)))
+)
+op("meshgrid")(lambda lines: emit_all("meshgrid", *lines))
+
+
+@op("assign_value")
+def assign_value(
+    *old: TracedArray, shape: Sequence[int], dtype: Any, values: Sequence[Any]
+) -> TracedArray:
+    return constant(np.array(values).astype(dtype_of(dtype)).reshape(shape))
+
+
+@op("arange")
+def arange(start: TracedArray, end: TracedArray, step: TracedArray, *, dtype: Any) -> TracedArray:
+    stride = number_in(step)
+    if is_integer(end.dtype) or (known_number(start), stride) == (0, 1):
+        last = end if is_integer(end.dtype) else emit("ceil", end)
+        (first,), (stop,) = (lengths_in(cast(x, INT64)) for x in (start, last))
+        return shapes.arange(first, stop, int(stride), dtype_of(dtype))
+    count = max(math.ceil((number_in(end) - number_in(start)) / stride), 0)
+    return cast(positions((count,)), FLOAT64) * stride + number_in(start)
+
+
+@op("linspace")
+def linspace(start: TracedArray, stop: TracedArray, count: Numbers) -> TracedArray:
+    ends = (cast(reshaped(x, ()), FLOAT64) for x in (start, stop))
+    return as_traced(np.linspace(*ends, int(number_in(count))))
+
+
+@op("eye")
+def eye(rows: Numbers, columns: Numbers) -> TracedArray:
+    shape = tuple(lengths_in(cast(as_traced(n), INT64))[0] for n in (rows, columns))
+    return positions(shape, 0) == positions(shape, 1)
+
+
+@op("one_hot")
+def one_hot(index: TracedArray, count: TracedArray) -> TracedArray:
+    return index[..., None] == positions(tuple(lengths_in(cast(count, INT64))))
+
+
+@op("uniform")
+def uniform(shape: Numbers, low: Numbers, high: Numbers, *, dtype: Any, seed: int) -> TracedArray:
+    bounds = {"min": number_in(low), "max": number_in(high)}
+    return emit(
+        "uniform_random", shape=lengths_in(shape), dtype=dtype_of(dtype), seed=seed, **bounds
+    )
+
+
+@op("gaussian")
+def gaussian(shape: Numbers, *, mean: float, std: float, dtype: Any, seed: int) -> TracedArray:
+    return emit(
+        "gaussian_random",
+        shape=lengths_in(shape),
+        mean=mean,
+        std=std,
+        dtype=dtype_of(dtype),
+        seed=seed,
+    )

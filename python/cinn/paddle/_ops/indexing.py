@@ -1,0 +1,121 @@
+"""Slices, gathers and scatters."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cinn._model import indexing, shapes
+from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
+from cinn._trace import TracedArray
+from cinn._trace.operands import as_axes, as_axis, as_traced, flattened
+from cinn._trace.primitives import cast, emit, filled, masked, slice_attributes, stretched, taken
+from cinn.paddle._ops.table import op
+
+op("gather_nd")(lambda x, index: indexing.gather_nd(x, index))
+op("index_select")(lambda x, index, *, axis: taken(x, flattened(index), as_axis(axis, x.ndim)))
+op("index_sample")(lambda x, index: indexing.gather_elements(x, index, 1))
+op("take_along_axis")(lambda x, index, *, axis: indexing.gather_elements(x, index, axis))
+op("scatter_nd_add")(lambda x, index, updates: indexing.scatter_nd(x, index, updates, "add"))
+
+
+def _slices(
+    x: TracedArray, axes: Sequence[int], starts: Numbers, ends: Numbers, steps: Numbers | None
+) -> dict[int, slice]:
+    strides = [1] * len(axes) if steps is None else numbers_in(steps)
+    fields = zip(as_axes(axes, x.ndim), lengths_in(starts), lengths_in(ends), strides, strict=True)
+    return {d: slice(*bounds) for d, *bounds in fields}
+
+
+@op("slice strided_slice")
+def slice_of(
+    x: TracedArray,
+    starts: Numbers,
+    ends: Numbers,
+    steps: Numbers | None = None,
+    *,
+    axes: Sequence[int],
+    decrease_axis: Sequence[int] = (),
+) -> TracedArray:
+    slices = _slices(x, axes, starts, ends, steps)
+    for d in as_axes(decrease_axis, x.ndim):  # `x[-1]` comes as the slice from -1 to 0.
+        slices[d] = slice(-1, None) if slices[d].start == -1 else slices[d]
+    return shapes.squeeze(indexing.sliced_along(x, slices), decrease_axis)
+
+
+@op("set_value_with_tensor")
+def set_slice(
+    x: TracedArray,
+    new: TracedArray,
+    *bounds: Numbers,
+    axes: Sequence[int],
+    decrease_axes: Sequence[int],
+    none_axes: Sequence[int],
+) -> TracedArray:
+    if none_axes:
+        raise NotImplementedError("assigning through a new axis is not supported")
+    slices = _slices(x, axes, *bounds)
+    for d in as_axes(decrease_axes, x.ndim):
+        slices[d] = slice(-1, None) if slices[d].start == -1 else slices[d]
+    part = shapes.squeeze(indexing.sliced_along(x, slices), decrease_axes)
+    new = shapes.squeeze(cast(new, x.dtype), range(max(new.ndim - part.ndim, 0)))
+    new = shapes.unsqueeze(stretched(new, part.dims), decrease_axes)
+    return emit("slice_assign", x, new, **slice_attributes(slices.items())) if slices else new
+
+
+@op("set_value")
+def set_slice_to_values(
+    x: TracedArray,
+    *bounds: Numbers,
+    axes: Sequence[int],
+    decrease_axes: Sequence[int],
+    none_axes: Sequence[int],
+    shape: Sequence[int],
+    values: Sequence[Any],
+) -> TracedArray:
+    new = as_traced(np.reshape(values, shape))
+    return set_slice(x, new, *bounds, axes=axes, decrease_axes=decrease_axes, none_axes=none_axes)
+
+
+@op("gather")
+def gather(x: TracedArray, index: TracedArray, axis: Numbers) -> TracedArray:
+    return taken(
+        x, flattened(index) if index.ndim else index, as_axis(int(number_in(axis)), x.ndim)
+    )
+
+
+@op("embedding")
+def embedding(index: TracedArray, table: TracedArray, *, padding_idx: int) -> TracedArray:
+    rows = taken(table, index, 0)
+    return rows if padding_idx == -1 else masked(rows, index[..., None] != padding_idx, 0)
+
+
+@op("scatter")
+def scatter(
+    x: TracedArray, index: TracedArray, updates: TracedArray, *, overwrite: bool
+) -> TracedArray:
+    """Without `overwrite`, the updates of a row are added up, and replace it."""
+    index = flattened(index)
+    rows = indexing.corner(
+        updates if updates.ndim == x.ndim else updates[None], (*index.dims, *x.dims[1:])
+    )
+    if overwrite:
+        return indexing.scatter_rows(x, index, rows, "assign")
+    cleared = indexing.scatter_rows(x, index, filled(0, x.dtype, rows.dims), "assign")
+    return indexing.scatter_rows(cleared, index, rows, "add")
+
+
+@op("put_along_axis")
+def put_along_axis(
+    x: TracedArray,
+    index: TracedArray,
+    values: TracedArray,
+    *,
+    axis: int,
+    reduce: str,
+    include_self: bool,
+) -> TracedArray:
+    if not include_self and reduce != "assign":
+        raise NotImplementedError("include_self=False is not supported")
+    mode = {"multiply": "mul", "amax": "max", "amin": "min"}.get(reduce, reduce)
+    return indexing.scatter_elements(x, index, indexing.corner(values, index.dims), axis, mode)

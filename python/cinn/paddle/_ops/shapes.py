@@ -1,0 +1,99 @@
+"""Ops that rearrange elements."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cinn._model import indexing, shapes
+from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
+from cinn._trace import TracedArray
+from cinn._trace.functions.joining import tile as tiled
+from cinn._trace.lengths import Length, product
+from cinn._trace.operands import as_axis
+from cinn._trace.primitives import cast, joined, reshaped, stacked, stretched
+from cinn._trace.sizes import as_size
+from cinn.paddle._ops.table import op
+
+op("reshape")(lambda x, shape: shapes.reshape(x, lengths_in(shape), zero_copies=True))
+op("transpose")(lambda x, *, perm: np.transpose(x, perm))
+op("flip")(lambda x, *, axis: shapes.reversed_along(x, axis))
+op("tril")(lambda x, *, diagonal: np.tril(x, diagonal))
+op("triu")(lambda x, *, diagonal: np.triu(x, diagonal))
+op("tile")(lambda x, counts: tiled(x, list(map(as_size, lengths_in(counts)))))
+op("repeat_interleave")(lambda x, *, repeats, axis: np.repeat(x, repeats, axis))
+op("roll")(
+    lambda x, shifts, *, axis: np.roll(
+        x, numbers_in(shifts) if axis else number_in(shifts), axis or None
+    )
+)
+op("concat")(lambda pieces, axis: joined(pieces, as_axis(int(number_in(axis)), pieces[0].ndim)))
+op("stack")(lambda pieces, *, axis: stacked(pieces, as_axis(axis, pieces[0].ndim + 1)))
+op("unbind unstack")(lambda x, *, axis: list(np.unstack(x, axis=axis)))
+op("diagonal")(lambda x, *, offset, axis1, axis2: np.diagonal(x, offset, axis1, axis2))
+
+
+@op("flatten")
+def flatten(x: TracedArray, *, start_axis: int, stop_axis: int) -> TracedArray:
+    first, last = (as_axis(d, max(x.ndim, 1)) for d in (start_axis, stop_axis))
+    return reshaped(x, (*x.dims[:first], product(x.dims[first : last + 1]), *x.dims[last + 1 :]))
+
+
+@op("squeeze")
+def squeeze(x: TracedArray, axes: Numbers) -> TracedArray:
+    """An axis that is longer than 1 stays, and so does one of a free length."""
+    named = numbers_in(axes) or range(x.ndim)
+    return shapes.squeeze(x, [d for d in named if x.ndim and x.dims[d] == 1])
+
+
+@op("unsqueeze")
+def unsqueeze(x: TracedArray, axes: Numbers) -> TracedArray:
+    for axis in numbers_in(axes):
+        x = shapes.unsqueeze(x, [axis])
+    return x
+
+
+@op("expand")
+def expand(x: TracedArray, shape: Numbers) -> TracedArray:
+    lengths = lengths_in(shape)
+    return stretched(
+        x, tuple(x.dims[d - len(lengths)] if n == -1 else n for d, n in enumerate(lengths))
+    )
+
+
+@op("expand_as")
+def expand_as(
+    x: TracedArray, like: TracedArray | None, *, target_shape: Sequence[int]
+) -> TracedArray:
+    return stretched(x, tuple(target_shape) if like is None else like.dims)
+
+
+@op("split")
+def split(x: TracedArray, sections: Numbers, axis: Numbers) -> list[TracedArray]:
+    d, lengths = as_axis(int(number_in(axis)), x.ndim), lengths_in(sections)
+    rest = x.dims[d] - sum(n for n in lengths if n != -1)
+    return indexing.pieces(x, d, [rest if n == -1 else n for n in lengths])
+
+
+@op("split_with_num")
+def split_evenly(x: TracedArray, axis: Numbers, *, num: int) -> list[TracedArray]:
+    d = as_axis(int(number_in(axis)), x.ndim)
+    return indexing.pieces(x, d, [x.dims[d] // num] * num)
+
+
+@op("pad")
+def pad(x: TracedArray, value: TracedArray, *, paddings: Sequence[int]) -> TracedArray:
+    return indexing.padded(x, paddings[::2], paddings[1::2], value=cast(value, x.dtype))
+
+
+@op("pad3d")
+def pad_spatially(
+    x: TracedArray, paddings: Numbers, *, mode: str, pad_value: float, data_format: str
+) -> TracedArray:
+    """The amounts start with the last spatial axis."""
+
+    def side(amounts: list[Length]) -> list[Length]:
+        return [0, *amounts[::-1], 0] if data_format.endswith("C") else [0, 0, *amounts[::-1]]
+
+    amounts = lengths_in(paddings)
+    mode = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
+    return indexing.padded(x, side(amounts[::2]), side(amounts[1::2]), mode, pad_value)

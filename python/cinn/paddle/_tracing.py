@@ -1,0 +1,137 @@
+"""Runs the ops of a PIR program on traced arrays."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cinn import _core
+from cinn._errors import CinnValueError
+from cinn._model.refusals import blaming, refuse_all
+from cinn._model.values import constant
+from cinn._trace import Trace, TracedArray
+from cinn._trace.primitives import cast, conformed, reshaped
+from cinn.paddle._ops import TABLE, dtype_of
+
+_SOURCES = ("pd_op.data", "pd_op.feed", "builtin.parameter")
+# Their names end in "_" for what they do to other operands than the first.
+_WRITTEN_OPERAND = {"pd_op.assign_out_": 1, "pd_op.batch_norm_": None, "pd_op.rnn_": None}
+
+
+def traced(
+    program: Any, fetched: Sequence[Any], scope: Any
+) -> tuple[_core.Program, list[_core.Variable]]:
+    block = program.global_block()
+    ops = _needed(block.ops, {value.hash() for value in fetched})
+    refuse_all(_lacking(ops))
+    with Trace("paddle") as trace:
+        tracer = _Tracer(trace)
+        # What is fed comes before the parameters that are.
+        for op in sorted(block.ops, key=lambda op: op.name() == "builtin.parameter"):
+            if op.name() in _SOURCES and (op.name() != "builtin.parameter" or op in ops):
+                tracer.add_source(op, scope)
+        tracer.run(ops)
+        outputs = [tracer.read(value) for value in fetched]
+        if not all(isinstance(output, TracedArray) for output in outputs):
+            raise CinnValueError.here("from_program: expected tensors to fetch, got another value")
+        variables = [output.variable for output in outputs]
+        return trace.build(), variables
+
+
+def _name_of(op: Any) -> str:
+    """In the table, where an op that works in place is the same as one that does not."""
+    return str(op.name()).removeprefix("pd_op.").removesuffix("_")
+
+
+def _label_of(op: Any) -> str:
+    return f"{op.attrs().get('struct_name', '')}{_name_of(op)}_{op.id()}"
+
+
+def _written_by(op: Any) -> list[Any]:
+    position = _WRITTEN_OPERAND.get(op.name(), 0 if op.name().endswith("_") else None)
+    return [] if position is None else [op.operand_source(position)]
+
+
+def _needed(ops: Sequence[Any], wanted: set[int]) -> list[Any]:
+    needed = []
+    for op in reversed(ops):
+        if any(value.hash() in wanted for value in (*op.results(), *_written_by(op))):
+            needed.append(op)
+            for inner in _with_those_inside([op]):
+                wanted.update(value.hash() for value in inner.operands_source())
+    return needed[::-1]
+
+
+def _with_those_inside(ops: Sequence[Any]) -> Iterator[Any]:
+    for op in ops:
+        yield op
+        for block in op.blocks():
+            yield from _with_those_inside(block.ops)
+
+
+def _lacking(ops: Sequence[Any]) -> Iterator[tuple[str, str]]:
+    for op in _with_those_inside(ops):
+        if op.name() not in _SOURCES and _name_of(op) not in TABLE:
+            yield op.name(), _label_of(op)
+
+
+class _Tracer:
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._values: dict[int, Any] = {}  # An array, or for a vector of tensors a list.
+
+    def add_source(self, op: Any, scope: Any) -> None:
+        attributes, (value,) = op.attrs(), op.results()
+        name = attributes.get("name") or attributes["parameter_name"]
+        held = scope.find_var(name) if value.persistable else None
+        with blaming(f"the input {name!r}"):
+            dtype = dtype_of(value.dtype)
+            if held is not None and held.get_tensor()._is_initialized():
+                x = constant(np.array(held.get_tensor()).view(dtype))  # bfloat16 comes as uint16.
+            else:
+                stem = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
+                shape = [n if n >= 0 else f"{stem}_{d}" for d, n in enumerate(value.shape)]
+                x = self._trace.input(name, dtype, shape)
+        self._values[value.hash()] = x
+
+    def read(self, value: Any) -> Any:
+        if not value.initialized():
+            return None
+        if value.hash() not in self._values:
+            raise CinnValueError.here(f"cinn does not compute {value}, or it is another program's")
+        return self._values[value.hash()]
+
+    def run(self, ops: Sequence[Any]) -> None:
+        for op in ops:
+            if op.name() in _SOURCES:
+                continue
+            self._trace.set_origin(_label_of(op))
+            with blaming(f"the op {_label_of(op)!r}"):
+                operands = list(map(self.read, op.operands_source()))
+                operands += [partial(self._yielded_by, block) for block in op.blocks()]
+                results = TABLE[_name_of(op)](operands, op.attrs())
+                for value, result in zip(op.results(), results, strict=False):
+                    self._values[value.hash()] = _fitted(result, value)
+                for value in _written_by(op):
+                    self._values[value.hash()] = self.read(op.result(0))
+
+    def _yielded_by(self, block: Any) -> list[TracedArray]:
+        *ops, last = block.ops
+        outer = dict(self._values)
+        self.run(ops)
+        results = list(map(self.read, last.operands_source()))
+        if any(self._values[key] is not value for key, value in outer.items()):
+            raise NotImplementedError("a branch that writes to a tensor in place is not supported")
+        return results
+
+
+def _fitted(result: Any, value: Any) -> Any:
+    """With the dtype that Paddle has inferred, and the lengths that it knows."""
+    if not isinstance(result, TracedArray) or not value.is_dense_tensor_type():
+        return result
+    x, shape = cast(result, dtype_of(value.dtype)), list(value.shape)
+    if len(shape) != x.ndim:
+        return reshaped(x, tuple(shape)) if set(shape) <= {1} else x
+    return conformed(x, tuple(n if n >= 0 else own for n, own in zip(shape, x.dims, strict=True)))
