@@ -27,8 +27,8 @@ FAMILIES = {
     "indexing": (
         "Indexing",
         "By integers, slices, `None`, `...`, arrays of integers and plain masks. A traced mask can "
-        "only be assigned one value. Of equal indices the last wins. `at` is for `add` and "
-        "`subtract`.",
+        "only be assigned one value. Of equal indices the last wins. `at` is for `add`, "
+        "`subtract`, `multiply`, `maximum` and `minimum`.",
     ),
     "views": ("Views", "They share writes with their array, as in NumPy."),
     "joining": (

@@ -121,7 +121,7 @@ def needing_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise CinnImportError(
-            f"cinn.{extra} needs the package {error.name!r}: install cinn with the extra [{extra}]"
+            f"cinn.{extra} needs the package {error.name!r}: install cinn[{extra}]"
         ) from error
 
 

@@ -141,6 +141,9 @@ CASES = {
     "one_hot": method("one_hot", [INDEX, ROW[:1], ROW[2:]], 2, gives=np.float32([[3, 2], [2, 3]])),
     "scatter_assign": method("scatter_assign", [X, Y, INDEX], gives=Y[::-1]),
     "scatter_add": method("scatter_add", [X, Y, INDEX], gives=X + Y[::-1]),
+    "scatter_mul": primitive("scatter_mul", [X, Y, INDEX], X * Y[::-1]),
+    "scatter_max": primitive("scatter_max", [X, Y, INDEX], np.maximum(X, Y[::-1])),
+    "scatter_min": primitive("scatter_min", [X, Y, INDEX], np.minimum(X, Y[::-1])),
     "scatter": primitive("scatter", [X, Y, INDEX], X + Y[::-1], mode="add"),
     # Order.
     "sort": method("sort", [X], 1, True, gives=np.sort(X)),

@@ -1,4 +1,4 @@
-"""scatter_assign and scatter_add against a plain loop."""
+"""Scatters against a plain loop."""
 
 import numpy as np
 import pytest
@@ -43,6 +43,22 @@ def check_scatter(op, arrays, axis=0):
 @pytest.mark.parametrize("op", OPS)
 def test_each_dtype(rng, op, dtype):
     check_scatter(op, operands(rng, [9, 3], 0, 20, dtype))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("op", "ufunc"),
+    [("scatter_mul", np.multiply), ("scatter_max", np.maximum), ("scatter_min", np.minimum)],
+)
+def test_products_and_extremes(rng, op, ufunc, dtype):
+    x, updates, index = operands(rng, [9, 3], 0, 20, dtype)
+    if "float" in dtype:
+        x[2, 1] = updates[3, 0] = np.nan
+    want = widen(x).copy()
+    with np.errstate(all="ignore"):
+        ufunc.at(want, index, widen(updates))
+        want = want.astype(dtype)
+    assert_same(run(lambda b, *xs: b._op(op, *xs), x, updates, index)[0], want, signed_zeros=False)
 
 
 @pytest.mark.parametrize(

@@ -51,9 +51,9 @@ def _onnx_model(path: str, target: str) -> Model:
 
 
 def _paddle_model(prefix: str, target: str) -> Model:
-    from cinn.paddle import _read
+    from cinn.paddle._tracing import traced_from
 
-    program, outputs = _read(prefix)
+    program, outputs = traced_from(prefix)
     inputs = {x.id(): Input(np.dtype(x.type()), x.shape()) for x in program.inputs()}
     executable = compile_model(program, outputs, target)
     names = [f"output_{i}" for i in range(len(outputs))]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cinn._model.normalization import channel_affine
+from cinn._model.values import in_float32
 from cinn._model.windows import Window
 from cinn._trace import TracedArray
 from cinn._trace.lengths import Length
@@ -24,6 +25,7 @@ def _unpadded(windows: Sequence[Window]) -> list[Window]:
     return [window._replace(before=0, after=0) for window in windows]
 
 
+@in_float32
 def convolution(
     x: TracedArray, w: TracedArray, bias: TracedArray | None, windows: Sequence[Window], groups: int
 ) -> TracedArray:
@@ -36,6 +38,7 @@ def convolution(
     return channel_affine(emit("conv2d", x, w, **attributes_of(windows, groups)), None, bias)
 
 
+@in_float32
 def transposed_convolution(
     x: TracedArray,
     w: TracedArray,

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 from cinn import _errors
 
+_OF_JIT = "cinn.jit cannot trace "
 _ERRORS: dict[type[Exception], type[_errors.Error]] = {
-    _errors.CinnTraceError: _errors.CinnNotImplementedError,
+    _errors.CinnTraceError: _errors.CinnTraceError,
     NotImplementedError: _errors.CinnNotImplementedError,
     TypeError: _errors.CinnTypeError,
     ValueError: _errors.CinnValueError,
@@ -38,8 +39,6 @@ def blaming(place: str) -> Iterator[None]:
 
 def reason_of(error: Exception) -> str:
     """Without the advice that is for users of `cinn.jit`."""
-    if isinstance(error, _errors.CinnTraceError):
-        return (
-            "cannot compile " + str(error).removeprefix("cinn.jit cannot trace ").split(" (at ")[0]
-        )
+    if str(error).startswith(_OF_JIT):
+        return "cannot compile " + str(error).removeprefix(_OF_JIT).split(" (at ")[0]
     return _errors.without_place(error)

@@ -8,6 +8,8 @@ import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
 
 from cinn._torch.ops import TABLE, name_of
+from cinn._torch.tensors import Layout
+from cinn._trace.primitives import inverse_permutation
 
 # Besides the core ones.
 _FURTHER = """
@@ -25,11 +27,13 @@ def draws_numbers(target: Any) -> bool:
 
 
 def _dropout(x: Any, p: float, train: bool | None) -> tuple[Any, Any]:
-    """The draw is eager mode's, and does not wait for `x`, so it does not cut the graph."""
+    """The draw does not wait for `x`, so it does not cut the graph."""
     if train is False or p in (0, 1):
         drops = p == 1 and train is not False
         return x * 0 if drops else x.clone(), torch.full_like(x, not drops, dtype=torch.bool)
-    kept = torch.ops.aten.bernoulli.p(torch.empty_like(x, dtype=torch.bool), 1 - p)
+    order = Layout(x).order  # Eager mode draws in the order of memory.
+    blank = torch.empty([x.shape[d] for d in order], dtype=torch.bool, device=x.device)
+    kept = torch.ops.aten.bernoulli.p(blank, 1 - p).permute(inverse_permutation(order))
     return x * kept * (1 / (1 - p)), kept
 
 

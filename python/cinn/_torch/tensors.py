@@ -74,11 +74,14 @@ class Layout:
         )
         self.is_dense &= not self._has_gaps
         # Slowest first. Axes of one element stay where they are.
-        self._order = [by_stride[long.index(d)] if d in long else d for d in range(len(sizes))]
+        self.order = [by_stride[long.index(d)] if d in long else d for d in range(len(sizes))]
         self._is_in_order = by_stride == long
 
     def in_memory_order(self, x: TracedArray) -> TracedArray:
-        return transposed(x, self._order)
+        return transposed(x, self.order)
+
+    def from_memory_order(self, x: TracedArray) -> TracedArray:
+        return transposed(x, inverse_permutation(self.order))
 
     # An input.
 
@@ -86,9 +89,9 @@ class Layout:
         if self._has_gaps and self._strides:
             flat = trace.input(name, dtype, [to_native(span_of(shape, self._strides))])
             return strided(flattened(flat), shape, self._strides)
-        stored = [1 if d in self._repeated else to_native(shape[d]) for d in self._order]
+        stored = [1 if d in self._repeated else to_native(shape[d]) for d in self.order]
         x = trace.input(name, dtype, stored)
-        return stretched(transposed(x, inverse_permutation(self._order)), shape)
+        return stretched(self.from_memory_order(x), shape)
 
     def argument(self, tensor: Any) -> Any:
         """Right for any strides, though only the expected ones spare a copy."""
@@ -98,7 +101,7 @@ class Layout:
             if tensor.stride() != self._strides:
                 tensor = tensor.new_empty_strided(tensor.shape, self._strides).copy_(tensor)
             return as_argument(tensor.as_strided([span_of(tensor.shape, self._strides)], [1]))
-        return as_argument(tensor if self._is_in_order else tensor.permute(self._order))
+        return as_argument(tensor if self._is_in_order else tensor.permute(self.order))
 
     # An output.
 
@@ -106,7 +109,7 @@ class Layout:
         """With eager mode's strides, and no view of another tensor."""
         tensor = as_tensor(result)
         if not self._is_in_order:
-            tensor = tensor.permute(inverse_permutation(self._order)).detach()
+            tensor = tensor.permute(inverse_permutation(self.order)).detach()
         if self._strides is None or self._repeated or tensor.stride() == self._strides:
             return tensor
         if self.is_dense:

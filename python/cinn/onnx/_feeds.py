@@ -8,6 +8,7 @@ import numpy as np
 
 from cinn import _core, _dlpack
 from cinn._errors import CinnTypeError, CinnValueError, unexpected
+from cinn._model.refusals import blaming
 from cinn._trace.array import Dtype
 from cinn.onnx._graph import NodeArg
 from cinn.onnx._tensors import dtype_of
@@ -44,8 +45,10 @@ def checked_array(declared: NodeArg, given: Any) -> Any:
     if _dlpack.is_on_gpu(given):
         array = given  # The executable checks its dtype.
     else:
-        is_plain = isinstance(given, list | tuple | bool | int | float)
-        array = np.array(given, dtype) if is_plain else _core.as_array(subject, given)
+        if isinstance(given, list | tuple | bool | int | float):
+            with blaming(subject):
+                given = np.array(given, dtype)
+        array = _core.as_array(subject, given)
         if dtype is not None and array.dtype.name != dtype.name:
             raise CinnTypeError.here(f"{subject}: expected the dtype {dtype}, got {array.dtype}")
     wanted, shape = declared.shape, shape_of(array)

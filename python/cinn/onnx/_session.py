@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from cinn import _core
-from cinn._errors import CinnNotImplementedError, CinnValueError, unexpected
+from cinn._errors import CinnTraceError, CinnValueError, unexpected
 from cinn._typing import Array
 from cinn.onnx._feeds import (
     Signature,
@@ -62,7 +62,7 @@ class InferenceSession:
         if self._signature is not None:
             has_symbols = any(isinstance(n, str) for x in self._signature for n in x.shape)
             # What fails for symbols may still work for the sizes of a call.
-            with contextlib.suppress(NeedsFeed, *[CinnValueError] * has_symbols):
+            with contextlib.suppress(NeedsFeed, *[CinnTraceError, CinnValueError] * has_symbols):
                 self._loaded_code = self._versions.find(self._signature, None)
 
     def _load(self, model: Model) -> None:
@@ -117,7 +117,7 @@ class InferenceSession:
         for signature in self._signatures(inputs, arrays):
             try:
                 return use(self._versions.find(signature, arrays), arrays)
-            except (CinnNotImplementedError, CinnValueError) as error:
+            except (CinnTraceError, CinnValueError) as error:
                 failure = error
         raise failure
 

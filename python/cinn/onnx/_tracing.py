@@ -30,7 +30,8 @@ class GraphTracer:
         for node in graph.nodes:
             self._trace.set_origin(node.label)
             self._run([node], scope)
-        return [_read(scope, output.name) for output in graph.outputs]
+        with blaming("the graph's outputs"):
+            return [_read(scope, output.name) for output in graph.outputs]
 
     def _run(self, nodes: Sequence[Node], scope: _Scope) -> None:
         for node in nodes:

@@ -1,22 +1,29 @@
 """Paddle's PIR programs, and the models that `paddle.jit.save` writes."""
 
-import errno
 import os
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from cinn import _core
-from cinn._errors import CinnFileNotFoundError, CinnValueError, needing_extra, unexpected
+from cinn._errors import needing_extra, unexpected
 from cinn._model.compiling import compile_model
-from cinn._typing import TargetLike
+from cinn._typing import Array, TargetLike
 from cinn.frontend import Program, Variable
 
 with needing_extra("paddle"):
     import paddle
 
-    from cinn.paddle._tracing import traced
+    from cinn.paddle._tracing import traced, traced_from
 
 __all__ = ["from_program", "load"]
+
+
+def _in_global_scope(name: str) -> Array | None:
+    held = paddle.static.global_scope().find_var(name)
+    is_set = held is not None and held.get_tensor()._is_initialized()
+    return np.array(held.get_tensor()) if is_set else None
 
 
 def from_program(pir_program: Any, fetch_list: Sequence[Any]) -> tuple[Program, list[Variable]]:
@@ -31,27 +38,10 @@ def from_program(pir_program: Any, fetch_list: Sequence[Any]) -> tuple[Program, 
     for value in values:
         if not isinstance(value, paddle.pir.Value):
             raise unexpected("from_program: fetch_list", "values of the program", value)
-    program, outputs = traced(pir_program, values, paddle.static.global_scope())
+    program, outputs = traced(pir_program, values, _in_global_scope)
     return Program._wrap(program), outputs
 
 
 def load(prefix: str | os.PathLike[str], target: TargetLike = "cpu") -> _core.Executable:
     """Compiles the model in `prefix`.json and `prefix`.pdiparams."""
-    return compile_model(*_read(prefix), target)
-
-
-def _read(prefix: str | os.PathLike[str]) -> tuple[_core.Program, list[Variable]]:
-    path = os.fspath(prefix).removesuffix(".json").removesuffix(".pdiparams")
-    if not os.path.isfile(f"{path}.json"):
-        is_old = os.path.exists(f"{path}.pdmodel")
-        advice = "; save this .pdmodel again with Paddle 3" if is_old else ""
-        raise CinnFileNotFoundError(errno.ENOENT, f"No such model{advice}", f"{path}.json")
-    scope = paddle.static.Scope()
-    try:
-        with paddle.pir_utils.IrGuard(), paddle.static.scope_guard(scope):
-            executor = paddle.static.Executor(paddle.CPUPlace())
-            program, _, fetched = paddle.static.load_inference_model(path, executor)
-    except Exception as error:  # Paddle raises many kinds.
-        reason = " ".join(str(error).split())
-        raise CinnValueError(f"Paddle cannot read {path}.json and .pdiparams: {reason}") from None
-    return traced(program, fetched, scope)
+    return compile_model(*traced_from(prefix), target)

@@ -1,18 +1,19 @@
 """Runs the ops of a PIR program on traced arrays."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeAlias
 
 from cinn import _core
 from cinn._errors import CinnValueError
 from cinn._model.refusals import blaming, refuse_all
 from cinn._model.values import constant
 from cinn._trace import Trace, TracedArray
-from cinn._trace.primitives import cast, conformed, reshaped
+from cinn._trace.primitives import cast, conformed, filled, reshaped
+from cinn._typing import Array
+from cinn.paddle._files import read_model
 from cinn.paddle._ops import TABLE, dtype_of
 
 _SOURCES = ("pd_op.data", "pd_op.feed", "builtin.parameter")
@@ -20,9 +21,17 @@ _SOURCES = ("pd_op.data", "pd_op.feed", "builtin.parameter")
 _WRITTEN_OPERAND = {"pd_op.assign_out_": 1, "pd_op.batch_norm_": None, "pd_op.rnn_": None}
 
 
-def traced(
-    program: Any, fetched: Sequence[Any], scope: Any
-) -> tuple[_core.Program, list[_core.Variable]]:
+Weights: TypeAlias = Callable[[str], Array | None]
+"""Gives a parameter's value by its name, if it has one."""
+Traced: TypeAlias = tuple[_core.Program, list[_core.Variable]]
+
+
+def traced_from(prefix: str | os.PathLike[str]) -> Traced:
+    program, fetched, weights = read_model(prefix)
+    return traced(program, fetched, weights.get)
+
+
+def traced(program: Any, fetched: Sequence[Any], weights: Weights) -> Traced:
     block = program.global_block()
     ops = _needed(block.ops, {value.hash() for value in fetched})
     refuse_all(_lacking(ops))
@@ -31,7 +40,7 @@ def traced(
         # What is fed comes before the parameters that are.
         for op in sorted(block.ops, key=lambda op: op.name() == "builtin.parameter"):
             if op.name() in _SOURCES and (op.name() != "builtin.parameter" or op in ops):
-                tracer.add_source(op, scope)
+                tracer.add_source(op, weights)
         tracer.run(ops)
         outputs = [tracer.read(value) for value in fetched]
         if not all(isinstance(output, TracedArray) for output in outputs):
@@ -82,14 +91,16 @@ class _Tracer:
         self._trace = trace
         self._values: dict[int, Any] = {}  # An array, or for a vector of tensors a list.
 
-    def add_source(self, op: Any, scope: Any) -> None:
+    def add_source(self, op: Any, weights: Weights) -> None:
         attributes, (value,) = op.attrs(), op.results()
         name = attributes.get("name") or attributes["parameter_name"]
-        held = scope.find_var(name) if value.persistable else None
+        held = weights(name) if value.persistable else None
         with blaming(f"the input {name!r}"):
             dtype = dtype_of(value.dtype)
-            if held is not None and held.get_tensor()._is_initialized():
-                x = constant(np.array(held.get_tensor()).view(dtype))  # bfloat16 comes as uint16.
+            if held is not None:
+                x = constant(held.view(dtype))  # bfloat16 comes as uint16.
+            elif name.endswith("dropout_state__non_persistable"):  # A recurrent layer's scratch.
+                x = filled(0, dtype)
             else:
                 stem = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
                 shape = [n if n >= 0 else f"{stem}_{d}" for d, n in enumerate(value.shape)]

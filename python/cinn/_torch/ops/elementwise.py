@@ -21,7 +21,7 @@ _SAME_NAME = (
 _OPS = {name: name for name in _SAME_NAME.split()} | {
     "neg": "negative",
     "mul.Tensor mul.Scalar": "elementwise_mul",
-    "div.Tensor div.Scalar": "divide",
+    "div.Tensor div.Scalar true_divide.Tensor": "divide",
     "remainder.Tensor remainder.Scalar remainder.Scalar_Tensor": "mod",
     "fmod.Tensor fmod.Scalar": "fmod",
     "floor_divide": "floor_divide",

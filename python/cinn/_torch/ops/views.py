@@ -11,7 +11,7 @@ from cinn._torch.ops.table import Result, op
 from cinn._torch.tensors import Layout, span_of, strided
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import tile
-from cinn._trace.lengths import Length, replaced
+from cinn._trace.lengths import Length, Shape, replaced
 from cinn._trace.operands import as_axis, flattened
 from cinn._trace.primitives import (
     cast,
@@ -153,29 +153,43 @@ def unfold(x: TracedArray, dim: int, size: int, step: int) -> TracedArray:
     return emit("windows", line, axes=[dim], window=[size], stride=[step], dilation=[1])
 
 
-@op("as_strided")
+def _memory_of(x: TracedArray, result: Result) -> tuple[TracedArray, Layout]:
+    """The elements of an op's first operand, as they lie in memory."""
+    fake = result.node.args[0].meta["val"]
+    layout = Layout(fake)
+    if not layout.is_dense or not isinstance(fake.storage_offset(), int) or fake.storage_offset():
+        raise NotImplementedError("it may reach memory that is not its operand's")
+    return layout.in_memory_order(x), layout
+
+
+def _offsets(shape: Shape, strides: Sequence[Length], start: Length) -> TracedArray:
+    steps = (positions(shape, d) * length_value(stride) for d, stride in enumerate(strides))
+    return stretched(sum(steps, length_value(start)), shape)
+
+
+@op("as_strided as_strided_copy")
 def as_strided(
+    x: TracedArray, size: object, strides: Any, offset: Length | None = None, *, result: Result
+) -> TracedArray:
+    memory, shape, start = flattened(_memory_of(x, result)[0]), result.shape, offset or 0
+    if 0 in shape or not all(isinstance(stride, int) for stride in strides):
+        return taken(memory, _offsets(shape, strides, start), 0)
+    span = span_of(shape, strides)
+    part = indexing.sliced_along(memory, {0: slice(start, start + span)})
+    return strided(conformed(part, (span,)), shape, strides)
+
+
+@op("as_strided_scatter")
+def as_strided_scatter(
     x: TracedArray,
+    new: TracedArray,
     size: object,
     strides: Sequence[Length],
     offset: Length | None = None,
     *,
     result: Result,
 ) -> TracedArray:
-    fake = result.node.args[0].meta["val"]
-    layout, start = Layout(fake), offset or 0
-    if not layout.is_dense or not isinstance(fake.storage_offset(), int) or fake.storage_offset():
-        raise NotImplementedError("it may read memory that is not its operand's")
-    memory, shape = flattened(layout.in_memory_order(x)), result.shape
-    if 0 in shape:
-        return filled(0, x.dtype, shape)
-    if (
-        fixed := [n for n in strides if isinstance(n, int)]
-        if all(isinstance(n, int) for n in strides)
-        else None
-    ):
-        span = span_of(shape, strides)
-        part = conformed(indexing.sliced_along(memory, {0: slice(start, start + span)}), (span,))
-        return strided(part, shape, fixed)
-    steps = (positions(shape, d) * length_value(stride) for d, stride in enumerate(strides))
-    return taken(memory, stretched(sum(steps, length_value(start)), shape), 0)
+    memory, layout = _memory_of(x, result)
+    index = flattened(_offsets(new.dims, strides, offset or 0))
+    changed = indexing.scatter_rows(flattened(memory), index, flattened(new), "assign")
+    return layout.from_memory_order(reshaped(changed, memory.dims))

@@ -31,6 +31,14 @@ from cinn._trace.primitives import (
 )
 from cinn._trace.storage import Layout
 
+_SCATTERS: dict[np.ufunc, str] = {
+    np.add: "scatter_add",
+    np.subtract: "scatter_add",
+    np.multiply: "scatter_mul",
+    np.maximum: "scatter_max",
+    np.minimum: "scatter_min",
+}
+
 
 def checked_position(index: TracedArray, length: Length) -> TracedArray:
     """`index` counted from the start. If it is out of range, the call raises."""
@@ -227,16 +235,16 @@ def unravel_index(indices: TracedArray, shape: Any) -> list[TracedArray]:
 
 @implements(np.ufunc.at, gives=Gives.ITS_OWN)
 def at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand = None) -> None:
-    if ufunc not in (np.add, np.subtract):
+    if ufunc not in _SCATTERS:
         raise refusals.unsupported(f"{ufunc.__name__}.at")
     array = as_destination(a)
     key = parse_key(indices, array.dims)
     value = as_traced(b)
     if not np.can_cast(dtype := promoted(array, b), array.dtype, "same_kind"):
         raise refusals.unsupported(f"{ufunc.__name__}.at of {value.dtype} into {array.dtype}")
-    value = cast(value, dtype) if ufunc is np.add else -cast(value, dtype)
+    value = cast(value, dtype)
     if key.is_basic:
         destination = _basic_view(array, key.items)
-        destination += value
+        ufunc(destination, value, out=destination)
     else:
-        _Selection(array, key).scatter("scatter_add", value)
+        _Selection(array, key).scatter(_SCATTERS[ufunc], -value if ufunc is np.subtract else value)

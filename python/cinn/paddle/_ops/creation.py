@@ -10,7 +10,7 @@ from cinn._model import shapes
 from cinn._model.values import Numbers, constant, known_number, lengths_in, number_in, shape_array
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64, is_integer
-from cinn._trace.lengths import product
+from cinn._trace.lengths import product, replaced
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import (
     cast,
@@ -35,6 +35,20 @@ op("full_with_tensor")(
     lambda value, shape: stretched(reshaped(value, ()), tuple(lengths_in(shape)))
 )
 op("meshgrid")(lambda lines: emit_all("meshgrid", *lines))
+
+
+@op("full_batch_size_like")
+def full_batch_size_like(
+    x: TracedArray,
+    *,
+    shape: Sequence[int],
+    dtype: Any,
+    value: float,
+    input_dim_idx: int,
+    output_dim_idx: int,
+) -> TracedArray:
+    lengths = replaced(tuple(shape), output_dim_idx, x.dims[input_dim_idx])
+    return filled(value, dtype_of(dtype), lengths)
 
 
 @op("assign_value")

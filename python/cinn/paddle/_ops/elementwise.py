@@ -74,7 +74,7 @@ op("square")(lambda x: x * x)
 op("fmax")(lambda x, y: np.fmax(x, y))
 op("fmin")(lambda x, y: np.fmin(x, y))
 op("round")(lambda x, *, decimals=0: np.round(x, decimals))
-op("add_n")(lambda terms: emit("sum", *terms))
+op("add_n")(lambda terms: sum(map(widen, terms[1:]), widen(terms[0])))
 op("lerp")(lambda x, y, weight: x + weight * (y - x))
 op("masked_fill")(lambda x, mask, value: select(mask, cast(value, x.dtype), x))
 

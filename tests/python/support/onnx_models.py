@@ -1,0 +1,28 @@
+"""Small ONNX models, from ONNX's text form."""
+
+import numpy as np
+import pytest
+
+onnx = pytest.importorskip("onnx")
+
+
+def parsed(text, opset=21, **weights):
+    """`text` is a graph and any functions, whose domain is "local"."""
+    header = f'<ir_version: 10, opset_import: ["": {opset}, "local": 1]>'
+    model = onnx.parser.parse_model(header + text)
+    for name, array in weights.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), name))
+    return model
+
+
+def perceptron(rng):
+    """The model, with a free batch axis, and its function in NumPy."""
+    w, b = rng.standard_normal((24, 40), "float32"), rng.standard_normal(40, "float32")
+    text = """
+        perceptron (float[batch, 24] x) => (float[batch, 40] y, float[batch] total) {
+            [dense] h = Gemm(x, w, b)
+            [activation] y = Relu(h)
+            axes = Constant<value_ints = [1]>()
+            total = ReduceSum<keepdims = 0>(y, axes)
+        }"""
+    return parsed(text, w=w, b=b), lambda x: np.maximum(x.astype("float64") @ w + b, 0)

@@ -1,0 +1,139 @@
+"""The command `cinn`."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from cinn._cli import main
+from support.compare import assert_close, assert_same
+from support.onnx_models import onnx, parsed, perceptron
+
+
+@pytest.fixture
+def cinn_says(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        output = capsys.readouterr()
+        assert bool(output.err) == bool(status)
+        return output.out + output.err
+
+    return run
+
+
+@pytest.fixture
+def network(rng, tmp_path):
+    """Saves m.onnx and x.npy, and gives the first result."""
+    model, function = perceptron(rng)
+    onnx.save(model, tmp_path / "m.onnx")
+    x = rng.standard_normal((3, 24), "float32")
+    np.save(tmp_path / "x.npy", x)
+    np.save(tmp_path / "other.npy", x)
+    np.savez(tmp_path / "named.npz", x=x)
+    np.savez(tmp_path / "unnamed.npz", x)
+    return function(x)
+
+
+@pytest.mark.parametrize(
+    "inputs", ["x.npy", "other.npy", "x=other.npy", "named.npz", "unnamed.npz"]
+)
+def test_run_reads_and_saves_arrays(cinn_says, network, inputs):
+    assert cinn_says(f"run m.onnx -o y.npz {inputs}") == "y: float32[3, 40]\ntotal: float32[3]\n"
+    assert_close(np.load("y.npz")["y"], network)
+
+
+def test_inputs_go_by_name_and_then_in_order(cinn_says):
+    text = 'g (float[n] a, float[n] "b=0", int64[n] mask, float[2] c) => (float[n] file) { file = Sub(a, "b=0") }'
+    onnx.save(parsed(text), "m.onnx")
+    np.save("a.npy", np.float32([5, 7]))
+    np.save("ones.npy", np.float32([1, 1]))
+    for inputs in ("ones.npy a.npy", "b=0=ones.npy a=a.npy"):
+        assert cinn_says(f"run m.onnx {inputs}") == "file: float32[2]\n[4. 6.]\n"
+    cinn_says("run m.onnx a.npy ones.npy -o y.npy")
+    assert_same(np.load("y.npy"), np.float32([4, 6]))
+    assert "file: float32[9]" in cinn_says("run m.onnx --shape b=0=9 -o y.npz")
+
+
+def test_bench(cinn_says, network, set_num_threads):
+    lines = cinn_says("bench m.onnx --shape x=8x24 --runs 3 --threads 1").splitlines()
+    assert lines[0] == "x: float32[8, 24]"
+    assert lines[1].startswith("first result:")
+    assert "over 3 runs" in lines[2]
+
+
+def test_explain(cinn_says, network, tmp_path):
+    assert "dense" in cinn_says("explain m.onnx")
+    assert "time:" in cinn_says("explain m.onnx x.npy --profile")
+    cinn_says("explain m.onnx -o report.html")
+    assert "<svg" in (tmp_path / "report.html").read_text()
+
+
+def test_a_paddle_model(cinn_says, rng):
+    paddle = pytest.importorskip("paddle")
+    model, x = paddle.nn.Linear(5, 2), rng.standard_normal((3, 5), "float32")
+    paddle.jit.save(model, "./linear", [paddle.static.InputSpec([None, 5], "float32", "x")])
+    np.save("x.npy", x)
+    for name in ("linear", "linear.json"):
+        cinn_says(f"run {name} x.npy -o y.npy")
+        assert_close(np.load("y.npy"), model(paddle.to_tensor(x)).numpy())
+    assert "matmul" in cinn_says("explain linear")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run absent.onnx", "No such model: 'absent.onnx'"),
+        ("run x.npy", "x.npy is cut off, or is no ONNX model"),
+        ("run m.onnx", "['batch', 24]: give a file for it, or its sizes, as in --shape x=1x24"),
+        ("run m.onnx --shape y=1x24", "no input 'y': it takes ['x']"),
+        ("run m.onnx y=x.npy", "no input 'y': it takes ['x']"),
+        ("run m.onnx --shape x=1y24", "expected NAME=SIZES"),
+        ("run m.onnx --shape x=-1x24", "expected NAME=SIZES"),
+        ("run m.onnx --shape x=24", "expected rank 2"),
+        ("run m.onnx --shape x=99999999999999999999x24", "cannot make an array"),
+        ("run m.onnx x.npy --shape x=1x24", "given twice"),
+        ("run m.onnx x.npy other.npy", "more files than inputs"),
+        ("run m.onnx absent.npy", "absent.npy"),
+        ("run m.onnx m.onnx", "m.onnx is no .npy or .npz file"),
+        ("run m.onnx x.npy -o y.npy", "save ['y', 'total'] as .npz"),
+        ("run m.onnx x.npy -o absent/y.npz", "absent/y.npz"),
+    ],
+)
+def test_bad_input_gets_one_line(cinn_says, network, line, message):
+    (error,) = cinn_says(line, status=1).splitlines()
+    assert error.startswith("cinn: error: ")
+    assert message in error
+    assert "(at " not in error
+
+
+def test_info_and_clearing_the_cache(cinn_says, tmp_path, monkeypatch):
+    assert "cache:   off" in cinn_says("info")
+    monkeypatch.setenv("CINN_CACHE_DIR", str(tmp_path))
+    onnx.save(parsed("g (float[1237] x) => (float[1237] y) { y = Cosh(x) }"), "m.onnx")
+    cinn_says("run m.onnx")
+    info = cinn_says("info")
+    assert all(part in info for part in ("sse4.2", "threads:", "GPU:", f"{tmp_path}: 1 entries"))
+    assert "removed 1 entries" in cinn_says("cache clear")
+    assert [file.name for file in tmp_path.iterdir()] == ["m.onnx"]
+
+
+def test_progress_shows_on_a_terminal(network, tmp_path):
+    script = """if True:
+        import time
+        from cinn._cli import models, progress
+        with progress.showing_progress():
+            models.open_model("m.onnx", "cpu")
+            time.sleep(1)
+    """
+    ours, theirs = pty.openpty()
+    subprocess.run([sys.executable, "-c", script], stderr=theirs, cwd=tmp_path, check=True)
+    os.close(theirs)
+    shown = os.read(ours, 65536).decode()
+    os.close(ours)
+    assert "compiling: 2 of 2 kernels" in shown
+    assert shown.endswith("\r\x1b[K")

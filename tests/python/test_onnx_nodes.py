@@ -1,0 +1,79 @@
+"""The onnx package's own tests of its ops: each passes, or is refused."""
+
+import copy
+import random
+import warnings
+
+import numpy as np
+import pytest
+
+import cinn
+from support.dtypes import epsilon
+from support.onnx_models import onnx
+
+from onnx.backend.test.loader import load_model_tests  # isort: skip
+from onnx.reference import ReferenceEvaluator  # isort: skip
+
+FEWEST_PASSING = 1650
+SAMPLE = 200
+
+
+def as_array(value):
+    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
+
+
+def agrees(run, case):
+    for inputs, outputs in case.data_sets:
+        for got, want in zip(run(list(map(as_array, inputs))), map(as_array, outputs), strict=True):
+            got, want = np.asarray(got), np.asarray(want)
+            if (got.dtype, got.shape) != (want.dtype, want.shape):
+                return False
+            is_half = want.dtype.name in ("float16", "bfloat16")
+            rtol = max(case.rtol, 4 * epsilon(want.dtype)) if is_half else case.rtol
+            pair = (x.astype("float32") if is_half else x for x in (got, want))
+            if not np.allclose(*pair, rtol, case.atol, equal_nan=True):
+                return False
+    return True
+
+
+def reference_agrees(case):
+    names = [value.name for value in case.model.graph.input]
+    evaluator = ReferenceEvaluator(case.model)
+    return agrees(lambda arrays: evaluator.run(None, dict(zip(names, arrays, strict=False))), case)
+
+
+def with_free_lengths(model):
+    """Axes of one length get one name. Lists of integers are mostly shapes, and stay as they are."""
+    model = copy.deepcopy(model)
+    for value in model.graph.input:
+        tensor = value.type.tensor_type
+        if len(tensor.shape.dim) > 1 or tensor.elem_type != onnx.TensorProto.INT64:
+            for dimension in tensor.shape.dim:
+                if dimension.dim_value > 1:
+                    dimension.dim_param = f"n{dimension.dim_value}"
+    return model
+
+
+def outcome(case, model):
+    try:
+        if agrees(cinn.onnx.backend.prepare(model, "CPU").run, case):
+            return "passed"
+    except NotImplementedError as error:
+        assert isinstance(error, cinn.Error)
+        return "refused"
+    return "wrong" if reference_agrees(case) else "missed by the reference too"
+
+
+def test_each_passes_or_is_refused(full):
+    """One test, since making the cases takes longer than a sample of them does."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        every = sorted(load_model_tests(kind="node"), key=lambda case: case.name)
+    chosen = every if full else random.Random(0).sample(every, SAMPLE)
+    fixed = {case.name: outcome(case, case.model) for case in chosen}
+    assert [name for name, result in fixed.items() if result == "wrong"] == []
+    passed = [case for case in chosen if fixed[case.name] == "passed"]
+    print(f"{len(passed)} of {len(chosen)} pass")
+    assert len(passed) / len(chosen) >= FEWEST_PASSING / len(every)
+    free = {case.name: outcome(case, with_free_lengths(case.model)) for case in passed}
+    assert {name: result for name, result in free.items() if result != "passed"} == {}
