@@ -30,10 +30,10 @@ _prepared: list[engines.Call] = []  # In a worker, the call of the present workl
 
 
 class Worker(ProcessPoolExecutor):
-    def __init__(self, cache_folder: str = "") -> None:
+    def __init__(self, cache_folder: str = "", warm_allocator: bool = True) -> None:
         """By default cinn has no disk cache, which would hide its compile time."""
         os.environ.update(WARM_ALLOCATOR, JAX_PLATFORMS="cpu", CINN_CACHE_DIR=cache_folder)
-        for name in UNSET:
+        for name in UNSET if warm_allocator else [*UNSET, *WARM_ALLOCATOR]:
             os.environ.pop(name, None)
         super().__init__(1, multiprocessing.get_context("spawn"))
 

@@ -48,7 +48,9 @@ def test_run_reads_and_saves_arrays(cinn_says, network, inputs):
 
 
 def test_inputs_go_by_name_and_then_in_order(cinn_says):
-    text = 'g (float[n] a, float[n] "b=0", int64[n] mask, float[2] c) => (float[n] file) { file = Sub(a, "b=0") }'
+    text = """g (float[n] a, float[n] "b=0", int64[n] mask, float[2] c) => (float[n] file) {
+        file = Sub(a, "b=0")
+    }"""
     onnx.save(parsed(text), "m.onnx")
     np.save("a.npy", np.float32([5, 7]))
     np.save("ones.npy", np.float32([1, 1]))

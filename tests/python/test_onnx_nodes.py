@@ -5,7 +5,6 @@ import random
 import warnings
 
 import numpy as np
-import pytest
 
 import cinn
 from support.dtypes import epsilon
@@ -43,7 +42,7 @@ def reference_agrees(case):
 
 
 def with_free_lengths(model):
-    """Axes of one length get one name. Lists of integers are mostly shapes, and stay as they are."""
+    """Axes of one length get one name. Lists of integers are mostly shapes, and stay."""
     model = copy.deepcopy(model)
     for value in model.graph.input:
         tensor = value.type.tensor_type

@@ -1,4 +1,4 @@
-"""torch.compile(backend="cinn"): training, strides, changes in place, frozen weights, and the rest."""
+"""torch.compile(backend="cinn"): training, strides, changes in place, and frozen weights."""
 
 import copy
 import gc

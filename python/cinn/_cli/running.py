@@ -60,7 +60,7 @@ def _save(results: dict[str, Array], path: Path) -> None:
     if path.suffix == ".npy":
         if len(results) != 1:
             raise CinnValueError(f"a .npy file holds one array: save {list(results)} as .npz")
-        np.save(path, *results.values())
+        np.save(path, next(iter(results.values())))
         return
     # np.savez would take an output that is named "file" for its own parameter.
     with zipfile.ZipFile(path, "w") as archive:
@@ -74,22 +74,20 @@ def bench(options: argparse.Namespace) -> None:
     ready = _ready(options)
     ready.results()
     first = time.perf_counter() - start
+    deadline = time.perf_counter() + (0 if options.runs else _BENCH_SECONDS)
     times: list[float] = []
-    while len(times) < (options.runs or _FEWEST_RUNS) or (
-        not options.runs and start + first + _BENCH_SECONDS > time.perf_counter()
-    ):
-        before = time.perf_counter()
+    while len(times) < (options.runs or _FEWEST_RUNS) or time.perf_counter() < deadline:
+        start = time.perf_counter()
         ready.results()
-        times.append(time.perf_counter() - before)
-    text = _core.seconds_text
+        times.append(time.perf_counter() - start)
     for name, array in ready.feed.items():
         print(_heading(name, array))
+    kernels = len(ready.executable.kernels)
     print(
-        f"first result: {text(first)}, with loading and compiling {len(ready.executable.kernels)} kernels"
+        f"first result: {_core.seconds_text(first)}, with loading and compiling {kernels} kernels"
     )
-    print(
-        f"median:       {text(statistics.median(times))} over {len(times)} runs, from {text(min(times))} to {text(max(times))}"
-    )
+    median, least, most = (_core.seconds_text(f(times)) for f in (statistics.median, min, max))
+    print(f"median:       {median} over {len(times)} runs, from {least} to {most}")
 
 
 def explain(options: argparse.Namespace) -> None:

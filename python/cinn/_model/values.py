@@ -1,6 +1,7 @@
 """Weights, and the small arrays whose values a model's shapes are made from."""
 
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -28,9 +29,7 @@ def dtype_named(name: str) -> Dtype:
     if name not in _DTYPES:
         raise NotImplementedError(f"the dtype {name} is not supported")
     if name == "bfloat16":
-        import ml_dtypes  # Only now, since it can take a second.
-
-        return np.dtype(ml_dtypes.bfloat16)
+        importlib.import_module("ml_dtypes")  # It tells NumPy the name, and can take a second.
     return np.dtype(name)
 
 

@@ -29,7 +29,7 @@ class _Code(NamedTuple):
 
 
 class Part:
-    """It is compiled in its first call, and for frozen weights again for each model that has them."""
+    """It is compiled in its first call, and again for each other set of frozen weights."""
 
     def __init__(
         self,

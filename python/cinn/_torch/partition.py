@@ -47,7 +47,8 @@ class _Rewriter:
     def _inputs_of(self, part: list[Any]) -> list[Any]:
         """What its nodes read from outside it, through any views."""
         placement = self._placement
-        inputs, seen, pending = [], set(part), list(part)
+        inputs: list[Any] = []
+        seen, pending = set(part), list(part)
         while pending:
             for read in placement.reads[pending.pop()]:
                 if read not in seen:

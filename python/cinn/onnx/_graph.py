@@ -1,4 +1,4 @@
-"""A model as plain Python objects. They share nothing with its protobuf, which can then be freed."""
+"""A model as plain Python objects. They share nothing with its protobuf, so that can be freed."""
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence

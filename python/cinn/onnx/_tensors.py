@@ -28,7 +28,8 @@ def is_supported(code: int) -> bool:
 def dtype_of(code: int) -> Dtype:
     if not is_supported(code):
         raise CinnNotImplementedError(f"the dtype {dtype_name(code)} is not supported")
-    return np.dtype(helper.tensor_dtype_to_np_dtype(code))
+    dtype: Dtype = helper.tensor_dtype_to_np_dtype(code)
+    return dtype
 
 
 def array_of(tensor: Any, model_file: Path | None) -> Array:

@@ -7,14 +7,17 @@ import numpy as np
 from cinn._model.values import widen
 from cinn._torch.ops.table import op, operand
 from cinn._trace import TracedArray
+from cinn._trace.dtypes import widened
+from cinn._trace.functions.joining import repeat
 from cinn._trace.lengths import Length
-from cinn._trace.primitives import emit, length_value, masked, positions, reshaped
+from cinn._trace.primitives import cast, emit, length_value, masked, positions, reshaped
 from cinn._trace.sizes import as_size
 
 
 def _for_each_head(x: TracedArray, heads: Length) -> TracedArray:
     """Keys or values, which a group of heads may share."""
-    return widen(x if x.dims[1] == heads else x.repeat(as_size(heads // x.dims[1]), 1))
+    shared = x if x.dims[1] == heads else repeat(x, as_size(heads // x.dims[1]), 1)
+    return cast(shared, widened(x.dtype))
 
 
 def _factor(query: TracedArray, scale: Any) -> TracedArray:
@@ -26,7 +29,7 @@ def _factor(query: TracedArray, scale: Any) -> TracedArray:
 def _scores(
     query: TracedArray, key: TracedArray, mask: TracedArray | None, is_causal: bool, scale: Any
 ) -> TracedArray:
-    scores = (query @ key.mT) * _factor(query, scale)
+    scores: TracedArray = (query @ key.mT) * _factor(query, scale)
     scores = scores if mask is None else scores + widen(mask)
     if not is_causal:
         return scores

@@ -1,4 +1,4 @@
-"""Ops on each element. Their operands are converted to the result's dtype, or for 16 bits float32."""
+"""Ops on each element. They work in the result's dtype, or for 16-bit floats in float32."""
 
 from collections.abc import Callable
 from functools import partial

@@ -9,10 +9,12 @@ from cinn._model import indexing
 from cinn._torch.ops.table import op, operand
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64, is_float, limits
+from cinn._trace.functions.views import broadcast_arrays
 from cinn._trace.lengths import Length
 from cinn._trace.operands import as_axis, flattened
 from cinn._trace.primitives import (
     cast,
+    copied,
     elementwise,
     emit,
     filled,
@@ -62,7 +64,7 @@ def index_put(
     values: TracedArray,
     accumulate: bool = False,
 ) -> TracedArray:
-    y = TracedArray(x.variable, layout=Layout.CONTIGUOUS)
+    y = copied(x, Layout.CONTIGUOUS)
     if accumulate:
         np.add.at(y, _key(indices), cast(values, x.dtype))
     else:
@@ -134,7 +136,7 @@ def scatter_reduce(
 
 @op("masked_scatter")
 def masked_scatter(x: TracedArray, mask: TracedArray, source: TracedArray) -> TracedArray:
-    x, mask = np.broadcast_arrays(x, mask)
+    x, mask = broadcast_arrays(x, mask)
     counts = emit("cumsum", cast(flattened(mask), INT64), axis=0)
     # One more element, to read where the mask has not yet been true.
     supply = emit("pad", flattened(source), before=[1], after=[0])

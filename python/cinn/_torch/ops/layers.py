@@ -22,7 +22,8 @@ def addmm(
     y = y if alpha == 1 else y * operand(alpha, y.dtype)
     if beta == 0:
         return y
-    return y + (widen(bias) if beta == 1 else widen(bias) * operand(beta, y.dtype))
+    bias = cast(bias, y.dtype)
+    return y + (bias if beta == 1 else bias * operand(beta, y.dtype))
 
 
 @op("_softmax")

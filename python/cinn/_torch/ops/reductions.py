@@ -12,6 +12,7 @@ from cinn._model.values import widen
 from cinn._torch.ops.table import Result, op, operand
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, INT64
+from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.lengths import Length, product
 from cinn._trace.operands import along, as_axes
 from cinn._trace.primitives import cast, emit, length_value
@@ -122,12 +123,12 @@ def search_sorted(
     right: bool = False,
     side: str | None = None,
     sorter: TracedArray | None = None,
-) -> Any:
-    return np.searchsorted(table, x, side or ("right" if right else "left"), sorter)
+) -> TracedArray:
+    return searchsorted(table, x, side or ("right" if right else "left"), sorter)
 
 
 @op("bucketize.Tensor")
 def bucketize(
     x: TracedArray, boundaries: TracedArray, *, out_int32: bool = False, right: bool = False
-) -> Any:
+) -> TracedArray:
     return search_sorted(boundaries, x, right=right)

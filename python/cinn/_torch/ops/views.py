@@ -9,13 +9,15 @@ import numpy as np
 from cinn._model import indexing, shapes
 from cinn._torch.ops.table import Result, op
 from cinn._torch.tensors import Layout, span_of, strided
-from cinn._trace import TracedArray
+from cinn._trace import TracedArray, storage
 from cinn._trace.functions.joining import tile
+from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Length, Shape, replaced
 from cinn._trace.operands import as_axis, flattened
 from cinn._trace.primitives import (
     cast,
     conformed,
+    copied,
     emit,
     filled,
     joined,
@@ -93,7 +95,7 @@ def select(x: TracedArray, dim: int, index: Length) -> TracedArray:
 
 @op("select_scatter")
 def select_scatter(x: TracedArray, new: TracedArray, dim: int, index: Length) -> TracedArray:
-    y = x.copy()
+    y = copied(x, storage.Layout.CONTIGUOUS)
     y[(slice(None),) * as_axis(dim, x.ndim) + (as_size(index),)] = new
     return y
 
@@ -102,10 +104,10 @@ def select_scatter(x: TracedArray, new: TracedArray, dim: int, index: Length) ->
 def diagonal_scatter(
     x: TracedArray, new: TracedArray, offset: int = 0, dim1: int = 0, dim2: int = 1
 ) -> TracedArray:
-    y = np.moveaxis(x, (dim1, dim2), (-2, -1)).copy()
+    y = copied(moveaxis(x, (dim1, dim2), (-2, -1)), storage.Layout.CONTIGUOUS)
     steps = positions(new.dims[-1:])
     y[..., steps + max(-offset, 0), steps + max(offset, 0)] = new
-    return np.moveaxis(y, (-2, -1), (dim1, dim2))
+    return moveaxis(y, (-2, -1), (dim1, dim2))
 
 
 @op("split_with_sizes")

@@ -55,7 +55,7 @@ def arange(
 ) -> TracedArray:
     step = number_in(delta)
     if is_integer(start.dtype):
-        return shapes.arange(*lengths_in(start), *lengths_in(limit), step, start.dtype)
+        return shapes.arange(lengths_in(start)[0], lengths_in(limit)[0], step, start.dtype)
     if (known_number(start), step) == (0, 1):  # As positions do, up to a length.
         (count,) = lengths_in(cast(emit("ceil", limit), INT64))
         count = combine("max", count, 0)

@@ -1,6 +1,7 @@
 """Ops on each element, activations among them."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -39,7 +40,7 @@ _BINARY = {
     "Less": "less_than",
     "LessOrEqual": "less_equal",
 }
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Callable[..., TracedArray]] = {
     "Celu": activations.celu,
     "Elu": activations.elu,
     "Gelu": activations.gelu,

@@ -10,7 +10,7 @@ from cinn._model.values import widen
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32
 from cinn._trace.functions.products import matmul
-from cinn._trace.primitives import cast, emit, reshaped
+from cinn._trace.primitives import cast, emit, filled, reshaped
 from cinn.onnx._ops.spatial import conv
 from cinn.onnx._ops.table import op
 from cinn.onnx._tensors import dtype_of
@@ -52,7 +52,7 @@ def quantize(
     saturate: int = 1,
 ) -> TracedArray:
     if zero is None:
-        zero = np.zeros_like(scale, dtype_of(output_dtype) if output_dtype else np.uint8)
+        zero = filled(0, dtype_of(output_dtype) if output_dtype else np.dtype(np.uint8), scale.dims)
     dtype = dtype_of(precision) if precision else scale.dtype
     steps = cast(x, dtype) / cast(_spread(scale, x, axis, block_size), dtype)
     return _rounded(steps, _spread(zero, x, axis, block_size))

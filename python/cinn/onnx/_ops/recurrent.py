@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from cinn._model import activations
 from cinn._model.indexing import pieces
 from cinn._model.recurrent import State, unrolled
 from cinn._model.values import in_float32
 from cinn._trace import TracedArray
+from cinn._trace.functions.joining import split
+from cinn._trace.functions.products import matmul
 from cinn._trace.primitives import emit, filled, masked, stacked, stretched
 from cinn.onnx._ops.table import op
 
@@ -65,10 +65,10 @@ class _Direction:
 
     def gates(self, x: TracedArray, axis: int = -1) -> list[TracedArray]:
         hidden = self.weights.dims[1]
-        return list(np.split(x, x.shape[axis] // hidden, axis))
+        return split(x, x.shape[axis] // hidden, axis)
 
     def share_of(self, h: TracedArray) -> TracedArray:
-        return h @ self.weights.T + self.bias
+        return matmul(h, self.weights.T) + self.bias
 
 
 def _rnn_step(cell: _Direction, x: TracedArray, state: State) -> State:

@@ -35,7 +35,7 @@ _REDUCTIONS: dict[str, Callable[[TracedArray, tuple[int, ...]], Any]] = {
     "Min": lambda x, axes: np.min(x, axes, keepdims=True, initial=limits(x.dtype)[1]),
     "SumSquare": lambda x, axes: _sum(x * x, axes),
     "L1": lambda x, axes: _sum(abs(x), axes),
-    "L2": lambda x, axes: np.sqrt(_sum(np.square(_as_float(x)), axes)),
+    "L2": lambda x, axes: np.sqrt(_sum(activations.power(_as_float(x), 2), axes)),
     "LogSum": lambda x, axes: np.log(_sum(_as_float(x), axes)),
     "LogSumExp": lambda x, axes: activations.log_sum_exp(_as_float(x), axes, keepdims=True),
 }
@@ -97,7 +97,7 @@ def _log_softmax(x: TracedArray, axis: int) -> TracedArray:
     shifted = x - np.max(x, axis, keepdims=True, initial=-np.inf)
     rest = masked(emit("exp", shifted), shifted != 0, 0).sum(axis, keepdims=True)
     ties = cast(shifted == 0, x.dtype).sum(axis, keepdims=True) - 1
-    return shifted - emit("log1p", rest + ties)
+    return emit("subtract", shifted, emit("log1p", rest + ties))
 
 
 def _over_axis(

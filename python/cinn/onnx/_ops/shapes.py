@@ -4,7 +4,7 @@ from cinn._model import indexing, shapes
 from cinn._model.values import Numbers, lengths_in, numbers_in, shape_array
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import tile as tiled
-from cinn._trace.lengths import Length, broadcast_shape, combine, product
+from cinn._trace.lengths import Length, broadcast_shape, combine, product, provably_at_most
 from cinn._trace.operands import as_axes, as_axis
 from cinn._trace.primitives import joined, length_value, masked, positions, reshaped, stretched
 from cinn._trace.sizes import as_size
@@ -93,7 +93,7 @@ def slice_of(
     slices = {}
     for d, first, last, stride in zip(along, firsts, lasts, strides, strict=True):
         # Going backward from before the start, ONNX takes the first element. Python takes none.
-        is_before = type(first) is type(x.dims[d]) is int and first < -x.dims[d]
+        is_before = isinstance(first, int) and provably_at_most(x.dims[d], -first - 1)
         slices[d] = slice(0 if is_before else first, last, stride)
     return indexing.sliced_along(x, slices)
 
@@ -117,7 +117,8 @@ def pad(
 
     sides = [side(0), side(len(along))]
     if mode != "constant":  # What is cut is not there to pad with.
-        x = indexing.padded(x, *([combine("min", n, 0) for n in each] for each in sides))
+        cuts = [[combine("min", n, 0) for n in each] for each in sides]
+        x = indexing.padded(x, cuts[0], cuts[1])
         sides = [[combine("max", n, 0) for n in each] for each in sides]
     return indexing.padded(x, sides[0], sides[1], mode, 0 if value is None else value)
 

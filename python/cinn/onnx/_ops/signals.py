@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
-
 from cinn._model.indexing import padded
 from cinn._model.values import Numbers, lengths_in, number_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64
+from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Length, replaced
 from cinn._trace.operands import as_axis
 from cinn._trace.primitives import cast, emit, length_value, positions, select, stacked
@@ -40,7 +39,7 @@ def dft(
     if inverse and not onesided:
         raise NotImplementedError("an inverse transform must be onesided")
     d = as_axis((1 if opset < 20 else -2) if axis is None else number_in(axis), x.ndim)
-    signal = np.moveaxis(x, d, -2)
+    signal = moveaxis(x, d, -2)
     period = 2 * x.dims[d] - 2 if inverse else x.dims[d]
     period = period if dft_length is None else lengths_in(dft_length)[0]
     half, zeros = period // 2 + 1, (0,) * x.ndim
@@ -53,7 +52,7 @@ def dft(
         signal, period, half if onesided and not inverse else period, 1 if inverse else -1
     )
     y = y / length_value(period, FLOAT64) if inverse else y
-    return cast(np.moveaxis(y[..., :1] if inverse else y, -2, d), x.dtype)
+    return cast(moveaxis(y[..., :1] if inverse else y, -2, d), x.dtype)
 
 
 @op("STFT")

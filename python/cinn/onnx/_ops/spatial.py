@@ -10,6 +10,8 @@ from cinn._model.normalization import mean
 from cinn._model.values import Numbers, in_float32, lengths_in, numbers_in
 from cinn._model.windows import Window, windows_of
 from cinn._trace import TracedArray
+from cinn._trace.functions.reductions import reduce
+from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Shape, product
 from cinn._trace.operands import flattened
 from cinn._trace.primitives import filled, length_value, positions, reshaped
@@ -162,7 +164,7 @@ def global_average_pool(x: TracedArray) -> TracedArray:
 
 @op("GlobalMaxPool")
 def global_max_pool(x: TracedArray) -> TracedArray:
-    return x.max(tuple(range(2, x.ndim)), keepdims=True)
+    return reduce(np.maximum, x, tuple(range(2, x.ndim)), keepdims=True)
 
 
 @op("GlobalLpPool")
@@ -205,7 +207,7 @@ def col2im(
     pixels, rank = product(lengths), len(lengths)
     # Each cell's pixel. Those in the padding go to one more, which is dropped.
     cells = how.cells(reshaped(positions((pixels,)), (1, 1, *lengths)), -1)
-    index = flattened(np.moveaxis(cells, range(2 + rank, 2 + 2 * rank), range(2, 2 + rank)))
+    index = flattened(moveaxis(cells, range(2 + rank, 2 + 2 * rank), range(2, 2 + rank)))
     planes = (columns.dims[0], columns.dims[1] // product(sizes))
     zeros = filled(0, columns.dtype, (*planes, pixels + 1))
     sums = indexing.scatter_rows(zeros, index, reshaped(columns, planes + index.dims), "add", 2)

@@ -10,6 +10,7 @@ from cinn._model import shapes
 from cinn._model.values import Numbers, constant, known_number, lengths_in, number_in, shape_array
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64, is_integer
+from cinn._trace.functions import creation
 from cinn._trace.lengths import product, replaced
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import (
@@ -66,13 +67,13 @@ def arange(start: TracedArray, end: TracedArray, step: TracedArray, *, dtype: An
         (first,), (stop,) = (lengths_in(cast(x, INT64)) for x in (start, last))
         return shapes.arange(first, stop, int(stride), dtype_of(dtype))
     count = max(math.ceil((number_in(end) - number_in(start)) / stride), 0)
-    return cast(positions((count,)), FLOAT64) * stride + number_in(start)
+    return cast(positions((count,)), FLOAT64) * float(stride) + float(number_in(start))
 
 
 @op("linspace")
 def linspace(start: TracedArray, stop: TracedArray, count: Numbers) -> TracedArray:
-    ends = (cast(reshaped(x, ()), FLOAT64) for x in (start, stop))
-    return as_traced(np.linspace(*ends, int(number_in(count))))
+    first, last = (cast(reshaped(x, ()), FLOAT64) for x in (start, stop))
+    return as_traced(creation.linspace(first, last, int(number_in(count))))
 
 
 @op("eye")

@@ -10,7 +10,7 @@ from cinn._model import activations
 from cinn._model.normalization import along_channels
 from cinn._model.values import in_float32, known_number, widen
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import FLOAT32, FLOAT64, is_float
+from cinn._trace.dtypes import FLOAT32, FLOAT64, is_float, widened
 from cinn._trace.primitives import cast, elementwise, emit, filled, masked, reshaped, select
 from cinn.paddle._ops.table import op
 
@@ -87,7 +87,7 @@ def _scalar(value: TracedArray, like: TracedArray) -> TracedArray:
 def scale(
     x: TracedArray, factor: TracedArray, *, bias: float, bias_after_scale: bool
 ) -> TracedArray:
-    x = widen(x)
+    x = cast(x, widened(x.dtype))
     shift = filled(bias, x.dtype)
     x = x + shift if bias and not bias_after_scale else x
     x = x if known_number(factor) == 1 else x * _scalar(factor, x)

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from cinn._model.recurrent import State, unrolled
 from cinn._trace import TracedArray
+from cinn._trace.functions.joining import split
 from cinn._trace.primitives import emit, joined, stacked
 from cinn.paddle._ops.table import op
 
@@ -14,14 +13,14 @@ _sigmoid, _tanh = partial(emit, "sigmoid"), partial(emit, "tanh")
 
 
 def _lstm(of_input: TracedArray, of_state: TracedArray, state: State) -> State:
-    admitted, kept, new, shown = np.split(of_input + of_state, 4, -1)
+    admitted, kept, new, shown = split(of_input + of_state, 4, -1)
     memory = _sigmoid(kept) * state[1] + _sigmoid(admitted) * _tanh(new)
     return [_sigmoid(shown) * _tanh(memory), memory]
 
 
 def _gru(of_input: TracedArray, of_state: TracedArray, state: State) -> State:
     (x_reset, x_update, x_new), (h_reset, h_update, h_new) = (
-        np.split(share, 3, -1) for share in (of_input, of_state)
+        split(share, 3, -1) for share in (of_input, of_state)
     )
     update, new = _sigmoid(x_update + h_update), _tanh(x_new + _sigmoid(x_reset + h_reset) * h_new)
     return [update * state[0] + (1 - update) * new]

@@ -3,13 +3,12 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from cinn._model import activations, indexing
 from cinn._model.normalization import mean
 from cinn._model.values import Numbers, in_float32, lengths_in, number_in, numbers_in, widen
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, INT64, is_float
+from cinn._trace.functions.linalg import vector_norm
 from cinn._trace.functions.reductions import reduced_shape
 from cinn._trace.operands import along, as_axes
 from cinn._trace.primitives import cast, emit, reshaped
@@ -72,7 +71,7 @@ def log_sum_exp(x: TracedArray, *, axis: Numbers, keepdim: bool, reduce_all: boo
 @op("p_norm")
 @in_float32
 def norm(x: TracedArray, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> Any:
-    return np.linalg.vector_norm(x, axis=None if asvector else axis, keepdims=keepdim, ord=porder)
+    return vector_norm(x, axis=None if asvector else axis, keepdims=keepdim, ord=porder)
 
 
 @op("cumsum")

@@ -10,6 +10,7 @@ from cinn._model.values import Numbers, lengths_in, numbers_in, widen
 from cinn._model.windows import Window, windows_of
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32, FLOAT64
+from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Length, Shape, product
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import cast, emit, length_value, masked, positions, reshaped
@@ -24,7 +25,7 @@ def channels_first(
     """Applies `function` to the image with its channels first. Passes undo needless transposes."""
     if not data_format.endswith("C"):
         return function(x)
-    return np.moveaxis(function(np.moveaxis(x, -1, 1)), 1, -1)
+    return moveaxis(function(moveaxis(x, -1, 1)), 1, -1)
 
 
 def _windows(

@@ -1,0 +1,1 @@
+"""Pretrained models, beside eager PyTorch, Inductor and ONNX Runtime."""

@@ -1,0 +1,79 @@
+"""Times pretrained models beside the peers, and writes models.md. It downloads and exports them."""
+
+import argparse
+import contextlib
+import statistics
+import sys
+from functools import partial
+from pathlib import Path
+
+from benchmarks import report, worker
+from benchmarks.measure import Measurement, compare
+from benchmarks.models import engines
+from benchmarks.models.engines import ENGINES
+from benchmarks.models.pretrained import MODELS
+
+TOLERANCE = 1e-4
+FIRST_RESULTS = 3
+
+
+def first_result(engine: str, model: str, file: Path) -> tuple[float, int]:
+    """The medians over a few new processes."""
+    samples = []
+    for _ in range(FIRST_RESULTS):
+        with worker.Worker(warm_allocator=False) as process:
+            samples.append(process.run(engines.first_result, engine, model, file))
+    seconds, sizes = zip(*samples, strict=True)
+    return statistics.median(seconds), statistics.median(sizes)
+
+
+def loading_row(model: str, file: Path) -> str:
+    weights = sum(part.stat().st_size for part in file.parent.glob(f"{file.name}*"))
+    results = [first_result(engine, model, file) for engine in ("cinn", "onnxruntime")]
+    cells = [f"{seconds:.2f} s | {size / 1e6:.0f} MB" for seconds, size in results]
+    return f"| {model} | {weights / 1e6:.0f} MB | {' | '.join(cells)} |"
+
+
+def measure(model: str, file: Path, rounds: int, seconds: float) -> Measurement:
+    with worker.Worker() as process:
+        exact = process.run(engines.export, model, file)
+    measurement, arrays = Measurement(model, TOLERANCE), list(MODELS[model].feed().values())
+    preparers = {engine: partial(engines.prepare, engine, model, file) for engine in ENGINES}
+    with contextlib.ExitStack() as stack:
+        workers = {engine: stack.enter_context(worker.Worker()) for engine in ENGINES}
+        compare(measurement, preparers, arrays, [exact], workers, rounds, seconds)
+    return measurement
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks.models", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(MODELS), default=list(MODELS)[:3])
+    parser.add_argument("--output", type=Path, default=Path("build/benchmarks"), metavar="DIR")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each engine (default: 5)")
+    parser.add_argument("--seconds", type=float, default=0.5, help="of a turn (default: 0.5)")
+    arguments = parser.parse_args()
+    (folder := arguments.output / "onnx").mkdir(parents=True, exist_ok=True)
+    files = {model: folder / f"{model}.onnx" for model in arguments.only}
+
+    lines: list[str] = []
+
+    def say(*more: str) -> None:
+        lines.extend(more)
+        print(*more, sep="\n", flush=True)
+
+    results = report.Results({})
+    say(f"Median milliseconds per call on {report.machine()}.", "", report.header(ENGINES))
+    for model, file in files.items():
+        results.measurements.append(measure(model, file, arguments.rounds, arguments.seconds))
+        say(report.row(results.measurements[-1], ENGINES))
+    say("", report.summary(results), "")
+    say("| Model | Weights | cinn's first result | Its peak | ONNX Runtime's | Its peak |")
+    say("|---|--:|--:|--:|--:|--:|")
+    for model, file in files.items():
+        say(loading_row(model, file))
+    (arguments.output / "models.md").write_text("\n".join([*lines, ""]))
+    return int(any(m.is_wrong("cinn") or m.is_wrong("cinn_torch") for m in results.measurements))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

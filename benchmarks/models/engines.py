@@ -1,0 +1,69 @@
+"""How each engine runs a model. Each is imported only in the process that runs it."""
+
+import os
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from benchmarks.engines import Call
+from benchmarks.models.pretrained import MODELS
+from benchmarks.workloads import Array
+
+# "cinn" takes the ONNX file, and "cinn_torch" the module, with frozen weights.
+ENGINES = ["cinn", "cinn_torch", "eager", "inductor", "onnxruntime"]
+
+
+def _session(engine: str, file: Path) -> Any:
+    if engine == "cinn":
+        import cinn.onnx
+
+        return cinn.onnx.InferenceSession(file)
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+
+
+def prepare(engine: str, model: str, file: Path, arrays: list[Array]) -> Call:
+    if engine in ("cinn", "onnxruntime"):
+        feed = dict(zip(MODELS[model].feed(), arrays, strict=True))
+        return partial(_session(engine, file).run, None, feed)
+    import torch
+
+    torch.compiler.reset()
+    torch.set_grad_enabled(False)
+    module, tensors = MODELS[model].load(), list(map(torch.from_numpy, arrays))
+    if engine == "inductor":
+        module = torch.compile(module)
+    elif engine == "cinn_torch":
+        module = torch.compile(module, backend="cinn", options={"freeze": True})
+    return lambda: [module(*tensors)]
+
+
+def export(model: str, file: Path) -> Array:
+    """Writes the file unless it is there, and gives the model's result in float64."""
+    import torch
+
+    module = MODELS[model].load()
+    if not file.exists():
+        MODELS[model].export(module, file)
+    tensors = map(torch.from_numpy, MODELS[model].feed().values())
+    exact: Array = module.double()(
+        *(x.double() if x.is_floating_point() else x for x in tensors)
+    ).numpy()
+    return exact
+
+
+def _peak_bytes() -> int:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
+
+
+def first_result(engine: str, model: str, file: Path) -> tuple[float, int]:
+    """In a new process: the seconds from before the import, and the rise in peak memory."""
+    feed = MODELS[model].feed()
+    start, before = time.perf_counter(), _peak_bytes()
+    _session(engine, file).run(None, feed)
+    return time.perf_counter() - start, _peak_bytes() - before
