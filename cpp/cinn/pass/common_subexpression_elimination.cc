@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "cinn/frontend/text_form.h"
 #include "cinn/pass/passes.h"
@@ -15,8 +16,29 @@ bool Commutes(const Operation& op) {
                       "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"});
 }
 
+/// Names tensors by their contents. Weights are large, and mostly differ in their first bytes.
+class Contents {
+ public:
+  std::string NameOf(const Tensor& tensor) {
+    constexpr int64_t kHeadBytes = 256;
+    const std::string head = Str(tensor, std::string_view(static_cast<const char*>(tensor.data()),
+                                                          std::min(tensor.bytes(), kHeadBytes)));
+    std::vector<Tensor>& alike = by_head_[head];
+    const auto equal = std::ranges::find_if(alike, [&](const Tensor& other) {
+      return tensor.bytes() <= kHeadBytes ||
+             std::memcmp(tensor.data(), other.data(), tensor.bytes()) == 0;
+    });
+    const auto number = equal - alike.begin();
+    if (equal == alike.end()) alike.push_back(tensor);
+    return Str(number, ":", head);
+  }
+
+ private:
+  std::unordered_map<std::string, std::vector<Tensor>> by_head_;
+};
+
 /// Equal for two ops only if they compute the same.
-std::string KeyOf(const Operation& op) {
+std::string KeyOf(const Operation& op, Contents& contents) {
   if (IsFill(op)) return Str(*op.output(), op[frontend::attr::kValue].ToBits(op.output().type()));
   if (IsReshape(op)) return Str(*op.output(), Quote(op.inputs[0].id()));
   Variables operands = op.inputs;
@@ -25,8 +47,7 @@ std::string KeyOf(const Operation& op) {
   for (const Variable& operand : operands) key += Quote(operand.id());
   for (const frontend::Attribute& attribute : op.attributes) {
     if (const auto* tensor = std::get_if<Tensor>(&attribute.value)) {
-      key += Str(";", *tensor,
-                 std::string_view(static_cast<const char*>(tensor->data()), tensor->bytes()));
+      key += Str(";", contents.NameOf(*tensor));
     } else {
       key += Str(";", frontend::AttrStr(attribute.value));
     }
@@ -36,9 +57,10 @@ std::string KeyOf(const Operation& op) {
 
 Program Share(const Program& program, const IdSet& fetched, bool (*chosen)(const Operation&)) {
   std::unordered_map<std::string, Variables> seen;
+  Contents contents;
   return Rewriter::Run(program, fetched, [&](Rewriter&, const Operation& op) -> Variables {
     if (!chosen(op)) return {};
-    const auto [first, is_new] = seen.try_emplace(KeyOf(op), op.outputs);
+    const auto [first, is_new] = seen.try_emplace(KeyOf(op, contents), op.outputs);
     return is_new ? Variables{} : first->second;
   });
 }

@@ -72,7 +72,9 @@ class PhaseEmitter {
 
   void operator()(const ir::Let& let) {
     const Value value = values_.Evaluate(let.value);
-    if (let.var.defined()) values_.Bind(let.var, value);
+    // Unless it is frozen, LLVM takes a named offset apart and adds it up again in inner loops.
+    if (let.var.defined())
+      values_.Bind(let.var, out_.Emit(value.type, value.lanes, "freeze ", value));
   }
 
   void operator()(const ir::Store& store) {

@@ -193,6 +193,19 @@ class ProductBuilder {
     return value;
   }
 
+  /// The left operand's element, in terms of the depth. Where a row is found by divisions, they and
+  /// the sum of their results are done once.
+  Expr RowInPlace(const Dim& row, Block& block) {
+    Expr load = s_.lhs.plane.values[0];
+    Rewrite(std::span(&load, 1), s_.lhs.plane.rows.At(row, locals_, block));
+    if (s_.lhs.plane.rows.axes.size() < 2) return load;
+    const Dim offset = Dim::Of(load.operand(0));
+    Dim start;
+    for (const Dim::Term& term : offset.terms()) start += Dim(term).axes() == 0 ? Dim(term) : 0;
+    return ir::Load(load.type(), static_cast<int>(load.payload()),
+                    (offset - start + locals_.Name("row", start, block)).expr());
+  }
+
   ir::For OverLanes() const { return {lane_, 0, s_.lanes, s_.lanes, s_.lanes}; }
 
   void AppendTile(const Dim& row, int rows, const Dim& column, int columns, Block& block) {
@@ -204,10 +217,8 @@ class ProductBuilder {
     std::vector<Expr> elements;  // Of each row, in terms of the depth.
     std::vector<Expr> sums;
     for (int r = 0; r < rows; ++r) {
-      elements.push_back(in_place ? s_.lhs.plane.values[0]
+      elements.push_back(in_place ? RowInPlace(row + r, block)
                                   : strips_.Read(type_, row + r, strips_.column, Dim::Of(step_)));
-      if (in_place)
-        Rewrite(std::span(&elements.back(), 1), s_.lhs.plane.rows.At(row + r, locals_, block));
       for (int v = 0; v < vectors; ++v)
         block.emplace_back(ir::DeclareAccumulator{sums.emplace_back(locals_.New("sum", type_)),
                                                   IrNodeTy::Add, s_.lanes});

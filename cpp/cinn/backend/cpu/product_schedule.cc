@@ -260,7 +260,12 @@ class ProductScheduler {
       for (const int64_t rows : BlockLengths(s_.rows(), tallest, s_.strip)) {
         s_.row_block = rows;
         s_.column_block = columns;
-        best = std::min(best, {Time(), rows, columns});
+        // Symbolic rows may fill only one block, and its columns must then keep all cores busy.
+        const double time = Time();
+        const double all_rows = rows_;
+        if (!s_.rows().is_constant()) rows_ = std::min<double>(rows_, rows);
+        best = std::min(best, {time + Time() * all_rows / rows_, rows, columns});
+        rows_ = all_rows;
       }
     }
     std::tie(std::ignore, s_.row_block, s_.column_block) = best;
