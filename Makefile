@@ -2,7 +2,7 @@
 #
 #   make demo       compile and run a transformer block's kernels
 #   make test       the tests and the checks, with an emulator for the GPU
-#   make test-full  also the long suites, sanitizers, LLVM 22 and the wheel
+#   make test-full  also the long suites, pretrained models, sanitizers, LLVM 22 and the wheel
 #   make bench      the benchmarks, beside the peers
 #   make gpu-check  the tests and the benchmark on a GPU; see gpu.mk
 #   make format     format all code
@@ -28,8 +28,10 @@ BROWSER_PACKAGES := chromium chromium-driver
 # The checkers are pinned: a new release formats differently or finds new things.
 TOOLS := "pybind11>=3.0" "numpy>=2.1" "ml_dtypes>=0.4" "pytest>=8.4" pytest-xdist mpmath \
          "nvidia-cuda-nvrtc==13.0.*" "nvidia-cuda-runtime==13.0.*" cuda-pathfinder \
-         scikit-learn scipy selenium \
+         scikit-learn scipy selenium tomli \
          "ruff==0.17.*" "mypy==2.5.*" "clang-format==23.*" "clang-tidy==23.*"
+# What the front ends for models are tested with.
+FRAMEWORKS := "onnx>=1.24" "paddlepaddle>=3.3" torch==2.13.0
 CPP_FILES = $(shell find cpp tests $(wildcard examples) -name '*.cc' -o -name '*.h')
 CUDA_DIR = $$($(PYTHON) -c 'from nvidia import cu13; print(cu13.__path__[0])')
 # A C++ program finds the emulated driver by its name. Python tests load it themselves.
@@ -65,13 +67,14 @@ demo: extension
 test: test-cpp test-python lint tidy
 
 test-full: PYTEST_OPTIONS := --full
-test-full: test test-sanitized test-newest-llvm test-wheel
+test-full: .venv/bench.stamp test test-sanitized test-newest-llvm test-wheel
 
 bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks
 	$(PYTHON) -m benchmarks.products
 	$(PYTHON) -m benchmarks.jit
 	$(PYTHON) -m benchmarks.examples
+	$(PYTHON) -m benchmarks.models
 
 format: .venv/tools.stamp
 	$(BIN)/ruff check --quiet --fix-only
@@ -86,13 +89,17 @@ clean:
 packages:
 	$(call apt-install,$(PACKAGES))
 
-.venv/tools.stamp: Makefile | packages
+.venv/tools.stamp: Makefile pyproject.toml | packages
 	test -x $(PYTHON) || python3 -m venv .venv
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check $(TOOLS)
-	echo $(CURDIR)/python > $$($(PYTHON) -c 'import site; print(site.getsitepackages()[0])')/cinn.pth
+	$(PYTHON) tools/develop.py
 	touch $@
 
-.venv/bench.stamp: pyproject.toml | .venv/tools.stamp
+.venv/frameworks.stamp: Makefile | .venv/tools.stamp
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check $(FRAMEWORKS)
+	touch $@
+
+.venv/bench.stamp: pyproject.toml | .venv/frameworks.stamp
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check \
 	    $$(sed -n 's/^bench = \[\(.*\)\]/\1/p' pyproject.toml | tr -d '",')
 	touch $@
@@ -114,7 +121,7 @@ test-cpp: emulator
 	$(BUILD)/cinn_tests --gtest_brief=1
 	$(ON_EMULATOR) $(BUILD)/cinn_gpu_tests --gtest_brief=1
 
-test-python: extension
+test-python: extension .venv/frameworks.stamp
 	$(call apt-install,$(BROWSER_PACKAGES))
 	$(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal $(PYTEST_OPTIONS)
 
@@ -125,10 +132,12 @@ lint: .venv/tools.stamp
 	@echo clang-format --dry-run
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 
+# The bindings are checked as they are built, as one unit.
 tidy: emulator
 	@echo clang-tidy
+	@printf '#include "$(CURDIR)/%s"  // NOLINT\n' $(filter cpp/bindings/%.cc,$(CPP_FILES)) > build/bindings.cc
 	@find tests/emulator -name '*.cc' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/emulator
-	@printf '%s\n' $(filter-out tests/emulator/%,$(filter %.cc,$(CPP_FILES))) | \
+	@printf '%s\n' build/bindings.cc $(filter-out cpp/bindings/% tests/emulator/% %.h,$(CPP_FILES)) | \
 	    xargs -P $(JOBS) -I {} $(BIN)/clang-tidy --quiet {} -- -std=c++20 -Icpp \
 	    -DCINN_VERSION='"0"' -isystem $$(llvm-config --includedir) -isystem $(CUDA_DIR)/include \
 	    $$($(PYTHON) -m pybind11 --includes | sed 's/-I/-isystem /g')
@@ -142,7 +151,7 @@ test-sanitized: emulator
 
 # A copy of the package gets this extension, so that python/ keeps its own.
 test-newest-llvm: override LLVM_DIR := /usr/lib/llvm-$(NEWEST_LLVM)/lib/cmake/llvm
-test-newest-llvm: .venv/tools.stamp
+test-newest-llvm: .venv/frameworks.stamp
 	$(call apt-install,llvm-$(NEWEST_LLVM)-dev)
 	$(call build,build/newest-llvm,$(WITH_PYTHON) $(WITH_LLVM),_core cinn_tests)
 	build/newest-llvm/cinn_tests --gtest_brief=1

@@ -7,13 +7,13 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import tomllib
+import tomli
 
 ROOT = Path(__file__).parents[1]
 
 
 def main() -> None:
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]
     packages = Path(sysconfig.get_path("purelib"))
     (packages / "cinn.pth").write_text(f"{ROOT / 'python'}\n")
 
