@@ -29,6 +29,9 @@ libraries=$(ldd env/lib/python*/site-packages/cinn/_core*.so)
 cp "$demo" .
 isolated() { env -i PATH="$folder/env/bin" python -I "$@"; }
 isolated demo.py
+[[ $(env/bin/cinn info) == *threads:* ]] || fail "the command cinn does not run"
+grep --quiet '^cinn = cinn._torch:backend' env/lib/python*/site-packages/cinn-*/entry_points.txt ||
+  fail "torch.compile would not find the back end"
 
 cat > for_gpu.py << 'END'
 import sys

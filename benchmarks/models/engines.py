@@ -50,9 +50,8 @@ def export(model: str, file: Path) -> Array:
     if not file.exists():
         MODELS[model].export(module, file)
     tensors = map(torch.from_numpy, MODELS[model].feed().values())
-    exact: Array = module.double()(
-        *(x.double() if x.is_floating_point() else x for x in tensors)
-    ).numpy()
+    wide = [x.double() if x.is_floating_point() else x for x in tensors]
+    exact: Array = module.double()(*wide).numpy()
     return exact
 
 

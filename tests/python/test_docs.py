@@ -25,9 +25,12 @@ def test_the_examples_for_the_gpu_run(cuda, capsys):
     assert "__global__" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("tool", "name"), [("op_reference", "ops"), ("numpy_reference", "numpy")])
+@pytest.mark.parametrize(
+    ("tool", "name"),
+    [("op_reference", "ops"), ("numpy_reference", "numpy"), ("model_reference", "model-ops")],
+)
 def test_a_generated_page_is_current(tool, name):
-    page = runpy.run_path(ROOT / f"tools/{tool}.py")["page"]()
+    page = runpy.run_path(f"{ROOT}/tools/{tool}.py")["page"]()
     assert (ROOT / f"docs/{name}.md").read_text() == page, f"run tools/{tool}.py > docs/{name}.md"
 
 

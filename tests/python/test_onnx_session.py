@@ -294,3 +294,35 @@ def test_it_warns_once_if_it_keeps_compiling():
         shapes = [session.run(None, {"n": [n]})[0].shape for n in range(12)]
     assert shapes == [(n,) for n in range(12)]
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("ignore")  # The exporter's.
+@pytest.mark.parametrize("kind", ["LSTM", "GRU", "RNN"])
+def test_a_recurrent_layer_takes_any_length_with_one_compile(rng, tmp_path, kind):
+    torch = pytest.importorskip("torch")
+    layer, path = getattr(torch.nn, kind)(5, 7, 2, bidirectional=True), tmp_path / "layer.onnx"
+    axes = {"x": {0: "time", 1: "batch"}}
+    torch.onnx.export(
+        layer, (torch.ones(3, 1, 5),), path, input_names=["x"], dynamic_axes=axes, dynamo=False
+    )
+    session = cinn.onnx.InferenceSession(path)
+    feeds = [{"x": floats(rng, *lead, 5)} for lead in [(1, 1), (4, 3), (300, 2)]]
+    for feed in feeds:
+        want = torch.utils._pytree.tree_leaves(layer.double()(torch.tensor(feed["x"]).double()))
+        for ours, theirs in zip(session.run(None, feed), want, strict=True):
+            assert_close(ours, theirs.detach().numpy())
+    assert compiles_for(session, *feeds) == 1
+
+
+def test_each_sequence_of_a_recurrent_layer_has_its_own_length(rng):
+    text = """g (float[t, b, 3] x, int32[b] lengths) => (float[] y, float[] h) {
+        y, h = RNN<hidden_size = 2, direction = "bidirectional">(x, w, r, "", lengths)
+    }"""
+    w, r, x, lengths = floats(rng, 2, 2, 3), floats(rng, 2, 2, 2), floats(rng, 4, 3, 3), [4, 0, 2]
+    want, last = np.zeros((4, 2, 3, 2)), np.zeros((2, 3, 2))
+    for d, b in np.ndindex(2, 3):
+        for t in range(lengths[b])[:: 1 - 2 * d]:
+            want[t, d, b] = last[d, b] = np.tanh(w[d] @ x[t, b] + r[d] @ last[d, b])
+    y, h = session_of(text, w=w, r=r).run(None, {"x": x, "lengths": lengths})
+    assert_close(y, want)
+    assert_close(h, last)

@@ -8,7 +8,7 @@ import pytest
 
 import cinn
 from cinn import _core
-from cinn.frontend import Program
+from cinn.frontend import NetBuilder, Program
 from support import elementwise
 from support.compare import assert_same, assert_within
 from support.convolution import Convolution
@@ -57,6 +57,12 @@ def packed_call():
         return b.call_packed("test_op_table.double", [x], [(x.shape(), x.type())])
 
     return function, [X], 2 * X
+
+
+def sum_of_two():
+    b = NetBuilder()
+    b.add(b.create_input("float32", ["n"], "state"), b.create_input("float32", ["n"], "x"))
+    return str(b.build())
 
 
 def if_positive(b, x):
@@ -208,6 +214,9 @@ CASES = {
     "randint": moments("randint", -2, 5, 7, gives=[1, 5]),
     "assert_true": (if_positive, [X], X),
     "call_packed": packed_call(),
+    "recurrence": primitive(
+        "recurrence", [ROW, X], ROW + np.cumsum(X[::-1], 0)[::-1], body=sum_of_two(), reverse=True
+    ),
 }
 
 

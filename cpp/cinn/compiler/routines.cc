@@ -4,6 +4,7 @@
 #include "cinn/backend/cpu/routines/routines.h"
 #include "cinn/backend/cuda/routines/routines.h"
 #include "cinn/compiler/back_end.h"
+#include "cinn/compiler/recurrence.h"
 
 namespace cinn::compiler {
 namespace {
@@ -14,14 +15,18 @@ using frontend::Operation;
 using frontend::Variable;
 using runtime::Plan;
 
-AddLaunches CompilePackedCall(const Operation& op) {
+PackedFunc RegisteredFor(const Operation& op) {
   const std::string& name = op[kFunction];
   const std::optional<PackedFunc> function = Registry::Get(name);
   if (!function)
     throw ValueError(op.op_type(), ": expected the name of a registered function, got ",
                      Quote(name));
-  return [name, function = *function, inputs = std::ssize(op.inputs)](
-             const std::vector<int>& buffers, PlanBuilder& plan) {
+  return *function;
+}
+
+AddLaunches Calling(const std::string& name, const PackedFunc& function, const Operation& op) {
+  return [name, function, inputs = std::ssize(op.inputs)](const std::vector<int>& buffers,
+                                                          PlanBuilder& plan) {
     const auto results = buffers.begin() + inputs;
     plan.AddStep(
         Plan::PackedCall{name, function, {buffers.begin(), results}, {results, buffers.end()}},
@@ -95,7 +100,9 @@ AddLaunches OnGpu(const Routine& routine, int buffers, const Target& target, Ker
 }  // namespace
 
 AddLaunches CompileRoutine(const Operation& op, const Target& target, KernelReport& report) {
-  if (op.op_type() == "call_packed") return CompilePackedCall(op);
+  if (op.op_type() == "call_packed") return Calling(op[kFunction], RegisteredFor(op), op);
+  if (op.op_type() == "recurrence")
+    return Calling("recurrence", CompileRecurrence(op, target, report), op);
   if (target.arch != Target::Arch::NVGPU) return OnCpu(Describe(op), report);
   return OnGpu(Describe(op), std::ssize(op.inputs) + std::ssize(op.outputs), target, report);
 }

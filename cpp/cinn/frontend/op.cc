@@ -36,8 +36,8 @@ const OpTable& AllOps() {
           ops::AddConstants, ops::AddShape,       ops::AddWindows,     ops::AddBins,
           ops::AddIndexing,  ops::AddScatter,     ops::AddOrder,       ops::AddMatmul,
           ops::AddSolvers,   ops::AddConvolution, ops::AddPooling,     ops::AddResize,
-          ops::AddNetwork,   ops::AddGradients,   ops::AddRandom,      ops::AddCustom,
-          ops::AddRewritten}) {
+          ops::AddNetwork,   ops::AddGradients,   ops::AddRandom,      ops::AddRecurrence,
+          ops::AddCustom,    ops::AddRewritten}) {
       add(*table);
     }
     return table;

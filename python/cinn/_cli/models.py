@@ -42,7 +42,7 @@ def _onnx_model(path: str, target: str) -> Model:
 
     session = InferenceSession(path, providers=[f"{target.upper()}ExecutionProvider"])
     inputs = {
-        x.name: Input(dtype_of(x._dtype_code) if x._dtype_code else None, x.shape)
+        x.name: Input(dtype_of(x._dtype_code) if x._dtype_code else None, x._lengths)
         for x in session.get_inputs()
     }
     return Model(

@@ -82,11 +82,9 @@ def bench(options: argparse.Namespace) -> None:
         times.append(time.perf_counter() - start)
     for name, array in ready.feed.items():
         print(_heading(name, array))
-    kernels = len(ready.executable.kernels)
-    print(
-        f"first result: {_core.seconds_text(first)}, with loading and compiling {kernels} kernels"
-    )
-    median, least, most = (_core.seconds_text(f(times)) for f in (statistics.median, min, max))
+    figures = first, statistics.median(times), min(times), max(times)
+    wait, median, least, most = map(_core.seconds_text, figures)
+    print(f"first result: {wait}, with loading and compiling")
     print(f"median:       {median} over {len(times)} runs, from {least} to {most}")
 
 

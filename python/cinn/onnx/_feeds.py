@@ -51,7 +51,7 @@ def checked_array(declared: NodeArg, given: Any) -> Any:
         array = _core.as_array(subject, given)
         if dtype is not None and array.dtype.name != dtype.name:
             raise CinnTypeError.here(f"{subject}: expected the dtype {dtype}, got {array.dtype}")
-    wanted, shape = declared.shape, shape_of(array)
+    wanted, shape = declared._lengths, shape_of(array)
     if wanted is not None and len(wanted) != len(shape):
         raise CinnValueError.here(
             f"{subject}: expected rank {len(wanted)}, as in {wanted}, got the shape {list(shape)}"
@@ -84,11 +84,11 @@ def declared_signature(inputs: Sequence[NodeArg]) -> Signature | None:
     """That of the code for every call that keeps to the model's declarations, if they are whole."""
     symbols, signature = _Symbols(), []
     for value in inputs:
-        if value.shape is None or not value._dtype_code:
+        if value._lengths is None or not value._dtype_code:
             return None
         shape = tuple(
             n if isinstance(n, int) else symbols.named(n or f"{value.name}_{axis}")
-            for axis, n in enumerate(value.shape)
+            for axis, n in enumerate(value._lengths)
         )
         signature.append(Input(value.name, dtype_of(value._dtype_code), shape))
     return tuple(signature)
@@ -109,7 +109,7 @@ def narrower_signatures(inputs: Sequence[NodeArg], arrays: Sequence[Any]) -> Ite
             if size == 1 or isinstance(n, int)
             else symbols.named(n or f"{value.name}_{axis}", size)
             for axis, (n, size) in enumerate(
-                zip(value.shape or [None] * len(sizes), sizes, strict=True)
+                zip(value._lengths or [None] * len(sizes), sizes, strict=True)
             )
         )
         loose.append(Input(value.name, dtype, shape))

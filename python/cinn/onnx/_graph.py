@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,8 +22,16 @@ class NodeArg:
 
     name: str
     type: str  # Such as "tensor(float)".
-    shape: list[int | str | None] | None  # A string is a name. None is unknown.
-    _dtype_code: int | None = field(repr=False)  # None unless it is a tensor, and 0 if undeclared.
+    _dtype_code: int | None  # None unless it is a tensor, and 0 if undeclared.
+    _lengths: list[int | str | None] | None  # None if the rank is undeclared.
+
+    @property
+    def shape(self) -> list[int | str | None]:
+        """A string names a free length, and None is one without a name."""
+        return list(self._lengths or ())
+
+    def __repr__(self) -> str:
+        return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ def _described(value: Any) -> NodeArg:
         for d in tensor.shape.dim
     ]
     shape = lengths if tensor.HasField("shape") else None
-    return NodeArg(value.name, f"tensor({dtype_name(tensor.elem_type)})", shape, tensor.elem_type)
+    return NodeArg(value.name, f"tensor({dtype_name(tensor.elem_type)})", tensor.elem_type, shape)
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ class Versions:
             warnings.warn(
                 f"the model has been compiled {_VERSIONS_BEFORE_WARNING} times: each value that "
                 "decides a shape or a branch gets code of its own, as does each length of a "
-                "recurrent op's sequence. Pad the inputs to a few lengths.",
+                "Scan. Pad the inputs to a few lengths.",
                 stacklevel=user_stack_level(),
             )
         if self._count % _MOST_VERSIONS == 0:

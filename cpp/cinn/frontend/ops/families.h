@@ -31,6 +31,7 @@ void AddResize(OpTable& table);
 void AddNetwork(OpTable& table);
 void AddGradients(OpTable& table);
 void AddRandom(OpTable& table);
+void AddRecurrence(OpTable& table);
 void AddCustom(OpTable& table);
 void AddRewritten(OpTable& table);
 

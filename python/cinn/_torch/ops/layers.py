@@ -75,3 +75,13 @@ def batch_norm(
     saved = [mean, emit("rsqrt", widen(variance) + eps)]
     keeps_nothing = result.node.meta["val"][1].numel() == 0  # As on the CPU.
     return [y, *(statistic[:0] if keeps_nothing else statistic for statistic in saved)]
+
+
+@op("_weight_norm_interface_backward")
+def weight_norm_gradients(
+    gradient: TracedArray, direction: TracedArray, length: TracedArray, norm: TracedArray, dim: int
+) -> list[TracedArray]:
+    gradient, direction, length, norm = map(widen, (gradient, direction, length, norm))
+    others = tuple(d for d in range(direction.ndim) if d != dim)
+    of_length = (gradient * direction).sum(others, keepdims=True) / norm
+    return [length / norm * (gradient - direction * (of_length / norm)), of_length]

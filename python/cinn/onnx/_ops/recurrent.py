@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from cinn._model import activations
 from cinn._model.indexing import pieces
-from cinn._model.recurrent import State, unrolled
+from cinn._model.recurrent import State, recur
 from cinn._model.values import in_float32
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import split
@@ -53,22 +53,21 @@ def _activations(
 class _Direction:
     """A step takes its input's share of the gates, which one product gives for all steps."""
 
-    weights: TracedArray  # [gates * hidden, hidden]
-    bias: TracedArray
-    peepholes: TracedArray | None
     functions: Sequence[_Activation]
     clip: float | None
+    weights: TracedArray  # [hidden, gates * hidden]
+    bias: TracedArray
+    peepholes: TracedArray | None = None
 
     def activate(self, which: int, x: TracedArray) -> TracedArray:
         bounded = x if self.clip is None else activations.clamped(x, -self.clip, self.clip)
         return self.functions[which](bounded)
 
-    def gates(self, x: TracedArray, axis: int = -1) -> list[TracedArray]:
-        hidden = self.weights.dims[1]
-        return split(x, x.shape[axis] // hidden, axis)
+    def gates(self, x: TracedArray) -> list[TracedArray]:
+        return split(x, x.shape[-1] // self.weights.shape[0], -1)
 
     def share_of(self, h: TracedArray) -> TracedArray:
-        return matmul(h, self.weights.T) + self.bias
+        return matmul(h, self.weights) + self.bias
 
 
 def _rnn_step(cell: _Direction, x: TracedArray, state: State) -> State:
@@ -85,7 +84,7 @@ def _gru_step(
     if linear_before_reset:
         h_new = reset * h_new
     else:
-        h_new = (reset * h) @ cell.gates(cell.weights, 0)[2].T + cell.gates(cell.bias)[2]
+        h_new = (reset * h) @ cell.gates(cell.weights)[2] + cell.gates(cell.bias)[2]
     return [(1 - update) * cell.activate(1, x_new + h_new) + update * h]
 
 
@@ -133,6 +132,11 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
         def batch_second(y: TracedArray) -> TracedArray:
             return y.swapaxes(0, 1) if layout else y
 
+        def advance(d: int, share: TracedArray, state: State, *weights: TracedArray) -> State:
+            return step(
+                _Direction(functions[d * len(usual) :], clip, *weights), share, state, **own
+            )
+
         x = batch_second(x)
         zeros = filled(0, x.dtype, (count, x.dims[1], r.dims[2]))
         initial = [zeros if s is None else batch_second(s) for s in (initial_h, initial_c)][:states]
@@ -140,12 +144,11 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
         outputs, finals = [], []
         for d in range(count):
             x_bias, h_bias = pieces(bias[d], 0, [r.dims[1]] * 2)
-            own_peepholes = None if peepholes is None else peepholes[d]
-            cell = _Direction(r[d], h_bias, own_peepholes, functions[d * len(usual) :], clip)
+            weights = [r[d].T, h_bias] + ([] if peepholes is None else [peepholes[d]])
             state = [stretched(s[d], zeros.dims[1:]) for s in initial]
             backward = d == 1 or direction == "reverse"
-            output, final = unrolled(
-                partial(step, cell, **own), x @ w[d].T + x_bias, state, lengths, backward
+            output, final = recur(
+                partial(advance, d), x @ w[d].T + x_bias, state, weights, lengths, backward
             )
             outputs.append(output)
             finals.append(final)

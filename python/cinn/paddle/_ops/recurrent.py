@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from cinn._model.recurrent import State, unrolled
+from cinn._model.recurrent import State, recur
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import split
 from cinn._trace.primitives import emit, joined, stacked
@@ -36,9 +36,9 @@ _CELLS: dict[str, Callable[[TracedArray, TracedArray, State], State]] = {
 
 
 def _step(
-    mode: str, weights: TracedArray, bias: TracedArray, of_input: TracedArray, state: State
+    mode: str, of_input: TracedArray, state: State, weights: TracedArray, bias: TracedArray
 ) -> State:
-    return _CELLS[mode](of_input, state[0] @ weights.T + bias, state)
+    return _CELLS[mode](of_input, state[0] @ weights + bias, state)
 
 
 @op("rnn")
@@ -64,9 +64,9 @@ def rnn(
     for layer in range(num_layers):
         outputs = []
         for i in range(layer * directions, (layer + 1) * directions):
-            step = partial(_step, mode, weights[2 * i + 1], biases[2 * i + 1])
+            step, own = partial(_step, mode), [weights[2 * i + 1].T, biases[2 * i + 1]]
             inputs, state = x @ weights[2 * i].T + biases[2 * i], [s[i] for s in initial]
-            output, final = unrolled(step, inputs, state, lengths, backward=i % directions == 1)
+            output, final = recur(step, inputs, state, own, lengths, backward=i % directions == 1)
             outputs.append(output)
             finals.append(final)
         x = joined(outputs, 2)

@@ -8,7 +8,7 @@ from cinn._model import indexing, shapes
 from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import tile as tiled
-from cinn._trace.lengths import Length, product
+from cinn._trace.lengths import Formula, Length, product
 from cinn._trace.operands import as_axis
 from cinn._trace.primitives import cast, joined, reshaped, stacked, stretched
 from cinn._trace.sizes import as_size
@@ -40,9 +40,12 @@ def flatten(x: TracedArray, *, start_axis: int, stop_axis: int) -> TracedArray:
 
 @op("squeeze")
 def squeeze(x: TracedArray, axes: Numbers) -> TracedArray:
-    """An axis that is longer than 1 stays, and so does one of a free length."""
-    named = numbers_in(axes) or range(x.ndim)
-    return shapes.squeeze(x, [d for d in named if x.ndim and x.dims[d] == 1])
+    """An axis of a fixed length above 1 stays, and so does a free one unless it is named."""
+    if named := numbers_in(axes) if x.ndim else []:
+        dropped = [d for d in named if x.dims[d] == 1 or isinstance(x.dims[d], Formula)]
+    else:
+        dropped = [d for d, n in enumerate(x.dims) if n == 1]
+    return shapes.squeeze(x, dropped)
 
 
 @op("unsqueeze")
