@@ -326,3 +326,25 @@ def test_each_sequence_of_a_recurrent_layer_has_its_own_length(rng):
     y, h = session_of(text, w=w, r=r).run(None, {"x": x, "lengths": lengths})
     assert_close(y, want)
     assert_close(h, last)
+
+
+def test_sequences_within_a_graph(rng):
+    session = session_of("""
+        g (float[3, n] x) => (float[] y, float[] z, int64 count) {
+            rows = SplitToSequence<keepdims = 0>(x)
+            last = Constant<value_int = -1>()
+            row = SequenceAt(rows, last)
+            negated = Neg(row)
+            more = SequenceInsert(rows, negated, last)
+            y = ConcatFromSequence<axis = 1, new_axis = 1>(more)
+            two = Constant<value_int = 2>()
+            pairs = SplitToSequence<axis = 1>(x, two)
+            z = SequenceAt(pairs, last)
+            count = SequenceLength(pairs)
+        }""")
+    for n in (5, 6, 2):
+        x = floats(rng, 3, n)
+        y, z, count = session.run(None, {"x": x})
+        assert_same(y, np.stack([x[0], x[1], -x[2], x[2]], 1))
+        assert_same(z, x[:, (n - 1) // 2 * 2 :])
+        assert count == (n + 1) // 2

@@ -17,6 +17,8 @@ using namespace frontend;
 /// A result may have this many elements, or this many times those that it is made from.
 constexpr int64_t kSmallCount = 4096;
 constexpr int64_t kMostGrowth = 2;
+/// Past this size, the same goes for its bytes, so large quantised weights stay small.
+constexpr int64_t kSmallBytes = 4 << 20;
 
 bool HasSymbols(const Shape& shape) { return !std::ranges::all_of(shape, &Dim::is_constant); }
 
@@ -52,24 +54,29 @@ class Constants {
   struct Value {
     int64_t data;  // The number of elements that it is made from.
     bool is_uniform;
+    int narrowest = 8;  // The bytes of the smallest of those elements.
   };
 
   void Consider(const Instruction& op) {
-    if (!pass::IsPure(*op)) return;
+    if (!pass::IsPure(*op) || op->outputs.empty()) return;
     Value value{OwnData(*op), op->inputs.empty() ? pass::IsFill(*op) || op->output().shape().empty()
                                                  : op->def->is_view || pass::IsPointwise(*op)};
     for (const Variable& input : op->inputs) {
       const auto found = values_.find(input.id());
       if (found == values_.end()) return;
       value.data = std::min(value.data + found->second.data, total_data_);
+      if (found->second.data > kSmallCount)
+        value.narrowest = std::min(value.narrowest, found->second.narrowest);
       value.is_uniform &= found->second.is_uniform;
     }
     if (HasSymbols(*op)) return;
     int64_t count = 0;
     for (const Variable& output : op->outputs) count += ElementCount(output.shape()).constant();
-    if (!op->def->is_view && !value.is_uniform &&
-        count > std::max(kSmallCount, kMostGrowth * value.data))
-      return;
+    const int width = op->output().type().bytes();
+    if (op->inputs.empty()) value.narrowest = width;
+    const bool grows = count > std::max(kSmallCount, kMostGrowth * value.data) ||
+                       (count > kSmallBytes / width && width > kMostGrowth * value.narrowest);
+    if (grows && !op->def->is_view && !value.is_uniform) return;
     value.data = std::min(value.data, count);
     for (const Variable& output : op->outputs) values_.emplace(output.id(), value);
     ops_.push_back(op);

@@ -5,6 +5,7 @@
 #include "cinn/compiler/back_end.h"
 #include "cinn/compiler/dump.h"
 #include "cinn/compiler/packed_constants.h"
+#include "cinn/runtime/buffer_pool.h"
 
 namespace cinn::compiler {
 namespace {
@@ -17,6 +18,11 @@ using Phase = cpu::LoopProgram::Phase;
 /// Runs the phase that packs a constant operand.
 Tensor Prepare(const kernel::Kernel& kernel, const cpu::LoopProgram& loops,
                runtime::PhaseFunction function, size_t symbols) {
+  // Weights that were folded and have been packed would else lie idle in the pool.
+  constexpr int64_t kLargeBytes = 1 << 20;
+  if (loops.packed_constant >= 0 &&
+      kernel.buffers[loops.packed_constant].constant.bytes() >= kLargeBytes)
+    runtime::ReleaseIdleMemory();
   Tensor prepared;
   std::vector<void*> arguments;
   for (const kernel::Buffer& buffer : kernel.buffers)

@@ -57,6 +57,11 @@ class Pool {
     idle_bytes_ += block.bytes;
   }
 
+  void Empty() {
+    const auto lock = Lock(GlobalLock::kBufferPool);
+    Shrink(0, 0);
+  }
+
  private:
   Pool() { idle_.reserve(kMaxIdleBlocks); }
 
@@ -105,5 +110,7 @@ std::shared_ptr<void> Allocate(int64_t bytes) {
   const auto lease = std::make_shared<Lease>(SizeClass(bytes));
   return {lease, lease->block.memory + lease->block.skew};
 }
+
+void ReleaseIdleMemory() { Pool::Get().Empty(); }
 
 }  // namespace cinn::runtime

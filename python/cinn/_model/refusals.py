@@ -11,8 +11,9 @@ _ERRORS: dict[type[Exception], type[_errors.Error]] = {
     _errors.CinnTraceError: _errors.CinnTraceError,
     NotImplementedError: _errors.CinnNotImplementedError,
     TypeError: _errors.CinnTypeError,
+    AttributeError: _errors.CinnTypeError,  # An operand or an attribute of the wrong kind.
     ValueError: _errors.CinnValueError,
-    IndexError: _errors.CinnValueError,
+    LookupError: _errors.CinnValueError,
     ArithmeticError: _errors.CinnValueError,
 }
 

@@ -2,7 +2,8 @@
 
 import copy
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,20 @@ def _parsed(data: bytes, subject: str) -> Any:
         return onnx.load_model_from_string(data)
     except DecodeError as error:
         raise CinnValueError(f"{subject} is cut off, or is no ONNX model: {error}") from None
+
+
+def _stamp_of(file: Path) -> object:
+    status = file.stat() if file.exists() else None
+    return status and (status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def _unchanged_model(file: Path, stamp: object) -> "Model":
+    if _stamp_of(file) != stamp:
+        raise CinnValueError.here(
+            f"run: this feed needs another compile, but {file} has changed or gone since it was "
+            "loaded: make a new session"
+        )
+    return Model(file)
 
 
 def _bind_attributes(nodes: Iterable[Any], given: dict[str, Any]) -> None:
@@ -59,15 +74,19 @@ def schema_of(node: Node) -> Any:
 class Model:
     def __init__(self, source: object) -> None:
         self.file: Path | None = None
+        # Gives the same model anew, so that its weights need not be kept. A ModelProto may change.
+        self.read_again: Callable[[], Model] | None = None
         subject = "the model"
         if isinstance(source, str | os.PathLike):
             self.file, subject = Path(source).absolute(), os.fspath(source)
+            self.read_again = partial(_unchanged_model, self.file, _stamp_of(self.file))
             try:
                 proto = _parsed(self.file.read_bytes(), subject)
             except OSError as error:
                 raise CinnFileError.like(error) from None
         elif isinstance(source, bytes | bytearray | memoryview):
-            proto = _parsed(bytes(source), subject)
+            data = bytes(source)
+            proto, self.read_again = _parsed(data, subject), partial(Model, data)
         elif isinstance(source, onnx.ModelProto):
             proto = source
         else:

@@ -15,7 +15,7 @@ from cinn.onnx._graph import Graph, Node
 from cinn.onnx._model import Model
 from cinn.onnx._ops import TABLE
 
-# A weight is a plain array until it is read, and an input that is left out is None.
+# A weight is a plain array until it is read, a sequence is a list, and what is left out is None.
 _Scope: TypeAlias = ChainMap[str, Any]
 
 
@@ -31,7 +31,10 @@ class GraphTracer:
             self._trace.set_origin(node.label)
             self._run([node], scope)
         with blaming("the graph's outputs"):
-            return [_read(scope, output.name) for output in graph.outputs]
+            outputs = [_read(scope, output.name) for output in graph.outputs]
+            if not all(isinstance(output, TracedArray) for output in outputs):
+                raise NotImplementedError("only tensors are supported")
+        return outputs
 
     def _run(self, nodes: Sequence[Node], scope: _Scope) -> None:
         for node in nodes:
@@ -75,8 +78,8 @@ def _read(scope: _Scope, name: str) -> Any:
     return values[name]
 
 
-def _type_of(x: TracedArray | None) -> Any:
-    if x is None:
+def _type_of(x: object) -> Any:
+    if not isinstance(x, TracedArray):
         return TypeProto()
     shape = [n if isinstance(n, int) else repr(n) for n in x.dims]
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(x.dtype), shape)

@@ -1,9 +1,8 @@
 """The compiled versions of a model: one for each signature, and for each value that was fixed."""
 
-import os
 import threading
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -53,9 +52,7 @@ class Versions:
         self._roots: _Branches = {}
         self._count = 0
         self._compiling = threading.Lock()
-        self._model: Model | None = model
-        self._file = model.file
-        self._stamp = self._file_stamp()
+        self._model: Model | Callable[[], Model] = model
 
     def find(self, signature: Signature, arrays: Sequence[Any] | None) -> _core.Executable:
         """Compiles if need be."""
@@ -92,7 +89,7 @@ class Versions:
             branches, key = choice.branches, answer
             return value
 
-        model = self._loaded_model()
+        model = self._model = self._model if isinstance(self._model, Model) else self._model()
         try:
             with Trace(model.name, probe) as trace:
                 inputs = {name: trace.input(name, dtype, shape) for name, dtype, shape in signature}
@@ -101,8 +98,8 @@ class Versions:
         except (CinnNotImplementedError, CinnValueError) as error:
             branches.setdefault(key, _Failure(type(error), str(error)))
             raise
-        if self._file and list(self._roots) == []:
-            self._model = None  # It will most likely be the only version, so the weights can go.
+        if model.read_again and not self._roots:
+            self._model = model.read_again  # Most likely this version will be the only one.
         del model
         executable = branches[key] = compile_model(program, outputs, self._target)
         return executable
@@ -118,17 +115,3 @@ class Versions:
             )
         if self._count % _MOST_VERSIONS == 0:
             self._roots = {}
-
-    def _file_stamp(self) -> object:
-        status = os.stat(self._file) if self._file and self._file.exists() else None
-        return status and (status.st_ino, status.st_size, status.st_mtime_ns)
-
-    def _loaded_model(self) -> Model:
-        if self._model is None:
-            if self._file_stamp() != self._stamp:
-                raise CinnValueError.here(
-                    f"run: this feed needs another compile, but {self._file} has changed or gone "
-                    "since it was loaded: make a new session"
-                )
-            self._model = Model(self._file)
-        return self._model

@@ -65,7 +65,9 @@ bool IsConstant(const kernel::Kernel& kernel, const Expr& value, const Dim& volu
   const auto is_variable = [&](const Expr& node) {
     return node.is(ir::IrNodeTy::Var) || (node.is(ir::IrNodeTy::Load) && node != load);
   };
+  constexpr double kSmallBytes = 4 << 20;
   return constant.defined() && AtWorst(volume) <= 2.0 * constant.size() &&
+         AtWorst(volume) * value.type().bytes() <= std::max(2.0 * constant.bytes(), kSmallBytes) &&
          std::ranges::none_of(ir::PostOrder(std::span(&load, 1)), is_variable);
 }
 

@@ -14,6 +14,7 @@ from cinn.onnx._ops import (  # noqa: F401
     recurrent,
     reductions,
     resize,
+    sequences,
     shapes,
     signals,
     spatial,

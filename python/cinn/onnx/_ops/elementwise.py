@@ -87,8 +87,8 @@ def mean(*operands: TracedArray) -> TracedArray:
 
 
 @op("Identity", "OptionalGetElement")
-def identity(x: TracedArray) -> TracedArray:
-    return x
+def identity(x: TracedArray) -> list[TracedArray]:
+    return [x]  # It may be a sequence.
 
 
 @op("Erf")
