@@ -61,6 +61,13 @@ def test_inputs_go_by_name_and_then_in_order(cinn_says):
     assert "file: float32[9]" in cinn_says("run m.onnx --shape b=0=9 -o y.npz")
 
 
+def test_float32_stands_for_bfloat16_in_files(cinn_says):
+    onnx.save(parsed("g (bfloat16[2] x) => (bfloat16[2] y) { y = Neg(x) }"), "m.onnx")
+    np.save("x.npy", np.float32([1.5, -2]))
+    cinn_says("run m.onnx x.npy -o y.npy")
+    assert_same(np.load("y.npy"), np.float32([-1.5, 2]))
+
+
 def test_bench(cinn_says, network, set_num_threads):
     lines = cinn_says("bench m.onnx --shape x=8x24 --runs 3 --threads 1").splitlines()
     assert lines[0] == "x: float32[8, 24]"

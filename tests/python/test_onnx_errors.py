@@ -111,6 +111,7 @@ X = np.zeros((2, 24), "float32")
         (None, {"x": None}, TypeError, "'x': expected an array, got None"),
         (None, {"x": [[1.0], []]}, ValueError, "the input 'x'"),
         (["z"], {"x": X}, ValueError, "no outputs ['z']: it gives ['y', 'total']"),
+        (3, {"x": X}, TypeError, "a list of names or None, got int"),
         ("y", {"x": X}, TypeError, "a list of names or None, got str"),
     ],
 )

@@ -209,6 +209,41 @@ def test_a_free_length_of_one_broadcasts(rng, tmp_path, names):
         session.run(None, {"a": floats(rng, 2, 3), "b": floats(rng, 4, 3)})
 
 
+@pytest.mark.parametrize(
+    "nodes", ["sum = Add(a, b) shape = Shape(sum)", "shape = Shape(b)"], ids=["sum", "expand"]
+)
+def test_a_broadcast_counts_even_if_only_its_shape_is_read(rng, nodes):
+    session = session_of(
+        f"g (float[n] a, float[m] b) => (float[] y) {{ {nodes} y = Expand(a, shape) }}"
+    )
+    for n, m in [(3, 3), (1, 3), (3, 1)]:
+        a = floats(rng, n)
+        assert_same(session.run(None, {"a": a, "b": floats(rng, m)})[0], np.broadcast_to(a, 3))
+    with pytest.raises(ValueError, match="broadcast"):
+        session.run(None, {"a": floats(rng, 2), "b": floats(rng, 3)})
+
+
+def test_a_backward_slice_from_before_the_start_takes_the_first_element(rng):
+    text = "g (float[n] x) => (float[] y) { y = Slice(x, start, end, axis, step) }"
+    session = session_of(text, start=[-3], end=[-(2**63)], axis=[0], step=[-1])
+    for n in range(6):
+        x = floats(rng, n)
+        assert_same(session.run(None, {"x": x})[0], x[max(n - 3, 0) :: -1])
+
+
+def test_a_fraction_beside_a_length_is_rounded(rng):
+    text = """g (float[n] x) => (float[] y) {
+        shape = Shape(x)
+        length = Cast<to = 1>(shape)
+        both = Concat<axis = 0>(length, fraction)
+        whole = Ceil(both)
+        sizes = Cast<to = 7>(whole)
+        y = ConstantOfShape(sizes)
+    }"""
+    session = session_of(text, fraction=np.float32([2.5]))
+    assert session.run(None, {"x": floats(rng, 4)})[0].shape == (4, 3)
+
+
 def test_a_changed_file_is_never_mixed_in(rng, tmp_path):
     path = tmp_path / "sum.onnx"
     onnx.save(parsed(SUM.format("n", "m")), path)

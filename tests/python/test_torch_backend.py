@@ -261,6 +261,23 @@ def test_what_changes_is_never_frozen():
     assert_close(function(x), model.bias + 4)
 
 
+@torch.no_grad()
+def test_state_is_never_frozen(executables):
+    model, x = nn.Linear(2, 2), torch.ones(2)
+    model.state, model.offset = nn.Buffer(torch.zeros(2)), torch.zeros(2)
+
+    def step():
+        model.state = model(x) + model.state + model.offset
+        return model.state
+
+    function = compiled(step, options={"freeze": True})
+    for _ in range(3):
+        model.offset += 1
+        want = model(x) + model.state + model.offset
+        assert_close(function(), want)
+    assert len(executables) == 1
+
+
 def test_an_unknown_option():
     with pytest.raises(Exception, match=r"only the option 'freeze', got \['frozen'\]"):
         compiled(lambda x: x + 1, options={"frozen": True})(torch.ones(1))

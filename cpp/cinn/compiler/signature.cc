@@ -44,10 +44,15 @@ std::vector<ir::Expr> BoundSymbols(const Variables& inputs) {
   return symbols;
 }
 
-void CheckBound(const Shape& shape, std::vector<ir::Expr> symbols, std::string_view user) {
+bool AreBound(const Shape& shape, std::vector<ir::Expr> symbols) {
   const size_t bound = symbols.size();
   for (const Dim& extent : shape) CollectSymbols(extent, symbols);
-  if (symbols.size() == bound) return;
+  return symbols.size() == bound;
+}
+
+void CheckBound(const Shape& shape, std::vector<ir::Expr> symbols, std::string_view user) {
+  if (AreBound(shape, symbols)) return;
+  for (const Dim& extent : shape) CollectSymbols(extent, symbols);
   throw ValueError(user, ": expected each symbol to be a whole dimension of an input, got ",
                    Quote(symbols.back().name()), " in ", ListStr(shape));
 }
@@ -74,6 +79,13 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
   };
 
   std::unordered_set<ir::Expr> required;
+  const auto require = [&](const frontend::Operation& op) {
+    for (runtime::Requirement& requirement : InferAgain(op).requirements) {
+      if (AreBound({requirement.non_negative}, signature.symbols) &&
+          required.insert(requirement.non_negative.expr()).second)
+        signature.requirements.push_back(std::move(requirement));
+    }
+  };
   const Program needed = pass::DeadCodeElimination(program, IdsOf(signature.outputs));
   for (const frontend::Instruction& op : needed.instructions()) {
     check_fed(op->inputs, op->op_type());
@@ -85,10 +97,11 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
       if (const auto* shape = std::get_if<Shape>(&attribute.value))
         CheckBound(*shape, signature.symbols, op->op_type());
     }
-    for (runtime::Requirement& requirement : InferAgain(*op).requirements) {
-      if (required.insert(requirement.non_negative.expr()).second)
-        signature.requirements.push_back(std::move(requirement));
-    }
+    require(*op);
+  }
+  // Even if nothing reads its result, other shapes may rest on the lengths that it makes equal.
+  for (const frontend::Instruction& op : program.instructions()) {
+    if (op->op_type() == "ensure_shape") require(*op);
   }
   check_fed(signature.outputs, "outputs");
   if (std::ranges::any_of(needed.instructions(), [](const frontend::Instruction& op) {

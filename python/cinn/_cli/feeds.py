@@ -48,7 +48,13 @@ def feed_for(
     }
     for name in open_names[len(unnamed) :]:
         feed[name] = _random_array(inputs[name], _implied_shape(name, inputs[name], sizes), random)
-    return {name: feed[name] for name in inputs}
+    return {name: _narrowed(feed[name], declared) for name, declared in inputs.items()}
+
+
+def _narrowed(array: Array, declared: Input) -> Array:
+    """NumPy's files cannot hold bfloat16, so float32 stands for it."""
+    is_bfloat16 = declared.dtype is not None and declared.dtype.name == "bfloat16"
+    return array.astype(declared.dtype) if is_bfloat16 and array.dtype == np.float32 else array
 
 
 def _arrays_in(argument: str, inputs: Mapping[str, Input]) -> Iterator[tuple[str | None, Array]]:
@@ -61,6 +67,8 @@ def _arrays_in(argument: str, inputs: Mapping[str, Input]) -> Iterator[tuple[str
     try:
         content = np.load(path)
         arrays = {path.stem: content} if isinstance(content, np.ndarray) else dict(content)
+        if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+            raise ValueError("it holds other files")
     except (ValueError, EOFError, zipfile.BadZipFile) as error:
         raise CinnValueError(f"{path} is no .npy or .npz file of numbers: {error}") from None
     if name is not None and len(arrays) != 1:

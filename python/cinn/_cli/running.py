@@ -57,6 +57,9 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _save(results: dict[str, Array], path: Path) -> None:
+    results = {
+        k: y.astype("float32") if y.dtype.name == "bfloat16" else y for k, y in results.items()
+    }
     if path.suffix == ".npy":
         if len(results) != 1:
             raise CinnValueError(f"a .npy file holds one array: save {list(results)} as .npz")

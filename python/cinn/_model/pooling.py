@@ -8,7 +8,7 @@ from cinn._model.values import in_float32
 from cinn._model.windows import Window
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64, limits
-from cinn._trace.lengths import Shape, combine, product
+from cinn._trace.lengths import Shape, product
 from cinn._trace.primitives import conformed, emit, filled, masked, positions, reshaped
 
 
@@ -39,7 +39,7 @@ class Sliding:
         """A view of `x` with further axes, within each window."""
         windows = self.windows
         after = [
-            combine("max", (count - 1) * w.stride + w.span - w.before - length, 0)
+            (count - 1) * w.stride + w.span - w.before - length
             for w, count, length in zip(windows, self.counts_in(x), x.dims[2:], strict=True)
         ]
         before = [w.before for w in windows]

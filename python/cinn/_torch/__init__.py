@@ -26,7 +26,7 @@ def backend(
     warned: set[str] = set()
 
     def compile_graph(graph: Any, _: object, freezes: bool = False) -> Any:
-        frozen = _unchanged_parameters(graph) if freezes else set()
+        frozen = _unchanged_members(graph) if freezes else set()
         return make_boxed_func(with_compiled_parts(graph, frozen, warned).forward)
 
     compiler = aot_autograd(
@@ -38,8 +38,8 @@ def backend(
     return compiler(module, example_inputs)  # type: ignore[no-any-return]
 
 
-def _unchanged_parameters(module: Any) -> set[Any]:
-    """The inputs that are a module's parameters and buffers, less those that the graph changes."""
+def _unchanged_members(module: Any) -> set[Any]:
+    """The inputs that belong to a module, less those that the graph changes."""
     facts = torch._guards.TracingContext.get().fw_metadata
     inputs = module.graph.find_nodes(op="placeholder")
     return {

@@ -43,16 +43,23 @@ class Part:
         self._nodes = nodes
         self._positions = {node: i for i, node in enumerate(inputs)}
         self._outputs = {node: Layout(node.meta["val"]) for node in outputs}
-        self._frozen = {node: i for node, i in self._positions.items() if node in frozen}
+        self._may_freeze = [(node, i) for node, i in self._positions.items() if node in frozen]
+        self._frozen: dict[Any, int] | None = None
         self._codes: dict[tuple[int, ...], _Code] = {}
         self._compiling = threading.Lock()
 
     def __call__(self, *arguments: Any) -> list[Any]:
+        if (frozen := self._frozen) is None:
+            frozen = self._frozen = {
+                n: i for n, i in self._may_freeze if _is_weight(n, arguments[i])
+            }
         # Models of one class share a graph.
-        key = tuple([id(arguments[i]) for i in self._frozen.values()])
+        key = tuple([id(arguments[i]) for i in frozen.values()])
         if (code := self._codes.get(key)) is None:
             with self._compiling:
-                code = self._codes[key] = self._codes.get(key) or self._compiled(key, arguments)
+                code = self._codes[key] = self._codes.get(key) or self._compiled(
+                    key, frozen, arguments
+                )
         arrays = [
             layout.argument(arguments[i]) if layout else np.array(arguments[i])
             for i, layout in code.inputs
@@ -65,11 +72,13 @@ class Part:
             results = code.executable(*arrays)
         return list(map(Layout.tensor, self._outputs.values(), results))
 
-    def _compiled(self, key: tuple[int, ...], arguments: Sequence[Any]) -> _Code:
+    def _compiled(
+        self, key: tuple[int, ...], frozen: dict[Any, int], arguments: Sequence[Any]
+    ) -> _Code:
         placement = self._placement
         with Trace("part") as trace:
             tracer = NodeTracer(trace, placement.sizes, lambda n: placement.places[n] is Place.BOTH)
-            for node, i in self._frozen.items():
+            for node, i in frozen.items():
                 tracer.values[node] = constant(_core.host_copy(as_argument(arguments[i])))
             for node in self._nodes:
                 tracer.run(node)
@@ -91,9 +100,16 @@ class Part:
             executable = compile_model(program, outputs, placement.device.type)
         codes = self._codes
         watched = [
-            weakref.ref(arguments[i], lambda _: codes.pop(key, None)) for i in self._frozen.values()
+            weakref.ref(arguments[i], lambda _: codes.pop(key, None)) for i in frozen.values()
         ]
         return _Code(executable, inputs, sizes, watched)
+
+
+def _is_weight(node: Any, tensor: Any) -> bool:
+    """A parameter, or a batch norm's statistics. Other buffers may be state, such as a cache."""
+    norm = torch.ops.aten._native_batch_norm_legit_no_training.default
+    is_statistic = all(user.target is norm and user.args[0] is not node for user in node.users)
+    return isinstance(tensor, torch.nn.Parameter) or is_statistic
 
 
 def _on_device(device: Any) -> Any:

@@ -104,9 +104,10 @@ def _fixed(lengths: list[int | str]) -> list[int]:
 def _cast(x: Array, dtype: np.dtype[Any]) -> Array:
     if x.dtype == object and dtype.itemsize >= 4:
         return x
-    # NumPy does not saturate.
-    if dtype.kind in "iu" and x.dtype.kind not in "biuO" and not np.all((x >= 0) & (x < 128**2)):
-        raise _Unknown
+    if dtype.kind in "iu" and x.dtype.kind not in "biuO":
+        wide, limits = x.astype(np.float64), np.iinfo(dtype)
+        if not np.all((limits.min <= wide) & (wide < float(limits.max))):
+            raise _Unknown  # NumPy does not saturate.
     return _numbers(x).astype(dtype)
 
 
@@ -176,6 +177,13 @@ def _small_shape(variable: Variable) -> list[int] | None:
     return shape if is_small else None
 
 
+def _as_lengths(x: Array) -> Array:
+    """What stands beside a formula must be whole."""
+    if not all(isinstance(n, Formula) or n == int(n) for n in x.flat):
+        raise _Unknown
+    return np.array([n if isinstance(n, Formula) else int(n) for n in x.flat]).reshape(x.shape)
+
+
 def _result(op: Operation, operands: list[Array]) -> Array | None:
     result = op.outputs()[0]
     if (shape := _small_shape(result)) is None:
@@ -184,7 +192,7 @@ def _result(op: Operation, operands: list[Array]) -> Array | None:
         with np.errstate(all="ignore"):
             value = np.asarray(_evaluate(op, shape, operands)).reshape(shape)
             has_formula = value.dtype == object and any(isinstance(n, Formula) for n in value.flat)
-            return value if has_formula else value.astype(result.type())
+            return _as_lengths(value) if has_formula else value.astype(result.type())
     except (_Unknown, OverflowError, ValueError):  # Integers wrap, and formulas do not.
         return None
 

@@ -25,9 +25,9 @@ _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
 def _chosen_provider(providers: Sequence[str | tuple[str, object]] | None) -> str:
-    if isinstance(providers, str):
+    if not isinstance(providers, list | tuple | None):
         raise unexpected("InferenceSession: providers", "a list", providers)
-    names = [entry if isinstance(entry, str) else entry[0] for entry in providers or [_CPU]]
+    names = [entry[0] if isinstance(entry, tuple) else entry for entry in providers or [_CPU]]
     usable = [n for n in names if n == _CPU or (n == _CUDA and _core.is_compiled_with_cuda())]
     if not usable and _CUDA not in names:
         raise CinnValueError.here(
@@ -46,6 +46,7 @@ class InferenceSession:
         sess_options: Has no effect.
         providers: The first that can be used, of "CUDAExecutionProvider" and
             "CPUExecutionProvider", decides where the model runs. The default is the CPU.
+        provider_options: Has no effect.
     """
 
     __module__ = "cinn.onnx"
@@ -55,6 +56,7 @@ class InferenceSession:
         path_or_bytes: str | os.PathLike[str] | bytes | Any,
         sess_options: object = None,
         providers: Sequence[str | tuple[str, object]] | None = None,
+        provider_options: object = None,
     ) -> None:
         self._provider = _chosen_provider(providers)
         self._load(Model(path_or_bytes))
@@ -93,7 +95,7 @@ class InferenceSession:
     ) -> list[Array]:
         """Gives the named outputs, or all, as NumPy arrays. `run_options` has no effect."""
         names = [value.name for value in self._outputs]
-        if isinstance(output_names, str):
+        if not isinstance(output_names, list | tuple | None):
             raise unexpected("run: output_names", "a list of names or None", output_names)
         if unknown := [name for name in output_names or () if name not in names]:
             raise CinnValueError.here(f"run: the model has no outputs {unknown}: it gives {names}")

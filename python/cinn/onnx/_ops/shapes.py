@@ -4,9 +4,17 @@ from cinn._model import indexing, shapes
 from cinn._model.values import Numbers, lengths_in, numbers_in, shape_array
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import tile as tiled
-from cinn._trace.lengths import Length, broadcast_shape, combine, product, provably_at_most
+from cinn._trace.functions.views import broadcast_arrays
+from cinn._trace.lengths import Length, combine, product
 from cinn._trace.operands import as_axes, as_axis
-from cinn._trace.primitives import joined, length_value, masked, positions, reshaped, stretched
+from cinn._trace.primitives import (
+    filled,
+    joined,
+    length_value,
+    masked,
+    positions,
+    reshaped,
+)
 from cinn._trace.sizes import as_size
 from cinn.onnx._ops.table import op
 
@@ -48,7 +56,8 @@ def transpose(x: TracedArray, *, perm: list[int] | None = None) -> TracedArray:
 
 @op("Expand")
 def expand(x: TracedArray, shape: Numbers) -> TracedArray:
-    return stretched(x, broadcast_shape(x.dims, tuple(lengths_in(shape))))
+    wanted = filled(0, x.dtype, tuple(lengths_in(shape)))
+    return broadcast_arrays(x, wanted)[0]
 
 
 @op("Tile")
@@ -93,8 +102,9 @@ def slice_of(
     slices = {}
     for d, first, last, stride in zip(along, firsts, lasts, strides, strict=True):
         # Going backward from before the start, ONNX takes the first element. Python takes none.
-        is_before = isinstance(first, int) and provably_at_most(x.dims[d], -first - 1)
-        slices[d] = slice(0 if is_before else first, last, stride)
+        if stride < 0 and isinstance(first, int) and first < -1:
+            first = combine("max", x.dims[d] + max(first, -(2**62)), 0)
+        slices[d] = slice(first, last, stride)
     return indexing.sliced_along(x, slices)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from cinn._trace.dtypes import FLOAT32, FLOAT64
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Length, Shape, product
 from cinn._trace.operands import as_traced
-from cinn._trace.primitives import cast, emit, length_value, masked, positions, reshaped
+from cinn._trace.primitives import cast, emit, filled, length_value, masked, positions, reshaped
 from cinn.paddle._ops.table import op
 
 Ints = Sequence[int]
@@ -96,6 +97,16 @@ def convolve_transposed(
     return channels_first(x, data_format, apply)
 
 
+def _average_with_padding(x: TracedArray, windows: list[Window], rounds_up: bool) -> TracedArray:
+    """Paddle counts as much padding after an axis as there is before it."""
+    counted = tuple(n + 2 * w.before for w, n in zip(windows, x.dims[2:], strict=True))
+    shifted = [w._replace(before=0, after=w.after - w.before) for w in windows]
+    sums = pooling.sum_pool(widen(x), pooling.Sliding(windows, rounds_up))
+    ones = filled(1, sums.dtype, (1, 1, *counted))
+    sizes = pooling.sum_pool(ones, pooling.Sliding(shifted, rounds_up))
+    return sums / pooling.resized(sizes, sums.dims[2:])
+
+
 @op("pool2d pool3d")
 def pool(
     x: TracedArray,
@@ -112,9 +123,16 @@ def pool(
     adaptive: bool,
     data_format: str,
 ) -> TracedArray:
-    """The builder's op has Paddle's rules."""
     sizes = numbers_in(kernel_size if size is None else size)
     pairs = len(paddings) > len(sizes)
+
+    def unevenly_padded(image: TracedArray) -> TracedArray:
+        windows = _windows(image.dims[2:], sizes, strides, [1], paddings, padding_algorithm)
+        return _average_with_padding(image, windows, ceil_mode and padding_algorithm != "SAME")
+
+    may_be_uneven = padding_algorithm == "SAME" or (pairs and paddings[::2] != paddings[1::2])
+    if may_be_uneven and pooling_type == "avg" and not (exclusive or adaptive or global_pooling):
+        return channels_first(x, data_format, unevenly_padded)
     return emit(
         "pool2d",
         x,
@@ -208,12 +226,15 @@ def interpolate(
     def apply(image: TracedArray) -> TracedArray:
         rank = image.ndim - 2
         given = out_size if size_tensors is None else size_tensors
-        counts = [out_d, out_h, out_w][-rank:] if given is None else lengths_in(given)
+        counts: list[Any] = [out_d, out_h, out_w][-rank:] if given is None else lengths_in(given)
         scales = numbers_in(scale if scale_tensor is None else scale_tensor) or [0]
-        for d, (count, factor) in enumerate(zip(counts, (scales * rank)[:rank], strict=True), 2):
-            if factor > 0 and given is None:
-                fraction = resampling.as_fraction(factor)
-                count = image.dims[d] * fraction.numerator // fraction.denominator
+        factors = (scales * rank)[:rank]
+        if min(factors) > 0 and given is None:
+            pairs = zip(image.dims[2:], map(resampling.as_fraction, factors), strict=True)
+            counts = [n * fraction.numerator // fraction.denominator for n, fraction in pairs]
+        if tuple(counts) == image.dims[2:]:
+            return image
+        for d, (count, factor) in enumerate(zip(counts, factors, strict=True), 2):
             image = _resized_along(
                 image, d, count, factor, interp_method, align_corners, align_mode
             )
