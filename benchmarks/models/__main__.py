@@ -17,20 +17,19 @@ TOLERANCE = 1e-4
 FIRST_RESULTS = 3
 
 
-def first_result(engine: str, model: str, file: Path) -> tuple[float, int]:
+def first_result(engine: str, model: str, file: Path) -> list[float]:
     """The medians over a few new processes."""
     samples = []
     for _ in range(FIRST_RESULTS):
         with worker.Worker(warm_allocator=False) as process:
             samples.append(process.run(engines.first_result, engine, model, file))
-    seconds, sizes = zip(*samples, strict=True)
-    return statistics.median(seconds), statistics.median(sizes)
+    return list(map(statistics.median, zip(*samples, strict=True)))
 
 
 def loading_row(model: str, file: Path) -> str:
     weights = sum(part.stat().st_size for part in file.parent.glob(f"{file.name}*"))
     results = [first_result(engine, model, file) for engine in ("cinn", "onnxruntime")]
-    cells = [f"{seconds:.2f} s | {size / 1e6:.0f} MB" for seconds, size in results]
+    cells = [f"{load:.2f} + {run:.2f} s | {size / 1e6:.0f} MB" for load, run, size in results]
     return f"| {model} | {weights / 1e6:.0f} MB | {' | '.join(cells)} |"
 
 
@@ -67,7 +66,7 @@ def main() -> int:
         results.measurements.append(measure(model, file, arguments.rounds, arguments.seconds))
         say(report.row(results.measurements[-1], ENGINES))
     say("", report.summary(results), "")
-    say("| Model | Weights | cinn's first result | Its peak | ONNX Runtime's | Its peak |")
+    say("| Model | Weights | cinn's import + first result | Its peak | ONNX Runtime's | Its peak |")
     say("|---|--:|--:|--:|--:|--:|")
     for model, file in files.items():
         say(loading_row(model, file))

@@ -1,5 +1,6 @@
 """How each engine runs a model. Each is imported only in the process that runs it."""
 
+import importlib
 import os
 import time
 from functools import partial
@@ -60,9 +61,11 @@ def _peak_bytes() -> int:
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
 
 
-def first_result(engine: str, model: str, file: Path) -> tuple[float, int]:
-    """In a new process: the seconds from before the import, and the rise in peak memory."""
+def first_result(engine: str, model: str, file: Path) -> tuple[float, float, int]:
+    """The seconds to import, those from then to the result, and the rise in peak memory."""
     feed = MODELS[model].feed()
-    start, before = time.perf_counter(), _peak_bytes()
+    start = time.perf_counter()
+    importlib.import_module("cinn.onnx" if engine == "cinn" else engine)
+    imported, before = time.perf_counter(), _peak_bytes()
     _session(engine, file).run(None, feed)
-    return time.perf_counter() - start, _peak_bytes() - before
+    return imported - start, time.perf_counter() - imported, _peak_bytes() - before
