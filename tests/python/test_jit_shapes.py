@@ -99,3 +99,10 @@ def test_a_few_variants_and_objects_that_stay_do_not_warn():
         warnings.simplefilter("error")
         for i, layer in enumerate(layers):
             assert_same(f(ramp(i % 3), i % 2, layer), ramp(i % 3))
+
+
+def test_lengths_that_broadcast_are_checked_even_if_only_the_shape_is_read():
+    ones = cinn.jit(lambda x, y: np.ones_like(x + y), dynamic={"x": {0: "n"}, "y": {0: "m"}})
+    assert ones(np.zeros(3), np.zeros(3)).tolist() == [1, 1, 1]
+    with pytest.raises(ValueError, match="expected length"):
+        ones(np.zeros(1), np.zeros(3))

@@ -25,7 +25,15 @@ class _Code(NamedTuple):
     # For each of its inputs, the position of the argument and how that is passed.
     inputs: list[tuple[int, Layout | None]]
     sizes: list[tuple[int, int | None]]  # The same for each symbol: the argument, and its axis.
-    watched: list[weakref.ref[Any]]
+    watched: list[weakref.ref[Any]]  # The frozen weights. The code is dropped with any of them.
+
+    def arrays_for(self, arguments: Sequence[Any]) -> list[Any]:
+        arrays = [
+            layout.argument(arguments[i]) if layout else np.array(arguments[i])
+            for i, layout in self.inputs
+        ]
+        sizes = (arguments[i] if d is None else arguments[i].shape[d] for i, d in self.sizes)
+        return arrays + [np.empty((0, size), BOOL) for size in sizes]
 
 
 class Part:
@@ -49,28 +57,21 @@ class Part:
         self._compiling = threading.Lock()
 
     def __call__(self, *arguments: Any) -> list[Any]:
-        if (frozen := self._frozen) is None:
-            frozen = self._frozen = {
-                n: i for n, i in self._may_freeze if _is_weight(n, arguments[i])
-            }
-        # Models of one class share a graph.
-        key = tuple([id(arguments[i]) for i in frozen.values()])
-        if (code := self._codes.get(key)) is None:
-            with self._compiling:
-                code = self._codes[key] = self._codes.get(key) or self._compiled(
-                    key, frozen, arguments
-                )
-        arrays = [
-            layout.argument(arguments[i]) if layout else np.array(arguments[i])
-            for i, layout in code.inputs
-        ]
-        for i, axis in code.sizes:
-            arrays.append(
-                np.empty((0, arguments[i] if axis is None else arguments[i].shape[axis]), BOOL)
-            )
+        code = self._code_for(arguments)
         with _on_device(self._placement.device):
-            results = code.executable(*arrays)
+            results = code.executable(*code.arrays_for(arguments))
         return list(map(Layout.tensor, self._outputs.values(), results))
+
+    def _code_for(self, arguments: Sequence[Any]) -> _Code:
+        if self._frozen is None:
+            self._frozen = {n: i for n, i in self._may_freeze if _is_weight(n, arguments[i])}
+        # Models of one class share a graph.
+        key = tuple([id(arguments[i]) for i in self._frozen.values()])
+        if key not in self._codes:
+            with self._compiling:
+                if key not in self._codes:
+                    self._codes[key] = self._compiled(key, self._frozen, arguments)
+        return self._codes[key]
 
     def _compiled(
         self, key: tuple[int, ...], frozen: dict[Any, int], arguments: Sequence[Any]
@@ -95,7 +96,7 @@ class Part:
                 node, axis = placement.sizes.sources[symbol]
                 sizes.append((self._positions[node], axis))
             program = trace.build()
-        del tracer
+        del tracer  # It holds the weights.
         with _on_device(placement.device):
             executable = compile_model(program, outputs, placement.device.type)
         codes = self._codes
