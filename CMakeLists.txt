@@ -74,6 +74,8 @@ if(CINN_BUILD_TESTS)
   file(GLOB CINN_TESTS CONFIGURE_DEPENDS tests/cpp/*.cc)
   add_executable(cinn_tests ${CINN_TESTS})
   target_link_libraries(cinn_tests PRIVATE cinn GTest::gtest)
+  add_executable(cinn_math_sweep tests/math_sweep/main.cc)
+  target_link_libraries(cinn_math_sweep PRIVATE cinn)
   if(CINN_CUDA_DIR)
     # They run with the build folder of tests/emulator on LD_LIBRARY_PATH.
     file(GLOB CINN_GPU_TESTS CONFIGURE_DEPENDS tests/cpp/cuda/*.cc)

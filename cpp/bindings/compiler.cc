@@ -7,6 +7,7 @@
 #include "bindings/gil.h"
 #include "bindings/nvrtc.h"
 #include "bindings/report.h"
+#include "bindings/saving.h"
 #include "bindings/submodules.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"
@@ -37,7 +38,14 @@ void BindExecutable(py::module_& module) {
            "The groups, their lines, schedules and code, and the reason for each boundary.")
       .def("profile", ProfileCalls, py::arg("runs") = 10, py::arg("stream") = py::none(),
            "Calls the program `runs` times, and gives `explain()` with each kernel's median time\n"
-           "and bandwidth. Each run calls the functions of `call_packed`.");
+           "and bandwidth. Each run calls the functions of `call_packed`.")
+      .def("save", Save, py::arg("path"),
+           "Writes the program, its weights and its machine code to one file, for `cinn.load`.\n"
+           "An earlier file of that name stays until the new one is complete.")
+      .def("__reduce__", Reduce)
+      // It cannot change, so a copy would be of no use.
+      .def("__copy__", [](py::handle self) { return self; })
+      .def("__deepcopy__", [](py::handle self, py::handle /*memo*/) { return self; });
 }
 
 /// The arguments that every entry point shares. Other threads run while the compiler does, so it
@@ -66,7 +74,7 @@ Executable CompileProgram(const frontend::Program& program, py::handle outputs, 
                           py::handle passes) {
   Request request("compile", program, outputs, target, passes);
   if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
-  return RunWithoutGil([&] {
+  return RunInterruptibly([&] {
     return Compile(std::move(request.program), request.outputs, request.target, request.passes);
   });
 }
@@ -82,7 +90,7 @@ Executable CompileModel(frontend::Program& program, py::handle outputs, py::hand
     const WithGil held;
     listener(done, total);
   };
-  return RunWithoutGil([&] {
+  return RunInterruptibly([&] {
     return Compile(std::move(request.program), request.outputs, request.target, {}, progress);
   });
 }
@@ -93,7 +101,7 @@ py::tuple CompileWithFeeds(const frontend::Program& program, py::handle feeds, p
   Request request("build_and_get_output", program, outputs, target, passes);
   const auto fed = Argument<frontend::Variables>("build_and_get_output", feeds);
   if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
-  Executable executable = RunWithoutGil([&] {
+  Executable executable = RunInterruptibly([&] {
     return compiler::CompileInPlace(&request.program, fed, request.outputs, request.target,
                                     request.passes);
   });
@@ -103,7 +111,7 @@ py::tuple CompileWithFeeds(const frontend::Program& program, py::handle feeds, p
 size_t ApplyPasses(frontend::Program& program, py::handle fetched, py::handle target,
                    py::handle passes) {
   Request request("apply_pass", program, fetched, target, passes);
-  const size_t groups = RunWithoutGil([&] {
+  const size_t groups = RunInterruptibly([&] {
     return compiler::Optimize(&request.program, IdsOf(request.outputs), request.target,
                               request.passes)
         .fusion_groups.size();
@@ -125,6 +133,7 @@ void SetThreadCount(py::handle count) {
 void BindCompiler(py::module_& module) {
   BindReport(module);
   BindExecutable(module);
+  BindSaving(module);
   module.def("compile", CompileProgram);
   module.def("compile_model", CompileModel);
   module.def("compile_with_feeds", CompileWithFeeds);
@@ -132,6 +141,7 @@ void BindCompiler(py::module_& module) {
   module.def("default_program_passes", [] { return ToPython(compiler::DefaultProgramPasses()); });
   module.def("default_graph_passes", [] { return ToPython(compiler::DefaultGraphPasses()); });
   module.def("default_fusion_passes", [] { return ToPython(compiler::DefaultOpFusionPasses()); });
+  module.attr("MOST_THREADS") = runtime::kMaxThreads;
   module.def("num_threads", runtime::NumThreads);
   module.def("set_num_threads", SetThreadCount, py::arg("count"),
              "Sets how many threads a call may use. It may exceed the number of cores.");

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "bindings/convert.h"
+#include "cinn/common/files.h"
 
 namespace cinn::python {
 namespace {
@@ -35,6 +36,11 @@ void SetPythonError(const std::exception_ptr& exception) {
     std::rethrow_exception(exception);
   } catch (py::error_already_set& error) {
     error.restore();
+  } catch (const FileError& error) {
+    const py::object instance =
+        errors_module.attr("CinnFileError")
+            .attr("of")(error.code(), Steal(PyUnicode_DecodeFSDefault(error.path().c_str())));
+    py::set_error(py::type::handle_of(instance), instance);
   } catch (const Error& error) {
     SetError(error.kind(), error.what());
   } catch (const std::bad_alloc&) {

@@ -5,6 +5,7 @@
 
 #include "bindings/arrays.h"
 #include "bindings/convert.h"
+#include "bindings/gil.h"
 #include "bindings/origin.h"
 #include "bindings/submodules.h"
 #include "cinn/frontend/op.h"
@@ -131,7 +132,8 @@ void BindProgram(py::module_& module) {
       .def(py::init<>())
       .def_static("parse",
                   [](py::handle text) {
-                    return Program::Parse(Argument<std::string>("Program.parse", text));
+                    const auto copy = Argument<std::string>("Program.parse", text);
+                    return RunInterruptibly([&] { return Program::Parse(copy); });
                   })
       .def("size", &Program::size)
       .def("at", [](const Program& self, size_t position) { return self[position]; })

@@ -7,6 +7,8 @@
 
 #include <memory>
 
+#include "cinn/common/interrupt.h"
+
 namespace cinn::python {
 
 /// Before 3.14, Python ends a thread that asks for the lock during exit by unwinding its stack,
@@ -48,6 +50,16 @@ template <class Action>
 auto RunWithoutGil(Action action) {
   const WithoutGil released;
   return action();
+}
+
+/// For long work. It stops with what a signal's handler raises, such as KeyboardInterrupt.
+template <class Action>
+auto RunInterruptibly(Action action) {
+  const Interruptible by_signals([] {
+    const WithGil held;
+    if (WaitIfExiting(PyErr_CheckSignals) != 0) throw pybind11::error_already_set();
+  });
+  return RunWithoutGil(action);
 }
 
 /// A reference that any thread may copy and drop. Once the interpreter is gone, it is left alone.

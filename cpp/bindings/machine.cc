@@ -1,4 +1,4 @@
-// What `cinn info` and `cinn cache` ask of the machine.
+// What the command line, threadpoolctl and the tests ask of the machine.
 #include "bindings/convert.h"
 #include "bindings/nvrtc.h"
 #include "bindings/submodules.h"
@@ -6,6 +6,7 @@
 #include "cinn/backend/cuda/nvrtc_library.h"
 #include "cinn/backend/disk_cache.h"
 #include "cinn/runtime/cuda/device.h"
+#include "cinn/runtime/guard_pages.h"
 
 namespace cinn::python {
 namespace {
@@ -38,6 +39,12 @@ void ClearCache() {
   if (const std::optional<DiskCache> cache = DiskCache::Chosen()) cache->Clear();
 }
 
+/// For tests. `side` is "before", "after" or "".
+void GuardBuffers(std::string_view side) {
+  using runtime::Guard;
+  runtime::SetGuard(side.empty() ? Guard::kNone : side == "before" ? Guard::kBefore : Guard::kAfter);
+}
+
 }  // namespace
 
 void BindMachine(py::module_& module) {
@@ -45,6 +52,10 @@ void BindMachine(py::module_& module) {
   module.def("gpu_capabilities", GpuCapabilities);
   module.def("describe_cache", DescribeCache);
   module.def("clear_cache", ClearCache);
+  module.def("guard_buffers", GuardBuffers);
 }
 
 }  // namespace cinn::python
+
+/// threadpoolctl tells libraries apart by the symbols that they export.
+extern "C" [[gnu::visibility("default")]] void cinn_has_thread_pool() {}

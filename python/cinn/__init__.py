@@ -3,8 +3,8 @@
 import importlib as _importlib
 from typing import Any as _Any
 
-from cinn import common, decomposition, framework, frontend, ir, runtime
-from cinn._compiler import compile
+from cinn import _threadpoolctl, common, decomposition, framework, frontend, ir, runtime
+from cinn._compiler import compile, load
 from cinn._core import Executable, Report, __version__, set_num_threads
 from cinn._errors import Error
 from cinn._jit import jit
@@ -23,11 +23,14 @@ __all__ = [
     "frontend",
     "ir",
     "jit",
+    "load",
     "runtime",
     "set_num_threads",
 ]
 __all__ += common.__all__
 __all__ += ir.__all__
+
+_threadpoolctl.cooperate()
 
 
 def __getattr__(name: str) -> _Any:

@@ -1,5 +1,6 @@
-"""`cinn.compile`."""
+"""`cinn.compile` and `cinn.load`."""
 
+import os
 from collections.abc import Sequence
 
 from cinn import _core
@@ -25,3 +26,12 @@ def compile(
     """
     native = expect("compile", program, Program)._native
     return _core.compile(native, outputs, target, () if passes is None else passes)
+
+
+def load(path: str | os.PathLike[str]) -> _core.Executable:
+    """The executable that `Executable.save` or `cinn compile` wrote.
+
+    Where its machine code does not suit this machine or this build of cinn, the program is compiled
+    again. That code is run, so load only a file that you would trust as a library.
+    """
+    return _core.load(path)

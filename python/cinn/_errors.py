@@ -1,5 +1,6 @@
 """The exceptions. Each is a `cinn.Error` and also the built-in that a Python user expects."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -94,12 +95,24 @@ class CinnFileError(Error, OSError):
 
     @staticmethod
     def like(error: OSError) -> "CinnFileError":
-        kind = CinnFileNotFoundError if isinstance(error, FileNotFoundError) else CinnFileError
-        return kind(error.errno, error.strerror, error.filename)
+        kinds = [k for k in CinnFileError.__subclasses__() if isinstance(error, k.__bases__[1])]
+        return [*kinds, CinnFileError][0](error.errno, error.strerror, error.filename)
+
+    @staticmethod
+    def of(code: int, path: str) -> "CinnFileError":
+        return CinnFileError.like(OSError(code, os.strerror(code), path))
 
 
 class CinnFileNotFoundError(CinnFileError, FileNotFoundError):
     """A file that is not there."""
+
+
+class CinnPermissionError(CinnFileError, PermissionError):
+    """A file that this user may not read or write."""
+
+
+class CinnIsADirectoryError(CinnFileError, IsADirectoryError):
+    """A folder in the place of a file."""
 
 
 class CinnImportError(Error, ImportError):

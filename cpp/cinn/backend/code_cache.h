@@ -3,7 +3,9 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "cinn/backend/cache_entry.h"
 
@@ -21,5 +23,10 @@ struct Recipe {
 
 /// What `load` gave for this input. Of the threads that ask at once, one works and the rest wait.
 std::shared_ptr<const void> FindOrCompile(const Recipe& recipe);
+
+/// For a saved file: entries for what FindOrCompile gave, or for parts of that.
+std::vector<std::string> ExportCode(std::span<const std::shared_ptr<const void>> code);
+/// While the result lives, FindOrCompile takes from these entries what this build would compile.
+std::shared_ptr<const void> ImportCode(const std::vector<std::string>& exported);
 
 }  // namespace cinn::backend

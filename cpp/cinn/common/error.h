@@ -11,7 +11,7 @@ namespace cinn {
 
 /// Each kind is also the Python built-in of that name. kAxis is both kValue and kIndex, as in
 /// NumPy. Two are a RuntimeError: kInternal is a fault of ours, and kDevice is a GPU, driver or
-/// NVRTC that is missing, unfit or failing.
+/// NVRTC that is missing, unfit or failing. kFile is an OSError.
 enum class ErrorKind : uint8_t {
   kValue,
   kType,
@@ -20,7 +20,8 @@ enum class ErrorKind : uint8_t {
   kNotImplemented,
   kMemory,
   kInternal,
-  kDevice
+  kDevice,
+  kFile
 };
 
 class Error : public std::runtime_error {
@@ -63,6 +64,7 @@ auto Blaming(std::string_view subject, Action action) {
   try {
     return action();
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kFile) throw;  // It names its subject.
     throw Error(error.kind(), Str(subject, ": ", error.what()));
   }
 }

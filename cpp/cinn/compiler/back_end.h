@@ -27,7 +27,11 @@ BackEnd GpuBackEnd(const Target& target);
 AddLaunches CompileForGpu(backend::cuda::Source source,
                           const backend::cuda::Architecture& architecture, KernelReport& report);
 
-/// The same for an op that is a routine. Its buffers are its operands and then its results.
+/// A call of `function` from the operands of `op` to its results.
+AddLaunches Calling(const std::string& name, const PackedFunc& function,
+                    const frontend::Operation& op);
+
+/// For an op that is a routine. Its buffers are its operands and then its results.
 AddLaunches CompileRoutine(const frontend::Operation& op, const Target& target,
                            KernelReport& report);
 

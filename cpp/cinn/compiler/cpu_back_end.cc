@@ -51,7 +51,10 @@ AddLaunches CompileForCpu(kernel::Kernel& kernel, const cpu::Processor& processo
   const size_t first = !loops.phases.empty() && loops.phases[0].prepares ? 1 : 0;
   const Tensor prepared =
       first == 0 ? Tensor() : Prepare(kernel, loops, (*code)[0], symbols.size());
-  if (loops.packed_constant >= 0) kernel.buffers[loops.packed_constant].constant = prepared;
+  if (loops.packed_constant >= 0) {
+    kernel.buffers[loops.packed_constant].constant = prepared;
+    if (loops.unpacking) kernel.buffers[loops.packed_constant].unpack = *loops.unpacking;
+  }
   report.schedule = Join(std::span(loops.phases).subspan(first), "\n", &Phase::schedule);
   return [loops = std::move(loops), code, first, prepared](std::vector<int> buffers,
                                                            PlanBuilder& plan) {

@@ -5,12 +5,14 @@
 #include <atomic>
 #include <exception>
 
+#include "cinn/common/interrupt.h"
 #include "cinn/compiler/back_end.h"
 #include "cinn/compiler/dump.h"
 #include "cinn/compiler/explain.h"
 #include "cinn/compiler/pipeline.h"
 #include "cinn/compiler/plain_steps.h"
 #include "cinn/compiler/plan_builder.h"
+#include "cinn/compiler/source.h"
 #include "cinn/frontend/op.h"
 #include "cinn/runtime/thread_pool.h"
 
@@ -26,7 +28,11 @@ struct CompiledPart {
   std::vector<kernel::Buffer> buffers;
   AddLaunches add_launches;
 };
-using CompiledKernel = std::vector<CompiledPart>;
+
+struct CompiledKernel {
+  std::vector<CompiledPart> parts;
+  std::vector<HeldConstant> constants;
+};
 
 /// Passes that leave dead code in leave groups that nothing needs, whose inputs may not be fed.
 std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
@@ -52,17 +58,47 @@ struct Job {
   bool uses_memcpy = false;
   std::vector<fusion::Group> groups;
   Report report;
+  std::shared_ptr<Source> source;
 };
+
+Job JobFor(const fusion::Graph& graph, const Signature& signature, PassNames grouping_passes) {
+  Job job{graph.target(), signature, graph.uses_memcpy, NeededGroups(graph)};
+  job.report = Explain(signature, graph, job.groups);
+  job.source = std::make_shared<Source>(
+      Rewritten{graph.target(), graph.program(), signature, std::move(grouping_passes)});
+  return job;
+}
 
 /// Leaves `program` as the program passes do.
 Job Group(Program* program, const Variables& feeds, const Variables& outputs, const Target& target,
-          const std::vector<std::string>& passes) {
-  Job job{target, SignatureOf(*program, feeds, outputs)};
-  const fusion::Graph graph = Optimize(program, IdsOf(job.signature.outputs), target, passes);
-  job.uses_memcpy = graph.uses_memcpy;
-  job.groups = NeededGroups(graph);
-  job.report = Explain(job.signature, graph, job.groups);
-  return job;
+          const PassNames& passes) {
+  const Signature signature = SignatureOf(*program, feeds, outputs);
+  return JobFor(Optimize(program, IdsOf(signature.outputs), target, passes), signature,
+                GroupingPasses(passes));
+}
+
+/// Each constant among the group's ops stays as it is, unless every part that reads it has packed it
+/// in a way that can be undone.
+std::vector<HeldConstant> ConstantsHeld(const fusion::Group& group,
+                                        const std::vector<CompiledPart>& parts) {
+  std::vector<HeldConstant> constants;
+  for (const frontend::Instruction& op : group.ops) {
+    const auto* values = std::get_if<Tensor>(op->FindAttr(frontend::attr::kValues.name));
+    if (values == nullptr) continue;
+    const HeldConstant as_it_is{{values->data(), values->bytes()}, values->type(), *values};
+    const size_t count = constants.size();
+    for (const CompiledPart& part : parts) {
+      for (const kernel::Buffer& buffer : part.buffers) {
+        if (buffer.is_output || buffer.variable.id() != op->output().id()) continue;
+        constants.push_back(as_it_is);
+        if (!buffer.unpack) continue;
+        constants.back().held = buffer.constant;
+        constants.back().unpack = buffer.unpack;
+      }
+    }
+    if (constants.size() == count) constants.push_back(as_it_is);
+  }
+  return constants;
 }
 
 CompiledKernel CompileKernel(const fusion::Group& group, const Job& job, const BackEnd& back_end,
@@ -73,18 +109,19 @@ CompiledKernel CompileKernel(const fusion::Group& group, const Job& job, const B
     CompiledPart routine{.add_launches = plain ? plain : CompileRoutine(op, job.target, report)};
     for (const Variable& input : op.inputs) routine.buffers.push_back({input});
     for (const Variable& output : op.outputs) routine.buffers.push_back({output});
-    return {std::move(routine)};
+    return {{std::move(routine)}};
   }
   CompiledKernel compiled;
   for (kernel::Kernel& part : Lower(group.ops, group.outputs, kernel::Limits::kNone)) {
-    const bool is_first = compiled.empty();
-    KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.size())};
+    const bool is_first = compiled.parts.empty();
+    KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.parts.size())};
     Dump(own.name + "_kernel.txt", [&] { return part.str(); });
     AddLaunches add_launches = back_end(part, own);
-    compiled.push_back({part.buffers, std::move(add_launches)});
+    compiled.parts.push_back({part.buffers, std::move(add_launches)});
     report.schedule += (is_first ? "" : "\n") + own.schedule;
     report.source += (is_first ? "" : "\n") + own.source;
   }
+  compiled.constants = ConstantsHeld(group, compiled.parts);
   return compiled;
 }
 
@@ -95,12 +132,14 @@ std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
   std::vector<fusion::Group>& groups = job.groups;
   Report& report = job.report;
   std::atomic<size_t> done = 0;
+  std::atomic<bool> has_failed = false;
   std::vector<CompiledKernel> kernels(groups.size());
   std::vector<std::exception_ptr> errors(groups.size());
   runtime::ParallelFor(
       std::ssize(groups), runtime::NumThreads(), [&](int64_t begin, int64_t end, int) {
-        for (int64_t i = begin; i < end; ++i) {
+        for (int64_t i = begin; i < end && !has_failed; ++i) {
           try {
+            Interruptible::Poll();
             kernels[i] = CompileKernel(groups[i], job, back_end, report.kernels[i]);
             groups[i].ops.clear();
             if (progress) progress(++done, groups.size());
@@ -112,6 +151,7 @@ std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
           } catch (...) {
             errors[i] = std::current_exception();
           }
+          if (errors[i]) has_failed = true;
         }
       });
   for (const std::exception_ptr& error : errors) {
@@ -130,7 +170,7 @@ void AddKernel(const fusion::Group& group, const CompiledKernel& kernel, PlanBui
       stored[value.id()] = plan.AddTemporary(value.id(), value.type(), value.shape());
     return stored.contains(value.id()) ? stored[value.id()] : plan.BufferOf(value);
   };
-  for (const CompiledPart& part : kernel) {
+  for (const CompiledPart& part : kernel.parts) {
     std::vector<int> arguments;
     std::ranges::transform(part.buffers, std::back_inserter(arguments), buffer_of);
     part.add_launches(std::move(arguments), plan);
@@ -145,11 +185,12 @@ Executable Generate(Job job, const Progress& progress) {
   for (size_t i = 0; i < kernels.size(); ++i) {
     AddKernel(job.groups[i], kernels[i], builder);
     job.report.kernels[i].end_step = builder.step_count();
+    for (const HeldConstant& constant : kernels[i].constants) job.source->Hold(constant);
   }
   Plan plan = std::move(builder).Build();
   plan.on_gpu = on_gpu;
   job.report.temporary_bytes = plan.arena_bytes;
-  return {std::move(plan), std::move(job.report)};
+  return {std::move(plan), std::move(job.report), std::move(job.source)};
 }
 
 }  // namespace
@@ -167,6 +208,21 @@ Executable Compile(Program program, const Variables& outputs, const Target& targ
   Job job = Group(&program, Variables(program.GetInputs()), outputs, target, passes);
   program = {};
   return Generate(std::move(job), progress);
+}
+
+Executable CompileRewritten(Rewritten rewritten) {
+  Job job = JobFor(RunGraphPasses(rewritten.program, IdsOf(rewritten.signature.outputs),
+                                  rewritten.target, rewritten.grouping_passes),
+                   rewritten.signature, rewritten.grouping_passes);
+  rewritten = {};
+  return Generate(std::move(job), {});
+}
+
+Executable Executable::WithOutputNames(std::vector<std::string> names) && {
+  if (!names.empty() && names.size() != plan_.output_count)
+    throw ValueError("expected names for ", plan_.output_count, " outputs, got ", names.size());
+  output_names_ = std::move(names);
+  return std::move(*this);
 }
 
 }  // namespace cinn::compiler

@@ -13,6 +13,7 @@ namespace {
 void AddStep(Plan::GpuLaunch launch, const std::vector<int>& buffers, PlanBuilder& plan) {
   for (int& buffer : launch.buffers) buffer = buffers[buffer];
   plan.AddStep(launch, launch.buffers);
+  plan.KeepLoaded(launch.module);
 }
 
 void AddStep(Plan::GpuMatmul matmul, const std::vector<int>& buffers, PlanBuilder& plan) {

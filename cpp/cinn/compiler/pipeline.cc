@@ -137,8 +137,22 @@ fusion::Graph Optimize(Program* program, const IdSet& fetched, const Target& tar
     (IsProgramPass(FindPass(name).name) ? program_passes : graph_passes).push_back(name);
   Dump("program.txt", [&] { return program->str(); });
   frontend::ProgramPass::Apply(program, fetched, target, program_passes);
-  fusion::Graph graph(*program, fetched, target);
-  hlir::framework::ApplyPasses(&graph, graph_passes);
+  return RunGraphPasses(*program, fetched, target, graph_passes);
+}
+
+PassNames GroupingPasses(const PassNames& passes) {
+  PassNames grouping = passes.empty() ? DefaultGraphPasses() : passes;
+  std::erase_if(grouping, [](const std::string& name) {
+    const auto on_groups = FindPass(name).on_groups;
+    return on_groups == nullptr || on_groups == fusion::CheckAccuracy;  // Its ops are there already.
+  });
+  return grouping;
+}
+
+fusion::Graph RunGraphPasses(const Program& program, const IdSet& fetched, const Target& target,
+                             const PassNames& passes) {
+  fusion::Graph graph(program, fetched, target);
+  hlir::framework::ApplyPasses(&graph, passes);
   if (graph.fusion_groups.empty()) graph.Apply(fusion::KeepApart);
   return graph;
 }

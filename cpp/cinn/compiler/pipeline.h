@@ -21,6 +21,13 @@ PassNames DefaultOpFusionPasses();
 fusion::Graph Optimize(frontend::Program* program, const frontend::IdSet& fetched,
                        const Target& target, const PassNames& passes);
 
+/// The second half of Optimize.
+fusion::Graph RunGraphPasses(const frontend::Program& program, const frontend::IdSet& fetched,
+                             const Target& target, const PassNames& passes);
+
+/// Those of `passes` that give a graph's groups again from its rewritten program.
+PassNames GroupingPasses(const PassNames& passes);
+
 }  // namespace cinn::compiler
 
 namespace cinn::frontend {

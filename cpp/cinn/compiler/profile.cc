@@ -43,7 +43,7 @@ Report Profile(const Executable& executable, int64_t runs,
                const std::function<void(const Executable&)>& call) {
   if (runs < 1) throw ValueError("profile: expected 1 run or more, got ", runs);
   Report report = executable.Explain();
-  const Executable timed(WithMarks(executable.plan(), report.kernels), {});
+  const Executable timed(WithMarks(executable.plan(), report.kernels), {}, nullptr);
   const Plan& plan = timed.plan();
   std::vector<std::vector<double>> times(report.kernels.size());
   for (int64_t run = 0; run < runs; ++run) {

@@ -50,7 +50,7 @@ struct Loop {
 
 }  // namespace
 
-PackedFunc CompileRecurrence(const frontend::Operation& op, const Target& target,
+AddLaunches CompileRecurrence(const frontend::Operation& op, const Target& target,
                              KernelReport& report) {
   const frontend::ops::Recurrence recurrence(op);
   const Loop loop{Compile(recurrence.body, recurrence.next_states, target),
@@ -59,7 +59,11 @@ PackedFunc CompileRecurrence(const frontend::Operation& op, const Target& target
   report.schedule =
       Str("in each step:\n", Join(loop.body.kernels(), "\n", &KernelReport::schedule));
   report.source = Join(loop.body.kernels(), "\n", &KernelReport::source);
-  return PackedFunc(loop);
+  return [call = Calling("recurrence", PackedFunc(loop), op), code = loop.body.plan().code](
+             std::vector<int> buffers, PlanBuilder& plan) {
+    call(std::move(buffers), plan);
+    for (const std::shared_ptr<const void>& kernel : code) plan.KeepLoaded(kernel);
+  };
 }
 
 }  // namespace cinn::compiler

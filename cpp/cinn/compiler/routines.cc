@@ -24,16 +24,6 @@ PackedFunc RegisteredFor(const Operation& op) {
   return *function;
 }
 
-AddLaunches Calling(const std::string& name, const PackedFunc& function, const Operation& op) {
-  return [name, function, inputs = std::ssize(op.inputs)](const std::vector<int>& buffers,
-                                                          PlanBuilder& plan) {
-    const auto results = buffers.begin() + inputs;
-    plan.AddStep(
-        Plan::PackedCall{name, function, {buffers.begin(), results}, {results, buffers.end()}},
-        buffers);
-  };
-}
-
 /// `x`, an operand or a result of `op`, around the axis that `op` works along.
 backend::Rows RowsOf(const Operation& op, const Variable& x) {
   if (x.rank() == 0) return {1, 1, 1};
@@ -99,10 +89,19 @@ AddLaunches OnGpu(const Routine& routine, int buffers, const Target& target, Ker
 
 }  // namespace
 
+AddLaunches Calling(const std::string& name, const PackedFunc& function, const Operation& op) {
+  return [name, function, inputs = std::ssize(op.inputs)](const std::vector<int>& buffers,
+                                                          PlanBuilder& plan) {
+    const auto results = buffers.begin() + inputs;
+    plan.AddStep(
+        Plan::PackedCall{name, function, {buffers.begin(), results}, {results, buffers.end()}},
+        buffers);
+  };
+}
+
 AddLaunches CompileRoutine(const Operation& op, const Target& target, KernelReport& report) {
   if (op.op_type() == "call_packed") return Calling(op[kFunction], RegisteredFor(op), op);
-  if (op.op_type() == "recurrence")
-    return Calling("recurrence", CompileRecurrence(op, target, report), op);
+  if (op.op_type() == "recurrence") return CompileRecurrence(op, target, report);
   if (target.arch != Target::Arch::NVGPU) return OnCpu(Describe(op), report);
   return OnGpu(Describe(op), std::ssize(op.inputs) + std::ssize(op.outputs), target, report);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "cinn/common/interrupt.h"
 #include "cinn/frontend/ops/families.h"
 #include "cinn/ir/bounds.h"
 
@@ -64,6 +65,7 @@ bool HasAtLeast1d(const Operation& op) {
 }
 
 Inference Infer(const Operation& op) {
+  Interruptible::Poll();
   Inference inference;
   Blaming(op.op_type(), [&] {
     if (op.def->operands != kAnyCount && std::ssize(op.inputs) != op.def->operands) {

@@ -5,12 +5,11 @@
 #include <atomic>
 #include <unordered_map>
 
+#include "cinn/common/limits.h"
 #include "cinn/frontend/op.h"
 
 namespace cinn::frontend {
 namespace {
-
-constexpr int64_t kMaxRank = 32;
 
 std::atomic<int64_t> next_name_id = 0;
 
@@ -53,10 +52,11 @@ void CheckTensorType(const TensorType& type) {
   if (!type.type.is_dtype()) {
     throw TypeError("expected a dtype (", Join(common::AllDtypes()), "), got ", type.type);
   }
-  if (type.rank() > kMaxRank) {
-    throw ValueError("expected at most ", kMaxRank, " dimensions, got ", type.rank());
+  if (type.rank() > limits::kRank) {
+    throw ValueError("expected at most ", limits::kRank, " dimensions, got ", type.rank());
   }
   int64_t bytes = type.type.bytes();
+  std::ranges::for_each(type.shape, ir::CheckFormula);
   for (const Dim& extent : type.shape) {
     if (!extent.is_constant()) continue;
     if (extent.constant() < 0) throw ValueError("expected sizes of 0 or more, got ", type);

@@ -3,17 +3,22 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "cinn/common/limits.h"
 #include "cinn/frontend/op.h"
 #include "cinn/frontend/ops/random.h"
 
 namespace cinn::frontend {
 
 Placeholder ProgramBuilder::CreateInput(Type type, Shape shape, std::string id) {
-  Blaming("create_input", [&] { CheckUnused(id); });
+  Blaming("create_input", [&] {
+    CheckUnused(id);
+    CheckRoomFor(1);
+  });
   Placeholder input(type, std::move(shape), std::move(id));
   while (variables_.contains(input.id())) input = Placeholder(type, input.shape());
   inputs_.push_back(input);
   Assume(input);
+  ++value_count_;
   return input;
 }
 
@@ -78,6 +83,18 @@ void ProgramBuilder::CheckOperands(const Operation& op) const {
   }
 }
 
+const Variable& ProgramBuilder::Named(const std::string& id) const {
+  const auto found = variables_.find(id);
+  if (found == variables_.end()) throw ValueError(Quote(id), " is not defined");
+  return found->second;
+}
+
+void ProgramBuilder::CheckRoomFor(size_t values) const {
+  if (value_count_ + values <= limits::kValues) return;
+  throw ValueError("expected a program of at most ", limits::kValues,
+                   " inputs and results of ops, got more");
+}
+
 void ProgramBuilder::CheckUnused(const std::string& id) const {
   if (variables_.contains(id)) {
     throw ValueError("the program already has a variable named ", Quote(id));
@@ -85,7 +102,9 @@ void ProgramBuilder::CheckUnused(const std::string& id) const {
 }
 
 void ProgramBuilder::Commit(const Instruction& instruction) {
+  const size_t values = std::max<size_t>(instruction->outputs.size(), 1);
   Blaming(instruction->op_type(), [&] {
+    CheckRoomFor(values);
     std::unordered_set<std::string_view> ids;
     for (const Variable& input : instruction->inputs) ids.insert(input.id());
     for (const Variable& output : instruction->outputs) {
@@ -100,6 +119,7 @@ void ProgramBuilder::Commit(const Instruction& instruction) {
   }
   for (const Variable& output : instruction->outputs) Assume(output);
   instructions_.push_back(instruction);
+  value_count_ += values;
 }
 
 void ProgramBuilder::Assume(const Program& program) {
@@ -107,6 +127,11 @@ void ProgramBuilder::Assume(const Program& program) {
   for (const Instruction& instruction : program.instructions()) {
     for (const Variable& output : instruction->outputs) Assume(output);
   }
+}
+
+std::vector<Instruction> ProgramBuilder::TakeInstructions() {
+  value_count_ = 0;
+  return std::exchange(instructions_, {});
 }
 
 Program ProgramBuilder::Build() {

@@ -31,6 +31,9 @@ class ProgramBuilder {
                    const std::vector<std::string>& ids = {}, Origin origin = {});
   void AppendInstruction(const Instruction& instruction);
 
+  /// The input or result with this id, or an error.
+  const Variable& Named(const std::string& id) const;
+
   /// Gives the program and empties the builder.
   Program Build();
 
@@ -41,10 +44,11 @@ class ProgramBuilder {
   /// Lets instructions read and keeps clear of every variable of `program`.
   void Assume(const Program& program);
   /// The instructions appended since the last call.
-  std::vector<Instruction> TakeInstructions() { return std::exchange(instructions_, {}); }
+  std::vector<Instruction> TakeInstructions();
 
  private:
   void CheckOperands(const Operation& op) const;
+  void CheckRoomFor(size_t values) const;
   void CheckUnused(const std::string& id) const;
   void Commit(const Instruction& instruction);
 
@@ -52,6 +56,7 @@ class ProgramBuilder {
   Variables inputs_;
   std::vector<Instruction> instructions_;
   std::unordered_map<std::string, Variable> variables_;
+  size_t value_count_ = 0;  // Of `inputs_` and `instructions_`.
 };
 
 }  // namespace cinn::frontend

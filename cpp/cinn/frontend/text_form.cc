@@ -1,8 +1,8 @@
 #include "cinn/frontend/text_form.h"
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "cinn/common/limits.h"
 #include "cinn/common/scanner.h"
 #include "cinn/frontend/op.h"
 #include "cinn/frontend/program_builder.h"
@@ -30,9 +30,23 @@ std::string NamesStr(const Variables& variables) {
   return Join(variables, ", ", [](const Variable& variable) { return QuoteName(variable.id()); });
 }
 
+/// Of the parsers that are at work. The shape rule of `recurrence` parses its body.
+thread_local int nesting = 0;
+
 class Parser {
  public:
-  explicit Parser(std::string_view text) : scanner_(text) {}
+  explicit Parser(std::string_view text) : scanner_(text) {
+    if (text.size() > limits::kProgramBytes) {
+      throw ValueError("expected a program's text of at most ", limits::kProgramBytes,
+                       " bytes, got ", text.size());
+    }
+    if (nesting > limits::kProgramNesting)
+      throw ValueError("expected programs to nest at most ", limits::kProgramNesting, " deep");
+    ++nesting;
+  }
+  ~Parser() { --nesting; }
+  Parser(const Parser&) = delete;
+  Parser& operator=(const Parser&) = delete;
 
   Program Parse() {
     while (!scanner_.AtEnd()) {
@@ -54,19 +68,12 @@ class Parser {
     const std::string op_type = scanner_.Name();
     Variables operands;
     scanner_.Expect("(");
-    scanner_.ItemsUntil(")", [&] { operands.push_back(Operand()); });
+    scanner_.ItemsUntil(")", [&] { operands.push_back(builder_.Named(scanner_.Name())); });
     const Variables results =
         op_type == "input" && operands.empty() ? Input(ids) : Op(op_type, std::move(operands), ids);
     if (results.size() != ids.size()) {
       throw ValueError(op_type, ": expected ", results.size(), " names, got ", ids.size());
     }
-    for (const Variable& result : results) variables_.emplace(result.id(), result);
-  }
-
-  Variable Operand() {
-    const std::string id = scanner_.Name();
-    if (!variables_.contains(id)) throw ValueError(Quote(id), " is not defined");
-    return variables_.at(id);
   }
 
   Variables Input(const std::vector<std::string>& ids) {
@@ -134,7 +141,6 @@ class Parser {
 
   Scanner scanner_;
   ProgramBuilder builder_;
-  std::unordered_map<std::string, Variable> variables_;
 };
 
 }  // namespace

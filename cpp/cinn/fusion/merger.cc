@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 
+#include "cinn/common/interrupt.h"
 #include "cinn/frontend/op.h"
 #include "cinn/fusion/cost.h"
 
@@ -74,6 +75,7 @@ std::string Merger::ExceedsLimits(const GroupGraph::Members& members,
 }
 
 bool Merger::TryMerge(GroupId into, GroupId from) {
+  Interruptible::Poll();
   for (const GroupId group : {into, from}) {
     if (IsRoutine(group))
       return Refuse(into, from, Str(graph_.op(group).op_type(), " runs as a routine"));
@@ -121,6 +123,7 @@ bool Merger::IsFreeToCopy(GroupId group, GroupId consumer) const {
 }
 
 bool Merger::TryCopy(GroupId group) {
+  Interruptible::Poll();
   std::vector<GroupId> consumers = graph_.Consumers(group);
   std::erase_if(consumers, [&](GroupId consumer) { return IsRoutine(consumer); });
   if (consumers.empty() || IsRoutine(group)) return false;

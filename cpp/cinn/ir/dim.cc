@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "cinn/common/error.h"
+#include "cinn/common/limits.h"
 #include "cinn/ir/build.h"
 
 namespace cinn::ir {
@@ -27,6 +28,12 @@ int64_t CheckedMultiply(int64_t a, int64_t b) {
     throw ValueError("the size ", a, " * ", b, " overflows 64 bits");
   }
   return product;
+}
+
+void CheckTermCount(size_t count) {
+  if (count <= limits::kFormulaTerms) return;
+  throw ValueError("expected a size's formula of at most ", limits::kFormulaTerms, " terms, got ",
+                   count);
 }
 
 int64_t FloorQuotient(int64_t a, int64_t positive) {
@@ -170,6 +177,7 @@ Dim operator+(const Dim& a, const Dim& b) {
   if (b.is_constant()) return sum;
   sum.terms_.insert(sum.terms_.end(), b.terms_.begin(), b.terms_.end());
   sum.Normalize();
+  CheckTermCount(sum.terms_.size());
   return sum;
 }
 
@@ -181,6 +189,13 @@ Dim operator*(const Dim& a, const Dim& b) {
       product.terms_.push_back({CheckedMultiply(term.coefficient, factor), term.atoms});
     }
   };
+  if (!a.is_constant() && !b.is_constant()) {
+    CheckTermCount(a.terms_.size() * b.terms_.size());
+    if (a.terms_[0].atoms.size() + b.terms_[0].atoms.size() > limits::kFormulaDegree) {
+      throw ValueError("expected a size's formula with at most ", limits::kFormulaDegree,
+                       " factors in a term, got more");
+    }
+  }
   add_scaled(a, b.constant_);
   add_scaled(b, a.constant_);
   for (const Term& left : a.terms_) {
@@ -225,6 +240,20 @@ std::optional<Dim> ExactQuotient(const Dim& dividend, const Dim& divisor) {
   Division division = Divide(dividend, divisor);
   if (divisor == 0 || division.remainder != 0) return {};
   return std::move(division.quotient);
+}
+
+void CheckFormula(const Dim& size) {
+  if (size.is_constant()) return;
+  std::vector<Expr> waiting = {size.expr()};
+  if (waiting[0].depth() > limits::kFormulaDepth)
+    throw ValueError("expected a size's formula at most ", limits::kFormulaDepth, " deep, got more");
+  for (int64_t parts = 0; !waiting.empty(); ++parts) {
+    if (parts == limits::kFormulaParts)
+      throw ValueError("expected a size's formula of at most ", parts, " parts, got more");
+    const Expr node = std::move(waiting.back());
+    waiting.pop_back();
+    waiting.insert(waiting.end(), node.operands().begin(), node.operands().end());
+  }
 }
 
 void CollectSymbols(const Dim& dim, std::vector<Expr>& symbols) {

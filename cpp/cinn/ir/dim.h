@@ -76,6 +76,10 @@ struct Division {
 Division Divide(const Dim& dividend, const Dim& divisor);
 std::optional<Dim> ExactQuotient(const Dim& dividend, const Dim& divisor);
 
+/// Throws if `size` is past the limits on formulas, within which they are cheap to evaluate and
+/// print.
+void CheckFormula(const Dim& size);
+
 /// Adds to `symbols` those of `dim` that it lacks.
 void CollectSymbols(const Dim& dim, std::vector<Expr>& symbols);
 

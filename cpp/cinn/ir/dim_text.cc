@@ -1,14 +1,13 @@
 // A Dim as text, such as `2*n + max(m - 1, 0)`, and back.
 #include <utility>
 
+#include "cinn/common/limits.h"
 #include "cinn/common/scanner.h"
 #include "cinn/ir/dim.h"
 #include "cinn/ir/index.h"
 
 namespace cinn::ir {
 namespace {
-
-constexpr int kMaxNesting = 64;
 
 Dim ParseSum(Scanner& scanner, int nesting);
 
@@ -25,8 +24,8 @@ Dim ParseCall(const std::string& function, Scanner& scanner, int nesting) {
 }
 
 Dim ParseFactor(Scanner& scanner, int nesting) {
-  if (nesting > kMaxNesting) {
-    throw ValueError("a dimension may nest ", kMaxNesting, " deep, and this one nests deeper");
+  if (nesting > limits::kFormulaNesting) {
+    throw ValueError("a dimension may nest ", limits::kFormulaNesting, " deep, and this one nests deeper");
   }
   if (scanner.Accept("-")) return -ParseFactor(scanner, nesting + 1);
   if (scanner.Accept("(")) {

@@ -16,10 +16,14 @@ namespace cinn::kernel {
 using ir::AxisSet;
 using ir::Expr;
 
+using Unpack = std::function<void(const Tensor& packed, const Tensor& original)>;
+
 struct Buffer {
   frontend::Variable variable;
   Tensor constant;  // Defined if the data is part of the program.
   bool is_output = false;
+  /// Where a back end has replaced `constant` by a packed copy: the way back, if there is one.
+  Unpack unpack;
 };
 
 /// For every value of the axes in `offset`: buffer[offset] = value.

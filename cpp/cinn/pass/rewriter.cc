@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cinn/common/interrupt.h"
+
 namespace cinn::pass {
 namespace {
 
@@ -59,6 +61,7 @@ Variables Rewriter::Again(const Operation& op, Variables operands, frontend::Att
 }
 
 void Rewriter::Visit(const Instruction& instruction, const Rule& rule) {
+  Interruptible::Poll();
   const Instruction op = Substitute(instruction, replaced_);
   const Variables values = rule(*this, *op);
   if (values.empty()) return Emit(op);

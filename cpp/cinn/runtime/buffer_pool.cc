@@ -9,6 +9,8 @@
 
 #include "cinn/common/error.h"
 #include "cinn/common/global_lock.h"
+#include "cinn/runtime/allowance.h"
+#include "cinn/runtime/guard_pages.h"
 
 namespace cinn::runtime {
 namespace {
@@ -17,6 +19,7 @@ constexpr size_t kMaxIdleBytes = size_t{1} << 30;
 constexpr size_t kMaxIdleBlocks = 256;
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kPage = 4096;
+constexpr int64_t kLargeBytes = 64 << 20;
 
 struct Block {
   char* memory;
@@ -94,6 +97,14 @@ class Pool {
   size_t created_ = 0;
 };
 
+/// The system would grant more than that, and kill the process when the pages are touched.
+void ExpectWithinGroupLimit(int64_t bytes) {
+  static const std::optional<int64_t> kLimit = GroupLimits::Read().bytes;
+  if (!kLimit || bytes <= *kLimit) return;
+  throw Error(ErrorKind::kMemory,
+              Str("cannot allocate ", bytes, " bytes: the control group's limit is ", *kLimit));
+}
+
 struct Lease {
   explicit Lease(size_t bytes) : block(Pool::Get().Take(bytes)) {}
   Lease(const Lease&) = delete;
@@ -107,6 +118,8 @@ struct Lease {
 
 std::shared_ptr<void> Allocate(int64_t bytes) {
   if (bytes < 0) throw Error(ErrorKind::kMemory, Str("cannot allocate ", bytes, " bytes"));
+  if (bytes > kLargeBytes) ExpectWithinGroupLimit(bytes);
+  if (CurrentGuard() != Guard::kNone) return AllocateGuarded(bytes);
   const auto lease = std::make_shared<Lease>(SizeClass(bytes));
   return {lease, lease->block.memory + lease->block.skew};
 }

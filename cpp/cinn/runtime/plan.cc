@@ -5,6 +5,7 @@
 #include "cinn/runtime/buffer_pool.h"
 #include "cinn/runtime/cuda/gpu_call.h"
 #include "cinn/runtime/frame.h"
+#include "cinn/runtime/guard_pages.h"
 #include "cinn/runtime/stopwatch.h"
 #include "cinn/runtime/thread_pool.h"
 
@@ -65,7 +66,9 @@ class CpuCall {
   /// Returns the results.
   std::vector<Tensor> PlaceBuffers() {
     const Plan& plan = frame_.plan();
-    for (const Tensor& input : frame_.inputs()) frame_.Place(input.data());
+    const bool is_guarded = CurrentGuard() != Guard::kNone;
+    for (const Tensor& input : frame_.inputs())
+      frame_.Place(is_guarded ? guarded_.emplace_back(input.Clone()).data() : input.data());
     std::vector<Tensor> results;
     results.reserve(plan.output_count);
     for (size_t i = 0; i < plan.output_count; ++i) {
@@ -77,13 +80,29 @@ class CpuCall {
       }
       frame_.Place(results.back().data());
     }
+    is_guarded ? PlaceRestApart() : PlaceRestInArena();
+    return results;
+  }
+
+  void PlaceRestInArena() {
+    const Plan& plan = frame_.plan();
     if (const int64_t bytes = frame_.ValueOf(plan.arena_bytes); bytes > 0) arena_ = Allocate(bytes);
     frame_.PlaceRest(arena_.get(), [&](size_t i) { return plan.buffers[i].constant.data(); });
-    return results;
+  }
+
+  void PlaceRestApart() {
+    const Plan& plan = frame_.plan();
+    for (const Plan::Buffer& buffer :
+         std::span(plan.buffers).subspan(plan.input_count + plan.output_count)) {
+      guarded_.push_back(buffer.constant.defined() ? buffer.constant.Clone()
+                                                   : Tensor(buffer.type, frame_.ShapeOf(buffer)));
+      frame_.Place(guarded_.back().data());
+    }
   }
 
   Frame& frame_;
   std::shared_ptr<void> arena_;
+  std::vector<Tensor> guarded_;
   std::vector<void*> arguments_;
   CallContext context_;
 };

@@ -1,7 +1,6 @@
 #include "cinn/runtime/thread_pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -10,11 +9,11 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
-#include <system_error>
 #include <thread>
 
 #include "cinn/common/error.h"
 #include "cinn/common/scalar.h"
+#include "cinn/runtime/allowance.h"
 
 namespace cinn::runtime {
 namespace {
@@ -24,6 +23,7 @@ namespace {
 constexpr std::chrono::microseconds kSpinTime{200};
 
 std::atomic<int> thread_count = 0;  // 0 until it is first read or set.
+std::atomic<bool> is_chosen = false;
 
 void Pause() {
 #ifdef __x86_64__
@@ -119,8 +119,8 @@ class Pool {
       for (; workers_ < wanted; ++workers_) {
         std::thread(&Pool::Serve, this, workers_ + 1, job_.load()).detach();
       }
-    } catch (const std::system_error&) {
-      return;  // The system has no more threads. Those that exist do the work.
+    } catch (const std::exception&) {
+      return;  // The system has no more threads or memory. Those that exist do the work.
     }
   }
 
@@ -176,8 +176,11 @@ int DefaultThreadCount() {
       setting != nullptr && *setting != '\0') {
     return Blaming("CINN_NUM_THREADS", [&] { return CheckedThreadCount(Scalar::Parse(setting)); });
   }
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : kMaxThreads;
+  // A forked worker often narrows its own allowance before it starts.
+  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, [] {
+    if (!is_chosen) thread_count = 0;
+  });
+  return static_cast<int>(std::min<int64_t>(AllowedCores(), kMaxThreads));
 }
 
 }  // namespace
@@ -192,6 +195,7 @@ int NumThreads() {
 
 void SetNumThreads(int count) {
   thread_count = Blaming("set_num_threads", [&] { return CheckedThreadCount(count); });
+  is_chosen = true;
 }
 
 void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context) {

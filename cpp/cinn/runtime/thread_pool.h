@@ -7,7 +7,7 @@ namespace cinn::runtime {
 
 inline constexpr int kMaxThreads = 1024;
 
-/// By default CINN_NUM_THREADS, or else the cores that the process may use.
+/// By default CINN_NUM_THREADS, or else AllowedCores().
 int NumThreads();
 void SetNumThreads(int count);
 

@@ -18,7 +18,7 @@ def _positive(text: str) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     model = argparse.ArgumentParser(add_help=False)
-    model.add_argument("model", help="an ONNX file, or the prefix that paddle.jit.save was given")
+    model.add_argument("model", help="an ONNX file, the prefix that paddle.jit.save was given, or what `cinn compile` wrote")
     model.add_argument(
         "files",
         nargs="*",
@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME=1x128",
         help="gives that input random values; one of a fixed shape gets them unasked",
     )
-    model.add_argument("--target", choices=["cpu", "cuda"], default="cpu")
+    model.add_argument("--target", choices=["cpu", "cuda"], help="by default, the CPU")
     model.add_argument("--threads", type=_positive, help="by default, one for each core")
 
     parser = argparse.ArgumentParser(prog="cinn", description="A fusing tensor compiler.")
@@ -51,6 +51,10 @@ def _parser() -> argparse.ArgumentParser:
     explain.add_argument("--profile", action="store_true", help="also time each kernel")
     explain.add_argument("-o", "--output", metavar="FILE", help="save the report as an HTML page")
     explain.set_defaults(act=running.explain)
+
+    compiling = commands.add_parser("compile", parents=[model], help="save a compiled model")
+    compiling.add_argument("-o", "--output", metavar="FILE", required=True, help="as in m.cinn")
+    compiling.set_defaults(act=running.compile_to_file)
 
     info = commands.add_parser("info", help="show the CPU's features, the GPUs and the cache")
     info.set_defaults(act=machine.info)

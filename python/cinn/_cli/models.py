@@ -1,17 +1,20 @@
-"""A model's file, of either kind, behind one interface."""
+"""A model's file, of any kind, behind one interface."""
 
 import errno
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import ml_dtypes
 import numpy as np
 
 from cinn import _core
-from cinn._errors import CinnFileNotFoundError
+from cinn._errors import CinnFileNotFoundError, CinnValueError
 from cinn._model.compiling import compile_model
 from cinn._trace.array import Dtype
 from cinn._typing import Array
+
+_SIGNATURE = b"\x89CINN"
 
 
 class Input(NamedTuple):
@@ -24,9 +27,20 @@ class Model(NamedTuple):
     output_names: list[str]
     code_for: Callable[[dict[str, Array]], _core.Executable]
     code_for_any: _core.Executable | None  # If the code does not depend on the feed.
+    code_for_shapes: Callable[[dict[str, Array]], _core.Executable]  # For any values in them.
 
 
-def open_model(path: str, target: str) -> Model:
+def is_saved(path: str) -> bool:
+    if not Path(path).is_file():
+        return False
+    with open(path, "rb") as file:
+        return path.endswith(".cinn") or file.read(len(_SIGNATURE)) == _SIGNATURE
+
+
+def open_model(path: str, target: str | None) -> Model:
+    if is_saved(path):
+        return _saved_model(path, target)
+    target = target or "cpu"
     if path.endswith((".json", ".pdiparams", ".pdmodel")) or (
         not Path(path).is_file() and Path(f"{path}.json").exists()
     ):
@@ -45,16 +59,26 @@ def _onnx_model(path: str, target: str) -> Model:
         x.name: Input(dtype_of(x._dtype_code) if x._dtype_code else None, x._lengths)
         for x in session.get_inputs()
     }
-    return Model(
-        inputs, [y.name for y in session.get_outputs()], session.compile, session._loaded_code
-    )
+    names = [y.name for y in session.get_outputs()]
+    return Model(inputs, names, session.compile, session._loaded_code, session._code_for_shapes)
 
 
 def _paddle_model(prefix: str, target: str) -> Model:
     from cinn.paddle._tracing import traced_from
 
-    program, outputs = traced_from(prefix)
-    inputs = {x.id(): Input(np.dtype(x.type()), x.shape()) for x in program.inputs()}
-    executable = compile_model(program, outputs, target)
-    names = [f"output_{i}" for i in range(len(outputs))]
-    return Model(inputs, names, lambda _: executable, executable)
+    return _model_of(compile_model(*traced_from(prefix), target))
+
+
+def _saved_model(path: str, target: str | None) -> Model:
+    executable = _core.load(path)
+    own = "cuda" if _core.interface_of(executable)[3] else "cpu"
+    if target not in (None, own):
+        raise CinnValueError(f"{path} was compiled for --target {own}, not {target}")
+    return _model_of(executable)
+
+
+def _model_of(executable: _core.Executable) -> Model:
+    described, names, count, _ = _core.interface_of(executable)
+    inputs = {name: Input(np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype), list(shape)) for name, dtype, shape in described}
+    names = names or [f"output_{i}" for i in range(count)]
+    return Model(inputs, names, lambda _: executable, executable, lambda _: executable)

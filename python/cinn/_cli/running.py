@@ -1,4 +1,4 @@
-"""`cinn run`, `cinn bench` and `cinn explain`."""
+"""`cinn run`, `cinn bench`, `cinn explain` and `cinn compile`."""
 
 import argparse
 import statistics
@@ -11,7 +11,7 @@ import numpy as np
 
 from cinn import _core
 from cinn._cli.feeds import feed_for
-from cinn._cli.models import open_model
+from cinn._cli.models import is_saved, open_model
 from cinn._cli.progress import showing_progress
 from cinn._errors import CinnValueError
 from cinn._typing import Array
@@ -40,9 +40,13 @@ def _ready(options: argparse.Namespace) -> _Ready:
         return _Ready(model.code_for(feed), feed, model.output_names)
 
 
-def _heading(name: str, array: Array) -> str:
+def _printable(text: str) -> str:
     """A name from a file may hold characters that a terminal would obey."""
-    return f"{name if name.isprintable() else ascii(name)}: {array.dtype}{list(array.shape)}"
+    return text if text.isprintable() else ascii(text)
+
+
+def _heading(name: str, array: Array) -> str:
+    return f"{_printable(name)}: {array.dtype}{list(array.shape)}"
 
 
 def run(options: argparse.Namespace) -> None:
@@ -89,6 +93,23 @@ def bench(options: argparse.Namespace) -> None:
     wait, median, least, most = map(_core.seconds_text, figures)
     print(f"first result: {wait}, with loading and compiling")
     print(f"median:       {median} over {len(times)} runs, from {least} to {most}")
+
+
+def compile_to_file(options: argparse.Namespace) -> None:
+    output = Path(options.output)
+    if output.exists() and not is_saved(options.output) and output.stat().st_size:
+        raise CinnValueError(f"{output} exists and is no compiled model: name another file")
+    if options.threads:
+        _core.set_num_threads(options.threads)
+    with showing_progress():
+        model = open_model(options.model, options.target)
+        executable = model.code_for_any or model.code_for_shapes(
+            feed_for(model.inputs, options.files, options.shape)
+        )
+        _core.with_output_names(executable, model.output_names).save(output)
+    for name, dtype, shape in _core.interface_of(executable)[0]:
+        print(_printable(f"{name}: {dtype}[{', '.join(map(str, shape))}]"))
+    print(f"wrote {output}: {_core.bytes_text(output.stat().st_size)}")
 
 
 def explain(options: argparse.Namespace) -> None:

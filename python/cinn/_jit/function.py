@@ -1,11 +1,13 @@
 """The decorator, and the function that it gives."""
 
 import functools
+import types
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
 from cinn import _core
 from cinn._errors import CinnValueError, unexpected
+from cinn._jit import pickling
 from cinn._jit.parameters import Dynamic, Parameters
 from cinn._typing import TargetLike
 
@@ -31,6 +33,13 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
         super().__init__(function, parameters, specializer.specialize, JittedMethod)
         self.__name__ = self.__qualname__ = name
         functools.update_wrapper(self, function)
+        self._options: dict[str, Any] = {
+            "target": target and pickling.plain_target(target),
+            "dynamic": parameters.dynamic,
+            "static_argnames": parameters.static,
+        }
+        for inherited in ("_token", "_original"):  # From a function that was jitted already.
+            vars(self).pop(inherited, None)
 
     if TYPE_CHECKING:
 
@@ -60,8 +69,23 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
         """What the compiler does with a call with these arguments, and why."""
         return self.compile(*args, **kwargs).explain()
 
-    def __reduce__(self) -> str:
-        return self.__qualname__  # By name, as a function is pickled.
+    def __reduce__(self) -> str | tuple[object, ...]:
+        """By name, as a function is pickled. Else the pickler is given the Python function, which
+        cloudpickle sends by value if it is local or in `__main__`."""
+        from cinn._pickled import jitted
+
+        is_named = pickling.is_found_by_name(self)
+        if is_named and self.__module__ != "__main__":
+            return self.__qualname__
+        function = self._original if is_named else self.__wrapped__
+        return jitted, (pickling.token_of(self), function, self._options)
+
+    @functools.cached_property
+    def _original(self) -> Callable[..., Any]:
+        """The Python function under a name that leads to it, as its own leads to `self`."""
+        if not isinstance(self.__wrapped__, types.FunctionType):
+            return self.__wrapped__
+        return pickling.renamed(self.__wrapped__, f"{self.__qualname__}._original")
 
     def __repr__(self) -> str:
         return f"cinn.jit({self.__wrapped__!r})"
@@ -142,3 +166,8 @@ def jit(
         return JittedFunction(function, parameters, known_target)
 
     return decorate if fn is None else decorate(fn)
+
+
+def unpickled(token: str, function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    target = options["target"] and pickling.target_from(*options["target"])
+    return pickling.with_token(token, lambda: jit(function, **{**options, "target": target}))

@@ -26,7 +26,7 @@ class Parameters:
         static_argnames: str | Iterable[str],
         dynamic: Dynamic | None,
     ) -> None:
-        static = _read_names(static_argnames)
+        static = self.static = _read_names(static_argnames)
         self.dynamic = _read_dynamic(dynamic)
         declared = _declared_parameters(function)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from cinn import _core
-from cinn._errors import CinnTraceError, CinnValueError, unexpected
+from cinn._errors import CinnNotImplementedError, CinnTraceError, CinnValueError, unexpected
 from cinn._typing import Array
 from cinn.onnx._feeds import (
     Signature,
@@ -110,6 +110,22 @@ class InferenceSession:
         It takes the inputs in the order of `get_inputs`, or one dict, and gives all the outputs.
         """
         return self._with_code_for(input_feed, lambda code, arrays: (code, code(*arrays)))[0]
+
+    def _code_for_shapes(self, feed: Mapping[str, Any]) -> _core.Executable:
+        """One that is right for any values in the feed. For a session that has not run."""
+        inputs = fed_inputs(feed, self._inputs, self._optional_inputs)
+        arrays = [checked_array(value, feed[value.name]) for value in inputs]
+        for signature in self._signatures(inputs, arrays):
+            try:
+                return self._versions.find(signature, None)
+            except (CinnTraceError, CinnValueError) as error:
+                failure: Exception = error
+            except NeedsFeed:
+                failure = CinnNotImplementedError(
+                    "the values of an input decide a shape or a branch of this model, so no one "
+                    "program serves it: make that input a constant of the model"
+                )
+        raise failure
 
     def _with_code_for(
         self, feed: Mapping[str, Any], use: Callable[[_core.Executable, list[Any]], _T]

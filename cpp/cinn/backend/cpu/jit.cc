@@ -14,6 +14,7 @@
 #include "cinn/backend/code_cache.h"
 #include "cinn/common/error.h"
 #include "cinn/common/global_lock.h"
+#include "cinn/runtime/allowance.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -23,6 +24,13 @@ namespace {
 /// symbolic convolution five times as fast.
 constexpr const char* kPasses =
     "function(mem2reg,early-cse,simplifycfg,reassociate,loop-mssa(licm))";
+
+// LLVM aborts the process when it runs out of memory. These are several times what it takes.
+constexpr int64_t kBytesToCompile = 32 << 20;
+constexpr int64_t kBytesForEachByte = 256;  // Of source.
+constexpr int64_t kBytesToLink = 8 << 20;
+
+using runtime::SpareMemory;
 
 // A generic model, since the features say what matters and CPU names differ between releases.
 #ifdef __x86_64__
@@ -127,6 +135,7 @@ struct ObjectFile {
 };
 
 ObjectFile CompileToObject(const std::string& source, const Processor& processor) {
+  const SpareMemory spare(kBytesToCompile + kBytesForEachByte * std::ssize(source));
   LLVMTargetMachineRef machine = MachineFor(processor);
   const auto context = Own(LLVMContextCreate(), LLVMContextDispose);
   LLVMModuleRef module = nullptr;  // The context owns it.
@@ -171,6 +180,7 @@ void Unload(LLVMOrcResourceTrackerRef tracker) {
 }
 
 MachineCode Load(ObjectFile object) {
+  const SpareMemory spare(kBytesToLink);
   MakeNamesUnique(object);
   auto* tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(Linker()));
   Check(LLVMOrcLLJITAddObjectFileWithRT(

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cinn/backend/cpu/processor.h"
+#include "cinn/backend/cpu/unpacking.h"
 #include "cinn/ir/build.h"
 #include "cinn/ir/stmt.h"
 #include "cinn/kernel/kernel.h"
@@ -34,6 +35,7 @@ struct LoopProgram {
   std::vector<Buffer> buffers;
   std::vector<Phase> phases;
   int packed_constant = -1;  // A buffer that only the phase that prepares reads.
+  std::optional<Unpacking> unpacking;  // The inverse of that phase.
 };
 
 inline ir::Expr FirstTask() { return ir::Var("begin", Int(64), 1); }

@@ -311,6 +311,7 @@ bool AppendProduct(kernel::Kernel& kernel, const Processor& processor, LoopProgr
   std::vector<int> outputs;
   for (const kernel::Output& output : kernel.outputs) outputs.push_back(output.buffer);
   if (schedule.rhs.is_constant) program.packed_constant = ConstantOnlyInRhs(schedule);
+  if (program.packed_constant >= 0) program.unpacking = Unpacking::Of(schedule);
   if (schedule.chunks == 1) {
     ProductBuilder(std::move(schedule), outputs, spare, processor, program).Run({});
     return true;

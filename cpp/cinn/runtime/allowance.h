@@ -1,0 +1,35 @@
+// What the system lets this process use.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace cinn::runtime {
+
+/// The tightest limits of a control group and of those above it, in either version of cgroups.
+struct GroupLimits {
+  std::optional<int64_t> cores;  // A quota, rounded up.
+  std::optional<int64_t> bytes;
+
+  /// `root` stands for "/".
+  static GroupLimits Read(const std::filesystem::path& root = "/");
+};
+
+/// The fewest of what the CPU affinity, the control group and OMP_NUM_THREADS allow.
+int64_t AllowedCores();
+
+/// For the time of a call into a library that aborts when it runs out of memory. Making one throws
+/// a memory error unless `bytes` could be allocated, on top of those of all others that live.
+class SpareMemory {
+ public:
+  explicit SpareMemory(int64_t bytes);
+  ~SpareMemory();
+  SpareMemory(const SpareMemory&) = delete;
+  SpareMemory& operator=(const SpareMemory&) = delete;
+
+ private:
+  int64_t bytes_;
+};
+
+}  // namespace cinn::runtime
