@@ -2,7 +2,9 @@
 #
 #   make demo       compile and run a transformer block's kernels
 #   make test       the tests and the checks, with an emulator for the GPU
-#   make test-full  also the long suites, pretrained models, sanitizers, LLVM 22 and the wheel
+#   make test-full  also the long suites, pretrained models, sanitizers, other CPUs and the wheel
+#   make fuzz       20,000 random programs against NumPy, and mutated texts and files
+#   make wheel      a manylinux wheel and an sdist, in dist/
 #   make bench      the benchmarks, beside the peers
 #   make gpu-check  the tests and the benchmark on a GPU; see gpu.mk
 #   make format     format all code
@@ -17,8 +19,6 @@ BIN := $(CURDIR)/.venv/bin
 PYTHON := $(BIN)/python
 JOBS ?= $(shell nproc)
 BUILD := build/release
-NEWEST_LLVM := 22
-SANITIZERS := address,undefined
 # The checkout's package comes before any cinn that is installed in .venv.
 export PYTHONPATH := $(CURDIR)/python
 
@@ -28,10 +28,11 @@ BROWSER_PACKAGES := chromium chromium-driver
 # The checkers are pinned: a new release formats differently or finds new things.
 TOOLS := "pybind11>=3.0" "numpy>=2.1" "ml_dtypes>=0.4" "pytest>=8.4" pytest-xdist mpmath \
          "nvidia-cuda-nvrtc==13.0.*" "nvidia-cuda-runtime==13.0.*" cuda-pathfinder \
-         scikit-learn scipy selenium tomli \
+         scikit-learn scipy selenium tomli threadpoolctl \
          "ruff==0.17.*" "mypy==2.5.*" "clang-format==23.*" "clang-tidy==23.*"
-# What the front ends for models are tested with.
-FRAMEWORKS := "onnx>=1.24" "paddlepaddle>=3.3" torch==2.13.0
+# What the front ends for models, and running on a cluster, are tested with.
+FRAMEWORKS := "onnx>=1.24" "paddlepaddle>=3.3" torch==2.13.0 "dask[array,distributed]"
+PACKAGERS := auditwheel build cibuildwheel patchelf
 CPP_FILES = $(shell find cpp tests $(wildcard examples) -name '*.cc' -o -name '*.h')
 CUDA_DIR = $$($(PYTHON) -c 'from nvidia import cu13; print(cu13.__path__[0])')
 # A C++ program finds the emulated driver by its name. Python tests load it themselves.
@@ -58,8 +59,8 @@ WITH_PYTHON = -DCINN_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) \
               -Dpybind11_DIR=$$($(PYTHON) -m pybind11 --cmakedir)
 WITH_LLVM = -DLLVM_DIR=$(LLVM_DIR)
 
-.PHONY: demo test test-full bench format clean packages extension emulator test-cpp test-python \
-        lint tidy test-sanitized test-newest-llvm test-wheel
+.PHONY: demo test test-full fuzz wheel bench format clean packages extension emulator test-cpp \
+        test-python lint tidy
 
 demo: extension
 	$(PYTHON) examples/demo.py
@@ -67,7 +68,15 @@ demo: extension
 test: test-cpp test-python lint tidy
 
 test-full: PYTEST_OPTIONS := --full
-test-full: .venv/bench.stamp test test-sanitized test-newest-llvm test-wheel
+test-full: .venv/bench.stamp test test-sanitized test-threads test-guarded test-sse4.2 test-arm \
+           test-math test-newest-llvm test-wheel test-installed fuzz
+
+# The wheel is built from the sdist, which shows that to be whole.
+wheel: .venv/packagers.stamp
+	rm -rf build/wheel dist
+	$(PYTHON) -m build --outdir build/wheel .
+	PATH=$(BIN):$$PATH auditwheel repair --wheel-dir dist build/wheel/*.whl
+	cp build/wheel/*.tar.gz dist/
 
 bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks
@@ -75,6 +84,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks.jit
 	$(PYTHON) -m benchmarks.examples
 	$(PYTHON) -m benchmarks.models
+	$(PYTHON) -m benchmarks.service
 
 format: .venv/tools.stamp
 	$(BIN)/ruff check --quiet --fix-only
@@ -82,7 +92,7 @@ format: .venv/tools.stamp
 	@$(BIN)/clang-format -i $(CPP_FILES)
 
 clean:
-	rm -rf build python/cinn/*.so
+	rm -rf build dist python/cinn/*.so
 
 # Set-up.
 
@@ -97,6 +107,10 @@ packages:
 
 .venv/frameworks.stamp: Makefile | .venv/tools.stamp
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check $(FRAMEWORKS)
+	touch $@
+
+.venv/packagers.stamp: Makefile | .venv/tools.stamp
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check $(PACKAGERS)
 	touch $@
 
 .venv/bench.stamp: pyproject.toml | .venv/frameworks.stamp
@@ -142,27 +156,4 @@ tidy: emulator
 	    -DCINN_VERSION='"0"' -isystem $$(llvm-config --includedir) -isystem $(CUDA_DIR)/include \
 	    $$($(PYTHON) -m pybind11 --includes | sed 's/-I/-isystem /g')
 
-# The further parts of `test-full`.
-
-test-sanitized: emulator
-	$(call build,build/sanitized,$(WITH_LLVM) -DCINN_SANITIZE=$(SANITIZERS),cinn_tests cinn_gpu_tests)
-	build/sanitized/cinn_tests --gtest_brief=1
-	$(ON_EMULATOR) build/sanitized/cinn_gpu_tests --gtest_brief=1
-
-# A copy of the package gets this extension, so that python/ keeps its own.
-test-newest-llvm: override LLVM_DIR := /usr/lib/llvm-$(NEWEST_LLVM)/lib/cmake/llvm
-test-newest-llvm: .venv/frameworks.stamp
-	$(call apt-install,llvm-$(NEWEST_LLVM)-dev)
-	$(call build,build/newest-llvm,$(WITH_PYTHON) $(WITH_LLVM),_core cinn_tests)
-	build/newest-llvm/cinn_tests --gtest_brief=1
-	rm -rf build/newest-llvm/python
-	cp -r python build/newest-llvm/
-	install build/newest-llvm/_core*.so build/newest-llvm/python/cinn/
-	PYTHONPATH=$(CURDIR)/build/newest-llvm/python $(PYTHON) -m pytest -q -n $(JOBS) --target=cpu
-
-test-wheel: .venv/tools.stamp
-	rm -rf build/wheel
-	$(PYTHON) -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir build/wheel .
-	tools/check_wheel.sh $(PYTHON) build/wheel/*.whl
-
-include gpu.mk
+include full.mk gpu.mk

@@ -29,7 +29,7 @@ def compile_seconds(op_count: int) -> float:
     return time.perf_counter() - start
 
 
-def _status_bytes(name: str) -> int:
+def status_bytes(name: str) -> int:
     (kibibytes,) = re.findall(rf"{name}:\s*(\d+) kB", Path("/proc/self/status").read_text())
     return 1024 * int(kibibytes)
 
@@ -41,7 +41,7 @@ def memory_bytes(workload: str) -> tuple[int, int]:
     """
     arrays = [np.ones(x.shape, x.dtype) for x in WORKLOADS[workload].inputs]
     call = with_cinn.prepare(workload, arrays)
-    before = _status_bytes("VmRSS")
+    before = status_bytes("VmRSS")
     output_bytes = sum(result.nbytes for result in call())
-    beyond = _status_bytes("VmHWM") - before - output_bytes
+    beyond = status_bytes("VmHWM") - before - output_bytes
     return sum(x.nbytes for x in arrays) + output_bytes, max(beyond, 0)

@@ -22,3 +22,4 @@ for package in "$state"/archives/*.deb; do dpkg-deb --extract "$package" "$root"
 find "$root" -type l -lname '/*' | while read -r link; do
   ln --symbolic --force --no-dereference "$root$(readlink "$link")" "$link"
 done
+sed --in-place "s|\([\";]\)/usr/lib/|\1$root/usr/lib/|g" "$root"/usr/lib/llvm-*/lib/cmake/llvm/LLVMExports.cmake

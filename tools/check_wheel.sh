@@ -15,6 +15,7 @@ fail() {
 bytes=$(stat --format=%s "$wheel")
 echo "$(basename "$wheel"): $bytes bytes"
 ((bytes <= 25000000)) || fail "the wheel is over 25 MB"
+[[ $wheel == *manylinux* ]] || fail "the wheel has no manylinux tag"
 contents=$("$python" -m zipfile --list "$wheel")
 [[ ${contents,,} != *emulat* && $contents != *libcuda* ]] || fail "the wheel holds the emulator"
 

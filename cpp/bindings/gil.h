@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "cinn/common/interrupt.h"
+#include "cinn/runtime/allowance.h"
 
 namespace cinn::python {
 
@@ -24,7 +25,7 @@ auto WaitIfExiting(Action action) {
 
 class WithoutGil {
  public:
-  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil() : state_(PyEval_SaveThread()) { runtime::AllocateThreadLocals(); }
   ~WithoutGil() {
     WaitIfExiting([&] { PyEval_RestoreThread(state_); });
   }

@@ -39,10 +39,14 @@ void ClearCache() {
   if (const std::optional<DiskCache> cache = DiskCache::Chosen()) cache->Clear();
 }
 
-/// For tests. `side` is "before", "after" or "".
-void GuardBuffers(std::string_view side) {
-  using runtime::Guard;
-  runtime::SetGuard(side.empty() ? Guard::kNone : side == "before" ? Guard::kBefore : Guard::kAfter);
+/// For tests. Gives the side that was guarded until now.
+std::string_view GuardBuffers(std::string_view side) {
+  constexpr std::array<std::string_view, 3> kSides = {"", "before", "after"};
+  const auto* const found = std::ranges::find(kSides, side);
+  if (found == kSides.end()) throw ValueError("expected before or after, got ", Quote(side));
+  const std::string_view earlier = kSides[static_cast<size_t>(runtime::CurrentGuard())];
+  runtime::SetGuard(static_cast<runtime::Guard>(found - kSides.begin()));
+  return earlier;
 }
 
 }  // namespace

@@ -3,10 +3,12 @@
 #include "bindings/dlpack.h"
 #include "bindings/errors.h"
 #include "bindings/submodules.h"
+#include "cinn/runtime/allowance.h"
 
 PYBIND11_MODULE(_core, module) {
   using namespace cinn::python;
   module.attr("__version__") = CINN_VERSION;
+  cinn::runtime::AllocateThreadLocals();
   InitErrors();
   InitArrays();
   InitDlpack();

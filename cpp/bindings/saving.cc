@@ -60,7 +60,8 @@ void BindSaving(py::module_& module) {
   });
   module.def("interface_of", Interface);
   module.def("with_output_names", [](Executable executable, py::handle names) {
-    return std::move(executable).WithOutputNames(Argument<std::vector<std::string>>("names", names));
+    return std::move(executable)
+        .WithOutputNames(Argument<std::vector<std::string>>("names", names));
   });
 }
 

@@ -51,7 +51,8 @@ template <class T, class Wide>
 double UlpError(T got, Wide exact) {
   using Limits = std::numeric_limits<T>;
   constexpr double kWrong = std::numeric_limits<double>::infinity();
-  if (std::isnan(exact) || std::isnan(got)) return std::isnan(exact) == std::isnan(got) ? 0 : kWrong;
+  if (std::isnan(exact) || std::isnan(got))
+    return std::isnan(exact) == std::isnan(got) ? 0 : kWrong;
   if (std::signbit(got) != std::signbit(exact)) return kWrong;
   if (std::isinf(exact) || exact == 0) return got == exact ? 0 : kWrong;
   // An overflow counts as the power of two after the largest float.
@@ -77,10 +78,8 @@ std::pair<T, T> Sample(std::mt19937_64& random, int64_t kind) {
   };
   const auto any = [&] { return std::bit_cast<T>(static_cast<Bits>(random())); };
   switch (kind % 4) {
-    case 0:
-      return {any(), any()};
-    case 1:
-      return {sized(-12, 10), sized(-6, 6)};
+    case 0: return {any(), any()};
+    case 1: return {sized(-12, 10), sized(-6, 6)};
     case 2:
       return {std::copysign(1 + sized(-std::numeric_limits<T>::digits, 0), between(-1, 1)),
               std::rint(sized(0, 12))};

@@ -30,6 +30,9 @@ def pytest_addoption(parser):
     parser.addoption("--target", choices=["cpu", "cuda"], help="run only this target's cases")
     parser.addoption("--gpu", action="store_true", help="run only the cuda cases, on a real GPU")
     parser.addoption("--few", action="store_true", help="with --gpu, run the emulator's sample")
+    parser.addoption("--cpu-features", help="compile for these features, not for the host's")
+    parser.addoption("--guard", choices=["before", "after"], help="border buffers with guard pages")
+    parser.addoption("--qemu", action="store_true", help="skip what needs a real processor")
 
 
 def is_emulated(config):
@@ -39,6 +42,10 @@ def is_emulated(config):
 def pytest_configure(config):
     config.addinivalue_line("markers", "sampled(count): without --full, run only so many cases")
     config.addinivalue_line("markers", "cpu_only: of the targets, only the CPU means anything")
+    config.addinivalue_line("markers", "native: it needs what qemu-user does not emulate")
+    if features := config.getoption("--cpu-features"):
+        os.environ["CINN_CPU_FEATURES"] = features
+    cinn._core.guard_buffers(config.getoption("--guard") or "")
     if config.getoption("--gpu") and not cinn.common.is_compiled_with_cuda():
         raise pytest.UsageError("--gpu needs a GPU that cinn can use")
     if is_emulated(config):
@@ -53,6 +60,8 @@ def parameter(item, name):
 
 def is_wanted(item, config):
     """Whether the case makes sense, and is of the target that the options ask for."""
+    if config.getoption("--qemu") and item.get_closest_marker("native"):
+        return False
     on_cuda = parameter(item, "target") == "cuda"
     if on_cuda and (item.get_closest_marker("cpu_only") or CPUS.get(parameter(item, "cpu"))):
         return False
@@ -96,15 +105,17 @@ def rng(request):
 
 @pytest.fixture
 def set_num_threads():
+    before = cinn._core.num_threads()
     yield cinn.set_num_threads
-    cinn.set_num_threads(int(os.environ.get("CINN_NUM_THREADS", len(os.sched_getaffinity(0)))))
+    cinn.set_num_threads(before)
 
 
 @pytest.fixture(params=CPUS)
 def cpu(request, monkeypatch):
     """Compiles for the host, and for each older instruction set that the host can run."""
     if features := CPUS[request.param]:
-        flags = Path("/proc/cpuinfo").read_text().split()
+        is_x86 = os.uname().machine == "x86_64"  # qemu-user shows the host's flags.
+        flags = Path("/proc/cpuinfo").read_text().split() if is_x86 else []
         if not all(feature.replace(".", "_") in flags for feature in features.split(",")):
             pytest.skip(f"this CPU lacks one of {features}")
         monkeypatch.setenv("CINN_CPU_FEATURES", features)

@@ -146,3 +146,39 @@ def test_progress_shows_on_a_terminal(network, tmp_path):
     os.close(ours)
     assert "compiling: 2 of 2 kernels" in shown
     assert shown.endswith("\r\x1b[K")
+
+
+def test_the_other_commands_take_a_compiled_model(cinn_says, network):
+    assert "wrote m.cinn: " in cinn_says("compile m.onnx -o m.cinn")
+    os.remove("m.onnx")
+    assert cinn_says("run m.cinn x.npy -o y.npz") == "y: float32[3, 40]\ntotal: float32[3]\n"
+    assert_close(np.load("y.npz")["y"], network)
+    assert "median" in cinn_says("bench m.cinn --shape x=7x24 --runs 2")
+    assert "matmul" in cinn_says("explain m.cinn")
+    cinn_says("compile m.cinn -o again")
+    assert "total: float32[3]" in cinn_says("run again x.npy")
+    assert "compiled for --target cpu" in cinn_says("run m.cinn x.npy --target cuda", 1)
+    os.truncate("m.cinn", 3)
+    assert "cut short" in cinn_says("run m.cinn x.npy", 1)
+
+
+def test_compiling_overwrites_only_a_compiled_model(cinn_says, network):
+    for _ in range(2):
+        cinn_says("compile m.onnx -o m.cinn")
+    assert "is no compiled model" in cinn_says("compile m.onnx -o m.onnx", 1)
+    assert "No such file" in cinn_says("compile m.onnx -o nowhere/m.cinn", 1)
+
+
+def test_a_model_whose_code_depends_on_values_is_not_saved(cinn_says):
+    text = "g (float[6] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }"
+    onnx.save(parsed(text), "m.onnx")
+    np.save("shape.npy", [2, 3])
+    assert "values of an input decide" in cinn_says("compile m.onnx shape.npy -o m.cinn", 1)
+    assert not os.path.exists("m.cinn")
+
+
+def test_a_model_that_needs_its_lengths_is_saved_for_those_given(cinn_says):
+    onnx.save(parsed("g (float[n, 2] x) => (float[] y) { y = Squeeze(x) }"), "m.onnx")
+    assert "--shape x=1x2" in cinn_says("compile m.onnx -o m.cinn", 1)
+    assert "x: float32[1, 2]" in cinn_says("compile m.onnx --shape x=1x2 -o m.cinn")
+    assert "must be float32[1, 2]" in cinn_says("run m.cinn --shape x=3x2", 1)

@@ -9,6 +9,7 @@ from support.compare import assert_close, assert_same, assert_within
 from support.dtypes import DTYPES, FLOATS, NUMBERS, convert, edge_values, is_float, sample, widen
 from support.model import Model
 from support.programs import PIPELINES, build, compiled, op_names, run
+from support.resizing import resized
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -59,28 +60,6 @@ def test_dropout_infer(rng, dtype, shape):
     x = sample(rng, shape, dtype)
     for got, factor in zip(run(function, x), [1, 0.5, 1 - 0.3, 0], strict=True):
         assert_same(got, np.asarray(widen(x) * widen(x).dtype.type(factor)).astype(dtype))
-
-
-def resized(x, lengths, mode):
-    """Each new cell is a sum of old ones, weighted by their distance from its centre."""
-
-    def weight(s):
-        if mode == "bilinear":
-            return max(1 - s, 0)
-        return np.polyval([1.25, -2.25, 0, 1] if s <= 1 else [-0.75, 3.75, -6, 3], min(s, 2))
-
-    for axis, new in enumerate(lengths, 2):
-        old = x.shape[axis]
-        if mode == "nearest":
-            x = x.take(np.arange(new) * old // new, axis)
-            continue
-        matrix = np.zeros((old, new))
-        for i, cell in np.ndindex(new, old + 4):
-            matrix[np.clip(cell - 2, 0, old - 1), i] += weight(
-                abs((i + 0.5) * old / new - 0.5 - (cell - 2))
-            )
-        x = np.moveaxis(np.moveaxis(x.astype("float64"), axis, -1) @ matrix, -1, axis)
-    return x
 
 
 @pytest.mark.sampled(15)

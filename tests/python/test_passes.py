@@ -12,9 +12,9 @@ from cinn.frontend import (
     get_default_opfusion_pass,
     get_default_program_pass,
 )
-from support import random_layers as layers
 from support.compare import assert_same
 from support.dtypes import DTYPES, HALVES, edge_values, sample
+from support.passes import PASSES
 from support.programs import (
     build,
     check,
@@ -27,37 +27,7 @@ from support.programs import (
     run,
 )
 from support.random_layers import layered_program
-from support.random_steps import new_input
 
-# Each pass, and the step that gives a random program something for it to do.
-PASSES = {
-    **dict.fromkeys(["ExpandZeroDim", "ConstPropagate"], layers.constants),
-    **dict.fromkeys(
-        ["FillConstantRewriter", "FillConstantFolding", "ConstantFolding"], layers.fills
-    ),
-    **dict.fromkeys(["BatchNormFolding", "AlterLayout"], layers.convolution),
-    **dict.fromkeys(["TransposeFoldingInput", "TransposeFoldingOutput"], layers.matmul),
-    **dict.fromkeys(["GemmRewriter", "DotMerger", "DenseMergePass"], layers.matmul),
-    "ReduceSplit": layers.tall_reduce,
-    "AutoCast": new_input,
-    "Decomposer": new_input,
-    "RemoveIdentity": new_input,
-    "CastCollapsing": new_input,
-    "TransposeCollapsing": new_input,
-    "AutoBroadcast": new_input,
-    "CommonSubexpressionEliminationPass": layers.fills,
-    "DeadCodeEliminate": new_input,
-    "DCE": new_input,
-    "InferShape": new_input,
-    "TransToCustomCallPass": layers.matmul,
-    "BuildNonFusedGroupsPass": new_input,
-    "OpFusion": new_input,
-    "OpFusionPass": new_input,
-    "FusionMergePass": new_input,
-    "StitchFusionPass": new_input,
-    "SingleGroupOptimizePass": layers.fills,
-    "CheckFusionAccuracyPass": new_input,
-}
 # The passes that act only on what another has made.
 PREPARED_BY = {
     "TransposeFoldingOutput": ["GemmRewriter"],

@@ -8,6 +8,8 @@ import textwrap
 
 import pytest
 
+from support import processes
+
 # `check` compiles a program that is large enough to be threaded, and compares it with NumPy.
 USE_CINN = """
 import numpy as np
@@ -159,3 +161,10 @@ def test_cinn_works_beside_another_compiler(library, cinn_first):
     uses = [f"{USE_CINN}\ncheck()", OTHER_LIBRARIES[library]]
     order = uses if cinn_first else uses[::-1]
     assert output_of(*order, *order, "print('both')", JAX_PLATFORMS="cpu") == ["both"]
+
+
+@pytest.mark.native
+def test_eight_threads_call_compile_fail_and_fork_at_once(full):
+    script = f"from support.soak import soak; print(*soak({60 if full else 2}).values())"
+    counts = processes.output_of(script).split()
+    assert len(counts) == 7 and min(map(int, counts)) >= 8

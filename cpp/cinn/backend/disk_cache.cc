@@ -56,7 +56,11 @@ class File {
   }
 
   bool Write(std::string_view bytes) const {
-    return write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes);
+    for (ssize_t count = 0; !bytes.empty(); bytes.remove_prefix(count)) {
+      count = write(descriptor_, bytes.data(), bytes.size());
+      if (count <= 0) return false;
+    }
+    return true;
   }
 
   void Touch() const { futimens(descriptor_, nullptr); }

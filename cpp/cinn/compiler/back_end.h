@@ -20,6 +20,9 @@ using AddLaunches = std::function<void(std::vector<int> buffers, PlanBuilder& pl
 /// A constant that it packs is replaced in the kernel, so that it is not held twice.
 using BackEnd = std::function<AddLaunches(kernel::Kernel&, KernelReport&)>;
 
+/// A feature of a target, for code that the compiler itself runs whatever CINN_CPU_FEATURES says.
+inline constexpr const char* kRunsHere = "_runs_here";
+
 /// May add requirements to `signature`, which must outlive the result.
 BackEnd CpuBackEnd(const Target& target, Signature& signature);
 BackEnd GpuBackEnd(const Target& target);

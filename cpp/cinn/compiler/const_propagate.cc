@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "cinn/compiler/back_end.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"
 #include "cinn/pass/rewriter.h"
@@ -109,8 +110,10 @@ Variables Frontier(const Program& program, const IdSet& fetched, const Constants
 std::optional<std::vector<Tensor>> Evaluate(Program program, const Variables& outputs) {
   PassNames passes = DefaultProgramPasses();
   std::ranges::remove_copy(DefaultGraphPasses(), std::back_inserter(passes), "ConstPropagate");
+  Target host = common::DefaultHostTarget();
+  host.features.emplace_back(kRunsHere);
   try {
-    return Compile(std::move(program), outputs, common::DefaultHostTarget(), passes)({});
+    return Compile(std::move(program), outputs, host, passes)({});
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kInternal) throw;
     return {};

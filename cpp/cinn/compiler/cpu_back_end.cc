@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 
 #include "cinn/backend/cpu/jit.h"
@@ -49,8 +50,11 @@ AddLaunches CompileForCpu(kernel::Kernel& kernel, const cpu::Processor& processo
   Dump(report.name + ".ll", [&] { return report.source; });
   const cpu::MachineCode code = CompileModule(report.source, processor);
   const size_t first = !loops.phases.empty() && loops.phases[0].prepares ? 1 : 0;
+  // Code for another CPU cannot run here. It can only be saved, and loading it packs.
+  const bool packs = first == 1 && processor.missing.empty();
+  if (!packs) loops.packed_constant = -1;
   const Tensor prepared =
-      first == 0 ? Tensor() : Prepare(kernel, loops, (*code)[0], symbols.size());
+      packs ? Prepare(kernel, loops, (*code)[0], symbols.size()) : Tensor(UInt(8), {0});
   if (loops.packed_constant >= 0) {
     kernel.buffers[loops.packed_constant].constant = prepared;
     if (loops.unpacking) kernel.buffers[loops.packed_constant].unpack = *loops.unpacking;
@@ -83,7 +87,9 @@ BackEnd CpuBackEnd(const Target& target, Signature& signature) {
     throw Error(ErrorKind::kNotImplemented,
                 Str("expected the host's CPU or an NVIDIA GPU as the target, got ", target));
   }
-  const cpu::Processor processor = cpu::ChosenProcessor();
+  cpu::Processor processor = cpu::ChosenProcessor();
+  if (!processor.missing.empty() && std::ranges::count(target.features, kRunsHere) != 0)
+    processor = cpu::HostProcessor();
   if (!processor.missing.empty()) {
     signature.requirements.push_back(
         {-1, Str("this program was compiled for CINN_CPU_FEATURES that this CPU lacks: ",

@@ -77,8 +77,8 @@ Job Group(Program* program, const Variables& feeds, const Variables& outputs, co
                 GroupingPasses(passes));
 }
 
-/// Each constant among the group's ops stays as it is, unless every part that reads it has packed it
-/// in a way that can be undone.
+/// Each constant among the group's ops stays as it is, unless every part that reads it has packed
+/// it in a way that can be undone.
 std::vector<HeldConstant> ConstantsHeld(const fusion::Group& group,
                                         const std::vector<CompiledPart>& parts) {
   std::vector<HeldConstant> constants;

@@ -144,7 +144,8 @@ PassNames GroupingPasses(const PassNames& passes) {
   PassNames grouping = passes.empty() ? DefaultGraphPasses() : passes;
   std::erase_if(grouping, [](const std::string& name) {
     const auto on_groups = FindPass(name).on_groups;
-    return on_groups == nullptr || on_groups == fusion::CheckAccuracy;  // Its ops are there already.
+    return on_groups == nullptr ||
+           on_groups == fusion::CheckAccuracy;  // Its ops are there already.
   });
   return grouping;
 }

@@ -51,7 +51,7 @@ struct Loop {
 }  // namespace
 
 AddLaunches CompileRecurrence(const frontend::Operation& op, const Target& target,
-                             KernelReport& report) {
+                              KernelReport& report) {
   const frontend::ops::Recurrence recurrence(op);
   const Loop loop{Compile(recurrence.body, recurrence.next_states, target),
                   recurrence.next_states.size(), static_cast<size_t>(recurrence.sequences),

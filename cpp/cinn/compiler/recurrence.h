@@ -7,6 +7,6 @@ namespace cinn::compiler {
 
 /// The report gets the body's schedules and code.
 AddLaunches CompileRecurrence(const frontend::Operation& op, const Target& target,
-                             KernelReport& report);
+                              KernelReport& report);
 
 }  // namespace cinn::compiler

@@ -22,9 +22,9 @@ Names IdList(const frontend::Variables& variables) {
 Tensor Converted(const Tensor& packed, Type type) {
   if (packed.type() == type) return packed;
   frontend::NetBuilder builder;
-  const frontend::Variable narrow = builder.Append(
-      "cast", {builder.CreateInput(packed.type(), {packed.size()}, "packed")},
-      {frontend::attr::kDtype(type)})[0];
+  const frontend::Variable narrow =
+      builder.Append("cast", {builder.CreateInput(packed.type(), {packed.size()}, "packed")},
+                     {frontend::attr::kDtype(type)})[0];
   return Compile(builder.Build(), {narrow})({packed})[0];
 }
 

@@ -145,8 +145,8 @@ Dim Decoder::ReadFormula(int depth) {
   if (kind == IrNodeTy::Sum || kind == IrNodeTy::Product) {
     Dim total = kind == IrNodeTy::Sum ? 0 : 1;
     for (; count > 0; --count)
-      total = kind == IrNodeTy::Sum ? total + ReadFormula(depth + 1)
-                                    : total * ReadFormula(depth + 1);
+      total =
+          kind == IrNodeTy::Sum ? total + ReadFormula(depth + 1) : total * ReadFormula(depth + 1);
     return total;
   }
   const Dim a = ReadFormula(depth + 1);

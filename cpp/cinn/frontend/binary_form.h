@@ -1,5 +1,5 @@
-// Programs as bytes, for saved files. Unlike the text form it keeps every bit, attribute and origin,
-// and leaves the data of tensors to the caller. docs/file-format.md describes it.
+// Programs as bytes, for saved files. Unlike the text form it keeps every bit, attribute and
+// origin, and leaves the data of tensors to the caller. docs/file-format.md describes it.
 #pragma once
 
 #include <map>

@@ -162,7 +162,7 @@ AxisSet Dim::axes() const {
 
 void Dim::Normalize() {
   if (terms_.size() < 2) return;
-  std::ranges::sort(terms_, TermBefore);
+  if (!std::ranges::is_sorted(terms_, TermBefore)) std::ranges::sort(terms_, TermBefore);
   for (size_t i = 1; i < terms_.size(); ++i) {
     if (terms_[i].atoms != terms_[i - 1].atoms) continue;
     terms_[i].coefficient =
@@ -175,7 +175,8 @@ Dim operator+(const Dim& a, const Dim& b) {
   Dim sum = a;
   sum.constant_ = CheckedAdd(a.constant_, b.constant_);
   if (b.is_constant()) return sum;
-  sum.terms_.insert(sum.terms_.end(), b.terms_.begin(), b.terms_.end());
+  const auto added = sum.terms_.insert(sum.terms_.end(), b.terms_.begin(), b.terms_.end());
+  if (a.terms_.size() > 16) std::ranges::inplace_merge(sum.terms_, added, TermBefore);
   sum.Normalize();
   CheckTermCount(sum.terms_.size());
   return sum;
@@ -246,7 +247,8 @@ void CheckFormula(const Dim& size) {
   if (size.is_constant()) return;
   std::vector<Expr> waiting = {size.expr()};
   if (waiting[0].depth() > limits::kFormulaDepth)
-    throw ValueError("expected a size's formula at most ", limits::kFormulaDepth, " deep, got more");
+    throw ValueError("expected a size's formula at most ", limits::kFormulaDepth,
+                     " deep, got more");
   for (int64_t parts = 0; !waiting.empty(); ++parts) {
     if (parts == limits::kFormulaParts)
       throw ValueError("expected a size's formula of at most ", parts, " parts, got more");

@@ -25,7 +25,8 @@ Dim ParseCall(const std::string& function, Scanner& scanner, int nesting) {
 
 Dim ParseFactor(Scanner& scanner, int nesting) {
   if (nesting > limits::kFormulaNesting) {
-    throw ValueError("a dimension may nest ", limits::kFormulaNesting, " deep, and this one nests deeper");
+    throw ValueError("a dimension may nest ", limits::kFormulaNesting,
+                     " deep, and this one nests deeper");
   }
   if (scanner.Accept("-")) return -ParseFactor(scanner, nesting + 1);
   if (scanner.Accept("(")) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <exception>
 #include <fstream>
 #include <thread>
 
@@ -74,6 +75,11 @@ int64_t AllowedCores() {
   if (const char* setting = std::getenv("OMP_NUM_THREADS"))
     Tighten(cores, std::strtoll(setting, nullptr, 10));
   return cores.value_or(1);
+}
+
+void AllocateThreadLocals() {
+  [[maybe_unused]] thread_local volatile int ours;
+  ours = std::uncaught_exceptions();
 }
 
 SpareMemory::SpareMemory(int64_t bytes) : bytes_(bytes) {

@@ -19,6 +19,10 @@ struct GroupLimits {
 /// The fewest of what the CPU affinity, the control group and OMP_NUM_THREADS allow.
 int64_t AllowedCores();
 
+/// The loader allocates a library's thread-local variables at their first use, and aborts if it
+/// cannot. That would be just when memory has run out, as throwing an exception is such a use.
+void AllocateThreadLocals();
+
 /// For the time of a call into a library that aborts when it runs out of memory. Making one throws
 /// a memory error unless `bytes` could be allocated, on top of those of all others that live.
 class SpareMemory {

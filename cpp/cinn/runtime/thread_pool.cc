@@ -22,6 +22,9 @@ namespace {
 /// between two calls.
 constexpr std::chrono::microseconds kSpinTime{200};
 
+/// Its stack, and then what the C library needs to start it without aborting.
+constexpr int64_t kBytesForAThread = 16 << 20;
+
 std::atomic<int> thread_count = 0;  // 0 until it is first read or set.
 std::atomic<bool> is_chosen = false;
 
@@ -117,7 +120,9 @@ class Pool {
   void Hire(int wanted) {
     try {
       for (; workers_ < wanted; ++workers_) {
+        const SpareMemory spare(kBytesForAThread);
         std::thread(&Pool::Serve, this, workers_ + 1, job_.load()).detach();
+        while (!SpinUntil([&] { return started_ > workers_; })) continue;
       }
     } catch (const std::exception&) {
       return;  // The system has no more threads or memory. Those that exist do the work.
@@ -125,6 +130,8 @@ class Pool {
   }
 
   void Serve(int thread, uint64_t seen) {
+    AllocateThreadLocals();
+    ++started_;
     for (bool wanted = true;;) {
       const auto has_job = [&] { return job_ != seen; };
       if (!wanted || !SpinUntil(has_job)) beds_[thread].SleepUntil(has_job);
@@ -158,6 +165,7 @@ class Pool {
   int threads_ = 0;
   int workers_ = 0;
 
+  std::atomic<int> started_ = 0;
   std::atomic<bool> busy_ = false;
   std::atomic<bool> open_ = false;
   std::atomic<uint64_t> job_ = 0;

@@ -18,7 +18,10 @@ def _positive(text: str) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     model = argparse.ArgumentParser(add_help=False)
-    model.add_argument("model", help="an ONNX file, the prefix that paddle.jit.save was given, or what `cinn compile` wrote")
+    model.add_argument(
+        "model",
+        help="an ONNX file, the prefix that paddle.jit.save was given, or what `cinn compile` wrote",
+    )
     model.add_argument(
         "files",
         nargs="*",

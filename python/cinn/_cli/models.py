@@ -79,6 +79,9 @@ def _saved_model(path: str, target: str | None) -> Model:
 
 def _model_of(executable: _core.Executable) -> Model:
     described, names, count, _ = _core.interface_of(executable)
-    inputs = {name: Input(np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype), list(shape)) for name, dtype, shape in described}
+    inputs = {
+        name: Input(np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype), list(shape))
+        for name, dtype, shape in described
+    }
     names = names or [f"output_{i}" for i in range(count)]
     return Model(inputs, names, lambda _: executable, executable, lambda _: executable)

@@ -1,4 +1,4 @@
-"""Runs scripts in new processes, for what a process can do only once with a GPU."""
+"""Runs scripts in new processes, for what a process can do only once."""
 
 import ctypes.util
 import os
@@ -35,11 +35,11 @@ X = np.float32([1, 2])
 EMULATE = "from support.emulator import load; emulator = load()"
 
 
-def output_of(*scripts):
-    """Runs the scripts in a new process, which must end cleanly."""
+def output_of(*scripts, first=""):
+    """Runs the scripts in a new process, which must end cleanly. `first` precedes all imports."""
     path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
     finished = subprocess.run(
-        [sys.executable, "-c", "\n".join(map(textwrap.dedent, [PRELUDE, *scripts]))],
+        [sys.executable, "-c", "\n".join(map(textwrap.dedent, [first, PRELUDE, *scripts]))],
         env={**os.environ, "PYTHONPATH": path},
         capture_output=True,
         text=True,

@@ -1,5 +1,6 @@
 """A program that grows by random steps, with its values in NumPy and a bound on their errors."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,8 @@ class Value:
     variable: object
     arrays: list  # One for each binding of the symbols.
     error: float  # How far a right result may be from the arrays. 0 means the same bits.
+    function: object = None  # Makes it from a builder and the operands. None for an input.
+    operands: tuple = ()
 
     @property
     def shape(self):
@@ -97,21 +100,23 @@ class RandomProgram:
         self.values.append(value)
         return value
 
-    def add_constant(self, function):
+    def add_constant(self, function, array=None):
         """Appends `function(builder)`, which has no operands."""
-        value = Value(function(self.builder), [function(Model())] * len(self.bindings), 0)
+        array = function(Model()) if array is None else array
+        value = Value(function(self.builder), [array] * len(self.bindings), 0, function)
         self.values.append(value)
         return value
 
-    def apply(self, function, *operands, error=0.0, inexact=False):
+    def apply(self, function, *operands, error=0.0, inexact=False, model=None):
         """Appends `function(builder, *operands)`, which passes `error` on from its operands.
 
-        `inexact` says that two right implementations of it may differ by a few roundings.
+        `inexact` says that two right implementations of it may differ by a few roundings. `model`
+        computes it from arrays, if Model cannot.
         """
+        model = model or functools.partial(function, Model())
         with np.errstate(all="ignore"):
             arrays = [
-                np.asarray(function(Model(), *xs))
-                for xs in zip(*[v.arrays for v in operands], strict=True)
+                np.asarray(model(*xs)) for xs in zip(*[v.arrays for v in operands], strict=True)
             ]
         require(all(0 < x.size <= LARGEST_SIZE and x.ndim <= 5 for x in arrays))
         if is_float(arrays[0].dtype):
@@ -123,7 +128,8 @@ class RandomProgram:
                 require(error < 0.05 * size)  # Or comparing would show nothing.
         else:
             require(error == 0)
-        value = Value(function(self.builder, *[v.variable for v in operands]), arrays, float(error))
+        variable = function(self.builder, *[v.variable for v in operands])
+        value = Value(variable, arrays, float(error), function, operands)
         self.read.update(operands)
         self.values.append(value)
         return value

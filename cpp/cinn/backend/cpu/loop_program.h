@@ -34,7 +34,7 @@ struct LoopProgram {
   /// The kernel's own, and then those that pass values between its sweeps.
   std::vector<Buffer> buffers;
   std::vector<Phase> phases;
-  int packed_constant = -1;  // A buffer that only the phase that prepares reads.
+  int packed_constant = -1;            // A buffer that only the phase that prepares reads.
   std::optional<Unpacking> unpacking;  // The inverse of that phase.
 };
 

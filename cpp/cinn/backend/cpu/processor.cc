@@ -45,12 +45,8 @@ void CheckKnown(const std::string& feature) {
                    "such as avx2, got ", Quote(feature));
 }
 
-}  // namespace
-
-Processor ChosenProcessor() {
+Processor ProcessorWith(Features features) {
   const Features host = ParseFeatures(HostList());
-  const char* setting = std::getenv("CINN_CPU_FEATURES");
-  Features features = setting != nullptr && *setting != '\0' ? ParseFeatures(setting) : host;
   Processor processor{.cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1)};
 #ifdef __x86_64__
   // Without it, rounding a float is a call into libm.
@@ -74,6 +70,16 @@ Processor ChosenProcessor() {
   processor.missing = Join(missing);
   processor.features = Join(features, ",", [](const std::string& name) { return "+" + name; });
   return processor;
+}
+
+}  // namespace
+
+Processor HostProcessor() { return ProcessorWith(ParseFeatures(HostList())); }
+
+Processor ChosenProcessor() {
+  const char* setting = std::getenv("CINN_CPU_FEATURES");
+  return setting != nullptr && *setting != '\0' ? ProcessorWith(ParseFeatures(setting))
+                                                : HostProcessor();
 }
 
 }  // namespace cinn::backend::cpu

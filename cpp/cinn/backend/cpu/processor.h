@@ -18,5 +18,6 @@ struct Processor {
 
 /// This machine, or one that has just the features that CINN_CPU_FEATURES lists.
 Processor ChosenProcessor();
+Processor HostProcessor();
 
 }  // namespace cinn::backend::cpu

@@ -62,14 +62,10 @@ void Unpacking::operator()(const Tensor& packed, const Tensor& original) const {
     Run(static_cast<const Element*>(packed.data()), static_cast<Element*>(original.data()));
   };
   switch (packed.type().bytes()) {
-    case 1:
-      return run_as(uint8_t{});
-    case 2:
-      return run_as(uint16_t{});
-    case 4:
-      return run_as(uint32_t{});
-    default:
-      return run_as(uint64_t{});
+    case 1: return run_as(uint8_t{});
+    case 2: return run_as(uint16_t{});
+    case 4: return run_as(uint32_t{});
+    default: return run_as(uint64_t{});
   }
 }
 

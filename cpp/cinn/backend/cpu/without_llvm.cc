@@ -14,6 +14,8 @@ Error NoLlvm() {
 
 }  // namespace
 
+Processor HostProcessor() { return ChosenProcessor(); }
+
 Processor ChosenProcessor() { throw NoLlvm(); }
 
 MachineCode CompileModule(const std::string&, const Processor&) { throw NoLlvm(); }

@@ -1,0 +1,1 @@
+"""Random programs against NumPy, under random settings. `make fuzz` runs it."""

@@ -1,0 +1,63 @@
+"""Checks a range of seeds on all cores, and prints each failure as a small program."""
+
+import argparse
+import collections
+import multiprocessing
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import cinn
+from fuzz.case import Case
+from fuzz.shrinking import failure_of, shrunk
+from support.programs import op_names
+
+BATCH = 20
+
+
+def failures_among(seeds):
+    """A process for each seed would be slow, so the seeds of a batch share one until one fails."""
+    if failure_of(lambda: [Case.drawn(seed).check() for seed in seeds]) is None:
+        return []
+    found = [(seed, *shrunk(Case.drawn(seed))) for seed in seeds]
+    reports = [f"seed {seed}:\n{case}\n{failure}" for seed, case, failure in found if failure]
+    return reports or [f"seeds {seeds} failed together, and none fails alone"]
+
+
+def write_corpus(folder, seeds):
+    """Texts and saved files to mutate. It also counts the ops and dtypes, to show what is drawn."""
+    folder.mkdir(parents=True, exist_ok=True)
+    ops = collections.Counter()
+    for seed in seeds:
+        program, outputs = Case.drawn(seed).program()
+        ops.update(op_names(program))
+        if len(str(program)) < 20_000 and "call_packed" not in op_names(program):
+            (folder / f"{seed}.txt").write_text(str(program))
+            cinn.compile(program, outputs).save(folder / f"{seed}.cinn")
+    print(f"{len(seeds)} programs have {ops.total()} ops of {len(ops)} kinds")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=20_000)
+    parser.add_argument("--corpus", type=Path, help="only write the programs to this folder")
+    options = parser.parse_args()
+    os.environ["CINN_CACHE_DIR"] = ""
+    seeds = range(options.first, options.first + options.count)
+    if options.corpus:
+        return write_corpus(options.corpus, seeds)
+    batches = [seeds[i : i + BATCH] for i in range(0, len(seeds), BATCH)]
+    failed = 0
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
+        for batch, reports in zip(batches, pool.map(failures_among, batches), strict=True):
+            failed += len(reports)
+            for report in reports:
+                print(report, flush=True)
+            if (done := batch.stop - seeds.start) % 1000 == 0 or batch is batches[-1]:
+                print(f"{done} programs, {failed} failed", flush=True)
+    return int(failed > 0)
+
+
+sys.exit(main())
