@@ -1,5 +1,6 @@
 // Mutated texts and files give a program or an error, and nothing else. `make fuzz` runs this under
 // sanitizers, with more samples in the folder CINN_CORPUS and with CINN_MUTATIONS of each kind.
+// CINN_SHOW_MUTATIONS prints each text, for finding the one that crashes.
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cinn/ir/builtin.h"
+#include "cinn/runtime/huge_angles.h"
 
 namespace cinn::runtime {
 namespace {
@@ -18,14 +19,9 @@ uint64_t IntegerPow(uint64_t base, uint64_t exponent) {
 }
 
 double RareFloat(ir::Builtin function, double a, double b) {
-  // glibc's double functions are thousands of ULP off for huge angles near a quarter turn.
-  const long double angle = a;
-  switch (function) {
-    case ir::Builtin::kSin: return static_cast<double>(std::sin(angle));
-    case ir::Builtin::kCos: return static_cast<double>(std::cos(angle));
-    case ir::Builtin::kTan: return static_cast<double>(std::tan(angle));
-    default: return std::fmod(a, b);
-  }
+  using enum ir::Builtin;
+  const bool is_circular = function == kSin || function == kCos || function == kTan;
+  return is_circular ? OfHugeAngle(function, a) : std::fmod(a, b);
 }
 
 int64_t RareLane(CallContext& context, ir::Builtin function, int64_t a, int64_t b) {
