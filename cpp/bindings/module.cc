@@ -3,12 +3,17 @@
 #include "bindings/dlpack.h"
 #include "bindings/errors.h"
 #include "bindings/submodules.h"
+#include "cinn/frontend/op.h"
 #include "cinn/runtime/allowance.h"
+#include "cinn/runtime/random.h"
 
 PYBIND11_MODULE(_core, module) {
   using namespace cinn::python;
   module.attr("__version__") = CINN_VERSION;
   cinn::runtime::AllocateThreadLocals();
+  // Later, a fork on another thread could leave these half made in the child.
+  cinn::frontend::FindOp("identity");
+  cinn::runtime::RandomKeySymbol();
   InitErrors();
   InitArrays();
   InitDlpack();

@@ -53,7 +53,8 @@ py::tuple Reduce(const Executable& executable) {
 
 void BindSaving(py::module_& module) {
   module.def("load", [](py::handle path) {
-    return LoadBy([file = PathFrom("load", path)] { return Saved::FromFile(file); });
+    const std::filesystem::path file = PathFrom("load", path);
+    return LoadBy([&] { return Saved::FromFile(file); });
   });
   module.def("load_bytes", [](const py::bytes& bytes) {
     return LoadBy([view = std::string_view(bytes)] { return Saved::FromBytes(view); });

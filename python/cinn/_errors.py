@@ -61,6 +61,9 @@ class CinnIndexError(_LocatedError, IndexError):
 class CinnAxisError(CinnValueError, CinnIndexError, np.exceptions.AxisError):
     """An axis out of range. As in NumPy, it is both built-ins."""
 
+    # NumPy's reads slots, which are lost when Dask sends an error from a worker.
+    __str__ = Exception.__str__
+
 
 class CinnOverflowError(_LocatedError, OverflowError):
     """A Python integer that does not fit the dtype of the array beside it."""

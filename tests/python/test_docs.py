@@ -20,6 +20,12 @@ def test_examples_run(page, capsys):
     assert "1 kernel" in capsys.readouterr().out
 
 
+def test_the_example_of_saving_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples("docs/service.md")
+    assert (tmp_path / "softplus.cinn").exists()
+
+
 def test_the_examples_for_the_gpu_run(cuda, capsys):
     run_examples("docs/gpu.md")
     assert "__global__" in capsys.readouterr().out

@@ -162,3 +162,5 @@ def test_an_error_survives_pickling():
         NetBuilder().reduce_sum(WIDE, [5])
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (type(copy), str(copy)) == (type(caught.value), str(caught.value))
+    # As tblib rebuilds it, for Dask.
+    assert str(type(copy).__new__(type(copy), *copy.args)) == str(copy)

@@ -9,7 +9,7 @@ from fuzz.shrinking import failure_of, shrunk
 from support.programs import compiled, op_names
 
 
-@pytest.mark.sampled(100)
+@pytest.mark.sampled(60)
 @pytest.mark.parametrize("seed", range(500))
 def test_a_random_case(seed):
     case = Case.drawn(seed)

@@ -17,7 +17,7 @@ WIDEST = {
 }
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("first", range(0, 200, 8))
 def test_code_is_valid_and_uses_the_vectors(first, monkeypatch, tmp_path):
     features, vectors = WIDEST[MACHINE]

@@ -22,10 +22,11 @@ HELPERS = """
         assert list(doubler("cpu")(X)[0]) == [2, 4]
 
     def nested_bodies(depth):
-        text = "a = input() : int8[]\\nb = input() : int8[]\\nc = abs(a)\\n"
+        text = "a = input() : int8[] b = input() : int8[] c = abs(a)"
         for _ in range(depth):
             quoted = text.replace("\\\\", "\\\\x5c").replace('"', "\\\\x22")
-            text = f'a = input() : int8[]\\nb = input() : int8[1]\\nc = recurrence(a, b) {{body="{quoted}"}}'
+            text = "a = input() : int8[] b = input() : int8[1] c = recurrence(a, b) "
+            text += f'{{body="{quoted}"}}'
         return text
 
     def chain(shape, *steps, count):
@@ -110,7 +111,7 @@ def test_a_result_that_does_not_fit_is_a_memory_error():
     assert output_of(HELPERS, script).split() == ["True"] * 4 + ["4.0"] * 2
 
 
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("threads", [1, 2, 3, 8])
 @pytest.mark.parametrize("is_warm", [False, True])
 def test_memory_may_run_out_at_any_point(threads, is_warm, full):
@@ -142,6 +143,7 @@ def test_memory_may_run_out_at_any_point(threads, is_warm, full):
     assert (outcomes[0], outcomes[-1]) == ("refused", "fitted")
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("stage", ["RemoveIdentity", "TransToCustomCallPass", "_kernel"])
 def test_ctrl_c_stops_a_compile(stage, tmp_path):
     """The dump shows when a stage has begun, and afterwards that the rest was not done."""

@@ -54,7 +54,8 @@ def test_threadpoolctl_sees_and_limits_the_pool(first):
             print(len(os.listdir("/proc/self/task")) - threads)
         f(x)
         print(len(os.listdir("/proc/self/task")) - threads)
-        print(*[x["num_threads"] for x in threadpoolctl.threadpool_info() if x["user_api"] == "cinn"])
+        (ours,) = threadpoolctl.ThreadpoolController().select(user_api="cinn").info()
+        print(ours["num_threads"])
     """
     assert output_of(script, first=f"import {first}").split() == ["0", "3", "4"]
 

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <vector>
@@ -99,10 +100,12 @@ class Pool {
 
 /// The system would grant more than that, and kill the process when the pages are touched.
 void ExpectWithinGroupLimit(int64_t bytes) {
-  static const std::optional<int64_t> kLimit = GroupLimits::Read().bytes;
-  if (!kLimit || bytes <= *kLimit) return;
-  throw Error(ErrorKind::kMemory,
-              Str("cannot allocate ", bytes, " bytes: the control group's limit is ", *kLimit));
+  // It is read again before each refusal, as it may have been raised.
+  static std::atomic<int64_t> limit = 0;
+  if (bytes > limit) limit = GroupLimits::Read().bytes.value_or(INT64_MAX);
+  if (bytes <= limit) return;
+  throw Error(ErrorKind::kMemory, Str("cannot allocate ", bytes,
+                                      " bytes: the control group's limit is ", limit.load()));
 }
 
 struct Lease {

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -27,6 +28,15 @@ constexpr int64_t kBytesForAThread = 16 << 20;
 
 std::atomic<int> thread_count = 0;  // 0 until it is first read or set.
 std::atomic<bool> is_chosen = false;
+
+/// Never destroyed, so workers can outlive `main`.
+std::atomic<class Pool*> the_pool = nullptr;
+
+/// A forked child has none of the workers, and often narrows its own allowance before it starts.
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] {
+  the_pool = nullptr;
+  if (!is_chosen) thread_count = 0;
+});
 
 void Pause() {
 #ifdef __x86_64__
@@ -78,12 +88,10 @@ class Bed {
 class Pool {
  public:
   static Pool& Get() {
-    // Never destroyed, so workers can outlive `main`. A forked child has none of the workers.
-    static Pool* pool = [] {
-      pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
-      return new Pool;
-    }();
-    return *pool;
+    Pool* pool = the_pool.load(std::memory_order_acquire);
+    if (pool != nullptr) return *pool;
+    auto fresh = std::make_unique<Pool>();
+    return the_pool.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
   }
 
   bool TryRun(int64_t tasks, int threads, RangeFunction function, const void* context) {
@@ -184,10 +192,6 @@ int DefaultThreadCount() {
       setting != nullptr && *setting != '\0') {
     return Blaming("CINN_NUM_THREADS", [&] { return CheckedThreadCount(Scalar::Parse(setting)); });
   }
-  // A forked worker often narrows its own allowance before it starts.
-  [[maybe_unused]] static const int kRegistered = pthread_atfork(nullptr, nullptr, [] {
-    if (!is_chosen) thread_count = 0;
-  });
   return static_cast<int>(std::min<int64_t>(AllowedCores(), kMaxThreads));
 }
 

@@ -20,7 +20,7 @@ def _parser() -> argparse.ArgumentParser:
     model = argparse.ArgumentParser(add_help=False)
     model.add_argument(
         "model",
-        help="an ONNX file, the prefix that paddle.jit.save was given, or what `cinn compile` wrote",
+        help="an ONNX file, the prefix that paddle.jit.save was given, or a compiled model",
     )
     model.add_argument(
         "files",

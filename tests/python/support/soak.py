@@ -1,4 +1,4 @@
-"""Eight threads that call, compile, save, fail and fork at once. `soak` raises if any goes wrong."""
+"""Eight threads that call, compile, save, fail and fork at once, and check every result."""
 
 import collections
 import os

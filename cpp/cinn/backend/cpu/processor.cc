@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "cinn/common/error.h"
+#include "cinn/common/global_lock.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -28,6 +29,7 @@ Features ParseFeatures(const std::string& list) {
 
 /// Every feature that LLVM knows of on this architecture, each with a plus or a minus.
 const std::string& HostList() {
+  const auto no_fork = DelayFork();
   static const std::string list = [] {
     char* message = LLVMGetHostCPUFeatures();
     std::string text = message;
