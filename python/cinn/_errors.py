@@ -99,7 +99,8 @@ class CinnFileError(Error, OSError):
     @staticmethod
     def like(error: OSError) -> "CinnFileError":
         kinds = [k for k in CinnFileError.__subclasses__() if isinstance(error, k.__bases__[1])]
-        return [*kinds, CinnFileError][0](error.errno, error.strerror, error.filename)
+        kind: type[CinnFileError] = kinds[0] if kinds else CinnFileError
+        return kind(error.errno, error.strerror, error.filename)
 
     @staticmethod
     def of(code: int, path: str) -> "CinnFileError":

@@ -36,7 +36,10 @@ std::vector<int64_t> Unpacking::Side::Offsets() const {
   std::vector<int64_t> offsets(axes.size().constant());
   for (int64_t& value : offsets) {
     value = Evaluate(offset, axes.axes, index);
-    for (size_t d = index.size(); d-- > 0 && ++index[d] == extents[d].constant();) index[d] = 0;
+    for (size_t d = index.size(); d-- > 0;) {
+      if (++index[d] < extents[d].constant()) break;
+      index[d] = 0;
+    }
   }
   return offsets;
 }
