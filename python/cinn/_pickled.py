@@ -11,5 +11,5 @@ def executable(saved: bytes) -> _core.Executable:
     return _core.load_bytes(saved)
 
 
-def jitted(token: str, function: Callable[..., Any], options: dict[str, Any]) -> Any:
+def jitted(token: str | None, function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return unpickled(token, function, options)

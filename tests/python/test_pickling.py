@@ -29,6 +29,15 @@ class Layer:
         return x + 1
 
 
+class Scaler:
+    def __init__(self):
+        self.factor = 2
+        self.jitted = cinn.jit(self.scaled)
+
+    def scaled(self, x):
+        return x * self.factor
+
+
 def test_an_executable(target):
     executable = stored.executable(target)
     stored.check(pickle.loads(pickle.dumps(executable)))
@@ -50,6 +59,15 @@ def test_a_function_that_was_jitted_later_keeps_its_options():
         print(f.compile(X, 2, 0.5) is f.compile(X, 2, 0.25))
     """
     assert output_of(script).split() == ["0.5", "1.0", "0.5", "1.0", "True", "False"]
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_jitted_method_of_a_copy_is_bound_to_the_copy(copied):
+    first = Scaler()
+    assert_same(first.jitted(X), 2 * X)
+    second = copied(first)
+    second.factor = 5
+    assert_same(second.jitted(X), 5 * X)
 
 
 def test_a_lambda_needs_cloudpickle_as_it_would_without_cinn():

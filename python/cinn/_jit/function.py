@@ -5,6 +5,8 @@ import types
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
+import numpy as np
+
 from cinn import _core
 from cinn._errors import CinnValueError, unexpected
 from cinn._jit import pickling
@@ -78,7 +80,9 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
         if is_named and self.__module__ != "__main__":
             return self.__qualname__
         function = self._original if is_named else self.__wrapped__
-        return jitted, (pickling.token_of(self), function, self._options)
+        # A method or another object is copied with its state, which the copy may then change.
+        is_plain = isinstance(function, types.FunctionType | types.BuiltinFunctionType | np.ufunc)
+        return jitted, (pickling.token_of(self) if is_plain else None, function, self._options)
 
     @functools.cached_property
     def _original(self) -> Callable[..., Any]:
@@ -168,6 +172,7 @@ def jit(
     return decorate if fn is None else decorate(fn)
 
 
-def unpickled(token: str, function: Callable[..., Any], options: dict[str, Any]) -> Any:
+def unpickled(token: str | None, function: Callable[..., Any], options: dict[str, Any]) -> Any:
     target = options["target"] and pickling.target_from(*options["target"])
-    return pickling.with_token(token, lambda: jit(function, **{**options, "target": target}))
+    make = functools.partial(jit, function, **{**options, "target": target})
+    return make() if token is None else pickling.with_token(token, make)
