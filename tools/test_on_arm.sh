@@ -24,11 +24,12 @@ version=$("$python" -c 'import sys; print(*sys.version_info[:2], sep=".")')
 cmake -S . -B "$folder/build" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
   -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_SYSROOT="$root" \
   -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
-  -DLLVM_DIR="$(echo "$root"/usr/lib/llvm-*/lib/cmake/llvm)" -DCINN_BUILD_TESTS=ON \
+  -DCINN_LLVM_CONFIG=OFF -DLLVM_DIR="$(echo "$root"/usr/lib/llvm-*/lib/cmake/llvm)" -DCINN_BUILD_TESTS=ON \
   -DCINN_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python" -DPYBIND11_USE_CROSSCOMPILING=OFF \
   -Dpybind11_DIR="$("$host_python" -m pybind11 --cmakedir)"
 cmake --build "$folder/build" -j "$(nproc)" --target _core cinn_tests
-qemu-aarch64 -L "$root" "$folder/build/cinn_tests" --gtest_brief=1
+# qemu aborts when the child of a threaded process starts a thread.
+qemu-aarch64 -L "$root" "$folder/build/cinn_tests" --gtest_brief=1 --gtest_filter='-Fork.*'
 
 rm -rf "$folder/packages/cinn"
 cp -r python/cinn "$folder/packages/"

@@ -80,6 +80,7 @@ def test_the_thread_count_comes_from_the_environment_until_it_is_set():
     assert output_of(USE_CINN, script, CINN_NUM_THREADS="5") == ["5", "9"]
 
 
+@pytest.mark.native
 def test_a_forked_child_runs_and_compiles_while_the_parents_threads_are_busy():
     script = """
         import os, threading

@@ -237,6 +237,7 @@ def test_saving_again_keeps_links_and_permissions(saved, tmp_path):
     assert sorted(tmp_path.iterdir()) == [saved, link]
 
 
+@pytest.mark.native
 @pytest.mark.parametrize("is_killed", [False, True], ids=["full disk", "killed"])
 def test_a_write_that_stops_leaves_the_earlier_file(saved, is_killed):
     """A limit on the size of files stops the write at a chosen byte, by an error or by a signal."""
@@ -249,6 +250,7 @@ def test_a_write_that_stops_leaves_the_earlier_file(saved, is_killed):
         assert is_killed or list(saved.parent.iterdir()) == [saved]
 
 
+@pytest.mark.native
 def test_a_process_killed_while_it_writes_the_cache_spoils_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("CINN_CACHE_DIR", str(tmp_path))
     x = np.arange(5, dtype="float32")

@@ -1,6 +1,7 @@
 #include "cinn/runtime/buffer_pool.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -16,7 +17,6 @@
 namespace cinn::runtime {
 namespace {
 
-constexpr size_t kMaxIdleBytes = size_t{1} << 30;
 constexpr size_t kMaxIdleBlocks = 256;
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kPage = 4096;
@@ -32,6 +32,13 @@ struct Block {
 size_t SizeClass(size_t bytes) {
   const size_t step = std::max<size_t>(std::bit_floor(bytes) / 32, kBufferAlignment);
   return (std::max<size_t>(bytes, 1) + step - 1) & ~(step - 1);
+}
+
+/// A block that is not kept has its pages faulted in again, which doubles the time of a kernel.
+size_t MostIdleBytes() {
+  const int64_t machine = sysconf(_SC_PHYS_PAGES) * getpagesize();
+  const int64_t usable = std::min(machine, GroupLimits::Read().bytes.value_or(machine));
+  return std::min(usable / 8, int64_t{4} << 30);
 }
 
 class Pool {
@@ -54,9 +61,9 @@ class Pool {
   }
 
   void Give(const Block& block) {
-    if (block.bytes > kMaxIdleBytes) return std::free(block.memory);
     const auto lock = Lock(GlobalLock::kBufferPool);
-    Shrink(kMaxIdleBytes - block.bytes, kMaxIdleBlocks - 1);
+    if (block.bytes > most_idle_bytes_) return std::free(block.memory);
+    Shrink(most_idle_bytes_ - block.bytes, kMaxIdleBlocks - 1);
     idle_.push_back(block);
     idle_bytes_ += block.bytes;
   }
@@ -78,6 +85,7 @@ class Pool {
   }
 
   Block Create(size_t bytes) {
+    if (most_idle_bytes_ == 0) most_idle_bytes_ = MostIdleBytes();
     const bool huge = bytes >= kHugePage;
     // Streams that start at the same offset in a page compete for the same cache sets.
     const size_t skew = huge ? created_++ % 7 * (kPage + 9 * kBufferAlignment) : 0;
@@ -95,6 +103,7 @@ class Pool {
 
   std::vector<Block> idle_;  // Oldest first.
   size_t idle_bytes_ = 0;
+  size_t most_idle_bytes_ = 0;
   size_t created_ = 0;
 };
 
