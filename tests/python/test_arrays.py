@@ -126,8 +126,10 @@ def test_a_contiguous_array_is_not_copied_and_is_let_go(protocol):
     assert sys.getrefcount(x) == before
 
 
-def test_an_op_sees_changes_to_a_contiguous_input_during_the_call():
+def test_an_op_sees_changes_to_a_contiguous_input_during_the_call(request):
     """Only a call that has not copied its input can."""
+    if request.config.getoption("--guard"):
+        pytest.skip("an input is copied to lie beside a guard page")
     x = np.zeros(4, "float32")
     cinn.register_packed_func("fill_the_input")(lambda: x.fill(5) or np.ones(4, "float32"))
     b = NetBuilder()

@@ -63,7 +63,10 @@ def test_the_passes_that_were_chosen_still_decide_the_kernels(path, pipeline):
     assert [k.ops for k in reloaded(first, path).kernels] == [k.ops for k in first.kernels]
 
 
-def test_a_new_process_compiles_nothing_unless_its_cpu_differs(path, tmp_path, target, request):
+def test_a_new_process_compiles_nothing_unless_its_cpu_differs(
+    path, tmp_path, target, request, monkeypatch
+):
+    monkeypatch.delenv("CINN_CPU_FEATURES", raising=False)
     stored.executable(target).save(path)
     is_emulated = target == "cuda" and not request.config.getoption("--gpu")
     script = f"""

@@ -32,7 +32,7 @@ std::shared_ptr<void> AllocateGuarded(int64_t bytes) {
   };
   if (start == MAP_FAILED) throw failure();
   const std::shared_ptr<char> mapping(start, [whole](char* memory) { munmap(memory, whole); });
-  if (mprotect(start + page, usable, PROT_READ | PROT_WRITE) != 0) throw failure();
+  if (usable > 0 && mprotect(start + page, usable, PROT_READ | PROT_WRITE) != 0) throw failure();
   return {mapping, start + page + (CurrentGuard() == Guard::kAfter ? usable - bytes : 0)};
 }
 
