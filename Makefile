@@ -80,6 +80,7 @@ wheel: .venv/packagers.stamp
 
 bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks
+	$(PYTHON) -m benchmarks.sweep
 	$(PYTHON) -m benchmarks.products
 	$(PYTHON) -m benchmarks.jit
 	$(PYTHON) -m benchmarks.examples

@@ -23,14 +23,23 @@ class JaxForms(ArrayForms):
         return (jax.nn.logsumexp(x, -1),)
 
 
-def jitted(workload: str, needs_float64: bool) -> Form:
-    jax.config.update("jax_enable_x64", needs_float64)
-    function: Form = jax.jit(getattr(JaxForms(jnp), workload))
+def form_of(workload: str) -> Form:
+    form: Form = getattr(JaxForms(jnp), workload)
+    return form
+
+
+def jitted(form: Form, needs_64_bits: bool) -> Form:
+    jax.config.update("jax_enable_x64", needs_64_bits)
+    function: Form = jax.jit(form)
     return function
 
 
 def prepare(workload: str, arrays: list[Array]) -> Call:
-    function = jitted(workload, needs_float64=any(x.dtype == "float64" for x in arrays))
+    return prepare_form(form_of(workload), arrays)
+
+
+def prepare_form(form: Form, arrays: list[Array]) -> Call:
+    function = jitted(form, needs_64_bits=arrays[0].itemsize == 8)
     inputs = [jnp.array(x) for x in arrays]
 
     def call() -> Sequence[jax.Array]:

@@ -148,13 +148,14 @@ def prepare_graph(
     outputs = [helper.make_empty_tensor_value_info(name) for name in results]
     graph = helper.make_graph(nodes, "benchmark", inputs, outputs, constants)
     model = helper.make_model_gen_version(graph, opset_imports=[OPSET])
+    return prepare_model(model.SerializeToString(), feed)
 
+
+def prepare_model(model: bytes, feed: dict[str, Array]) -> Call:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
     try:
-        session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"]
-        )
+        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented as error:
         raise NotImplementedError(str(error)) from None
-    return partial(session.run, results, feed)
+    return partial(session.run, [output.name for output in session.get_outputs()], feed)

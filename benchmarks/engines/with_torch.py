@@ -45,10 +45,10 @@ def eager(workload: str) -> Form:
     return form
 
 
-def inductor(workload: str) -> Form:
+def compiled(form: Form) -> Form:
     torch.compiler.reset()
-    compiled: Form = torch.compile(eager(workload), fullgraph=True, dynamic=False)
-    return compiled
+    function: Form = torch.compile(form, fullgraph=True, dynamic=False)
+    return function
 
 
 def prepare_eager(workload: str, arrays: list[Array]) -> Call:
@@ -56,4 +56,4 @@ def prepare_eager(workload: str, arrays: list[Array]) -> Call:
 
 
 def prepare_inductor(workload: str, arrays: list[Array]) -> Call:
-    return partial(inductor(workload), *map(torch.tensor, arrays))
+    return partial(compiled(eager(workload)), *map(torch.tensor, arrays))

@@ -21,11 +21,11 @@ def prepare_eager(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call
 
 
 def prepare_inductor(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:
-    return partial(with_torch.inductor(workload), *inputs)
+    return partial(with_torch.compiled(with_torch.eager(workload)), *inputs)
 
 
 def prepare_xla(workload: str, dtype: str, inputs: list[torch.Tensor]) -> Call:
-    function = with_jax.jitted(workload, needs_float64=inputs[0].dtype == torch.float64)
+    function = with_jax.jitted(with_jax.form_of(workload), inputs[0].dtype == torch.float64)
     # Copies, or a thread of XLA's may release PyTorch's memory during exit, which aborts.
     return partial(function, *(jnp.from_dlpack(x).copy() for x in inputs))
 

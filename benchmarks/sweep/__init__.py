@@ -1,0 +1,1 @@
+"""The patterns that people write, crossed with shapes and dtypes."""
