@@ -17,6 +17,8 @@ enum class Builtin : uint8_t {
   kExp, kExp2, kExpm1, kLog, kLog2, kLog10, kLog1p, kPow, kCbrt, kHypot, kErf,
   kSin, kCos, kTan, kAsin, kAcos, kAtan, kAtan2,
   kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
+  kFallingExp,  // kExp, of what is never above 0.
+  kRisingExp,   // kExp, except that a tiny result may be any tiny number.
   // Only ever called out of line.
   kFmod, kIntegerPow, kBadIndex,
 };

@@ -205,6 +205,7 @@ std::string_view NameOf(Builtin function) {
                                         "sinh",         "cosh",
                                         "tanh",         "asinh",
                                         "acosh",        "atanh",
+                                        "falling_exp",  "rising_exp",
                                         "fmod",         "integer_pow",
                                         "bad_index"};
   static_assert(kNames.size() == static_cast<size_t>(Builtin::kBadIndex) + 1);

@@ -23,6 +23,8 @@ int WorkOfCall(Builtin function) {
     case Builtin::kRoundAway:
     case Builtin::kClz:
     case Builtin::kPopc: return 6;
+    case Builtin::kFallingExp:
+    case Builtin::kRisingExp: return 14;
     case Builtin::kExp:
     case Builtin::kExp2: return 18;
     case Builtin::kTanh: return 26;

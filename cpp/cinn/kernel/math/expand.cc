@@ -21,6 +21,8 @@ Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
     case Builtin::kShiftLeft: return ShiftLeft(x, y);
     case Builtin::kShiftRight: return ShiftRight(x, y);
     case Builtin::kExp: return Exp(x);
+    case Builtin::kFallingExp: return FallingExp(x);
+    case Builtin::kRisingExp: return RisingExp(x);
     case Builtin::kExp2: return Exp2(x);
     case Builtin::kExpm1: return Expm1(x);
     case Builtin::kLog: return Log(x);

@@ -13,8 +13,8 @@ using std::numbers::ln2;
 double Ln2High(const Expr& x) { return Pick(x, 0x1.62ep-1, 0x1.62e42feep-1); }
 double Ln2Low(const Expr& x) { return Pick(x, 0x1.0bfbe8e7bcd5ep-15, 0x1.a39ef35793c76p-33); }
 
-Expr ExpOfReduced(const Expr& r) {
-  return MulAdd(MulAdd(Evaluate(polynomial::kExp, r), r, 1), r, 1);
+Expr ExpOfReduced(const Expr& r, double scale = 1) {
+  return MulAdd(MulAdd(Evaluate(polynomial::kExp, r, scale), r, scale), r, scale);
 }
 
 /// x = k * step + r, where 2^k is a normal float. The error in r grows with k, so this serves only
@@ -57,6 +57,14 @@ Expr ScaledExp(const Expr& x, int scale, const Expr& correction = {}) {
   // At the lower limit both factors are exactly 0, which is faster than underflowing to it.
   const auto [shifted, r] = ReduceExp(AtMost(AtLeast(x, -bias * ln2), Pick(x, 90, 711)), bias);
   return TimesPowerOfTwo(ExpOfReduced(correction.defined() ? r + correction : r), shifted);
+}
+
+/// Exp's bits in fewer steps, where 2^(k + headroom) is a normal float. The constant that makes up
+/// for it goes into the polynomial. One step past either end, that factor is 0 or infinite.
+Expr OneSidedExp(const Expr& x, int headroom) {
+  const auto [shifted, r] = ReduceExp(x, x.type().exponent_bias() + headroom);
+  return ExpOfReduced(r, std::ldexp(1.0, -headroom)) *
+         FromBits(Bits(shifted) << x.type().mantissa_bits());
 }
 
 /// x = 2^exponent (1 + f), with 1 + f in [sqrt(1/2), sqrt(2)). For a positive, finite x.
@@ -147,6 +155,15 @@ Expr DwarfsOne(const Expr& x) { return x > Pick(x, 0x1p13, 0x1p28); }
 }  // namespace
 
 Expr Exp(const Expr& x) { return ScaledExp(x, 0); }
+
+Expr FallingExp(const Expr& x) {
+  const int headroom = x.type().bits();
+  return OneSidedExp(AtLeast(x, -(x.type().exponent_bias() + headroom) * ln2), headroom);
+}
+
+Expr RisingExp(const Expr& x) {
+  return OneSidedExp(AtMost(AtLeast(x, -80), (x.type().exponent_bias() + 2) * ln2), -1);
+}
 
 Expr Exp2(const Expr& x) {
   const int bias = 2 * x.type().exponent_bias();

@@ -1,6 +1,7 @@
 #include "cinn/kernel/math/functions.h"
 
 #include <span>
+#include <vector>
 
 namespace cinn::kernel::math {
 namespace {
@@ -15,9 +16,9 @@ Expr Horner(std::span<const double> coefficients, size_t first, size_t step, con
 
 }  // namespace
 
-Expr Evaluate(const Polynomial& polynomial, const Expr& x) {
-  const std::span<const double> coefficients =
-      IsSingle(x) ? polynomial.float32 : polynomial.float64;
+Expr Evaluate(const Polynomial& polynomial, const Expr& x, double scale) {
+  std::vector<double> coefficients = IsSingle(x) ? polynomial.float32 : polynomial.float64;
+  for (double& coefficient : coefficients) coefficient *= scale;
   if (coefficients.size() < 8) return Horner(coefficients, 0, 1, x);
   // Two chains of half the latency. The leading terms stay in one, where they round least.
   const Expr square = x * x;

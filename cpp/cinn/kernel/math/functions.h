@@ -33,7 +33,8 @@ inline Expr MulAdd(const Expr& a, const Operand& b, const Operand& c) {
 /// Adding this to a small float rounds it to an integer, which the sum's low bits then hold.
 inline double RoundingShift(const Expr& x) { return Pick(x, 0x1.8p23, 0x1.8p52); }
 
-Expr Evaluate(const Polynomial& polynomial, const Expr& x);
+/// Times `scale`, which is exact if that is a power of two.
+Expr Evaluate(const Polynomial& polynomial, const Expr& x, double scale = 1);
 /// x + x^3 P(x^2).
 Expr EvaluateOdd(const Polynomial& polynomial, const Expr& x);
 
@@ -53,6 +54,8 @@ Pair ExactProduct(const Expr& a, const Expr& b);
 
 // exponential.cc
 Expr Exp(const Expr& x);
+Expr FallingExp(const Expr& x);
+Expr RisingExp(const Expr& x);
 Expr Exp2(const Expr& x);
 Expr Expm1(const Expr& x);
 Expr Log(const Expr& x);
