@@ -108,15 +108,17 @@ void InferPosition(const Operation& op, Inference& out) {
 OpDef PositionOf(std::string_view name, std::string_view extremum) {
   const auto decompose = [=](NetBuilder& b, const Operation& op) -> Variables {
     const Variable& x = op.inputs[0];
-    const Type type = op[kDtype];
-    if (x.rank() == 0) return {Fill(b, op.output().shape(), 0, type)};
+    if (x.rank() == 0) return {Fill(b, op.output().shape(), 0, op[kDtype])};
     const Ints axis = {NormalizeAxis(op[kAxis], x.rank())};
+    // Vectors hold twice as many of these, and have an instruction for their minimum.
+    const Type type = AtWorst(x.shape()[axis[0]]) < 0x1p31 ? Int(32) : op[kDtype];
     Variable found = b.Equal(x, b.Op(extremum, {x}, {kDim(axis), kKeepDim(true)}));
     if (x.type().is_float()) found = b.LogicalOr(found, b.IsNan(x));
     const Variable position = b.Op("iota", {}, {kShape(x.shape()), kAxis(axis[0]), kDtype(type)});
     const Variable candidates = b.Select(found, position, Fill(b, {}, Scalar::Highest(type), type));
-    return {b.Op("reduce_min", {candidates},
-                 {kDim(axis), kKeepDim(op[kKeepDim]), kAtLeast1d(op[kAtLeast1d])})};
+    const Variable first = b.Op("reduce_min", {candidates},
+                                {kDim(axis), kKeepDim(op[kKeepDim]), kAtLeast1d(op[kAtLeast1d])});
+    return {CastTo(b, first, op[kDtype])};
   };
   return {.name = name,
           .kind = OpKind::kOpaque,
