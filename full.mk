@@ -17,11 +17,11 @@ test-sanitized: sanitized emulator
 	build/sanitized/cinn_tests --gtest_brief=1
 	$(ON_EMULATOR) build/sanitized/cinn_gpu_tests --gtest_brief=1
 
-# Some tests start threads in a forked child, which this sanitizer refuses unless it is told.
+# This sanitizer does not support starting a thread in the child of a threaded process.
 test-threads: .venv/tools.stamp
 	$(call build,build/threads,$(WITH_LLVM) -DCINN_SANITIZE=thread,cinn_tests)
-	TSAN_OPTIONS="halt_on_error=1 die_after_fork=0 allocator_may_return_null=1" \
-	    setarch --addr-no-randomize build/threads/cinn_tests --gtest_brief=1
+	TSAN_OPTIONS="halt_on_error=1 allocator_may_return_null=1" \
+	    setarch --addr-no-randomize build/threads/cinn_tests --gtest_brief=1 --gtest_filter='-Fork.*'
 
 fuzz: export PYTHONPATH := $(PYTHONPATH):$(CURDIR)/tests/python
 fuzz: extension sanitized
