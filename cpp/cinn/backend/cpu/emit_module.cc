@@ -34,16 +34,13 @@ class PhaseEmitter {
   }
 
   void operator()(const ir::For& loop) {
-    if (loop.unrolled) {
-      for (int64_t i = loop.begin.constant(); i < loop.end.constant(); ++i)
-        EmitIteration(loop, IndexConstant(i), {});
-      return;
-    }
+    if (loop.unrolled) return EmitUnrolled(loop);
     const Dim length = loop.end - loop.begin;
     const Value begin = values_.Evaluate(loop.begin);
     if (length.is_constant() && loop.step.is_constant() &&
         length.constant() <= loop.step.constant()) {
-      if (length.constant() > 0) EmitIteration(loop, begin, IndexConstant(length.constant()));
+      const auto active = static_cast<int>(std::min<int64_t>(length.constant(), loop.lanes));
+      if (active > 0) EmitIteration(loop, begin, IndexConstant(active), active);
       return;
     }
     const Value end = values_.Evaluate(loop.end);
@@ -80,6 +77,7 @@ class PhaseEmitter {
   void operator()(const ir::Store& store) {
     const Address address = values_.AddressOf(store.buffer, store.offset);
     const Value value = Result(store.value, address.type, address.lanes);
+    if (address.records.defined()) return StoreField(store, address, value);
     if (!store.streams.defined()) return EmitStore(out_, address, value);
     streams_ = true;
     const std::array labels = {out_.NewName("cached"), out_.NewName("streamed")};
@@ -94,7 +92,8 @@ class PhaseEmitter {
   }
 
   void operator()(const ir::Update& update) {
-    const Address address = values_.AddressOf(update.buffer, update.offset);
+    Address address = values_.AddressOf(update.buffer, update.offset);
+    address.is_fresh = true;
     const Value value = Result(update.value, address.type, address.lanes);
     EmitStore(out_, address, EmitBinary(out_, update.combiner, EmitLoad(out_, address), value));
   }
@@ -143,6 +142,7 @@ class PhaseEmitter {
     const Value stride = std::exchange(address.stride, IndexConstant(1));
     address.constant_stride = 1;
     address.mask = {};
+    address.active = 0;
     for (const Value& row : rows) {
       EmitStore(out_, address, row);
       address.offset = EmitBinary(out_, IrNodeTy::Add, address.offset, stride);
@@ -184,14 +184,35 @@ class PhaseEmitter {
     }
   }
 
-  /// `left` is the distance to the loop's end, which a masked loop needs.
-  void EmitIteration(const ir::For& loop, const Value& position, const Value& left) {
+  void EmitUnrolled(const ir::For& loop) {
+    const auto end = static_cast<int>(loop.end.constant());
+    for (auto i = static_cast<int>(loop.begin.constant()); i < end; ++i) {
+      const Evaluator::Scope scope(values_);
+      values_.Bind(loop.var, IndexConstant(i));
+      if (loop.begin == 0) values_.BindField({loop.var, i, end});
+      Emit(loop.body);
+    }
+  }
+
+  /// Nothing is written until the last field is known.
+  void StoreField(const ir::Store& store, const Address& address, const Value& value) {
+    std::vector<Value>& fields = unwritten_fields_[&store];
+    fields.push_back(value);
+    if (address.constant_stride == std::ssize(fields))
+      EmitRecords(out_, address, std::exchange(fields, {}));
+  }
+
+  /// `left` is the distance to the loop's end, which a masked loop needs, and `active` its value if
+  /// that is known.
+  void EmitIteration(const ir::For& loop, const Value& position, const Value& left,
+                     int active = 0) {
     const Evaluator::Scope scope(values_);
     if (loop.lanes == 1) {
       values_.Bind(loop.var, position);
+    } else if (loop.masked) {
+      values_.BindLanes({loop.var, loop.lanes, Mask(left, loop.lanes), active}, position);
     } else {
-      values_.BindLanes({loop.var, loop.lanes, loop.masked ? Mask(left, loop.lanes) : Value{}},
-                        position);
+      values_.BindLanes({loop.var, loop.lanes}, position);
     }
     Emit(loop.body);
   }
@@ -227,6 +248,7 @@ class PhaseEmitter {
   LlvmWriter& out_;
   Evaluator values_;
   std::unordered_map<Expr, Accumulator> accumulators_;
+  std::unordered_map<const ir::Store*, std::vector<Value>> unwritten_fields_;
   bool streams_ = false;
 };
 

@@ -26,6 +26,7 @@ Evaluator::Scope::~Scope() {
   for (auto& history = evaluator_.history_; history.size() > mark_; history.pop_back())
     evaluator_.known_.erase(history.back());
   evaluator_.lanes_ = std::move(lanes_);
+  evaluator_.field_ = std::move(field_);
 }
 
 void Evaluator::Bind(const Expr& variable, const Value& value) {
@@ -83,6 +84,7 @@ Address Evaluator::AddressOf(int buffer, const Expr& offset, const Expr& guard) 
   const auto& [type, pointer] = buffers_.at(buffer);
   Address address{pointer, type, Varies(offset) || Varies(guard) ? lanes_.count : 1};
   if (address.lanes > 1) address.mask = lanes_.mask;
+  if (address.lanes > 1 && guard.is_true()) address.active = lanes_.active;
   if (!guard.is_true()) address.mask = Active(out_.Splat(Evaluate(guard), address.lanes));
   address.may_be_idle = !guard.is_true();
   const Dim position = Dim::Of(offset);
@@ -91,10 +93,20 @@ Address Evaluator::AddressOf(int buffer, const Expr& offset, const Expr& guard) 
     address.offset = Evaluate(offset);
     return address;
   }
-  address.offset = Evaluate(position + *stride * (Dim::Of(FirstLane()) - Dim::Of(lanes_.axis)));
+  const Dim first = InFirstLane(position, *stride);
+  address.offset = Evaluate(first);
   address.stride = Evaluate(*stride);
   if (stride->is_constant()) address.constant_stride = stride->constant();
+  if (field_.count > 1 && *stride == field_.count && !address.mask.defined() &&
+      StrideOf(first, field_.axis) == Dim(1)) {
+    address.records = Evaluate(first - Dim::Of(field_.axis));
+    address.field = field_.number;
+  }
   return address;
+}
+
+Dim Evaluator::InFirstLane(const Dim& position, const Dim& stride) const {
+  return position + stride * (Dim::Of(FirstLane()) - Dim::Of(lanes_.axis));
 }
 
 Value Evaluator::EmitNode(const Expr& node) {
@@ -118,7 +130,14 @@ Value Evaluator::EmitNode(const Expr& node) {
           out_, AddressOf(static_cast<int>(node.payload()), node.operand(0), node.operand(1)));
     case IrNodeTy::Minus:
     case IrNodeTy::Not: return EmitUnary(out_, kind, operand(0));
-    case IrNodeTy::Cast: return EmitCast(out_, operand(0), node.type());
+    case IrNodeTy::Cast:
+      // Lanes count in the narrow type itself, or half of them would fit a register.
+      if (lanes > 1 && node.operand(0) == lanes_.axis && node.type().is_integer()) {
+        const Value first = EmitCast(out_, known_.at(FirstLane()), node.type());
+        return EmitBinary(out_, IrNodeTy::Add, out_.Splat(first, lanes),
+                          LaneNumbers(node.type(), lanes));
+      }
+      return EmitCast(out_, operand(0), node.type());
     case IrNodeTy::Bitcast: return EmitBitcast(out_, operand(0), node.type());
     case IrNodeTy::Call: return EmitCall(out_, BuiltinOf(node), all_operands());
     case IrNodeTy::After: return operand(1);

@@ -16,14 +16,25 @@ class Evaluator {
   struct Lanes {
     ir::Expr axis;
     int count = 1;
-    Value mask;  // Undefined if all are active.
+    Value mask;      // Undefined if all are active.
+    int active = 0;  // As in an Address.
+  };
+
+  /// A step of an unrolled loop, in which the lanes may each be touching a field of a record.
+  struct Field {
+    ir::Expr axis;
+    int number = 0;
+    int count = 0;
   };
 
   /// Forgets, when it ends, what has been bound or computed since it began.
   class Scope {
    public:
     explicit Scope(Evaluator& evaluator)
-        : evaluator_(evaluator), mark_(evaluator.history_.size()), lanes_(evaluator.lanes_) {}
+        : evaluator_(evaluator),
+          mark_(evaluator.history_.size()),
+          lanes_(evaluator.lanes_),
+          field_(std::exchange(evaluator.field_, {})) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
@@ -32,6 +43,7 @@ class Evaluator {
     Evaluator& evaluator_;
     size_t mark_;
     Lanes lanes_;
+    Field field_;
   };
 
   explicit Evaluator(LlvmWriter& out) : out_(out) {}
@@ -40,6 +52,7 @@ class Evaluator {
   void BindBuffer(int buffer, Type type, std::string pointer);
   /// `axis` counts up from `first`, one step for each lane.
   void BindLanes(const Lanes& lanes, const Value& first);
+  void BindField(Field field) { field_ = std::move(field); }
   const Lanes& lanes() const { return lanes_; }
 
   /// A vector if `root` depends on the vector axis, and else a scalar.
@@ -54,6 +67,7 @@ class Evaluator {
   /// The operands that must be known before `node` is emitted.
   std::vector<ir::Expr> Needs(const ir::Expr& node) const;
   Value EmitNode(const ir::Expr& node);
+  Dim InFirstLane(const Dim& position, const Dim& stride) const;
   Value Active(const Value& condition);
 
   struct BufferPointer {
@@ -63,6 +77,7 @@ class Evaluator {
 
   LlvmWriter& out_;
   Lanes lanes_;
+  Field field_;
   std::unordered_map<int, BufferPointer> buffers_;
   std::unordered_map<ir::Expr, Value> known_;
   std::vector<ir::Expr> history_;

@@ -15,6 +15,15 @@ using ir::IrNodeTy;
 constexpr int kCacheLineBytes = 64;
 constexpr int kMaxMaskedStride = 4;
 
+/// All the elements of the records at `address`, as one vector.
+Address Records(const Address& address) {
+  return {.base = address.base,
+          .type = address.type,
+          .lanes = address.lanes * static_cast<int>(address.constant_stride.value_or(1)),
+          .offset = address.records,
+          .constant_stride = 1};
+}
+
 class Access {
  public:
   Access(LlvmWriter& out, const Address& address)
@@ -28,6 +37,14 @@ class Access {
   Value Load() {
     if (at_.lanes == 1) return LoadPlain(GuardedPointer(), 1);
     const int64_t stride = at_.constant_stride.value_or(0);
+    if (at_.records.defined()) {
+      const Address whole = Records(at_);
+      const Value all = Access(out_, whole).Load();
+      return out_.Shuffle(all, all, at_.lanes, [&](int i) { return at_.field + i * stride; });
+    }
+    // Narrow elements have no masked loads, and two plain ones are up to twice as fast as one.
+    if (stride == 1 && at_.active != 0 && (stored_.bytes() < 4 || at_.active <= 3 || at_.is_fresh))
+      return LoadFirstLanes();
     if (!at_.mask.defined() && stride != 0 && std::abs(stride) <= kMaxShuffledStride) {
       const auto span = static_cast<int>((at_.lanes - 1) * std::abs(stride) + 1);
       const int64_t first = stride > 0 ? 0 : span - 1;
@@ -55,6 +72,10 @@ class Access {
       const std::string pointer = VectorPointer(0, at_.lanes);
       out_.Line("store ", value, ", ", pointer, ", align ",
                 streaming ? Str(runtime::kOutputAlignment, ", !nontemporal !{i32 1}") : "1");
+    } else if (contiguous && at_.active != 0) {
+      // In pieces, which is several times as fast as a masked store on some processors.
+      const Value first = out_.Shuffle(value, value, at_.active, std::identity());
+      out_.Line("store ", first, ", ", VectorPointer(0, at_.active), ", align 1");
     } else if (contiguous) {
       StoreMasked("store", "p0" + suffix_, value, VectorPointer(0, at_.lanes));
     } else if (at_.mask.defined() || !at_.stride.defined()) {
@@ -132,12 +153,22 @@ class Access {
     Address all = at_;
     all.lanes *= static_cast<int>(std::bit_ceil<uint64_t>(stride));
     all.constant_stride = 1;
+    all.active = 0;
     all.mask =
         out_.Shuffle(at_.mask, out_.Splat({"false", Bool()}, at_.lanes), all.lanes, [&](int i) {
           return i % stride == 0 ? std::min<int64_t>(i / stride, at_.lanes) : at_.lanes;
         });
     const Value stretch = Access(out_, all).Load();
     return out_.Shuffle(stretch, stretch, at_.lanes, [&](int i) { return i * stride; });
+  }
+
+  Value LoadFirstLanes() {
+    const Value first = LoadPlain(VectorPointer(0, at_.active), at_.active);
+    if (at_.active == 1)
+      return out_.Emit(stored_, at_.lanes, "insertelement ", vector_, " zeroinitializer, ", first,
+                       ", i32 0");
+    return out_.Shuffle(first, {"zeroinitializer", stored_, at_.active}, at_.lanes,
+                        [&](int i) { return std::min(i, at_.active); });
   }
 
   Value LoadPlain(const std::string& pointer, int lanes) {
@@ -175,6 +206,19 @@ Value EmitLoad(LlvmWriter& out, const Address& address) {
 void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool streaming) {
   const Value stored = out.Splat(EmitCast(out, value, StoredType(address.type)), address.lanes);
   Access(out, address).Store(stored, streaming);
+}
+
+void EmitRecords(LlvmWriter& out, const Address& address, std::vector<Value> fields) {
+  const int count = static_cast<int>(fields.size());
+  for (Value& field : fields) field = EmitCast(out, field, StoredType(address.type));
+  fields.resize(std::bit_ceil(fields.size()), fields.back());
+  for (; fields.size() > 2; fields.resize(fields.size() / 2)) {
+    for (size_t i = 0; i < fields.size(); i += 2)
+      fields[i / 2] = out.Shuffle(fields[i], fields[i + 1], 2 * fields[i].lanes, std::identity());
+  }
+  const Address whole = Records(address);
+  const auto source = [&](int i) { return i % count * address.lanes + i / count; };
+  Access(out, whole).Store(out.Shuffle(fields[0], fields[1], whole.lanes, source), false);
 }
 
 void EmitPrefetch(LlvmWriter& out, const Address& address) { Access(out, address).Prefetch(); }

@@ -24,11 +24,19 @@ struct Address {
   std::optional<int64_t> constant_stride;
   Value mask;                // Undefined if every lane is active. An idle lane touches nothing.
   bool may_be_idle = false;  // In all lanes at once.
+  int active = 0;            // If not 0, the mask is known to hold in just so many first lanes.
+  bool is_fresh = false;     // It was just stored, so a load in other pieces would stall.
+
+  /// Where each lane has a record of `constant_stride` elements, all of which are touched.
+  Value records;  // The offset of the first.
+  int field = 0;
 };
 
 /// An idle lane gives 0.
 Value EmitLoad(LlvmWriter& out, const Address& address);
 void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool streaming = false);
+/// Writes the address's records whole, from a value for each field.
+void EmitRecords(LlvmWriter& out, const Address& address, std::vector<Value> fields);
 void EmitPrefetch(LlvmWriter& out, const Address& address);
 
 /// Transposes as many rows as each has lanes.

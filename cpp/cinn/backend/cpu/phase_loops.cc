@@ -6,6 +6,7 @@
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
+#include "cinn/kernel/exponentials.h"
 #include "cinn/kernel/math/expand.h"
 #include "cinn/kernel/work.h"
 #include "cinn/runtime/slots.h"
@@ -22,6 +23,14 @@ using kernel::StagedKernel;
 struct Place {
   int buffer;
   Dim offset;
+};
+
+/// A copy of a load in scratch.
+struct Transposition {
+  Expr load;
+  Expr vector_axis;
+  Place place;
+  size_t lifetime;
 };
 
 /// A reduction that left a row of results for each chunk of its axes.
@@ -96,6 +105,7 @@ class KernelBuilder {
     for (size_t i = 0; i < scratch_buffers_.size(); ++i)
       program_.buffers[scratch_buffers_[i]].scratch_offset = scratch.offsets[i];
     scratch_buffers_.clear();
+    transpositions_.clear();
     phase.scratch_bytes = scratch.bytes;
     program_.phases.push_back(std::move(phase));
   }
@@ -128,7 +138,7 @@ class KernelBuilder {
       reads.emplace(node, Cast(Read(places_.at(kernel_.table_of.at(node))), node.type()));
     }
     for (const TransposedLoad& load : loops.transposed)
-      reads.emplace(load.load, Read(AddTransposition(load, loops, block)));
+      reads.emplace(load.load, Read(Transposed(load, loops, block)));
     std::vector<Expr> values;
     for (const int stage : sweep.stages) values.push_back(kernel_.stages[stage].body());
     Rewrite(values, reads);
@@ -250,10 +260,25 @@ class KernelBuilder {
     return written;
   }
 
+  /// The sweeps of a phase share a copy.
+  Place Transposed(const TransposedLoad& load, const SweepSchedule& sweep, Block& block) {
+    const auto is_same = [&](const Transposition& other) {
+      return other.load == load.load && other.vector_axis == sweep.vector_axis;
+    };
+    const auto earlier = std::ranges::find_if(transpositions_, is_same);
+    if (earlier != transpositions_.end()) {
+      scratch_lifetimes_[earlier->lifetime].last = static_cast<int>(sweep_);
+      return earlier->place;
+    }
+    const Place place = AddTransposition(load, sweep, block);
+    transpositions_.push_back({load.load, sweep.vector_axis, place, scratch_lifetimes_.size() - 1});
+    return place;
+  }
+
   /// Copies a tile of a load to scratch, where it is contiguous along the vector axis.
   Place AddTransposition(const TransposedLoad& transposed, const SweepSchedule& sweep,
                          Block& block) {
-    const auto& [load, column, side] = transposed;
+    const auto& [load, column, side, prefetches] = transposed;
     const Expr& row = sweep.vector_axis;
     std::vector<Expr> layout = kernel_.axes.Of(load.axes() & ~row.axes() & ~column.axes());
     const size_t others = layout.size();
@@ -267,6 +292,11 @@ class KernelBuilder {
     const Dim rows = tile_[row].IsMultipleOf(side) ? side : tile_[row].end - Dim::Of(row);
     ir::For nest = loop_over(
         column, side, ir::TransposeBlock{load, row, rows, place.buffer, place.offset.expr()});
+    for (int i = 0; prefetches && i < side; ++i) {
+      Expr ahead = load;
+      Rewrite(std::span(&ahead, 1), {{row, (Dim::Of(row) + 2 * side + i).expr()}});
+      nest.body.emplace_back(ir::Prefetch{ahead});
+    }
     nest.lanes = side;
     nest.masked = !tile_[column].IsMultipleOf(side);
     nest = loop_over(row, side, std::move(nest));
@@ -305,6 +335,7 @@ class KernelBuilder {
   std::vector<Dim> chunk_numbers_;  // For each cut.
   std::vector<int> scratch_buffers_;
   std::vector<runtime::Lifetime> scratch_lifetimes_;
+  std::vector<Transposition> transpositions_;
   std::vector<Partials> partials_;
 };
 
@@ -312,6 +343,7 @@ class KernelBuilder {
 
 LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
   MergeAxes(kernel);
+  MarkExponentials(kernel);
   LoopProgram program;
   for (const kernel::Buffer& buffer : kernel.buffers)
     program.buffers.push_back({buffer.variable.type(), ElementCount(buffer.variable.shape())});

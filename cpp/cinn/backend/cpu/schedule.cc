@@ -95,7 +95,12 @@ class PhaseScheduler {
  public:
   PhaseScheduler(Context& context, const Phase& phase)
       : context_(context), kernel_(context.kernel), order_(context.order), phase_(phase) {
-    for (const Sweep& sweep : phase.sweeps) profiles_.emplace_back(kernel_, sweep);
+    context.readers.clear();
+    for (const Sweep& sweep : phase.sweeps) {
+      for (const Access& access : profiles_.emplace_back(kernel_, sweep).accesses) {
+        if (access.load.defined()) ++context.readers[access.load];
+      }
+    }
   }
 
   PhaseSchedule Run() && {
@@ -285,7 +290,7 @@ void ArrangePhases(StagedKernel& kernel) {
   KeepCostlyValues(kernel, [&](const Phase& from, bool same_phase) {
     const double size = AtWorst(InnerVolume(kernel, from));
     if (same_phase && size <= kLongRow) return 3;
-    return same_phase && std::isinf(size) ? 12 : 30;
+    return same_phase && (std::isinf(size) || size <= kCachedVolume) ? 12 : 30;
   });
 }
 

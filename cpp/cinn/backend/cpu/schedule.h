@@ -33,6 +33,7 @@ struct TransposedLoad {
   Expr load;
   Expr fast_axis;
   int side;
+  bool prefetches;  // Its rows come from memory, in runs too short for the hardware to do so.
 };
 
 struct SweepSchedule {

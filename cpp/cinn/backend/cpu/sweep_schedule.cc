@@ -20,7 +20,9 @@ using kernel::Sweep;
 
 constexpr int kLargestWindow = 128;
 constexpr int kUnrolledWork = 64;
-constexpr int kHeavyWork = 400;    // At one point. So much hides its own latency.
+constexpr int kUnrolledRowWork = 160;
+constexpr int kLatencyBoundWork = 128;  // Four registers at once gain up to a third on such math.
+constexpr int kHeavyWork = 400;         // At one point. So much hides its own latency.
 constexpr int kLargestSquare = 8;  // Of a transposition. 16 is no faster, and slower to compile.
 /// Bypassing the cache gains up to half once a kernel's data outgrow it, and loses a third before.
 constexpr double kCachedBytes = 24 << 20;
@@ -65,7 +67,8 @@ class SweepScheduler {
                                                           : OrderLoops(chosen);
     for (const Access& access : profile_.accesses) {
       if (const int side = TransposedSide(access, vector); side != 0)
-        chosen.transposed.push_back({access.load, access.FastAxis(), side});
+        chosen.transposed.push_back(
+            {access.load, access.FastAxis(), side, context_.bytes > kCachedBytes});
     }
     for (const int index : sweep.stages) {
       const Stage& stage = context_.kernel.stages[index];
@@ -102,6 +105,17 @@ class SweepScheduler {
                     static_cast<int>(std::bit_ceil(length)));
   }
 
+  bool IsUnrolled(const Expr& inner) const {
+    return AtWorst(ExtentOf(inner)) <= kMaxShuffledStride &&
+           Length(inner) * profile_.work <= kUnrolledRowWork;
+  }
+
+  /// Whether each lane along `axis` touches all of a short row, so that they move as whole vectors.
+  bool TouchesRecords(const Access& access, const Expr& axis) const {
+    const Expr fast = access.FastAxis();
+    return fast.defined() && IsUnrolled(fast) && StrideOf(access.offset, axis) == ExtentOf(fast);
+  }
+
   /// The instructions that one vector along `axis` takes beyond those for contiguous memory.
   double StridedCost(const Expr& axis) const {
     const double lanes = LanesAlong(axis);
@@ -109,10 +123,15 @@ class SweepScheduler {
     for (const Access& access : profile_.accesses) {
       const double stride = access.StrideAlong(axis).value_or(INFINITY);
       if (stride <= 1) continue;
-      if (access.load.defined() && stride <= kMaxShuffledStride) {
+      // Longer records take LLVM too many shuffles.
+      if (stride <= (access.load.defined() ? 3 : 4) && TouchesRecords(access, axis)) {
+        cost += 1.5 * stride;
+      } else if (access.load.defined() && stride <= kMaxShuffledStride) {
         cost += stride * std::max(stride / 2, 2.0);
+      } else if (TransposedSide(access, axis) != 0) {
+        cost += 1.25 * lanes / context_.readers.at(access.load);
       } else {
-        cost += (TransposedSide(access, axis) != 0 ? 1.25 : 2) * lanes;
+        cost += 2 * lanes;
       }
     }
     for (const int table : profile_.tables) {
@@ -140,7 +159,7 @@ class SweepScheduler {
     };
     if (std::ranges::any_of(profile_.accesses, is_scattered)) return 1;
     int unroll = profile_.work <= kHeavyWork ? 2 : 1;
-    if (profile_.work <= context_.processor.vector_registers) unroll = 4;
+    if (profile_.work <= kLatencyBoundWork) unroll = 4;
     while (unroll > 1 && Length(axis) < 2 * lanes * unroll) unroll /= 2;
     return unroll;
   }
@@ -195,6 +214,11 @@ class SweepScheduler {
     for (const int64_t block : SumBlocks(sweep)) loops.push_back({vector, block});
     loops.push_back({vector});
     for (const Expr& axis : inside) loops.push_back({axis});
+    const auto touches_records = [&](const Access& access) {
+      return TouchesRecords(access, vector);
+    };
+    loops.back().unrolled = !inside.empty() && IsUnrolled(inside.back()) &&
+                            std::ranges::any_of(profile_.accesses, touches_records);
   }
 
   /// The precision of the widest floating-point sum along `axis`, or 0 if there is none.

@@ -1,6 +1,7 @@
 // The heuristics for one sweep, and what they share with those for phases.
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "cinn/backend/cpu/schedule.h"
@@ -21,6 +22,7 @@ struct Context {
   kernel::AxisOrder order;
   double bytes;                            // Of the kernel's inputs and outputs.
   std::vector<std::vector<Expr>> layouts;  // Of the tables that have been scheduled.
+  std::unordered_map<Expr, int> readers;   // How many sweeps of the present phase have each load.
 };
 
 /// What a sweep does at each point.

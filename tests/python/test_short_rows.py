@@ -1,0 +1,38 @@
+"""Rows shorter than a vector, or that end inside one, on buffers beside guard pages."""
+
+import numpy as np
+import pytest
+
+import cinn
+from support.compare import assert_same
+from support.dtypes import sample
+
+FUNCTIONS = {
+    "by_column": lambda x, row: np.maximum(x, row),
+    "by_row": lambda x, row: (np.minimum(x, x.max(1, keepdims=True)), x < row),
+    "transposed": lambda x, row: np.maximum(x, row).T.copy(),
+    "pairs_of_rows": lambda x, row: np.maximum(x[:-1:2], x[1::2]),
+    "columns": lambda x, row: (x.max(0), x.min(0)),
+    "positions": lambda x, row: (x.argmax(1), x.argmin(1), x.argmax(0)),
+    "joined": lambda x, row: np.concatenate([x, np.maximum(x, row)[:, 1:]], 1),
+    "stacked": lambda x, row: np.stack([x[:, 0], x[:, 1], x[:, -1]], 1),
+}
+
+
+@pytest.fixture(params=["before", "after"])
+def _guarded(request):
+    cinn._core.guard_buffers(request.param)
+    yield
+    cinn._core.guard_buffers(request.config.getoption("--guard") or "")
+
+
+@pytest.mark.sampled(120)
+@pytest.mark.usefixtures("_guarded", "cpu")
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
+@pytest.mark.parametrize("length", [2, 3, 4, 5, 7, 10, 19])
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_short_rows(name, length, dtype, rng):
+    x, row = sample(rng, (int(rng.integers(8, 600)), length), dtype), sample(rng, (length,), dtype)
+    got, want = cinn.jit(FUNCTIONS[name])(x, row), FUNCTIONS[name](x, row)
+    for pair in zip(got, want, strict=True) if isinstance(want, tuple) else [(got, want)]:
+        assert_same(*pair, signed_zeros=False)
