@@ -14,6 +14,7 @@
 #include "cinn/compiler/plan_builder.h"
 #include "cinn/compiler/source.h"
 #include "cinn/frontend/op.h"
+#include "cinn/fusion/chains.h"
 #include "cinn/runtime/thread_pool.h"
 
 namespace cinn::compiler {
@@ -63,6 +64,7 @@ struct Job {
 
 Job JobFor(const fusion::Graph& graph, const Signature& signature, PassNames grouping_passes) {
   Job job{graph.target(), signature, graph.uses_memcpy, NeededGroups(graph)};
+  if (graph.joins_chains) job.groups = JoinChains(std::move(job.groups), graph.fetch_ids());
   job.report = Explain(signature, graph, job.groups);
   job.source = std::make_shared<Source>(
       Rewritten{graph.target(), graph.program(), signature, std::move(grouping_passes)});
@@ -112,7 +114,7 @@ CompiledKernel CompileKernel(const fusion::Group& group, const Job& job, const B
     return {{std::move(routine)}};
   }
   CompiledKernel compiled;
-  for (kernel::Kernel& part : Lower(group.ops, group.outputs, kernel::Limits::kNone)) {
+  for (kernel::Kernel& part : PartsOf(group)) {
     const bool is_first = compiled.parts.empty();
     KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.parts.size())};
     Dump(own.name + "_kernel.txt", [&] { return part.str(); });
@@ -142,6 +144,7 @@ std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
             Interruptible::Poll();
             kernels[i] = CompileKernel(groups[i], job, back_end, report.kernels[i]);
             groups[i].ops.clear();
+            groups[i].links.clear();
             if (progress) progress(++done, groups.size());
           } catch (const kernel::TooComplex& why) {
             errors[i] = std::make_exception_ptr(

@@ -32,6 +32,10 @@ void GroupBy(fusion::Graph& graph) {
 
 void UseMemcpy(fusion::Graph& graph) { graph.uses_memcpy = true; }
 
+void JoinChains(fusion::Graph& graph) {
+  graph.joins_chains = graph.target().arch != Target::Arch::NVGPU;
+}
+
 /// What the caller's program shows afterwards.
 constexpr std::array kProgramPasses = {
     Pass{"ExpandZeroDim", pass::ExpandZeroDim},
@@ -66,6 +70,7 @@ constexpr std::array kGraphPasses = {
     Pass{.name = "OpFusionPass", .on_groups = GroupBy<fusion::FuseOps>},
     Pass{.name = "FusionMergePass", .on_groups = GroupBy<fusion::MergeGroups>},
     Pass{.name = "StitchFusionPass", .on_groups = GroupBy<fusion::Stitch>},
+    Pass{.name = "AttentionFusionPass", .on_groups = JoinChains},
     Pass{.name = "SingleGroupOptimizePass", .on_groups = UseMemcpy},
     Pass{.name = "CheckFusionAccuracyPass", .on_groups = fusion::CheckAccuracy},
 };
@@ -124,7 +129,8 @@ PassNames DefaultGraphPasses() {
           "CommonSubexpressionEliminationPass",
           "DCE",
           "TransToCustomCallPass",
-          "StitchFusionPass"};
+          "StitchFusionPass",
+          "AttentionFusionPass"};
 }
 
 PassNames DefaultOpFusionPasses() { return {"OpFusionPass", "FusionMergePass"}; }

@@ -44,8 +44,16 @@ void Graph::Append(const std::vector<frontend::Instruction>& ops) {
 }
 
 std::string Graph::ReasonBetween(const Group& a, const Group& b) const {
-  const auto refusal = refusals_.find(std::minmax(a.root, b.root));
-  return refusal == refusals_.end() ? "no fusion pass proposed to merge them" : refusal->second;
+  const auto links_of = [](const Group& group) {
+    return group.links.empty() ? std::span(&group, 1) : std::span(group.links);
+  };
+  for (const Group& one : links_of(a)) {
+    for (const Group& other : links_of(b)) {
+      const auto refusal = refusals_.find(std::minmax(one.root, other.root));
+      if (refusal != refusals_.end()) return refusal->second;
+    }
+  }
+  return "no fusion pass proposed to merge them";
 }
 
 }  // namespace cinn::fusion

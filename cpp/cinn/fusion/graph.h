@@ -19,6 +19,7 @@ struct Group {
   std::vector<frontend::Instruction> ops;
   frontend::Variables inputs;
   frontend::Variables outputs;
+  std::vector<Group> links;  // The groups that it was, if it is a chain. See chains.h.
 };
 
 class Graph {
@@ -48,6 +49,8 @@ class Graph {
   std::vector<Group> fusion_groups;
   /// Whether a group that only copies or sets memory runs without a kernel.
   bool uses_memcpy = false;
+  /// Whether the groups that form a chain are compiled as one.
+  bool joins_chains = false;
 
  private:
   frontend::Program program_;

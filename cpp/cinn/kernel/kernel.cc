@@ -1,7 +1,5 @@
 #include "cinn/kernel/kernel.h"
 
-#include "cinn/ir/stmt.h"
-
 namespace cinn::kernel {
 
 std::vector<Expr> Kernel::Roots() const {
@@ -16,6 +14,10 @@ void Kernel::SetRoots(std::span<const Expr> roots) {
 }
 
 std::string Kernel::str() const {
+  if (chain) {
+    return BlockStr(ir::Block(chain->places.begin(), chain->places.end())) +
+           Join(chain->links, "\n", [](const auto& link) { return Kernel{.outputs = link}.str(); });
+  }
   std::vector<Expr> values;
   std::vector<std::string> labels;
   for (const Output& output : outputs) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "cinn/frontend/program.h"
 #include "cinn/ir/index.h"
+#include "cinn/ir/stmt.h"
 
 namespace cinn::kernel {
 
@@ -33,9 +35,19 @@ struct Output {
   Expr value;
 };
 
+/// Kernels that run in turn on one block of rows, and then on the next. See chain.h.
+struct Chain {
+  Dim blocks;
+  std::vector<ir::Let> places;  // Where the block lies, in terms of its number.
+  /// A block of each value that the links pass on. They are numbered after the kernel's buffers.
+  std::vector<frontend::TensorType> passed;
+  std::vector<std::vector<Output>> links;
+};
+
 struct Kernel {
   std::vector<Buffer> buffers;
   std::vector<Output> outputs;
+  std::optional<Chain> chain;  // In place of `outputs`.
 
   /// The offset and the value of each output in turn.
   std::vector<Expr> Roots() const;

@@ -45,6 +45,12 @@ inline ir::Expr EndTask() { return ir::Var("end", Int(64), 1); }
 /// outputs; if not, `kernel` is what remains to do.
 bool AppendProduct(kernel::Kernel& kernel, const Processor& processor, LoopProgram& program);
 
+/// Adds the phases of a kernel that is no chain.
+void AppendKernel(kernel::Kernel kernel, const Processor& processor, LoopProgram& program);
+
+/// Adds the one phase of a chain.
+void AppendChain(const kernel::Chain& chain, Processor processor, LoopProgram& program);
+
 /// Schedules `kernel` and builds its loops.
 LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor);
 

@@ -341,17 +341,22 @@ class KernelBuilder {
 
 }  // namespace
 
-LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
+void AppendKernel(kernel::Kernel kernel, const Processor& processor, LoopProgram& program) {
   MergeAxes(kernel);
   MarkExponentials(kernel);
-  LoopProgram program;
-  for (const kernel::Buffer& buffer : kernel.buffers)
-    program.buffers.push_back({buffer.variable.type(), ElementCount(buffer.variable.shape())});
-  if (AppendProduct(kernel, processor, program)) return program;
+  if (AppendProduct(kernel, processor, program)) return;
   StagedKernel staged = FindStages(kernel, kHoistedWork);
   ArrangePhases(staged);
   const kernel::Totals totals = EstimateTotals(kernel);
   KernelBuilder(staged, totals.bytes_read + totals.bytes_written, processor, program).Run();
+}
+
+LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
+  LoopProgram program;
+  for (const kernel::Buffer& buffer : kernel.buffers)
+    program.buffers.push_back({buffer.variable.type(), ElementCount(buffer.variable.shape())});
+  kernel.chain ? AppendChain(*kernel.chain, processor, program)
+               : AppendKernel(std::move(kernel), processor, program);
   return program;
 }
 
