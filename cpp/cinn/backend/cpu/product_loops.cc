@@ -48,7 +48,7 @@ class ProductBuilder {
     ir::ExprMap fixed = s_.batch.At(batch_, locals_, task.body);
     if (chunk.defined()) fixed.emplace(chunk, number(1).expr());
     for (Plane* plane : {&s_.lhs.plane, &s_.rhs.plane, &s_.result}) Rewrite(plane->values, fixed);
-    rows_ = Piece(s_.result.rows.Whole(), number(by_rows ? 2 : 3), s_.row_block, task.body);
+    rows_ = RowsOf(number(by_rows ? 2 : 3), row_blocks, task.body);
     columns_ =
         Piece(s_.result.columns.Whole(), number(by_rows ? 3 : 2), s_.column_block, task.body);
     PlaceScratch();
@@ -67,6 +67,17 @@ class ProductBuilder {
     if (ProvablyAtMost(whole.longest, step)) return whole;
     return locals_.Piece(whole, locals_.Name("start", whole.begin + number * step, block), step,
                          block);
+  }
+
+  /// Symbolic rows are cut evenly, or a last block of a few would read all the panels again.
+  Range RowsOf(const Dim& number, const Dim& blocks, Block& block) {
+    const Range whole = s_.result.rows.Whole();
+    if (s_.rows().is_constant() || ProvablyAtMost(whole.longest, s_.row_block))
+      return Piece(whole, number, s_.row_block, block);
+    const Dim strips = locals_.Name("strips", CeilDiv(s_.rows(), blocks * s_.strip), block);
+    Range rows = Piece(whole, number, strips * s_.strip, block);
+    rows.longest = s_.row_block;
+    return rows;
   }
 
   int AddScratch(int64_t size) {
