@@ -79,6 +79,22 @@ def test_external_data_that_is_missing_or_short(external):
     assert "'w': its external data 'data' is missing" in refusal_of(ValueError, external)
 
 
+@pytest.mark.parametrize("change", ["deleted", "replaced", "overwritten"])
+def test_a_large_table_whose_file_changes(change, rng, tmp_path):
+    table, rows = rng.standard_normal((70_000, 64), "float32"), np.int64([69_999, 0, 5])
+    model = parsed("g (int64[n] i) => (float[n, 64] y) { y = Gather(table, i) }", table=table)
+    onnx.save(model, tmp_path / "model.onnx", save_as_external_data=True, location="data")
+    session = cinn.onnx.InferenceSession(tmp_path / "model.onnx")
+    if change != "overwritten":
+        (tmp_path / "data").unlink()
+    if change != "deleted":
+        (tmp_path / "data").write_bytes(b"short")
+    if change == "overwritten":
+        assert "data has been written to" in message_of(ValueError, session.run, None, {"i": rows})
+    else:
+        np.testing.assert_array_equal(session.run(None, {"i": rows})[0], table[rows])
+
+
 @pytest.mark.parametrize("location", ["../data", "{outside}", "link", "up/data"])
 def test_external_data_outside_the_folder(external, location):
     outside = external.with_name("data").rename(external.parents[1] / "data")

@@ -10,7 +10,7 @@ from onnx import AttributeProto, helper
 
 from cinn._typing import Array
 from cinn.onnx._ops import TABLE
-from cinn.onnx._tensors import array_of, dense_array_of, dtype_name, is_supported
+from cinn.onnx._tensors import MappedFiles, array_of, dense_array_of, dtype_name, is_supported
 
 Opsets: TypeAlias = Mapping[str, int]
 """By domain. ONNX's own is ""."""
@@ -94,13 +94,23 @@ def _described(value: Any) -> NodeArg:
     return NodeArg(value.name, f"tensor({dtype_name(tensor.elem_type)})", tensor.elem_type, shape)
 
 
+def _only_looked_up(graph: Any) -> set[str]:
+    tables, others = set[str](), set[str]()
+    for node in graph.node:
+        for position, name in enumerate(node.input):
+            (tables if node.op_type == "Gather" and position == 0 else others).add(name)
+    return tables - others
+
+
 @dataclass(frozen=True)
 class Reader:
     opsets: Opsets
     model_file: Path | None
+    mapped: MappedFiles | None = None
 
     def graph(self, proto: Any) -> Graph:
-        weights = {tensor.name: self._tensor(tensor) for tensor in proto.initializer}
+        tables = _only_looked_up(proto)
+        weights = {x.name: self._tensor(x, x.name in tables) for x in proto.initializer}
         for sparse in proto.sparse_initializer:
             weights[sparse.values.name] = dense_array_of(sparse, self.model_file)
         inputs, outputs = (list(map(_described, part)) for part in (proto.input, proto.output))
@@ -122,10 +132,10 @@ class Reader:
             None if not domain and proto.op_type in TABLE else copy.deepcopy(proto),
         )
 
-    def _tensor(self, tensor: Any) -> Array | Unsupported:
+    def _tensor(self, tensor: Any, is_table: bool = False) -> Array | Unsupported:
         if not is_supported(tensor.data_type):
             return Unsupported(dtype_name(tensor.data_type))
-        return array_of(tensor, self.model_file)
+        return array_of(tensor, self.model_file, self.mapped if is_table else None)
 
     def _attribute(self, attribute: Any) -> Any:
         match attribute.type:

@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 
 from cinn._errors import CinnFileError, CinnNotImplementedError, CinnValueError, unexpected
 from cinn.onnx._graph import Node, Reader, domain_of, opsets_of
+from cinn.onnx._tensors import MappedFiles
 
 # Before it, every initializer was listed among the inputs.
 _FIRST_IR_WITH_DEFAULTS = 4
@@ -100,7 +101,8 @@ class Model:
                 f"{subject} has opset {self._opsets['']}, and the onnx package knows up to {latest}"
             )
         self.name = str(proto.graph.name)
-        self.graph = Reader(self._opsets, self.file).graph(proto.graph)
+        self.mapped = MappedFiles()
+        self.graph = Reader(self._opsets, self.file, self.mapped).graph(proto.graph)
         self.lets_feeds_replace_weights = proto.ir_version >= _FIRST_IR_WITH_DEFAULTS
         self._functions = {
             (domain_of(function), function.name, function.overload): copy.deepcopy(function)

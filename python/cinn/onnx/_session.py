@@ -74,6 +74,7 @@ class InferenceSession:
         defaults = [value for value in graph.inputs if value.name in graph.weights]
         self._optional_inputs = defaults if model.lets_feeds_replace_weights else []
         self._outputs = graph.outputs
+        self._mapped = model.mapped
         self._signature = declared_signature(self._inputs)
         self._versions = Versions(model, "cuda" if self._provider == _CUDA else "cpu")
 
@@ -130,6 +131,7 @@ class InferenceSession:
     def _with_code_for(
         self, feed: Mapping[str, Any], use: Callable[[_core.Executable, list[Any]], _T]
     ) -> _T:
+        self._mapped.check()
         inputs = fed_inputs(feed, self._inputs, self._optional_inputs)
         arrays = [checked_array(value, feed[value.name]) for value in inputs]
         for signature in self._signatures(inputs, arrays):

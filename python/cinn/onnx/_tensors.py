@@ -1,6 +1,8 @@
 """ONNX's dtypes, and its tensors as arrays."""
 
+import contextlib
 import math
+import os
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from cinn._typing import Array
 
 _INTEGERS = [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
 _SUPPORTED = {"BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE", *_INTEGERS}
+_FEWEST_MAPPED_BYTES = 16 << 20
 
 
 def dtype_name(code: int) -> str:
@@ -32,11 +35,34 @@ def dtype_of(code: int) -> Dtype:
     return dtype
 
 
-def array_of(tensor: Any, model_file: Path | None) -> Array:
+class MappedFiles:
+    """External data that calls read in place, so that rows which none looks up take no memory."""
+
+    def __init__(self) -> None:
+        self._seen: dict[Path, os.stat_result] = {}
+
+    def array(self, path: Path, dtype: Dtype, count: int, offset: int) -> Array:
+        self._seen.setdefault(path, path.stat())
+        return np.asarray(np.memmap(path, dtype, "r", offset, (count,)))
+
+    def check(self) -> None:
+        """A mapping outlives a deleted or replaced file, but shows what is written to it."""
+        for path, then in self._seen.items():
+            with contextlib.suppress(OSError):
+                now = path.stat()
+                is_same = (now.st_size, now.st_mtime_ns) == (then.st_size, then.st_mtime_ns)
+                if os.path.samestat(now, then) and not is_same:
+                    raise CinnValueError.here(
+                        f"run: {path} has been written to since it was loaded, and the model "
+                        "reads a table from it: make a new session"
+                    )
+
+
+def array_of(tensor: Any, model_file: Path | None, mapped: MappedFiles | None = None) -> Array:
     """The elements of a TensorProto, which may be in a file beside the model's."""
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
-            return _external_array(tensor, model_file)
+            return _external_array(tensor, model_file, mapped)
         return np.asarray(numpy_helper.to_array(tensor))
     except (OSError, ValueError) as error:
         raise CinnValueError(f"cannot read the tensor {tensor.name!r}: {error}") from None
@@ -52,7 +78,7 @@ def dense_array_of(sparse: Any, model_file: Path | None) -> Array:
     return dense
 
 
-def _external_array(tensor: Any, model_file: Path | None) -> Array:
+def _external_array(tensor: Any, model_file: Path | None, mapped: MappedFiles | None) -> Array:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location = entries.get("location", "")
     if model_file is None:
@@ -73,4 +99,6 @@ def _external_array(tensor: Any, model_file: Path | None) -> Array:
             f"its external data {location!r} is cut off: "
             f"expected {offset + size} bytes or more, got {available}"
         )
+    if mapped is not None and size >= _FEWEST_MAPPED_BYTES:
+        return mapped.array(path, dtype, count, offset).reshape(tuple(tensor.dims))
     return np.fromfile(path, dtype, count, offset=offset).reshape(tuple(tensor.dims))
