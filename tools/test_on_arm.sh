@@ -36,4 +36,4 @@ cp -r python/cinn "$folder/packages/"
 rm -f "$folder"/packages/cinn/_core*.so
 install "$folder"/build/_core*.so "$folder/packages/cinn/"
 PYTHONPATH=$folder/packages "$python" -m pytest -q -n "$(nproc)" --dist worksteal --target=cpu \
-  --qemu "${@:2}"
+  --qemu --ignore-glob='*/test_cuda_*' "${@:2}"
