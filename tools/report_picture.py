@@ -11,16 +11,16 @@ from tools.browser import Browser
 
 
 @cinn.jit
-def attention(q: Any, k: Any, v: Any) -> Any:
-    scores = q @ k.T / 8
-    weights = np.exp(scores - scores.max(-1, keepdims=True))
-    weights /= weights.sum(-1, keepdims=True)
-    return weights @ v
+def block(x: Any, up: Any, down: Any) -> Any:
+    normed = x / np.sqrt((x * x).mean(-1, keepdims=True))
+    hidden = np.maximum(normed @ up, 0)
+    return x + hidden @ down
 
 
 def main() -> None:
-    q, k, v = np.random.default_rng(0).standard_normal((3, 1024, 64), np.float32)
-    report = attention.compile(q, k, v).profile(q, k, v, runs=100)
+    rng = np.random.default_rng(0)
+    arrays = [rng.standard_normal(s, np.float32) for s in [(512, 256), (256, 1024), (1024, 256)]]
+    report = block.compile(*arrays).profile(*arrays, runs=100)
     with tempfile.TemporaryDirectory() as folder, Browser() as browser:
         page = Path(folder, "report.html")
         report.save(page)

@@ -110,6 +110,14 @@ def set_num_threads():
     cinn.set_num_threads(before)
 
 
+@pytest.fixture(params=["before", "after"])
+def guarded(request):
+    """Has a page that faults on one side of each buffer."""
+    cinn._core.guard_buffers(request.param)
+    yield
+    cinn._core.guard_buffers(request.config.getoption("--guard") or "")
+
+
 @pytest.fixture(params=CPUS)
 def cpu(request, monkeypatch):
     """Compiles for the host, and for each older instruction set that the host can run."""

@@ -19,15 +19,8 @@ FUNCTIONS = {
 }
 
 
-@pytest.fixture(params=["before", "after"])
-def _guarded(request):
-    cinn._core.guard_buffers(request.param)
-    yield
-    cinn._core.guard_buffers(request.config.getoption("--guard") or "")
-
-
 @pytest.mark.sampled(120)
-@pytest.mark.usefixtures("_guarded", "cpu")
+@pytest.mark.usefixtures("guarded", "cpu")
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
 @pytest.mark.parametrize("length", [2, 3, 4, 5, 7, 10, 19])
 @pytest.mark.parametrize("name", FUNCTIONS)

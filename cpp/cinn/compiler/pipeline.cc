@@ -58,6 +58,7 @@ constexpr std::array kGraphPasses = {
     Pass{"InferShape", pass::InferShape},
     Pass{"ConstPropagate", ConstPropagate},
     Pass{"AlterLayout", pass::AlterLayout, Targets::kCpu},
+    Pass{"WinogradConvolution", pass::WinogradConvolution, Targets::kCpu},
     Pass{"ConstantFolding", pass::ConstantFolding},
     Pass{"CommonSubexpressionEliminationPass", pass::CommonSubexpressionElimination},
     Pass{"DCE", pass::DeadCodeElimination},
@@ -123,8 +124,9 @@ PassNames DefaultProgramPasses() {
 
 // Without CINN's two fusion passes, since stitching makes their merges with fewer estimates.
 PassNames DefaultGraphPasses() {
-  return {"ConstPropagate",
-          "AlterLayout",
+  return {"AlterLayout",
+          "WinogradConvolution",
+          "ConstPropagate",
           "ConstantFolding",
           "CommonSubexpressionEliminationPass",
           "DCE",

@@ -97,9 +97,9 @@ class ChainBuilder {
     // The chain must be widest in the middle, and narrow enough at its ends to read them again.
     const Axes axes(ir::PostOrder(link.Roots()));
     const Dim width = axes.Volume(last->depth);
-    const double ends = std::max(
-        AtWorst(Axes(ir::PostOrder(links_.front().Roots())).Volume(first->depth)),
-        AtWorst(axes.Volume(last->columns)));
+    const double ends =
+        std::max(AtWorst(Axes(ir::PostOrder(links_.front().Roots())).Volume(first->depth)),
+                 AtWorst(axes.Volume(last->columns)));
     if (width == 0 || ends > std::min<double>(AtWorst(width), kBlockRows)) return false;
 
     const std::vector<Expr> digits =

@@ -58,6 +58,9 @@ Program BatchNormFolding(const Program& program, const IdSet& fetched);
 /// Gives convolutions, and the ops between them, their channels as the last axis.
 Program AlterLayout(const Program& program, const IdSet& fetched);
 
+/// Gives large 3 x 3 convolutions, with their channels last, fewer multiplications.
+Program WinogradConvolution(const Program& program, const IdSet& fetched);
+
 /// Makes a long reduction over leading axes two short ones.
 Program ReduceSplit(const Program& program, const IdSet& fetched);
 

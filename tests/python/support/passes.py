@@ -31,4 +31,6 @@ PASSES = {
     "StitchFusionPass": new_input,
     "SingleGroupOptimizePass": layers.fills,
     "CheckFusionAccuracyPass": new_input,
+    "WinogradConvolution": layers.convolution,
+    "AttentionFusionPass": layers.matmul,
 }
