@@ -149,7 +149,10 @@ class PhaseScheduler {
       const Expr fast = access.FastAxis();
       if (!fast.defined() || fast == column || !Has(access.offset.axes(), column)) continue;
       least[column] = run;
-      least[fast] = Has(phase_.outer, column) ? run : kFewRows;
+      // A tile of whole rows, from the cache, gains more from fitting its first level.
+      const bool is_narrow =
+          AtWorst(ExtentOf(column)) <= kShortestRun && context_.bytes <= kCachedBytes;
+      least[fast] = Has(phase_.outer, column) ? (is_narrow ? kShortestRun : run) : kFewRows;
     }
     for (const Expr& axis : order_.Of(largest.window)) least[axis] = ExtentOf(axis).constant();
     return least;

@@ -24,8 +24,6 @@ constexpr int kUnrolledRowWork = 160;
 constexpr int kLatencyBoundWork = 128;  // Four registers at once gain up to a third on such math.
 constexpr int kHeavyWork = 400;         // At one point. So much hides its own latency.
 constexpr int kLargestSquare = 8;  // Of a transposition. 16 is no faster, and slower to compile.
-/// Bypassing the cache gains up to half once a kernel's data outgrow it, and loses a third before.
-constexpr double kCachedBytes = 24 << 20;
 constexpr double kFewestStreamedBytes = 2 << 20;
 
 /// The condition on symbols that a store at `bytes` is aligned, whatever the values of its axes.
@@ -77,6 +75,11 @@ class SweepScheduler {
       context_.layouts[index] = context_.order.Of(stage.kept & ~vector.axes());
       if (Has(stage.kept, vector)) context_.layouts[index].push_back(vector);
     }
+    // A masked store cannot stream, and is slow among those that do.
+    const auto is_streamed = [](const auto& entry) { return entry.second.is_true(); };
+    if (chosen.widths.size() == 1 && chosen.widths[0] > chosen.lanes &&
+        std::ranges::any_of(chosen.streamed, is_streamed))
+      chosen.widths.push_back(chosen.lanes);
     return chosen;
   }
 
@@ -100,7 +103,13 @@ class SweepScheduler {
   }
 
   int LanesAlong(const Expr& axis) const {
-    const auto length = static_cast<uint64_t>(std::clamp(Length(axis), 1.0, 64.0));
+    // LLVM gathers 64 bytes at an odd stride three times as slowly as twice 32.
+    const bool shuffles = std::ranges::any_of(profile_.accesses, [&](const Access& access) {
+      const double stride = access.StrideAlong(axis).value_or(1);
+      return access.load.defined() && stride > 1 && std::fmod(stride, 2) == 1;
+    });
+    const auto length =
+        static_cast<uint64_t>(std::clamp(Length(axis), 1.0, shuffles ? 32.0 : 64.0));
     return std::min(context_.processor.vector_bytes / profile_.widest,
                     static_cast<int>(std::bit_ceil(length)));
   }
@@ -147,7 +156,10 @@ class SweepScheduler {
     const double length = std::max(Length(axis), 1.0);
     double row = 2 + std::ceil(length / lanes) * (profile_.work + StridedCost(axis));
     for (const Stage* stage : profile_.reductions) {
-      if (Has(stage->reduced, axis)) row += 2 * std::log2(lanes);
+      // Each halving is a shuffle and the combiner, which for a float's bound also looks for NaN.
+      const bool minds_nan =
+          stage->value.type().is_float() && CombinerOf(stage->value) != IrNodeTy::Add;
+      if (Has(stage->reduced, axis)) row += (minds_nan ? 4 : 2) * std::log2(lanes);
     }
     return row / length;
   }

@@ -11,6 +11,8 @@ namespace cinn::backend::cpu {
 
 /// The elements that fit the second-level cache.
 inline constexpr int64_t kLevel2Tile = 131072;
+/// Bypassing the cache gains up to half once a kernel's data outgrow it, and loses a third before.
+inline constexpr double kCachedBytes = 24 << 20;
 /// The rows that a column reduction combines in registers.
 inline constexpr int64_t kRowBlock = 8;
 
