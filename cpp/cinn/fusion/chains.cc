@@ -43,7 +43,7 @@ std::vector<size_t> UpToNextProduct(size_t first, const std::vector<Group>& grou
 std::optional<kernel::Kernel> LowerChain(const std::vector<Group>& links) {
   std::vector<kernel::Kernel> kernels;
   for (const Group& link : links) std::ranges::move(PartsOf(link), std::back_inserter(kernels));
-  return kernels.size() == links.size() ? Chained(kernels) : std::nullopt;
+  return !links.empty() && kernels.size() == links.size() ? Chained(kernels) : std::nullopt;
 }
 
 Group Joined(std::vector<Group> links) {
@@ -76,7 +76,7 @@ std::vector<Group> JoinChains(std::vector<Group> groups, const frontend::IdSet& 
     links.reserve(positions.size());
     for (const size_t position : positions) links.push_back(groups[position]);
     try {
-      if (links.empty() || !LowerChain(links)) continue;
+      if (!LowerChain(links)) continue;
     } catch (const kernel::TooComplex&) {
       continue;  // The compile of that group reports it.
     }
@@ -88,8 +88,8 @@ std::vector<Group> JoinChains(std::vector<Group> groups, const frontend::IdSet& 
 }
 
 std::vector<kernel::Kernel> PartsOf(const Group& group) {
-  if (group.links.empty()) return Lower(group.ops, group.outputs, kernel::Limits::kNone);
-  return {LowerChain(group.links).value()};
+  if (const std::optional<kernel::Kernel> chain = LowerChain(group.links)) return {*chain};
+  return Lower(group.ops, group.outputs, kernel::Limits::kNone);
 }
 
 }  // namespace cinn::fusion

@@ -57,7 +57,7 @@ class ChainBuilder {
     // Blocks are of one length, so the last of a matrix may repeat a few rows of the one before.
     const Dim per_matrix = ir::Max(CeilDiv(height_, kBlockRows), 1);
     length_ = AsFactor(CeilDiv(height_, per_matrix));
-    chain_.blocks = *ExactQuotient(rows_, height_) * AsFactor(CeilDiv(height_, kBlockRows));
+    chain_.blocks = matrices_ * AsFactor(CeilDiv(height_, kBlockRows));
     if (AtWorst(height_) < kFewestRows || AtWorst(chain_.blocks) < kFewestBlocks) return {};
     const Dim block = Dim::Of(BlockNumber());
     chain_.places.push_back({{}, length_.expr()});
@@ -106,8 +106,9 @@ class ChainBuilder {
         DigitsOf(FloorDiv(Dim::Of(LoadUnder(last->lhs).operand(0)), width));
     if (digits.empty() || (digits.back().axes() & last->rows) == 0) return false;
     height_ = ExtentOf(digits.back());
-    rows_ = 1;
-    for (const Expr& digit : digits) rows_ *= ExtentOf(digit);
+    for (const Expr& digit : std::span(digits).first(digits.size() - 1))
+      matrices_ *= ExtentOf(digit);
+    rows_ = matrices_ * height_;
     return rows_ != 0;
   }
 
@@ -183,7 +184,8 @@ class ChainBuilder {
   std::vector<Buffer> passed_;
   Kernel whole_;
   Chain chain_;
-  Dim rows_;    // Of all the matrices of a batch.
+  Dim matrices_ = 1;
+  Dim rows_;    // Of all the matrices.
   Dim height_;  // Of one.
   Dim length_;  // Of a block.
   Dim first_row_;
