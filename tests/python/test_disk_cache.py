@@ -77,6 +77,7 @@ def test_large_constants_that_differ_in_one_element_give_two_results(folder, tar
         np.testing.assert_array_equal(got, x + values)
 
 
+@pytest.mark.native
 def test_each_set_of_cpu_features_has_its_own_entry(folder, monkeypatch):
     sources = set()
     for features in (

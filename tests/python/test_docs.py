@@ -36,10 +36,13 @@ def test_the_examples_for_the_gpu_run(cuda, capsys):
     [("op_reference", "ops"), ("numpy_reference", "numpy"), ("model_reference", "model-ops")],
 )
 def test_a_generated_page_is_current(tool, name):
+    if name == "model-ops":
+        pytest.importorskip("torch")
     page = runpy.run_path(f"{ROOT}/tools/{tool}.py")["page"]()
     assert (ROOT / f"docs/{name}.md").read_text() == page, f"run tools/{tool}.py > docs/{name}.md"
 
 
 def test_the_network_learns_the_digits(capsys):
+    pytest.importorskip("sklearn")
     runpy.run_path(ROOT / "examples/digits.py", run_name="__main__")
     assert float(re.search(r"test accuracy: (.*)%", capsys.readouterr().out)[1]) >= 95

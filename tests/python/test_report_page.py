@@ -53,7 +53,8 @@ return [...document.querySelectorAll(".cinn-wire")].map(w => [at(w, 0), at(w, w.
 
 @pytest.fixture(scope="module")
 def browser():
-    from tools import browser  # Selenium is slow to import, and the GPU's checks go without it.
+    pytest.importorskip("selenium")  # It is slow to import, and some machines go without it.
+    from tools import browser
 
     if not browser.is_installed():
         pytest.skip("needs chromium and chromedriver")

@@ -48,7 +48,7 @@ void CheckKnown(const std::string& feature) {
 }
 
 Processor ProcessorWith(Features features) {
-  const Features host = ParseFeatures(HostList());
+  Features host = ParseFeatures(HostList());
   Processor processor{.cores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1)};
 #ifdef __x86_64__
   // Without it, rounding a float is a call into libm.
@@ -61,7 +61,9 @@ Processor ProcessorWith(Features features) {
                     .fuses_multiply_add = avx512 || features.contains("fma")};
 #else
   processor.vector_registers = 32;
-  processor.math = {.converts_float16 = true, .fuses_multiply_add = true};
+  processor.math = {
+      .converts_float16 = true, .fuses_multiply_add = true, .rounds_int64_twice = true};
+  host.insert("neon");  // Every such CPU has it, whatever /proc/cpuinfo says.
 #endif
   Features missing;
   for (const std::string& feature : features) {

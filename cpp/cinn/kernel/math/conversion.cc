@@ -37,14 +37,9 @@ Expr ToHalf(const Expr& x, Type type, const Capabilities& capabilities) {
 }
 
 /// A float32 that rounds to 16 bits as `x` itself would: where it is inexact, its last bit is set.
-Expr RoundToOdd(Expr x) {
+Expr RoundToOdd(const Expr& x) {
   if (x.type() == Float(32) || x.type().bits() <= 16) return Cast(x, Float(32));
-  if (x.type().is_integer() && x.type().bits() == 64) {
-    constexpr int64_t kExactBelow = int64_t{1} << 53;
-    const Expr large = x.type().is_int() ? (x > kExactBelow) | (x < -kExactBelow) : x > kExactBelow;
-    x = Select(large & Ne(x & 0x7ff, 0), (x & ~int64_t{0x7ff}) | 0x800, x);
-  }
-  const Expr wide = Cast(x, Float(64));
+  const Expr wide = Cast(FittingFloat64(x), Float(64));
   const Expr nearest = Cast(wide, Float(32));
   const Expr back = Cast(nearest, Float(64));
   const Expr truncated = Bits(nearest) - Cast(Abs(back) > Abs(wide), UInt(32));
@@ -62,6 +57,13 @@ Expr ToInteger(const Expr& x, Type type) {
 }
 
 }  // namespace
+
+Expr FittingFloat64(const Expr& x) {
+  if (!x.type().is_integer() || x.type().bits() < 64) return x;
+  constexpr int64_t kExactBelow = int64_t{1} << 53;
+  const Expr large = x.type().is_int() ? (x > kExactBelow) | (x < -kExactBelow) : x > kExactBelow;
+  return Select(large & Ne(x & 0x7ff, 0), (x & ~int64_t{0x7ff}) | 0x800, x);
+}
 
 Expr ConvertTo(const Expr& x, Type type, const Capabilities& capabilities) {
   const Expr value = x.type().is_half() ? FromHalf(x, capabilities) : x;

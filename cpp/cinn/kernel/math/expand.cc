@@ -65,6 +65,8 @@ Expr ExpandCheckedIndex(const Expr& node) {
 void Expand(std::span<Expr> roots, const Capabilities& capabilities) {
   Rewrite(roots, {}, [&](const Expr& node) {
     if (node.is(IrNodeTy::CheckedIndex)) return ExpandCheckedIndex(node);
+    if (capabilities.rounds_int64_twice && node.is(IrNodeTy::Cast) && node.type() == Float(32))
+      return Cast(FittingFloat64(node.operand(0)), node.type());
     return node.is(IrNodeTy::Call) ? ExpandCall(node, capabilities) : node;
   });
 }

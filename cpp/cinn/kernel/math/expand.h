@@ -11,6 +11,7 @@ struct Capabilities {
   bool converts_float16 = false;    // A Cast between float16 and float32 is an instruction.
   bool converts_bfloat16 = false;   // The same for bfloat16.
   bool fuses_multiply_add = false;  // MulAdd is sure to round once.
+  bool rounds_int64_twice = false;  // Its Cast to float32 goes through float64.
 };
 
 void Expand(std::span<ir::Expr> roots, const Capabilities& capabilities);

@@ -93,6 +93,8 @@ Expr ShiftLeft(const Expr& x, const Expr& count);
 Expr ShiftRight(const Expr& x, const Expr& count);
 
 // conversion.cc
+/// A number that is exact as a float64, and rounds to any narrower float as `x` itself would.
+Expr FittingFloat64(const Expr& x);
 Expr ConvertTo(const Expr& x, Type type, const Capabilities& capabilities);
 
 }  // namespace cinn::kernel::math
