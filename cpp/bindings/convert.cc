@@ -87,10 +87,16 @@ void Read(py::handle object, Scalar& value) {
   }
 }
 
-void Read(py::handle object, std::string& value) {
+void Read(py::handle object, Utf8& value) {
   if (!py::isinstance<py::str>(object)) throw Unexpected("a string", object);
-  value = Steal(PyUnicode_AsEncodedString(object.ptr(), "utf-8", "backslashreplace"))
-              .cast<std::string>();
+  value.owner = Steal(PyUnicode_AsEncodedString(object.ptr(), "utf-8", "backslashreplace"));
+  value.text = value.owner.cast<std::string_view>();
+}
+
+void Read(py::handle object, std::string& value) {
+  Utf8 encoded;
+  Read(object, encoded);
+  value = encoded.text;
 }
 
 void Read(py::handle object, Type& value) {

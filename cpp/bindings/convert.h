@@ -42,6 +42,12 @@ void Read(py::handle object, int64_t& value);
 void Read(py::handle object, double& value);
 void Read(py::handle object, Scalar& value);
 void Read(py::handle object, std::string& value);
+/// A string that may be too long to copy again.
+struct Utf8 {
+  py::object owner;
+  std::string_view text;
+};
+void Read(py::handle object, Utf8& value);
 /// A Type, the name of a dtype, or a NumPy dtype.
 void Read(py::handle object, Type& value);
 /// A Target, "cpu" or "cuda".

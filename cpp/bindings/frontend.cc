@@ -132,8 +132,8 @@ void BindProgram(py::module_& module) {
       .def(py::init<>())
       .def_static("parse",
                   [](py::handle text) {
-                    const auto copy = Argument<std::string>("Program.parse", text);
-                    return RunInterruptibly([&] { return Program::Parse(copy); });
+                    const auto encoded = Argument<Utf8>("Program.parse", text);
+                    return RunInterruptibly([&] { return Program::Parse(encoded.text); });
                   })
       .def("size", &Program::size)
       .def("at", [](const Program& self, size_t position) { return self[position]; })
