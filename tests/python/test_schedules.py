@@ -25,6 +25,11 @@ BOXES = [
     (2, 100_000, 5),
     (130, 67, 129),
 ]
+# The rows of each operand, and their length.
+PAIRS = [
+    *[(301, 203, 2), (130, 257, 3), (150, 131, 5), (129, 200, 8), (200, 67, 33), (131, 130, 129)],
+    *[(3001, 3, 20), (2000, 10, 50), (9, 1001, 64), (70, 65, 1500), (1, 500, 16), (5, 7, 9)],
+]
 
 
 def shapes(options):
@@ -87,6 +92,24 @@ def test_row_and_column_sums_count_each_element_once(shape, dtype, verify, rng):
         return [b.reduce_sum(total, [0]), b.reduce_sum(total, [1]), b.reduce_sum(total), total]
 
     verify(expect_same, function, sample(rng, shape, dtype), sample(rng, shape, dtype))
+
+
+@pytest.mark.sampled(24)
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+@pytest.mark.parametrize("result", ["each", "nearest", "both"])
+@shapes(PAIRS)
+def test_reducing_pairs_of_rows(shape, result, dtype, verify, rng):
+    def function(b, x, y):
+        gaps = b.abs(b.subtract(x, y))
+        distances = b.reduce_sum(gaps, [2])
+        if result == "nearest":
+            return [b.reduce_min(distances, [1])]
+        return [distances] if result == "each" else [distances, b.reduce_max(gaps, [2])]
+
+    # Whole numbers add up exactly, in any order.
+    left, right, length = shape
+    x, y = (rng.integers(-9, 9, s).astype(dtype) for s in [(left, 1, length), (1, right, length)])
+    verify(expect_same, function, x, y)
 
 
 @pytest.mark.sampled(12)

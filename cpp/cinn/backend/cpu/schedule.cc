@@ -32,6 +32,7 @@ constexpr int64_t kMemoryRun = 256;   // Up to a third faster, on data that is n
 constexpr int64_t kLongRun = 512;     // As good as no gaps at all.
 constexpr int64_t kFewRows = 16;      // The hardware's prefetcher follows this many runs.
 
+constexpr int64_t kFewestPairs = 3;  // That a row must be in, to repay its transposed copy.
 constexpr int64_t kFewestTasks = 16;
 constexpr int64_t kSplitTasks = 64;  // A reduction is split until there are this many tasks.
 
@@ -154,8 +155,36 @@ class PhaseScheduler {
           AtWorst(ExtentOf(column)) <= kShortestRun && context_.bytes <= kCachedBytes;
       least[fast] = Has(phase_.outer, column) ? (is_narrow ? kShortestRun : run) : kFewRows;
     }
+    if (ReducesPairsOfRows(largest, nest)) SpanPairs(nest[nest.size() - 3], row, least);
     for (const Expr& axis : order_.Of(largest.window)) least[axis] = ExtentOf(axis).constant();
     return least;
+  }
+
+  /// Whether each row of one operand meets many of another, as in pairwise distances, and a tile of
+  /// them stays in the cache.
+  bool ReducesPairsOfRows(const Profile& profile, const std::vector<Expr>& nest) const {
+    const auto is_reused = [&](const Access& access) {
+      return !access.load.defined() ||
+             kernel_.axes.EstimateVolume(profile.axes & ~access.offset.axes()) >= kFewestPairs;
+    };
+    if (nest.size() < 3 || profile.window != 0 || !profile.Reduces(nest.back()) ||
+        Has(phase_.outer, nest.back()) || !std::ranges::all_of(profile.accesses, is_reused))
+      return false;
+    const double inner = AtWorst(InnerVolume(kernel_, phase_));
+    if (!Has(phase_.outer, nest[nest.size() - 2])) return inner <= kLevel2Tile;
+    // With the shortest rows, the time goes to writing results, which is quickest in long runs.
+    return inner > 3 && inner * kShortestRun <= kLevel2Tile;
+  }
+
+  /// The rows of one operand fill the lanes, and those of the other share its transposed copy.
+  void SpanPairs(Expr sharing, Expr in_lanes, std::unordered_map<Expr, int64_t>& least) const {
+    if (Estimate(ExtentOf(in_lanes)) < std::min<double>(Estimate(ExtentOf(sharing)), kShortestRun))
+      std::swap(sharing, in_lanes);
+    if (!ExtentOf(sharing).is_constant()) return;  // It may well be a single query.
+    least[in_lanes] = kShortestRun;
+    double rows = AtWorst(kernel_.axes.Volume(phase_.outer)) / kFewestTasks;
+    if (Has(phase_.outer, in_lanes)) rows /= kShortestRun;
+    least[sharing] = static_cast<int64_t>(std::clamp<double>(rows, 1, kShortestRun));
   }
 
   void ChooseTiles() {
@@ -176,7 +205,8 @@ class PhaseScheduler {
         const bool is_fixed = other.tile.is_constant();
         others *= is_fixed ? schedule_.Length(other.axis) : AsFactor(ExtentOf(other.axis));
       }
-      cut.tile = ir::Max(FloorDiv(target, ir::Max(others, 1)), cut.tile);
+      if (AtWorst(ExtentOf(cut.axis)) > Estimate(cut.tile))
+        cut.tile = ir::Max(FloorDiv(target, ir::Max(others, 1)), cut.tile);
       if (const Dim extent = ExtentOf(cut.axis); cut.tile.is_constant()) {
         const bool fits = AtWorst(extent) <= Estimate(cut.tile);
         cut.tile = fits ? extent : Dim(std::bit_floor<uint64_t>(cut.tile.constant()));

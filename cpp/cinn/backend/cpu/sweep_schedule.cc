@@ -23,7 +23,8 @@ constexpr int kUnrolledWork = 64;
 constexpr int kUnrolledRowWork = 160;
 constexpr int kLatencyBoundWork = 128;  // Four registers at once gain up to a third on such math.
 constexpr int kHeavyWork = 400;         // At one point. So much hides its own latency.
-constexpr int kLargestSquare = 8;  // Of a transposition. 16 is no faster, and slower to compile.
+constexpr int kLargestSquare = 8;     // Of a transposition. 16 is no faster, and slower to compile.
+constexpr int kRepeatsWorthCopy = 8;  // Even of rows so short that shuffles could part them.
 constexpr double kFewestStreamedBytes = 2 << 20;
 
 /// The condition on symbols that a store at `bytes` is aligned, whatever the values of its axes.
@@ -86,16 +87,29 @@ class SweepScheduler {
  private:
   double Length(const Expr& axis) const { return Estimate(phase_.Length(axis)); }
 
+  /// How many times a tile is sure to read each element of `access`. It is 1 for pointwise and
+  /// window sweeps, which gain nothing from a copy.
+  double Repeats(const Access& access) const {
+    if (profile_.reductions.empty() || profile_.window != 0) return 1;
+    double repeats = 1;
+    for (const Expr& axis : context_.kernel.axes.Of(profile_.axes & ~access.offset.axes())) {
+      if (phase_.Length(axis).is_constant()) repeats *= Length(axis);
+    }
+    return repeats;
+  }
+
   /// The side of the squares in which `access` is best read for vectors along `axis`, or 0.
   int TransposedSide(const Access& access, const Expr& axis) const {
     const Expr fast = access.FastAxis();
+    const bool repeats = Repeats(access) >= kRepeatsWorthCopy;
     if (!access.load.defined() || !access.load.operand(1).is_true() || !fast.defined() ||
-        access.StrideAlong(axis).value_or(0) <= kMaxShuffledStride ||
+        access.StrideAlong(axis).value_or(0) <= (repeats ? 1 : kMaxShuffledStride) ||
         StrideOf(access.offset, fast) != Dim(1) || access.IsIndirect())
       return 0;
     double size = 1;
     for (const Expr& other : context_.kernel.axes.Of(access.offset.axes())) size *= Length(other);
-    const auto shorter = static_cast<uint64_t>(std::min(Length(fast), Length(axis)));
+    const double columns = repeats ? std::max(Length(fast), 4.0) : Length(fast);
+    const auto shorter = static_cast<uint64_t>(std::min(columns, Length(axis)));
     const int side =
         std::min(context_.processor.vector_bytes / access.type.bytes(),
                  static_cast<int>(std::bit_floor(std::min<uint64_t>(shorter, kLargestSquare))));
@@ -128,17 +142,18 @@ class SweepScheduler {
   /// The instructions that one vector along `axis` takes beyond those for contiguous memory.
   double StridedCost(const Expr& axis) const {
     const double lanes = LanesAlong(axis);
-    double cost = 0;
+    // Copies are aligned, and the other operand is loaded once for several registers.
+    double cost = ReadsOnlyCopies(axis) ? -1 : 0;
     for (const Access& access : profile_.accesses) {
       const double stride = access.StrideAlong(axis).value_or(INFINITY);
       if (stride <= 1) continue;
-      // Longer records take LLVM too many shuffles.
-      if (stride <= (access.load.defined() ? 3 : 4) && TouchesRecords(access, axis)) {
+      if (TransposedSide(access, axis) != 0) {
+        cost += 1.25 * lanes / (context_.readers.at(access.load) * Repeats(access));
+      } else if (stride <= (access.load.defined() ? 3 : 4) && TouchesRecords(access, axis)) {
+        // Longer records take LLVM too many shuffles.
         cost += 1.5 * stride;
       } else if (access.load.defined() && stride <= kMaxShuffledStride) {
         cost += stride * std::max(stride / 2, 2.0);
-      } else if (TransposedSide(access, axis) != 0) {
-        cost += 1.25 * lanes / context_.readers.at(access.load);
       } else {
         cost += 2 * lanes;
       }
@@ -164,6 +179,17 @@ class SweepScheduler {
     return row / length;
   }
 
+  /// Whether vectors along `axis` come only from transposed copies that the tile shares.
+  bool ReadsOnlyCopies(const Expr& axis) const {
+    const auto is_copied = [&](const Access& access) {
+      return TransposedSide(access, axis) != 0 && Repeats(access) > 1;
+    };
+    return std::ranges::any_of(profile_.accesses, is_copied) &&
+           std::ranges::all_of(profile_.accesses, [&](const Access& access) {
+             return !access.load.defined() || !Has(access.offset.axes(), axis) || is_copied(access);
+           });
+  }
+
   /// Several registers at once hide latency, until they no longer fit.
   int Unroll(const Expr& axis, int lanes) const {
     const auto is_scattered = [&](const Access& access) {
@@ -172,7 +198,8 @@ class SweepScheduler {
     if (std::ranges::any_of(profile_.accesses, is_scattered)) return 1;
     int unroll = profile_.work <= kHeavyWork ? 2 : 1;
     if (profile_.work <= kLatencyBoundWork) unroll = 4;
-    while (unroll > 1 && Length(axis) < 2 * lanes * unroll) unroll /= 2;
+    const int fewest_steps = ReadsOnlyCopies(axis) ? 1 : 2;
+    while (unroll > 1 && Length(axis) < fewest_steps * lanes * unroll) unroll /= 2;
     return unroll;
   }
 
