@@ -65,7 +65,8 @@ void BindKernel(py::module_& module) {
   DefField(kernel, "writes", &KernelReport::writes);
   DefField(kernel, "bytes_moved", &KernelReport::bytes_moved);
   DefField(kernel, "schedule", &KernelReport::schedule);
-  DefField(kernel, "source", &KernelReport::source);
+  kernel.def_property_readonly("source",
+                               [](const KernelReport& self) { return self.source.str(); });
   kernel.def_property_readonly("ops", [](const KernelReport& self) {
     py::list types;
     for (const OpReport& op : self.ops) types.append(op.type);

@@ -8,6 +8,7 @@
 #include "cinn/common/checksum.h"
 #include "cinn/common/files.h"
 #include "cinn/common/interrupt.h"
+#include "cinn/common/shared_text.h"
 #include "cinn/frontend/binary_form.h"
 #include "cinn/runtime/allowance.h"
 #include "expect_error.h"
@@ -134,6 +135,18 @@ TEST(GroupLimits, AreThoseOfTheMountInAContainerOfVersionOne) {
   root.Write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
   EXPECT_EQ(runtime::GroupLimits::Read(root.path()).cores, 1);
   EXPECT_EQ(runtime::GroupLimits::Read(root.path()).bytes, 8192);
+}
+
+TEST(SharedText, IsHeldOnceWhileThreadsMakeAndDropIt) {
+  testing::OnThreads(4, [](int) {
+    for (int i = 0; i < 2000; ++i) {
+      const std::string text = Str("the source of kernel ", i % 3);
+      const SharedText first(text);
+      const SharedText second(text);
+      EXPECT_EQ(first.str(), text);
+      EXPECT_EQ(&first.str(), &second.str());
+    }
+  });
 }
 
 }  // namespace

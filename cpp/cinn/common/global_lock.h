@@ -16,6 +16,7 @@ enum class GlobalLock : uint8_t {
   kDevices,
   kEventPool,
   kPackedConstants,
+  kSharedTexts,
   kBufferPool,
   kCount
 };

@@ -16,9 +16,16 @@ namespace cinn::compiler {
 /// buffers.
 using AddLaunches = std::function<void(std::vector<int> buffers, PlanBuilder& plan)>;
 
+/// Makes a compiled kernel ready to launch. Among its buffers, it replaces each constant that it
+/// packs, so that the original can be freed.
+using Prepare = std::function<AddLaunches(std::vector<kernel::Buffer>& buffers)>;
+
+inline Prepare WithoutPacking(AddLaunches add_launches) {
+  return [launches = std::move(add_launches)](std::vector<kernel::Buffer>&) { return launches; };
+}
+
 /// Compiles a kernel, and puts its source and schedule in the report. Many threads may call it.
-/// A constant that it packs is replaced in the kernel, so that it is not held twice.
-using BackEnd = std::function<AddLaunches(kernel::Kernel&, KernelReport&)>;
+using BackEnd = std::function<Prepare(const kernel::Kernel&, KernelReport&)>;
 
 /// A feature of a target, for code that the compiler itself runs whatever CINN_CPU_FEATURES says.
 inline constexpr const char* kRunsHere = "_runs_here";

@@ -17,66 +17,75 @@ using runtime::Plan;
 using Phase = cpu::LoopProgram::Phase;
 
 /// Runs the phase that packs a constant operand.
-Tensor Prepare(const kernel::Kernel& kernel, const cpu::LoopProgram& loops,
-               runtime::PhaseFunction function, size_t symbols) {
-  // Weights that were folded and have been packed would else lie idle in the pool.
+Tensor Pack(const std::vector<kernel::Buffer>& buffers, const cpu::LoopProgram& loops,
+            runtime::PhaseFunction function, size_t symbols) {
+  // What LLVM has freed, and the weights that were packed before, would else add to the peak.
   constexpr int64_t kLargeBytes = 1 << 20;
-  if (loops.packed_constant >= 0 &&
-      kernel.buffers[loops.packed_constant].constant.bytes() >= kLargeBytes)
+  if (loops.packed_constant >= 0 && buffers[loops.packed_constant].constant.bytes() >= kLargeBytes)
     runtime::ReleaseIdleMemory();
-  Tensor prepared;
+  Tensor packed;
   std::vector<void*> arguments;
-  for (const kernel::Buffer& buffer : kernel.buffers)
+  for (const kernel::Buffer& buffer : buffers)
     arguments.push_back(buffer.constant.defined() ? buffer.constant.data() : nullptr);
   for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(arguments.size())) {
     if (table.is_prepared) {
-      prepared = Tensor(table.type, {table.size.constant()});
-      std::memset(prepared.data(), 0, prepared.bytes());  // Gaps too are compared.
+      packed = Tensor(table.type, {table.size.constant()});
+      std::memset(packed.data(), 0, packed.bytes());  // Gaps too are compared.
     }
-    if (!table.in_scratch) arguments.push_back(table.is_prepared ? prepared.data() : nullptr);
+    if (!table.in_scratch) arguments.push_back(table.is_prepared ? packed.data() : nullptr);
   }
   runtime::CallContext context;
   function(arguments.data(), std::vector<int64_t>(symbols).data(), nullptr, &context, 0, 1);
-  return ShareWithEqual(prepared);
+  return ShareWithEqual(packed);
 }
 
-AddLaunches CompileForCpu(kernel::Kernel& kernel, const cpu::Processor& processor,
-                          const std::vector<ir::Expr>& symbols, KernelReport& report) {
-  cpu::LoopProgram loops = BuildLoops(kernel, processor);
-  Dump(report.name + "_loops.txt", [&] {
-    return Join(loops.phases, "\n", [](const Phase& phase) { return BlockStr(phase.body); });
-  });
-  report.source = EmitModule(loops, symbols);
-  Dump(report.name + ".ll", [&] { return report.source; });
-  const cpu::MachineCode code = CompileModule(report.source, processor);
-  const size_t first = !loops.phases.empty() && loops.phases[0].prepares ? 1 : 0;
-  // Code for another CPU cannot run here. It can only be saved, and loading it packs.
-  const bool packs = first == 1 && processor.missing.empty();
-  if (!packs) loops.packed_constant = -1;
-  const Tensor prepared =
-      packs ? Prepare(kernel, loops, (*code)[0], symbols.size()) : Tensor(UInt(8), {0});
-  if (loops.packed_constant >= 0) {
-    kernel.buffers[loops.packed_constant].constant = prepared;
-    if (loops.unpacking) kernel.buffers[loops.packed_constant].unpack = *loops.unpacking;
-  }
-  report.schedule = Join(std::span(loops.phases).subspan(first), "\n", &Phase::schedule);
-  return [loops = std::move(loops), code, first, prepared](std::vector<int> buffers,
-                                                           PlanBuilder& plan) {
+AddLaunches Launching(cpu::LoopProgram loops, cpu::MachineCode code, Tensor packed) {
+  return [loops = std::move(loops), code = std::move(code), packed = std::move(packed)](
+             std::vector<int> buffers, PlanBuilder& plan) {
     for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(buffers.size())) {
       if (table.is_prepared) {
         buffers.push_back(
-            plan.AddConstant(frontend::Variable({table.type, {table.size}}, "packed"), prepared));
+            plan.AddConstant(frontend::Variable({table.type, {table.size}}, "packed"), packed));
       } else if (!table.in_scratch) {
         buffers.push_back(plan.AddTemporary("table", table.type, {table.size}));
       }
     }
     if (loops.packed_constant >= 0) buffers[loops.packed_constant] = buffers.back();
-    for (size_t i = first; i < loops.phases.size(); ++i) {
+    for (size_t i = 0; i < loops.phases.size(); ++i) {
       const Phase& phase = loops.phases[i];
+      if (phase.prepares) continue;
       plan.AddStep(Plan::Launch{(*code)[i], buffers, phase.tasks, phase.scratch_bytes, phase.work},
                    buffers);
     }
     plan.KeepLoaded(code);
+  };
+}
+
+Prepare CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& processor,
+                      const std::vector<ir::Expr>& symbols, KernelReport& report) {
+  cpu::LoopProgram loops = BuildLoops(kernel, processor);
+  Dump(report.name + "_loops.txt", [&] {
+    return Join(loops.phases, "\n", [](const Phase& phase) { return BlockStr(phase.body); });
+  });
+  report.source = SharedText(EmitModule(loops, symbols));
+  Dump(report.name + ".ll", [&] { return report.source.str(); });
+  // A model's loops, kept until its last kernel is done, would take megabytes.
+  for (Phase& phase : loops.phases) phase.body.clear();
+  const cpu::MachineCode code = CompileModule(report.source.str(), processor);
+  const bool prepares = !loops.phases.empty() && loops.phases[0].prepares;
+  report.schedule = Join(std::span(loops.phases).subspan(prepares ? 1 : 0), "\n", &Phase::schedule);
+  // Code for another CPU cannot run here. It can only be saved, and loading it packs.
+  if (!prepares || !processor.missing.empty()) {
+    loops.packed_constant = -1;
+    return WithoutPacking(Launching(std::move(loops), code, Tensor(UInt(8), {0})));
+  }
+  return [loops = std::move(loops), code, &symbols](std::vector<kernel::Buffer>& buffers) {
+    const Tensor packed = Pack(buffers, loops, (*code)[0], symbols.size());
+    if (loops.packed_constant >= 0) {
+      buffers[loops.packed_constant].constant = packed;
+      if (loops.unpacking) buffers[loops.packed_constant].unpack = *loops.unpacking;
+    }
+    return Launching(loops, code, packed);
   };
 }
 
@@ -95,7 +104,7 @@ BackEnd CpuBackEnd(const Target& target, Signature& signature) {
         {-1, Str("this program was compiled for CINN_CPU_FEATURES that this CPU lacks: ",
                  processor.missing)});
   }
-  return [processor, &signature](kernel::Kernel& kernel, KernelReport& report) {
+  return [processor, &signature](const kernel::Kernel& kernel, KernelReport& report) {
     return CompileForCpu(kernel, processor, signature.symbols, report);
   };
 }

@@ -27,13 +27,10 @@ using runtime::Plan;
 
 struct CompiledPart {
   std::vector<kernel::Buffer> buffers;
-  AddLaunches add_launches;
+  Prepare prepare;
 };
 
-struct CompiledKernel {
-  std::vector<CompiledPart> parts;
-  std::vector<HeldConstant> constants;
-};
+using CompiledKernel = std::vector<CompiledPart>;
 
 /// Passes that leave dead code in leave groups that nothing needs, whose inputs may not be fed.
 std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
@@ -81,8 +78,7 @@ Job Group(Program* program, const Variables& feeds, const Variables& outputs, co
 
 /// Each constant among the group's ops stays as it is, unless every part that reads it has packed
 /// it in a way that can be undone.
-std::vector<HeldConstant> ConstantsHeld(const fusion::Group& group,
-                                        const std::vector<CompiledPart>& parts) {
+std::vector<HeldConstant> ConstantsHeld(const fusion::Group& group, const CompiledKernel& parts) {
   std::vector<HeldConstant> constants;
   for (const frontend::Instruction& op : group.ops) {
     const auto* values = std::get_if<Tensor>(op->FindAttr(frontend::attr::kValues.name));
@@ -108,30 +104,29 @@ CompiledKernel CompileKernel(const fusion::Group& group, const Job& job, const B
   const frontend::Operation& op = *group.ops[0];
   const AddLaunches plain = AsPlainStep(group, job.target, job.uses_memcpy, report);
   if (plain || op.def->is_routine()) {
-    CompiledPart routine{.add_launches = plain ? plain : CompileRoutine(op, job.target, report)};
+    CompiledPart routine{
+        .prepare = WithoutPacking(plain ? plain : CompileRoutine(op, job.target, report))};
     for (const Variable& input : op.inputs) routine.buffers.push_back({input});
     for (const Variable& output : op.outputs) routine.buffers.push_back({output});
-    return {{std::move(routine)}};
+    return {std::move(routine)};
   }
   CompiledKernel compiled;
-  for (kernel::Kernel& part : PartsOf(group)) {
-    const bool is_first = compiled.parts.empty();
-    KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.parts.size())};
+  for (const kernel::Kernel& part : PartsOf(group)) {
+    const bool is_first = compiled.empty();
+    KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.size())};
     Dump(own.name + "_kernel.txt", [&] { return part.str(); });
-    AddLaunches add_launches = back_end(part, own);
-    compiled.parts.push_back({part.buffers, std::move(add_launches)});
+    compiled.push_back({part.buffers, back_end(part, own)});
     report.schedule += (is_first ? "" : "\n") + own.schedule;
-    report.source += (is_first ? "" : "\n") + own.source;
+    report.source =
+        is_first ? own.source : SharedText(Str(report.source.str(), "\n", own.source.str()));
   }
-  compiled.constants = ConstantsHeld(group, compiled.parts);
   return compiled;
 }
 
-/// One for each group, compiled in parallel. A group's ops are dropped once it is done, which frees
-/// the weights that were packed.
+/// One for each group, compiled in parallel.
 std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
                                            const Progress& progress) {
-  std::vector<fusion::Group>& groups = job.groups;
+  const std::vector<fusion::Group>& groups = job.groups;
   Report& report = job.report;
   std::atomic<size_t> done = 0;
   std::atomic<bool> has_failed = false;
@@ -143,8 +138,6 @@ std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
           try {
             Interruptible::Poll();
             kernels[i] = CompileKernel(groups[i], job, back_end, report.kernels[i]);
-            groups[i].ops.clear();
-            groups[i].links.clear();
             if (progress) progress(++done, groups.size());
           } catch (const kernel::TooComplex& why) {
             errors[i] = std::make_exception_ptr(
@@ -163,7 +156,7 @@ std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
   return kernels;
 }
 
-void AddKernel(const fusion::Group& group, const CompiledKernel& kernel, PlanBuilder& plan) {
+void AddKernel(const fusion::Group& group, CompiledKernel& kernel, PlanBuilder& plan) {
   const frontend::IdSet outputs = IdsOf(group.outputs);
   std::unordered_map<std::string, int> stored;  // What passes between the parts.
   const auto buffer_of = [&](const kernel::Buffer& buffer) {
@@ -173,22 +166,28 @@ void AddKernel(const fusion::Group& group, const CompiledKernel& kernel, PlanBui
       stored[value.id()] = plan.AddTemporary(value.id(), value.type(), value.shape());
     return stored.contains(value.id()) ? stored[value.id()] : plan.BufferOf(value);
   };
-  for (const CompiledPart& part : kernel.parts) {
+  for (CompiledPart& part : kernel) {
+    const AddLaunches add_launches = part.prepare(part.buffers);
     std::vector<int> arguments;
     std::ranges::transform(part.buffers, std::back_inserter(arguments), buffer_of);
-    part.add_launches(std::move(arguments), plan);
+    add_launches(std::move(arguments), plan);
   }
 }
 
 Executable Generate(Job job, const Progress& progress) {
   const bool on_gpu = job.target.arch == Target::Arch::NVGPU;
   const BackEnd back_end = on_gpu ? GpuBackEnd(job.target) : CpuBackEnd(job.target, job.signature);
-  const std::vector<CompiledKernel> kernels = CompileKernels(job, back_end, progress);
+  std::vector<CompiledKernel> kernels = CompileKernels(job, back_end, progress);
   PlanBuilder builder(job.signature);
   for (size_t i = 0; i < kernels.size(); ++i) {
+    Interruptible::Poll();
     AddKernel(job.groups[i], kernels[i], builder);
     job.report.kernels[i].end_step = builder.step_count();
-    for (const HeldConstant& constant : kernels[i].constants) job.source->Hold(constant);
+    for (const HeldConstant& constant : ConstantsHeld(job.groups[i], kernels[i]))
+      job.source->Hold(constant);
+    // Kernels pack in turn and then let go, so that only one weight at a time is held twice.
+    job.groups[i] = {};
+    kernels[i] = {};
   }
   Plan plan = std::move(builder).Build();
   plan.on_gpu = on_gpu;

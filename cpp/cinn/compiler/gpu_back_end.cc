@@ -26,13 +26,13 @@ void AddStep(Plan::GpuMatmul matmul, const std::vector<int>& buffers, PlanBuilde
 
 AddLaunches CompileForGpu(cuda::Source source, const cuda::Architecture& architecture,
                           KernelReport& report) {
-  report.source = std::move(source.text);
-  Dump(report.name + ".cu", [&] { return report.source; });
+  report.source = SharedText(std::move(source.text));
+  Dump(report.name + ".cu", [&] { return report.source.str(); });
   cuda::MachineCode code;
   for (auto& [work, schedule] : source.functions) {
     auto* const launch = std::get_if<Plan::GpuLaunch>(&work);
     if (launch == nullptr) continue;
-    if (code.module == nullptr) code = CompileModule(report.source, architecture);
+    if (code.module == nullptr) code = CompileModule(report.source.str(), architecture);
     launch->module = code.module;
     const auto [registers, spilled_bytes] = code.resources.at(launch->function);
     schedule += Str(", ", registers, " registers",
@@ -50,7 +50,8 @@ AddLaunches CompileForGpu(cuda::Source source, const cuda::Architecture& archite
 BackEnd GpuBackEnd(const Target& target) {
   return [architecture = cuda::ChosenArchitecture(target)](const kernel::Kernel& kernel,
                                                            KernelReport& report) {
-    return CompileForGpu(GenerateSource(kernel, architecture), architecture, report);
+    return WithoutPacking(
+        CompileForGpu(GenerateSource(kernel, architecture), architecture, report));
   };
 }
 

@@ -58,7 +58,8 @@ AddLaunches CompileRecurrence(const frontend::Operation& op, const Target& targe
                   recurrence.reverse};
   report.schedule =
       Str("in each step:\n", Join(loop.body.kernels(), "\n", &KernelReport::schedule));
-  report.source = Join(loop.body.kernels(), "\n", &KernelReport::source);
+  report.source = SharedText(Join(loop.body.kernels(), "\n",
+                                  [](const KernelReport& kernel) { return kernel.source.str(); }));
   return [call = Calling("recurrence", PackedFunc(loop), op), code = loop.body.plan().code](
              std::vector<int> buffers, PlanBuilder& plan) {
     call(std::move(buffers), plan);

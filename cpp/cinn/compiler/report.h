@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cinn/common/shared_text.h"
 #include "cinn/frontend/origin.h"
 #include "cinn/ir/dim.h"
 
@@ -34,7 +35,7 @@ struct KernelReport {
   std::vector<std::string> writes;
   Dim bytes_moved;       // The size of all that it reads and writes.
   std::string schedule;  // One line for each phase.
-  std::string source;    // LLVM IR or CUDA C. Empty for a routine.
+  SharedText source;     // LLVM IR or CUDA C. Empty for a routine.
   size_t end_step = 0;   // Its steps of the plan follow the previous kernel's, up to this one.
   std::optional<double> seconds;  // In a profile.
 

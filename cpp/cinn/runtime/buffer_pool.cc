@@ -1,5 +1,6 @@
 #include "cinn/runtime/buffer_pool.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -136,6 +137,9 @@ std::shared_ptr<void> Allocate(int64_t bytes) {
   return {lease, lease->block.memory + lease->block.skew};
 }
 
-void ReleaseIdleMemory() { Pool::Get().Empty(); }
+void ReleaseIdleMemory() {
+  Pool::Get().Empty();
+  malloc_trim(0);
+}
 
 }  // namespace cinn::runtime

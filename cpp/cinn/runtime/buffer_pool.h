@@ -11,7 +11,7 @@ inline constexpr int64_t kBufferAlignment = 64;
 /// Uninitialised, aligned memory that returns to the pool with its last owner.
 std::shared_ptr<void> Allocate(int64_t bytes);
 
-/// Gives the memory that is kept for reuse back to the system.
+/// Gives the memory that is kept for reuse, here and by `malloc`, back to the system.
 void ReleaseIdleMemory();
 
 }  // namespace cinn::runtime
