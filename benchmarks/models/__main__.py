@@ -26,11 +26,11 @@ def first_result(engine: str, model: str, file: Path) -> list[float]:
     return list(map(statistics.median, zip(*samples, strict=True)))
 
 
-def loading_row(model: str, file: Path) -> str:
+def loading_row(model: str, form: str, file: Path) -> str:
     weights = sum(part.stat().st_size for part in file.parent.glob(f"{file.name}*"))
     results = [first_result(engine, model, file) for engine in ("cinn", "onnxruntime")]
     cells = [f"{load:.2f} + {run:.2f} s | {size / 1e6:.0f} MB" for load, run, size in results]
-    return f"| {model} | {weights / 1e6:.0f} MB | {' | '.join(cells)} |"
+    return f"| {model} | {weights / 1e6:.0f} MB, {form} | {' | '.join(cells)} |"
 
 
 def measure(model: str, file: Path, rounds: int, seconds: float) -> Measurement:
@@ -69,7 +69,11 @@ def main() -> int:
     say("| Model | Weights | cinn's import + first result | Its peak | ONNX Runtime's | Its peak |")
     say("|---|--:|--:|--:|--:|--:|")
     for model, file in files.items():
-        say(loading_row(model, file))
+        say(loading_row(model, "external", file))
+        whole = file.with_suffix(".whole.onnx")
+        with worker.Worker() as process:
+            process.run(engines.save_as_one_file, file, whole)
+        say(loading_row(model, "inside", whole))
     (arguments.output / "models.md").write_text("\n".join([*lines, ""]))
     return int(any(m.is_wrong("cinn") or m.is_wrong("cinn_torch") for m in results.measurements))
 

@@ -56,6 +56,12 @@ def export(model: str, file: Path) -> Array:
     return exact
 
 
+def save_as_one_file(file: Path, whole: Path) -> None:
+    import onnx
+
+    onnx.save(onnx.load(file), whole)
+
+
 def _peak_bytes() -> int:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))

@@ -108,9 +108,13 @@ class Reader:
     model_file: Path | None
     mapped: MappedFiles | None = None
 
-    def graph(self, proto: Any) -> Graph:
+    def graph(self, proto: Any, raw_data: Mapping[int, bytes]) -> Graph:
+        """`raw_data` is that of the initializers from which it was taken, by their position."""
         tables = _only_looked_up(proto)
-        weights = {x.name: self._tensor(x, x.name in tables) for x in proto.initializer}
+        weights = {
+            x.name: self._tensor(x, x.name in tables, raw_data.get(position))
+            for position, x in enumerate(proto.initializer)
+        }
         for sparse in proto.sparse_initializer:
             weights[sparse.values.name] = dense_array_of(sparse, self.model_file)
         inputs, outputs = (list(map(_described, part)) for part in (proto.input, proto.output))
@@ -132,10 +136,12 @@ class Reader:
             None if not domain and proto.op_type in TABLE else copy.deepcopy(proto),
         )
 
-    def _tensor(self, tensor: Any, is_table: bool = False) -> Array | Unsupported:
+    def _tensor(
+        self, tensor: Any, is_table: bool = False, raw_data: bytes | None = None
+    ) -> Array | Unsupported:
         if not is_supported(tensor.data_type):
             return Unsupported(dtype_name(tensor.data_type))
-        return array_of(tensor, self.model_file, self.mapped if is_table else None)
+        return array_of(tensor, self.model_file, self.mapped if is_table else None, raw_data)
 
     def _attribute(self, attribute: Any) -> Any:
         match attribute.type:
@@ -144,7 +150,7 @@ class Reader:
             case AttributeProto.SPARSE_TENSOR:
                 return dense_array_of(attribute.sparse_tensor, self.model_file)
             case AttributeProto.GRAPH:
-                return self.graph(attribute.g)
+                return self.graph(attribute.g, {})
             case AttributeProto.STRING:
                 return attribute.s.decode(errors="replace")
             case AttributeProto.STRINGS:

@@ -1,17 +1,19 @@
 """Loading a model, and the functions that its nodes may call."""
 
 import copy
+import io
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import onnx
 from google.protobuf.message import DecodeError
 
 from cinn._errors import CinnFileError, CinnNotImplementedError, CinnValueError, unexpected
 from cinn.onnx._graph import Node, Reader, domain_of, opsets_of
+from cinn.onnx._parsing import Parsed, parse
 from cinn.onnx._tensors import MappedFiles
 
 # Before it, every initializer was listed among the inputs.
@@ -26,9 +28,9 @@ class Body(NamedTuple):
     outputs: list[str]
 
 
-def _parsed(data: bytes, subject: str) -> Any:
+def _parsed(stream: BinaryIO, subject: str) -> Parsed:
     try:
-        return onnx.load_model_from_string(data)
+        return parse(stream)
     except DecodeError as error:
         raise CinnValueError(f"{subject} is cut off, or is no ONNX model: {error}") from None
 
@@ -82,14 +84,16 @@ class Model:
             self.file, subject = Path(source).absolute(), os.fspath(source)
             self.read_again = partial(_unchanged_model, self.file, _stamp_of(self.file))
             try:
-                proto = _parsed(self.file.read_bytes(), subject)
+                with self.file.open("rb") as stream:
+                    proto, raw_data = _parsed(stream, subject)
             except OSError as error:
                 raise CinnFileError.like(error) from None
         elif isinstance(source, bytes | bytearray | memoryview):
             data = bytes(source)
-            proto, self.read_again = _parsed(data, subject), partial(Model, data)
+            self.read_again = partial(Model, data)
+            proto, raw_data = _parsed(io.BytesIO(data), subject)
         elif isinstance(source, onnx.ModelProto):
-            proto = source
+            proto, raw_data = source, {}
         else:
             raise unexpected("InferenceSession", "a path, bytes or a ModelProto", source)
         # They follow the graph in a file, so one that is cut after any field lacks them.
@@ -102,7 +106,7 @@ class Model:
             )
         self.name = str(proto.graph.name)
         self.mapped = MappedFiles()
-        self.graph = Reader(self._opsets, self.file, self.mapped).graph(proto.graph)
+        self.graph = Reader(self._opsets, self.file, self.mapped).graph(proto.graph, raw_data)
         self.lets_feeds_replace_weights = proto.ir_version >= _FIRST_IR_WITH_DEFAULTS
         self._functions = {
             (domain_of(function), function.name, function.overload): copy.deepcopy(function)

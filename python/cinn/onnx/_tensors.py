@@ -58,11 +58,18 @@ class MappedFiles:
                     )
 
 
-def array_of(tensor: Any, model_file: Path | None, mapped: MappedFiles | None = None) -> Array:
-    """The elements of a TensorProto, which may be in a file beside the model's."""
+def array_of(
+    tensor: Any,
+    model_file: Path | None,
+    mapped: MappedFiles | None = None,
+    raw_data: bytes | None = None,
+) -> Array:
+    """The elements of a TensorProto, which may be in `raw_data` or a file beside the model's."""
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
             return _external_array(tensor, model_file, mapped)
+        if raw_data is not None:
+            return np.frombuffer(raw_data, dtype_of(tensor.data_type)).reshape(tuple(tensor.dims))
         return np.asarray(numpy_helper.to_array(tensor))
     except (OSError, ValueError) as error:
         raise CinnValueError(f"cannot read the tensor {tensor.name!r}: {error}") from None

@@ -1,0 +1,55 @@
+"""Reading a model field by field gives what protobuf makes of the whole."""
+
+import io
+
+import numpy as np
+import pytest
+
+import cinn
+from support.onnx_models import onnx, perceptron
+
+DecodeError = pytest.importorskip("google.protobuf.message").DecodeError
+
+
+def reassembled(data):
+    from cinn.onnx._parsing import parse
+
+    proto, raw_data = parse(io.BytesIO(data))
+    assert not any(tensor.HasField("raw_data") for tensor in proto.graph.initializer)
+    for position, weights in raw_data.items():
+        proto.graph.initializer[position].raw_data = weights
+    return proto
+
+
+def test_fields_of_every_kind_and_a_graph_in_two_pieces(rng):
+    more = onnx.ModelProto()
+    more.graph.initializer.append(onnx.helper.make_tensor("t", onnx.TensorProto.FLOAT, [2], [1, 2]))
+    more.graph.initializer.append(onnx.numpy_helper.from_array(np.zeros(0), "empty"))
+    # Field 99 as a varint, as 8 bytes and as 4, and the graph's number with another kind.
+    unknown = b"\x98\x06\xff\x01" + b"\x99\x0612345678" + b"\x9d\x061234" + b"\x38\x05"
+    data = perceptron(rng)[0].SerializeToString() + unknown + more.SerializeToString()
+    assert reassembled(data) == onnx.load_model_from_string(data)
+
+
+def test_damaged_files_are_refused_or_read_as_protobuf_reads_them(rng):
+    model = perceptron(rng)[0]
+    for tensor in model.graph.initializer:
+        tensor.raw_data = tensor.raw_data[:8]  # So that most damage falls on the structure.
+    whole, accepted = model.SerializeToString(), 0
+    for _ in range(2000):
+        data = bytearray(whole)
+        data[rng.integers(len(data))] = rng.integers(256)
+        try:
+            got = reassembled(bytes(data))
+        except DecodeError:
+            continue
+        assert got == onnx.load_model_from_string(bytes(data))
+        accepted += 1
+    assert 0 < accepted < 2000
+
+
+def test_weights_of_the_wrong_size(rng):
+    model = perceptron(rng)[0]
+    model.graph.initializer[0].raw_data = b"12345"
+    with pytest.raises(ValueError, match="cannot read the tensor 'w'"):
+        cinn.onnx.InferenceSession(model.SerializeToString())
