@@ -15,14 +15,16 @@ FUNCTIONS = {
     "columns": lambda x, row: (x.max(0), x.min(0)),
     "positions": lambda x, row: (x.argmax(1), x.argmin(1), x.argmax(0)),
     "joined": lambda x, row: np.concatenate([x, np.maximum(x, row)[:, 1:]], 1),
+    "gathered_into_rows": lambda x, row: np.maximum(x.reshape(len(row), -1).T, row).copy(),
+    "every_nth": lambda x, row: (x.ravel()[1 :: len(row)].copy(), x.ravel()[:: -len(row)].copy()),
     "stacked": lambda x, row: np.stack([x[:, 0], x[:, 1], x[:, -1]], 1),
 }
 
 
-@pytest.mark.sampled(120)
+@pytest.mark.sampled(160)
 @pytest.mark.usefixtures("guarded", "cpu")
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
-@pytest.mark.parametrize("length", [2, 3, 4, 5, 7, 10, 19])
+@pytest.mark.parametrize("length", [2, 3, 4, 5, 6, 7, 8, 10, 12, 13, 16, 19])
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_short_rows(name, length, dtype, rng):
     x, row = sample(rng, (int(rng.integers(8, 600)), length), dtype), sample(rng, (length,), dtype)

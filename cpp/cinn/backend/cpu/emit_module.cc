@@ -5,6 +5,7 @@
 #include "cinn/backend/cpu/evaluator.h"
 #include "cinn/backend/cpu/instructions.h"
 #include "cinn/backend/cpu/loop_program.h"
+#include "cinn/backend/cpu/shuffles.h"
 #include "cinn/ir/walk.h"
 
 namespace cinn::backend::cpu {
@@ -34,7 +35,8 @@ class PhaseEmitter {
   }
 
   void operator()(const ir::For& loop) {
-    if (loop.unrolled) return EmitUnrolled(loop);
+    // A masked tail runs once, and is the slowest code to compile.
+    if (loop.unrolled && !values_.lanes().mask.defined()) return EmitUnrolled(loop);
     const Dim length = loop.end - loop.begin;
     const Value begin = values_.Evaluate(loop.begin);
     if (length.is_constant() && loop.step.is_constant() &&

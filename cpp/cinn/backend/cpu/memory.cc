@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "cinn/backend/cpu/instructions.h"
+#include "cinn/backend/cpu/shuffles.h"
 #include "cinn/runtime/kernel_abi.h"
 
 namespace cinn::backend::cpu {
@@ -15,13 +16,10 @@ using ir::IrNodeTy;
 constexpr int kCacheLineBytes = 64;
 constexpr int kMaxMaskedStride = 4;
 
-/// All the elements of the records at `address`, as one vector.
-Address Records(const Address& address) {
-  return {.base = address.base,
-          .type = address.type,
-          .lanes = address.lanes * static_cast<int>(address.constant_stride.value_or(1)),
-          .offset = address.records,
-          .constant_stride = 1};
+/// The address of the first field of the same records.
+Address Records(Address address) {
+  address.offset = address.records;
+  return address;
 }
 
 class Access {
@@ -37,21 +35,12 @@ class Access {
   Value Load() {
     if (at_.lanes == 1) return LoadPlain(GuardedPointer(), 1);
     const int64_t stride = at_.constant_stride.value_or(0);
-    if (at_.records.defined()) {
-      const Address whole = Records(at_);
-      const Value all = Access(out_, whole).Load();
-      return out_.Shuffle(all, all, at_.lanes, [&](int i) { return at_.field + i * stride; });
-    }
+    if (at_.records.defined()) return Access(out_, Records(at_)).LoadField();
     // Narrow elements have no masked loads, and two plain ones are up to twice as fast as one.
     if (stride == 1 && at_.active != 0 && (stored_.bytes() < 4 || at_.active <= 3 || at_.is_fresh))
       return LoadFirstLanes();
-    if (!at_.mask.defined() && stride != 0 && std::abs(stride) <= kMaxShuffledStride) {
-      const auto span = static_cast<int>((at_.lanes - 1) * std::abs(stride) + 1);
-      const int64_t first = stride > 0 ? 0 : span - 1;
-      const Value all = LoadPlain(VectorPointer(-first, span), span);
-      if (stride == 1) return all;
-      return out_.Shuffle(all, all, at_.lanes, [&](int i) { return first + i * stride; });
-    }
+    if (!at_.mask.defined() && stride != 0 && std::abs(stride) <= kMaxShuffledStride)
+      return LoadStrided(static_cast<int>(stride));
     if (stride == 1) return LoadMasked("load", "p0" + suffix_, GuardedPointer());
     if (at_.mask.defined() && stride > 1 && stride <= kMaxMaskedStride)
       return LoadSpreadOut(stride);
@@ -86,6 +75,24 @@ class Access {
         out_.Line("store ", lane, ", ", LanePointer(i), ", align 1");
       }
     }
+  }
+
+  void StoreRecords(std::vector<Value> fields) {
+    const int count = static_cast<int>(fields.size());
+    if (HasRecordInstructions(count)) {
+      fields.resize(std::bit_ceil(fields.size()), fields.back());
+      const auto join = [&](int f) {
+        return out_.Shuffle(fields[f], fields[f + 1], 2 * at_.lanes, std::identity());
+      };
+      if (count > 2) fields = {join(0), join(2)};
+      fields = {out_.Shuffle(fields[0], fields[1], count * at_.lanes,
+                             [&](int i) { return i % count * at_.lanes + i / count; })};
+    } else {
+      fields = Interleave(out_, fields);
+    }
+    for (int64_t p = 0; p < std::ssize(fields); ++p)
+      out_.Line("store ", fields[p], ", ", VectorPointer(p * at_.lanes, fields[p].lanes),
+                ", align 1");
   }
 
   void Prefetch() {
@@ -146,6 +153,43 @@ class Access {
 
   std::string Mask() {
     return (at_.mask.defined() ? at_.mask : out_.Splat({"true", Bool()}, at_.lanes)).str();
+  }
+
+  /// LLVM knows NEON's instructions for such records, and good sequences for those of bytes, if it
+  /// sees them as one long vector.
+  bool HasRecordInstructions(int fields) const {
+    return fields <= 4 && at_.lanes * stored_.bytes() <= 16;
+  }
+
+  Value LoadField() {
+    const auto fields = static_cast<int>(at_.constant_stride.value_or(1));
+    if (HasRecordInstructions(fields)) {
+      const Value all = LoadPlain(VectorPointer(0, fields * at_.lanes), fields * at_.lanes);
+      return out_.Shuffle(all, all, at_.lanes, [&](int i) { return at_.field + i * fields; });
+    }
+    return PickField(out_, LoadPieces(0, fields * at_.lanes), at_.field);
+  }
+
+  Value LoadStrided(int stride) {
+    const int span = (at_.lanes - 1) * std::abs(stride) + 1;
+    std::vector<Value> pieces = LoadPieces(stride > 0 ? 0 : 1 - span, span);
+    pieces.resize(std::abs(stride), pieces.back());
+    const Value picked = PickField(out_, std::move(pieces), 0);
+    if (stride > 0) return picked;
+    return out_.Shuffle(picked, picked, at_.lanes, [&](int i) { return at_.lanes - 1 - i; });
+  }
+
+  /// `count` elements from `first` on, in whole vectors. Nothing past them is read.
+  std::vector<Value> LoadPieces(int first, int count) {
+    std::vector<Value> pieces;
+    for (int start = 0; start < count; start += at_.lanes) {
+      const int excess = std::max(start + at_.lanes - count, 0);
+      const Value piece = LoadPlain(VectorPointer(first + start - excess, at_.lanes), at_.lanes);
+      pieces.push_back(excess == 0 ? piece : out_.Shuffle(piece, piece, at_.lanes, [&](int i) {
+        return i + excess;
+      }));
+    }
+    return pieces;
   }
 
   /// One masked load of the whole stretch, in which the elements between the lanes are idle.
@@ -209,34 +253,10 @@ void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool
 }
 
 void EmitRecords(LlvmWriter& out, const Address& address, std::vector<Value> fields) {
-  const int count = static_cast<int>(fields.size());
   for (Value& field : fields) field = EmitCast(out, field, StoredType(address.type));
-  fields.resize(std::bit_ceil(fields.size()), fields.back());
-  for (; fields.size() > 2; fields.resize(fields.size() / 2)) {
-    for (size_t i = 0; i < fields.size(); i += 2)
-      fields[i / 2] = out.Shuffle(fields[i], fields[i + 1], 2 * fields[i].lanes, std::identity());
-  }
-  const Address whole = Records(address);
-  const auto source = [&](int i) { return i % count * address.lanes + i / count; };
-  Access(out, whole).Store(out.Shuffle(fields[0], fields[1], whole.lanes, source), false);
+  Access(out, Records(address)).StoreRecords(std::move(fields));
 }
 
 void EmitPrefetch(LlvmWriter& out, const Address& address) { Access(out, address).Prefetch(); }
-
-// Swaps the off-diagonal blocks of every square, from the largest squares down.
-void Transpose(LlvmWriter& out, std::vector<Value>& rows) {
-  const int size = static_cast<int>(rows.size());
-  for (int block = size / 2; block > 0; block /= 2) {
-    for (int row = 0; row < size; ++row) {
-      if ((row & block) != 0) continue;
-      const Value upper = rows[row];
-      const Value lower = rows[row + block];
-      rows[row] = out.Shuffle(upper, lower, size,
-                              [&](int i) { return (i & block) != 0 ? size + i - block : i; });
-      rows[row + block] = out.Shuffle(
-          upper, lower, size, [&](int i) { return (i & block) != 0 ? size + i : i + block; });
-    }
-  }
-}
 
 }  // namespace cinn::backend::cpu

@@ -39,7 +39,4 @@ void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool
 void EmitRecords(LlvmWriter& out, const Address& address, std::vector<Value> fields);
 void EmitPrefetch(LlvmWriter& out, const Address& address);
 
-/// Transposes as many rows as each has lanes.
-void Transpose(LlvmWriter& out, std::vector<Value>& rows);
-
 }  // namespace cinn::backend::cpu

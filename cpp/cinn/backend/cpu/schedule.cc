@@ -173,7 +173,7 @@ class PhaseScheduler {
     const double inner = AtWorst(InnerVolume(kernel_, phase_));
     if (!Has(phase_.outer, nest[nest.size() - 2])) return inner <= kLevel2Tile;
     // With the shortest rows, the time goes to writing results, which is quickest in long runs.
-    return inner > 3 && inner * kShortestRun <= kLevel2Tile;
+    return inner >= kSmallestSquare && inner * kShortestRun <= kLevel2Tile;
   }
 
   /// The rows of one operand fill the lanes, and those of the other share its transposed copy.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cinn/backend/cpu/memory.h"
+#include "cinn/backend/cpu/shuffles.h"
 #include "cinn/ir/build.h"
 #include "cinn/kernel/work.h"
 #include "cinn/runtime/kernel_abi.h"
@@ -21,6 +22,7 @@ using kernel::Sweep;
 constexpr int kLargestWindow = 128;
 constexpr int kUnrolledWork = 64;
 constexpr int kUnrolledRowWork = 160;
+constexpr int kLongestRecord = 16;
 constexpr int kLatencyBoundWork = 128;  // Four registers at once gain up to a third on such math.
 constexpr int kHeavyWork = 400;         // At one point. So much hides its own latency.
 constexpr int kLargestSquare = 8;     // Of a transposition. 16 is no faster, and slower to compile.
@@ -55,7 +57,7 @@ class SweepScheduler {
     chosen.vector_axis = vector;
     chosen.widths = {lanes * Unroll(vector, lanes)};
     chosen.lanes = lanes;
-    if (context_.processor.vector_bytes < 64) {
+    if (context_.processor.vector_bytes < 64 || IsScattered(vector)) {
       // Masks are slow here, and do not exist for narrow elements.
       chosen.lanes = std::min(lanes, context_.processor.vector_bytes / 4);
       if (chosen.lanes < chosen.widths[0]) chosen.widths.push_back(chosen.lanes);
@@ -103,40 +105,76 @@ class SweepScheduler {
     const Expr fast = access.FastAxis();
     const bool repeats = Repeats(access) >= kRepeatsWorthCopy;
     if (!access.load.defined() || !access.load.operand(1).is_true() || !fast.defined() ||
-        access.StrideAlong(axis).value_or(0) <= (repeats ? 1 : kMaxShuffledStride) ||
+        access.StrideAlong(axis).value_or(0) <= 1 || (!repeats && IsShuffled(access, axis)) ||
         StrideOf(access.offset, fast) != Dim(1) || access.IsIndirect())
       return 0;
     double size = 1;
     for (const Expr& other : context_.kernel.axes.Of(access.offset.axes())) size *= Length(other);
-    const double columns = repeats ? std::max(Length(fast), 4.0) : Length(fast);
+    const double columns = repeats ? std::max<double>(Length(fast), kSmallestSquare) : Length(fast);
     const auto shorter = static_cast<uint64_t>(std::min(columns, Length(axis)));
     const int side =
         std::min(context_.processor.vector_bytes / access.type.bytes(),
                  static_cast<int>(std::bit_floor(std::min<uint64_t>(shorter, kLargestSquare))));
-    return side >= 4 && size <= 2 * kLevel2Tile ? side : 0;
+    return side >= kSmallestSquare && size <= 2 * kLevel2Tile ? side : 0;
   }
 
   int LanesAlong(const Expr& axis) const {
-    // LLVM gathers 64 bytes at an odd stride three times as slowly as twice 32.
-    const bool shuffles = std::ranges::any_of(profile_.accesses, [&](const Access& access) {
-      const double stride = access.StrideAlong(axis).value_or(1);
-      return access.load.defined() && stride > 1 && std::fmod(stride, 2) == 1;
-    });
-    const auto length =
-        static_cast<uint64_t>(std::clamp(Length(axis), 1.0, shuffles ? 32.0 : 64.0));
+    const auto length = static_cast<uint64_t>(std::clamp(Length(axis), 1.0, 64.0));
     return std::min(context_.processor.vector_bytes / profile_.widest,
                     static_cast<int>(std::bit_ceil(length)));
   }
 
-  bool IsUnrolled(const Expr& inner) const {
-    return AtWorst(ExtentOf(inner)) <= kMaxShuffledStride &&
-           Length(inner) * profile_.work <= kUnrolledRowWork;
+  static bool HasRowPerLane(const Access& access, const Expr& axis, const Expr& row) {
+    return row.defined() && access.FastAxis() == row &&
+           StrideOf(access.offset, axis) == ExtentOf(row);
   }
 
-  /// Whether each lane along `axis` touches all of a short row, so that they move as whole vectors.
-  bool TouchesRecords(const Access& access, const Expr& axis) const {
-    const Expr fast = access.FastAxis();
-    return fast.defined() && IsUnrolled(fast) && StrideOf(access.offset, axis) == ExtentOf(fast);
+  /// Whether a loop over `inner` within the vector loop would combine lanes at every step.
+  bool CombinesLanes(const Expr& vector, AxisSet inner) const {
+    return std::ranges::any_of(profile_.reductions, [&](const Stage* stage) {
+      return Has(stage->reduced, vector) && (stage->kept & inner) != 0;
+    });
+  }
+
+  /// The axis of short rows, one for each lane along `axis`, that move as whole vectors while their
+  /// loop is unrolled. Undefined if there is none.
+  Expr RecordAxis(const Expr& axis) const {
+    for (const Access& access : profile_.accesses) {
+      Expr row = access.FastAxis();
+      // Unless it is the innermost axis, each field is a stream of its own in other accesses.
+      const int longest =
+          row != context_.order.Of(profile_.axes).back()
+              ? kMaxShuffledStride
+              : std::min(kLongestRecord, context_.processor.vector_registers * 3 / 4);
+      if (HasRowPerLane(access, axis, row) && AtWorst(ExtentOf(row)) <= longest &&
+          phase_.Length(row) == ExtentOf(row) && Length(row) * profile_.work <= kUnrolledRowWork &&
+          !CombinesLanes(axis, row.axes()))
+        return row;
+    }
+    return {};
+  }
+
+  /// The instructions that a vector of `access` takes if it is shuffled to or from whole ones.
+  double ShuffleCost(const Access& access, const Expr& axis) const {
+    const double stride = access.StrideAlong(axis).value_or(INFINITY);
+    if (HasRowPerLane(access, axis, RecordAxis(axis)))
+      return 1 + ShufflesPerField(static_cast<int>(stride));
+    return access.load.defined() && stride <= kMaxShuffledStride ? 2 * stride : INFINITY;
+  }
+
+  double TranspositionCost(const Access& access, const Expr& axis) const {
+    return 1.25 * LanesAlong(axis) / (context_.readers.at(access.load) * Repeats(access));
+  }
+
+  bool IsShuffled(const Access& access, const Expr& axis) const {
+    return access.StrideAlong(axis).value_or(INFINITY) <= kMaxShuffledStride ||
+           ShuffleCost(access, axis) <= TranspositionCost(access, axis);
+  }
+
+  bool IsScattered(const Expr& axis) const {
+    return std::ranges::any_of(profile_.accesses, [&](const Access& access) {
+      return access.StrideAlong(axis).value_or(INFINITY) > 1 && TransposedSide(access, axis) == 0;
+    });
   }
 
   /// The instructions that one vector along `axis` takes beyond those for contiguous memory.
@@ -147,16 +185,8 @@ class SweepScheduler {
     for (const Access& access : profile_.accesses) {
       const double stride = access.StrideAlong(axis).value_or(INFINITY);
       if (stride <= 1) continue;
-      if (TransposedSide(access, axis) != 0) {
-        cost += 1.25 * lanes / (context_.readers.at(access.load) * Repeats(access));
-      } else if (stride <= (access.load.defined() ? 3 : 4) && TouchesRecords(access, axis)) {
-        // Longer records take LLVM too many shuffles.
-        cost += 1.5 * stride;
-      } else if (access.load.defined() && stride <= kMaxShuffledStride) {
-        cost += stride * std::max(stride / 2, 2.0);
-      } else {
-        cost += 2 * lanes;
-      }
+      cost += TransposedSide(access, axis) != 0 ? TranspositionCost(access, axis)
+                                                : std::min(ShuffleCost(access, axis), 2 * lanes);
     }
     for (const int table : profile_.tables) {
       const std::vector<Expr>& layout = context_.layouts[table];
@@ -192,10 +222,7 @@ class SweepScheduler {
 
   /// Several registers at once hide latency, until they no longer fit.
   int Unroll(const Expr& axis, int lanes) const {
-    const auto is_scattered = [&](const Access& access) {
-      return access.StrideAlong(axis).value_or(INFINITY) > 1 && TransposedSide(access, axis) == 0;
-    };
-    if (std::ranges::any_of(profile_.accesses, is_scattered)) return 1;
+    if (IsScattered(axis)) return 1;
     int unroll = profile_.work <= kHeavyWork ? 2 : 1;
     if (profile_.work <= kLatencyBoundWork) unroll = 4;
     const int fewest_steps = ReadsOnlyCopies(axis) ? 1 : 2;
@@ -226,12 +253,17 @@ class SweepScheduler {
       inside_volume *= AtWorst(phase_.Length(axis));
       inside_axes |= axis.axes();
     }
-    // Short loops stay inside the vector loop, unless that would combine lanes at every step.
-    const auto combines_lanes = [&](const Stage* stage) {
-      return Has(stage->reduced, vector) && (stage->kept & inside_axes) != 0;
+    // Short loops stay inside the vector loop.
+    if (inside_volume > kSumSteps || CombinesLanes(vector, inside_axes)) inside.clear();
+    const Expr record = RecordAxis(vector);
+    const auto is_shuffled = [&](const Access& access) {
+      return HasRowPerLane(access, vector, record) && TransposedSide(access, vector) == 0;
     };
-    if (inside_volume > kSumSteps || std::ranges::any_of(profile_.reductions, combines_lanes))
-      inside.clear();
+    const bool has_records = std::ranges::any_of(profile_.accesses, is_shuffled);
+    if (has_records) {
+      std::erase(inside, record);
+      inside.push_back(record);
+    }
     std::erase_if(outside, [&](const Expr& axis) {
       return axis == vector || std::ranges::count(inside, axis) != 0;
     });
@@ -253,11 +285,7 @@ class SweepScheduler {
     for (const int64_t block : SumBlocks(sweep)) loops.push_back({vector, block});
     loops.push_back({vector});
     for (const Expr& axis : inside) loops.push_back({axis});
-    const auto touches_records = [&](const Access& access) {
-      return TouchesRecords(access, vector);
-    };
-    loops.back().unrolled = !inside.empty() && IsUnrolled(inside.back()) &&
-                            std::ranges::any_of(profile_.accesses, touches_records);
+    loops.back().unrolled = has_records;
   }
 
   /// The precision of the widest floating-point sum along `axis`, or 0 if there is none.

@@ -13,6 +13,8 @@ namespace cinn::backend::cpu {
 inline constexpr int64_t kLevel2Tile = 131072;
 /// Bypassing the cache gains up to half once a kernel's data outgrow it, and loses a third before.
 inline constexpr double kCachedBytes = 24 << 20;
+/// The side of the smallest square that is worth transposing.
+inline constexpr int kSmallestSquare = 4;
 /// The rows that a column reduction combines in registers.
 inline constexpr int64_t kRowBlock = 8;
 
