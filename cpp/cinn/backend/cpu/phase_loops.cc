@@ -345,10 +345,9 @@ void AppendKernel(kernel::Kernel kernel, const Processor& processor, LoopProgram
   MergeAxes(kernel);
   MarkExponentials(kernel);
   if (AppendProduct(kernel, processor, program)) return;
-  StagedKernel staged = FindStages(kernel, kHoistedWork);
-  ArrangePhases(staged);
   const kernel::Totals totals = EstimateTotals(kernel);
-  KernelBuilder(staged, totals.bytes_read + totals.bytes_written, processor, program).Run();
+  const double bytes = totals.bytes_read + totals.bytes_written;
+  KernelBuilder(ArrangePhases(kernel, bytes), bytes, processor, program).Run();
 }
 
 LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {

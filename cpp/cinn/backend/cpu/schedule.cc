@@ -8,6 +8,7 @@
 
 #include "cinn/backend/cpu/sweep_schedule.h"
 #include "cinn/ir/build.h"
+#include "cinn/kernel/online.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -25,6 +26,7 @@ constexpr int64_t kLongestTile = 16384;   // Where a tile only shares out the wo
 constexpr int64_t kSerialVolume = 32768;  // Not worth threads.
 constexpr int64_t kLongRow = 65536;       // Longer ones leave no room in the cache for scratch.
 constexpr int64_t kCachedVolume = 1 << 20;
+constexpr int64_t kUncachedRow = 1 << 22;  // Three sweeps of a shorter one beat two from memory.
 
 // A run is a contiguous piece of a tile.
 constexpr int64_t kShortestRun = 64;  // Uses whole cache lines.
@@ -32,6 +34,8 @@ constexpr int64_t kMemoryRun = 256;   // Up to a third faster, on data that is n
 constexpr int64_t kLongRun = 512;     // As good as no gaps at all.
 constexpr int64_t kFewRows = 16;      // The hardware's prefetcher follows this many runs.
 
+/// A value with less work than this is as quick to compute again as to store and load.
+constexpr int kHoistedWork = 5;
 constexpr int64_t kFewestPairs = 3;  // That a row must be in, to repay its transposed copy.
 constexpr int64_t kFewestTasks = 16;
 constexpr int64_t kSplitTasks = 64;  // A reduction is split until there are this many tasks.
@@ -90,6 +94,34 @@ bool SuitsOnePhase(const StagedKernel& kernel, const AxisOrder& order, std::span
 Dim InnerVolume(const StagedKernel& kernel, const Phase& phase) {
   const auto size = [&](const Sweep& sweep) { return kernel.axes.EstimateVolume(sweep.axes); };
   return kernel.axes.Volume(std::ranges::max(phase.sweeps, {}, size).axes & ~phase.outer);
+}
+
+/// `longest` bounds the points that a phase of several sweeps has for one point of its outer axes.
+StagedKernel InPhases(const kernel::Kernel& whole, double longest) {
+  StagedKernel kernel = FindStages(whole, kHoistedWork);
+  const AxisOrder order(kernel);
+  FormPhases(kernel, [&](std::span<const int> stages, AxisSet outer) {
+    const auto is_short = [&](int stage) {
+      return kernel.axes.EstimateVolume(kernel.stages[stage].axes() & ~outer) <= longest;
+    };
+    return std::ranges::all_of(stages, is_short) && SuitsOnePhase(kernel, order, stages, outer);
+  });
+  return kernel;
+}
+
+/// The points at which sweeps read what is not in the cache.
+double UncachedVolume(const StagedKernel& kernel) {
+  double volume = 0;
+  for (const Phase& phase : kernel.phases) {
+    double largest = 0;
+    double all = 0;
+    for (const Sweep& sweep : phase.sweeps) {
+      largest = std::max(largest, kernel.axes.EstimateVolume(sweep.axes));
+      all += kernel.axes.EstimateVolume(sweep.axes);
+    }
+    volume += Estimate(InnerVolume(kernel, phase)) <= kUncachedRow ? largest : all;
+  }
+  return volume;
 }
 
 class PhaseScheduler {
@@ -314,17 +346,22 @@ Dim PhaseSchedule::Length(const Expr& axis) const {
   return cut == cuts.end() ? ExtentOf(axis) : ir::Min(cut->tile, ExtentOf(axis));
 }
 
-void ArrangePhases(StagedKernel& kernel) {
-  const AxisOrder order(kernel);
-  FormPhases(kernel, [&](std::span<const int> stages, AxisSet outer) {
-    return SuitsOnePhase(kernel, order, stages, outer);
-  });
+StagedKernel ArrangePhases(const kernel::Kernel& whole, double bytes) {
+  StagedKernel kernel = InPhases(whole, INFINITY);
+  const std::optional<kernel::Kernel> online =
+      bytes > kCachedBytes ? WithOnlineSums(whole, AxisOrder(kernel), 2 * kLevel1Tile)
+                           : std::nullopt;
+  if (online) {
+    StagedKernel other = InPhases(*online, kUncachedRow);
+    if (UncachedVolume(other) < 0.9 * UncachedVolume(kernel)) kernel = std::move(other);
+  }
   // The further away a table is, the more work it must save.
   KeepCostlyValues(kernel, [&](const Phase& from, bool same_phase) {
     const double size = AtWorst(InnerVolume(kernel, from));
     if (same_phase && size <= kLongRow) return 3;
     return same_phase && (std::isinf(size) || size <= kCachedVolume) ? 12 : 30;
   });
+  return kernel;
 }
 
 Schedule ChooseSchedule(const StagedKernel& kernel, double bytes, const Processor& processor) {

@@ -19,9 +19,6 @@ inline constexpr int kSumSteps = 32;
 /// A float32 sum in memory that may take more steps than this is kept in float64.
 inline constexpr int kMemorySumSteps = 2 * kSumSteps;
 
-/// A value with less work than this is as quick to compute again as to store and load.
-inline constexpr int kHoistedWork = 5;
-
 struct Loop {
   Expr axis;
   int64_t block = 0;  // If not 0, it steps by this much, and a later loop covers each step.
@@ -74,10 +71,11 @@ struct Schedule {
   std::vector<std::vector<Expr>> layouts;
 };
 
-/// Forms the phases of `kernel`, and adds the tables that are worth keeping.
-void ArrangePhases(kernel::StagedKernel& kernel);
+// `bytes` is about how much memory the kernel touches.
 
-/// `bytes` is about how much memory the kernel touches.
+/// The phases of `kernel`, with the tables that are worth keeping.
+kernel::StagedKernel ArrangePhases(const kernel::Kernel& kernel, double bytes);
+
 Schedule ChooseSchedule(const kernel::StagedKernel& kernel, double bytes,
                         const Processor& processor);
 
