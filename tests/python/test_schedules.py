@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import cinn
 from support.compare import assert_same
 from support.dtypes import sample, widen
 from support.layers import layer_norm, rms_norm, softmax_op
@@ -260,3 +261,29 @@ def test_large_outputs_at_any_alignment(rng):
     room = np.zeros(x.size + 2, "float32")
     executable(x, x[0], out=[room[1:-1].reshape(x.shape)])
     assert_same(room, np.pad(want.ravel(), 1))
+
+
+STREAMED = {
+    "rows": lambda x: [x - x[0]],
+    "stencil": lambda x: [x[1:, 1:] - x[:-1, :-1]],
+    "transposed": lambda x: [x.T.copy()],
+    "joined": lambda x: [np.concatenate([x[:, :3], -x, x[:, 5:]], 1)],
+    "with_a_mask": lambda x: [x - x[0], x > x[0], (x - x[0]).max(1)],
+}
+
+
+@pytest.mark.sampled(8)
+@pytest.mark.usefixtures("cpu", "guarded")
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+@shapes([(2003, 2002), (15_001, 262), (81, 50_259)])
+@pytest.mark.parametrize("name", STREAMED)
+def test_large_outputs_whose_rows_are_not_aligned(name, shape, dtype, rng):
+    x = rng.integers(-1000, 1000, shape).astype(dtype)
+    for got, want in zip(cinn.jit(STREAMED[name])(x), STREAMED[name](x), strict=True):
+        assert_same(got, want, signed_zeros=False)
+
+
+@pytest.mark.usefixtures("cpu")
+def test_rows_that_are_not_aligned_bypass_the_cache():
+    executable = cinn.jit(STREAMED["rows"]).compile(np.empty((2003, 2002), "float32"))
+    assert "streaming" in executable.kernels[0].schedule

@@ -13,7 +13,6 @@ namespace {
 
 using ir::IrNodeTy;
 
-constexpr int kCacheLineBytes = 64;
 constexpr int kMaxMaskedStride = 4;
 
 /// The address of the first field of the same records.

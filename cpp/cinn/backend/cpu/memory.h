@@ -11,6 +11,7 @@ namespace cinn::backend::cpu {
 
 constexpr Type StoredType(Type type) { return type.is_bool() ? UInt(8) : type; }
 
+inline constexpr int kCacheLineBytes = 64;
 /// Loads with a constant stride up to this read the whole stretch and pick from it.
 inline constexpr int kMaxShuffledStride = 8;
 

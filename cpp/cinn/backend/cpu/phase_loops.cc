@@ -298,8 +298,15 @@ class KernelBuilder {
       nest.body.emplace_back(ir::Prefetch{ahead});
     }
     nest.lanes = side;
-    nest.masked = !tile_[column].IsMultipleOf(side);
-    nest = loop_over(row, side, std::move(nest));
+    Block squares = {nest};
+    if (const Range columns = tile_[column]; !columns.IsMultipleOf(side)) {
+      // Only the last is masked, since masked loads from memory are slow.
+      const Dim whole = locals_.Name("whole", columns.end - Mod(columns.length(), side), block);
+      std::get<ir::For>(squares[0]).end = nest.begin = whole;
+      nest.masked = true;
+      squares.emplace_back(std::move(nest));
+    }
+    nest = ir::For{row, tile_[row].begin, tile_[row].end, side, 1, false, std::move(squares)};
     for (size_t i = others; i-- > 0;) nest = loop_over(layout[i], 1, std::move(nest));
     block.emplace_back(std::move(nest));
     return place;

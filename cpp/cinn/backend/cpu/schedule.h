@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,8 @@ struct SweepSchedule {
   int lanes = 1;            // Of one register, and at most those of the masked tail.
   std::vector<TransposedLoad> transposed;
   std::map<int, Expr> streamed;  // Outputs that bypass the cache, and for which sizes they do.
+  /// If their rows start anywhere: the offset of a row. A masked vector then leads up to a line.
+  std::optional<Dim> unaligned_row;
   std::vector<Expr> prefetched;  // Loads of the next tile.
 
   int widest() const { return widths.empty() ? lanes : widths[0]; }

@@ -16,6 +16,8 @@ using ir::Block;
 using ir::IrNodeTy;
 using Actions = std::vector<Action>;
 
+constexpr int kAlignedElements = 16;  // A cache line of float32, and enough for a stream of bytes.
+
 std::vector<Expr> ValuesOf(const Actions& actions) {
   std::vector<Expr> values;
   for (const Action& action : actions) values.push_back(action.value);
@@ -132,9 +134,10 @@ class NestBuilder {
     Range left = ranges[schedule_.vector_axis];
     const auto append = [&](const Dim& end, int lanes, bool masked) {
       Actions own = actions;
+      const int64_t multiple = schedule_.unaligned_row ? kAlignedElements : left.begin_multiple;
       for (Action& action : own) {
         const int64_t aligned_bytes =
-            std::gcd<int64_t>(left.begin_multiple, lanes) * action.value.type().bytes();
+            std::gcd<int64_t>(multiple, lanes) * action.value.type().bytes();
         if (masked || aligned_bytes % runtime::kOutputAlignment != 0) action.streams = {};
       }
       ir::For loop{schedule_.vector_axis, left.begin, end, lanes, lanes, masked};
@@ -143,6 +146,12 @@ class NestBuilder {
       left.begin = end;
       left.begin_multiple = std::gcd<int64_t>(left.begin_multiple, lanes);
     };
+    if (schedule_.unaligned_row) {
+      const Dim lead = Mod(-(*schedule_.unaligned_row + left.begin), kAlignedElements);
+      append(locals_.Name("aligned", ir::Min(left.begin + lead, left.end), block), schedule_.lanes,
+             true);
+      left.begin_multiple = 1;
+    }
     for (const int width : schedule_.widths) {
       if (left.length() == 0) return;
       if (left.IsMultipleOf(width)) return append(left.end, width, false);

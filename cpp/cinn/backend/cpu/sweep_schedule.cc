@@ -28,6 +28,7 @@ constexpr int kHeavyWork = 400;         // At one point. So much hides its own l
 constexpr int kLargestSquare = 8;     // Of a transposition. 16 is no faster, and slower to compile.
 constexpr int kRepeatsWorthCopy = 8;  // Even of rows so short that shuffles could part them.
 constexpr double kFewestStreamedBytes = 2 << 20;
+constexpr int kShortestUnalignedRow = 1024;  // In bytes. Both of its ends go through the cache.
 
 /// The condition on symbols that a store at `bytes` is aligned, whatever the values of its axes.
 Expr IsAligned(const Dim& bytes) {
@@ -73,8 +74,7 @@ class SweepScheduler {
     }
     for (const int index : sweep.stages) {
       const Stage& stage = context_.kernel.stages[index];
-      if (const Expr streams = Streams(stage, chosen); streams != ir::False())
-        chosen.streamed.emplace(index, streams);
+      ChooseStreaming(index, chosen);
       context_.layouts[index] = context_.order.Of(stage.kept & ~vector.axes());
       if (Has(stage.kept, vector)) context_.layouts[index].push_back(vector);
     }
@@ -311,18 +311,31 @@ class SweepScheduler {
     return blocks;
   }
 
-  /// The condition that `stage` is an output too large for the cache, in long and aligned rows.
-  Expr Streams(const Stage& stage, const SweepSchedule& sweep) const {
-    if (stage.is_table() || stage.reduced != 0 || sweep.loops.back().axis != sweep.vector_axis)
-      return ir::False();
+  /// The condition that `stage` is an output too large for the cache, with rows of `row_bytes` or
+  /// more.
+  Expr IsLarge(const Stage& stage, const Expr& vector, int64_t row_bytes) const {
     const int bytes = stage.value.type().bytes();
     const Dim size = context_.kernel.axes.Volume(stage.kept) * bytes;
-    const Dim rows = (Dim::Of(stage.offset) - Dim::Of(sweep.vector_axis)) * bytes;
-    if (Has(rows.axes(), sweep.vector_axis)) return ir::False();
     const double share = std::min(Estimate(size) / std::max(context_.bytes, 1.0), 1.0);
     const auto least = static_cast<int64_t>(std::max(kFewestStreamedBytes, kCachedBytes * share));
-    const Expr long_rows = IndexLess(63, phase_.Length(sweep.vector_axis) * bytes);
-    return Both(IndexLess(least, size), Both(long_rows, IsAligned(rows)));
+    return Both(IndexLess(least, size), IndexLess(row_bytes - 1, phase_.Length(vector) * bytes));
+  }
+
+  void ChooseStreaming(int index, SweepSchedule& sweep) const {
+    const Stage& stage = context_.kernel.stages[index];
+    const Expr& vector = sweep.vector_axis;
+    if (stage.is_table() || stage.reduced != 0 || sweep.loops.back().axis != vector) return;
+    const Dim row = Dim::Of(stage.offset) - Dim::Of(vector);
+    if (Has(row.axes(), vector)) return;
+    const int bytes = stage.value.type().bytes();
+    Expr aligned = IsAligned(row * bytes);
+    // Masks over narrower elements cost more than streaming gains.
+    if (aligned.is_false() && sweep.streamed.empty() && !sweep.widths.empty() && bytes >= 4 &&
+        IsLarge(stage, vector, kShortestUnalignedRow).is_true())
+      sweep.unaligned_row = row;
+    if (sweep.unaligned_row) aligned = ir::Const(Bool(), row == *sweep.unaligned_row);
+    const Expr streams = Both(IsLarge(stage, vector, kCacheLineBytes), aligned);
+    if (!streams.is_false()) sweep.streamed.emplace(index, streams);
   }
 
   Context& context_;
