@@ -1,7 +1,9 @@
 """The passes that rewrite matmuls keep their values. tests/cpp has what they rewrite them to."""
 
+import numpy as np
 import pytest
 
+import cinn
 from cinn.frontend import Program
 from support.dtypes import sample
 from support.programs import check_close, kernel_ops, rewritten
@@ -62,3 +64,17 @@ def test_matmuls_that_share_an_operand_merge(name, shared_first, transposes, bat
     others = [operand(batches[1], not shared_first, length) for length in lengths]
     executable = check_close(function, shared, *others, passes=[name, "StitchFusionPass"])
     assert kernel_ops(executable).count("matmul") == 1
+
+
+@pytest.mark.usefixtures("cpu")
+@pytest.mark.parametrize(
+    ("rows", "widths", "products"),
+    [((300,), [4, 16, 7], 1), ((5, 60), [4, 4, 100], 2), ((300,), [64, 64], 2), ((8,), [4, 4], 2)],
+)
+def test_by_default_only_tall_and_narrow_products_merge(rows, widths, products, rng):
+    x = rng.standard_normal((*rows, 50))
+    weights = [rng.standard_normal((50, width)) for width in widths]
+    function = cinn.jit(lambda x: [np.tanh(x @ w) for w in weights])
+    for got, w in zip(function(x), weights, strict=True):
+        np.testing.assert_allclose(got, np.tanh(x @ w), atol=1e-13)
+    assert kernel_ops(function.compile(x)).count("matmul") == products

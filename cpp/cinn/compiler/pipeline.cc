@@ -63,6 +63,7 @@ constexpr std::array kGraphPasses = {
     Pass{"CommonSubexpressionEliminationPass", pass::CommonSubexpressionElimination},
     Pass{"DCE", pass::DeadCodeElimination},
     Pass{"DotMerger", pass::DotMerger},
+    Pass{"NarrowDotMerger", pass::NarrowDotMerger, Targets::kCpu},
     Pass{"DenseMergePass", pass::DenseMerge},
     Pass{"ReduceSplit", pass::ReduceSplit},
     Pass{"TransToCustomCallPass", pass::MarkRoutines},
@@ -126,6 +127,7 @@ PassNames DefaultProgramPasses() {
 PassNames DefaultGraphPasses() {
   return {"AlterLayout",
           "WinogradConvolution",
+          "NarrowDotMerger",
           "ConstPropagate",
           "ConstantFolding",
           "CommonSubexpressionEliminationPass",

@@ -16,6 +16,9 @@ using Instructions = std::vector<Instruction>;
 
 /// Keeps the concat within what one kernel takes.
 constexpr size_t kMostMerged = 32;
+// Products this narrow leave lanes idle, and gain up to three times. Wider ones gain nothing.
+constexpr int64_t kMostNarrowColumns = 16;
+constexpr int64_t kFewestTallRows = 64;
 
 /// The ops that have the same number of matmuls on their longest path from the inputs. Its matmuls
 /// are independent of each other, and can run after the rest.
@@ -40,9 +43,16 @@ std::vector<Level> InLevels(const Program& program) {
   return levels;
 }
 
+bool IsTallAndNarrow(const Operation& matmul) {
+  const Shape& shape = matmul.output().shape();
+  return matmul.inputs[1].rank() == 2 && AtWorst(shape.back()) <= kMostNarrowColumns &&
+         Estimate(ElementCount(Shape(shape.begin(), shape.end() - 1))) >= kFewestTallRows;
+}
+
 struct Merging {
   size_t side;   // The operand in which the matmuls differ.
   bool batches;  // Along a new first axis, rather than along the rows or columns.
+  bool only_narrow = false;
 
   /// The axis of that operand that becomes the rows or the columns.
   int FreeAxis(const Operation& op) const {
@@ -53,6 +63,7 @@ struct Merging {
   /// Equal for the matmuls that can merge, and empty for one that cannot.
   std::string KeyOf(const Operation& op) const {
     if (op.inputs[0].rank() < 2 || op.inputs[1].rank() < 2) return "";
+    if (only_narrow && !IsTallAndNarrow(op)) return "";
     Shape shape = op.inputs[side].shape();
     if (!batches && !std::exchange(shape[FreeAxis(op)], 0).is_constant()) return "";
     return Str(Quote(op.inputs[1 - side].id()), ListStr(shape), op[kTransA], op[kTransB],
@@ -124,6 +135,11 @@ Program MergeOnBothSides(const Program& program, bool batches) {
 
 Program DotMerger(const Program& program, const IdSet& /*fetched*/) {
   return MergeOnBothSides(program, /*batches=*/false);
+}
+
+Program NarrowDotMerger(const Program& program, const IdSet& /*fetched*/) {
+  if (!HasOneOf(program, {"matmul"})) return program;
+  return Merging{.side = 1, .batches = false, .only_narrow = true}.Run(program);
 }
 
 Program DenseMerge(const Program& program, const IdSet& /*fetched*/) {

@@ -48,6 +48,8 @@ Program GemmRewriter(const Program& program, const IdSet& fetched);
 
 /// Makes matmuls that share an operand one wider matmul, of the others side by side.
 Program DotMerger(const Program& program, const IdSet& fetched);
+/// The same, only where that is faster: for a tall left operand and right ones of a few columns.
+Program NarrowDotMerger(const Program& program, const IdSet& fetched);
 /// Makes them one batched matmul, where the others have one shape.
 Program DenseMerge(const Program& program, const IdSet& fetched);
 

@@ -11,7 +11,9 @@ PASSES = {
     ),
     **dict.fromkeys(["BatchNormFolding", "AlterLayout"], layers.convolution),
     **dict.fromkeys(["TransposeFoldingInput", "TransposeFoldingOutput"], layers.matmul),
-    **dict.fromkeys(["GemmRewriter", "DotMerger", "DenseMergePass"], layers.matmul),
+    **dict.fromkeys(
+        ["GemmRewriter", "DotMerger", "NarrowDotMerger", "DenseMergePass"], layers.matmul
+    ),
     "ReduceSplit": layers.tall_reduce,
     "AutoCast": new_input,
     "Decomposer": new_input,
