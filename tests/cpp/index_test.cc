@@ -183,6 +183,13 @@ TEST(Bounds, ProvesWhatKernelsNeed) {
   EXPECT_FALSE(ProvablyNonNegative(n - 1));
 }
 
+TEST(Index, DividesWhereOnlyTheCoefficientsRemaindersAreSmall) {
+  const Dim i = Dim::Of(MakeAxis(0, 128));
+  EXPECT_EQ(FloorDiv(i * -255, 128), i * -2);
+  EXPECT_EQ(Mod(i * -255, 128), i);
+  EXPECT_EQ(Mod(i * 385, 128), i);
+}
+
 TEST(Index, RandomFormulasKeepTheirValuesAndBounds) {
   int proofs = 0;
   for (int seed = 0; seed < 4000; ++seed) {

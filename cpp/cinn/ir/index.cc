@@ -43,6 +43,19 @@ std::optional<Division> DivideConstant(const Division& division, const Dim& divi
   return rest >= 0 ? division : Division{division.quotient - 1, divisor + rest};
 }
 
+/// Floor division, where the coefficients' own remainders decide it: 129*i is 128*i + i.
+std::optional<Division> DivideCoefficients(Division division, const Dim& divisor) {
+  if (!divisor.is_constant() || division.remainder.axes() == 0) return {};
+  const Dim rest = division.remainder;
+  for (Term term : rest.terms()) {
+    term.coefficient = FloorDiv(term.coefficient, divisor).constant();
+    if (term.coefficient == 0) continue;
+    division.quotient += Dim(term);
+    division.remainder = division.remainder - Dim(term) * divisor;
+  }
+  return DivideByBounds(division, divisor);
+}
+
 /// The part of `term` that does not vary with an axis, without its sign.
 Term StrideIn(Term term) {
   std::erase_if(term.atoms, [](const Expr& atom) { return atom.axes() != 0; });
@@ -60,6 +73,7 @@ Division FloorDivision(const Dim& dividend, const Dim& divisor) {
   if (rest == 0) return division;
   if (auto decided = DivideByBounds(division, divisor)) return *decided;
   if (auto decided = DivideConstant(division, divisor)) return *decided;
+  if (auto decided = DivideCoefficients(division, divisor)) return *decided;
 
   // (g*high + low) / (g*d) is high / d when 0 <= low < g.
   for (const Term& term : rest.terms()) {
