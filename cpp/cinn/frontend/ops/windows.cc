@@ -40,16 +40,26 @@ Expr PadValue(Element& e) {
   if (ElementCount(x.shape()) == 0) return value;
   Index at;
   Expr inside = True();
+  std::optional<int64_t> last_folded;
   for (int64_t d = 0; d < x.rank(); ++d) {
     const Dim position = e.index[d] - e.op[kBefore][d];
     const bool pads_before = !ProvablyAtMost(e.op[kBefore][d], 0);
     const bool pads_after = !ProvablyAtMost(e.op[kAfter][d], 0);
     const bool folds = e.op[kMode] != "constant" && (pads_before || pads_after);
     at.push_back(folds ? Folded(position, x.shape()[d], e.op[kMode]) : position);
+    if (folds) last_folded = d;
     if (pads_before && !folds) inside = Both(inside, IndexLess(-1, position));
     if (pads_after && !folds) inside = Both(inside, IndexLess(position, x.shape()[d]));
   }
-  return Select(inside, e.Read(0, at, inside), value);
+  if (!last_folded) return Select(inside, e.Read(0, at, inside), value);
+  // The middle of a long axis is read apart from its borders, so that it moves in whole vectors.
+  constexpr int kLongAxis = 16;
+  const int64_t d = *last_folded;
+  if (AtWorst(x.shape()[d]) < kLongAxis) return e.Read(0, at);
+  Index middle = at;
+  middle[d] = e.index[d] - e.op[kBefore][d];
+  inside = Both(IndexLess(-1, middle[d]), IndexLess(middle[d], x.shape()[d]));
+  return Select(inside, e.Read(0, middle, inside), e.Read(0, at, ~inside));
 }
 
 std::vector<Window> WindowsOf(const Operation& op) {
