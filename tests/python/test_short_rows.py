@@ -17,6 +17,10 @@ FUNCTIONS = {
     "joined": lambda x, row: np.concatenate([x, np.maximum(x, row)[:, 1:]], 1),
     "gathered_into_rows": lambda x, row: np.maximum(x.reshape(len(row), -1).T, row).copy(),
     "every_nth": lambda x, row: (x.ravel()[1 :: len(row)].copy(), x.ravel()[:: -len(row)].copy()),
+    "rotated": lambda x, row: np.concatenate([np.maximum(x, row)[:, 1:], x[:, :1]], 1),
+    "two_columns": lambda x, row: np.maximum(x[1:, 0], x[:-1, -1]),
+    "off_the_records": lambda x, row: x.ravel()[1 : 1 - len(row)].reshape(-1, len(row)).max(1),
+    "blocks": lambda x, row: x[: len(x) // 2 * 2].reshape(-1, 2, len(row)).swapaxes(1, 2).copy(),
     "stacked": lambda x, row: np.stack([x[:, 0], x[:, 1], x[:, -1]], 1),
 }
 
@@ -31,3 +35,11 @@ def test_short_rows(name, length, dtype, rng):
     got, want = cinn.jit(FUNCTIONS[name])(x, row), FUNCTIONS[name](x, row)
     for pair in zip(got, want, strict=True) if isinstance(want, tuple) else [(got, want)]:
         assert_same(*pair, signed_zeros=False)
+
+
+@pytest.mark.usefixtures("guarded", "cpu")
+@pytest.mark.parametrize("mode", ["edge", "reflect", "wrap"])
+@pytest.mark.parametrize("amounts", [((2, 1), (3, 5)), ((0, 0), (90, 0)), ((4, 50), (0, 0))])
+def test_borders_of_long_rows(amounts, mode, rng):
+    x = sample(rng, (21, 37), "float32")
+    assert_same(cinn.jit(lambda x: np.pad(x, amounts, mode))(x), np.pad(x, amounts, mode))

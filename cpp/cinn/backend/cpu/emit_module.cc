@@ -79,7 +79,7 @@ class PhaseEmitter {
   void operator()(const ir::Store& store) {
     const Address address = values_.AddressOf(store.buffer, store.offset);
     const Value value = Result(store.value, address.type, address.lanes);
-    if (address.records.defined()) return StoreField(store, address, value);
+    if (address.records.defined()) return fields_.push_back({address, value});
     if (!store.streams.defined()) return EmitStore(out_, address, value);
     streams_ = true;
     const std::array labels = {out_.NewName("cached"), out_.NewName("streamed")};
@@ -182,26 +182,16 @@ class PhaseEmitter {
       const std::string pointer = Str("%b", i);
       out_.Line(pointer, " = bitcast i8* ", bytes, " to ", TypeName(StoredType(buffers[i].type)),
                 "*");
-      values_.BindBuffer(i, buffers[i].type, pointer);
+      values_.BindBuffer(i, buffers[i].type, buffers[i].size, pointer);
     }
   }
 
   void EmitUnrolled(const ir::For& loop) {
-    const auto end = static_cast<int>(loop.end.constant());
-    for (auto i = static_cast<int>(loop.begin.constant()); i < end; ++i) {
+    for (int64_t i = loop.begin.constant(); i < loop.end.constant(); ++i) {
       const Evaluator::Scope scope(values_);
-      values_.Bind(loop.var, IndexConstant(i));
-      if (loop.begin == 0) values_.BindField({loop.var, i, end});
+      values_.BindStep(loop.var, i);
       Emit(loop.body);
     }
-  }
-
-  /// Nothing is written until the last field is known.
-  void StoreField(const ir::Store& store, const Address& address, const Value& value) {
-    std::vector<Value>& fields = unwritten_fields_[&store];
-    fields.push_back(value);
-    if (address.constant_stride == std::ssize(fields))
-      EmitRecords(out_, address, std::exchange(fields, {}));
   }
 
   /// `left` is the distance to the loop's end, which a masked loop needs, and `active` its value if
@@ -216,7 +206,9 @@ class PhaseEmitter {
     } else {
       values_.BindLanes({loop.var, loop.lanes}, position);
     }
+    std::vector<Field> outer = std::exchange(fields_, {});
     Emit(loop.body);
+    EmitFields(out_, std::exchange(fields_, std::move(outer)));
   }
 
   Value Mask(const Value& left, int lanes) {
@@ -250,7 +242,7 @@ class PhaseEmitter {
   LlvmWriter& out_;
   Evaluator values_;
   std::unordered_map<Expr, Accumulator> accumulators_;
-  std::unordered_map<const ir::Store*, std::vector<Value>> unwritten_fields_;
+  std::vector<Field> fields_;  // Stores that wait for the end of the iteration.
   bool streams_ = false;
 };
 

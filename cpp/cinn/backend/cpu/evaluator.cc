@@ -26,15 +26,20 @@ Evaluator::Scope::~Scope() {
   for (auto& history = evaluator_.history_; history.size() > mark_; history.pop_back())
     evaluator_.known_.erase(history.back());
   evaluator_.lanes_ = std::move(lanes_);
-  evaluator_.field_ = std::move(field_);
+  evaluator_.steps_ = std::move(steps_);
 }
 
 void Evaluator::Bind(const Expr& variable, const Value& value) {
   if (known_.emplace(variable, value).second) history_.push_back(variable);
 }
 
-void Evaluator::BindBuffer(int buffer, Type type, std::string pointer) {
-  buffers_[buffer] = {type, std::move(pointer)};
+void Evaluator::BindBuffer(int buffer, Type type, const Dim& size, std::string pointer) {
+  buffers_[buffer] = {type, size, std::move(pointer)};
+}
+
+void Evaluator::BindStep(const Expr& axis, int64_t step) {
+  Bind(axis, IndexConstant(step));
+  steps_[axis] = Dim(step).expr();
 }
 
 void Evaluator::BindLanes(const Lanes& lanes, const Value& first) {
@@ -81,7 +86,7 @@ Value Evaluator::Active(const Value& condition) {
 }
 
 Address Evaluator::AddressOf(int buffer, const Expr& offset, const Expr& guard) {
-  const auto& [type, pointer] = buffers_.at(buffer);
+  const auto& [type, size, pointer] = buffers_.at(buffer);
   Address address{pointer, type, Varies(offset) || Varies(guard) ? lanes_.count : 1};
   if (address.lanes > 1) address.mask = lanes_.mask;
   if (address.lanes > 1 && guard.is_true()) address.active = lanes_.active;
@@ -97,12 +102,21 @@ Address Evaluator::AddressOf(int buffer, const Expr& offset, const Expr& guard) 
   address.offset = Evaluate(first);
   address.stride = Evaluate(*stride);
   if (stride->is_constant()) address.constant_stride = stride->constant();
-  if (field_.count > 1 && *stride == field_.count && !address.mask.defined() &&
-      StrideOf(first, field_.axis) == Dim(1)) {
-    address.records = Evaluate(first - Dim::Of(field_.axis));
-    address.field = field_.number;
-  }
+  FindRecords(first, size, address);
   return address;
+}
+
+// Where the buffer is a whole number of records, all of one lies in it if any field does.
+void Evaluator::FindRecords(const Dim& first, const Dim& buffer_size, Address& address) {
+  const int64_t fields = address.constant_stride.value_or(0);
+  if (fields < 2 || fields > kLongestRecord || address.mask.defined()) return;
+  Expr unrolled = first.expr();
+  Rewrite(std::span(&unrolled, 1), steps_);
+  const Dim field = Mod(Dim::Of(unrolled), fields);
+  if (!field.is_constant() || !ExactQuotient(buffer_size, fields)) return;
+  address.first_record = Dim::Of(unrolled) - field;
+  address.records = Evaluate(address.first_record);
+  address.field = static_cast<int>(field.constant());
 }
 
 Dim Evaluator::InFirstLane(const Dim& position, const Dim& stride) const {

@@ -1,12 +1,12 @@
 // Emits the instructions for expressions, each once in a scope.
 #pragma once
 
-#include <array>
 #include <unordered_map>
 #include <vector>
 
 #include "cinn/backend/cpu/loop_program.h"
 #include "cinn/backend/cpu/memory.h"
+#include "cinn/ir/walk.h"
 
 namespace cinn::backend::cpu {
 
@@ -20,13 +20,6 @@ class Evaluator {
     int active = 0;  // As in an Address.
   };
 
-  /// A step of an unrolled loop, in which the lanes may each be touching a field of a record.
-  struct Field {
-    ir::Expr axis;
-    int number = 0;
-    int count = 0;
-  };
-
   /// Forgets, when it ends, what has been bound or computed since it began.
   class Scope {
    public:
@@ -34,7 +27,7 @@ class Evaluator {
         : evaluator_(evaluator),
           mark_(evaluator.history_.size()),
           lanes_(evaluator.lanes_),
-          field_(std::exchange(evaluator.field_, {})) {}
+          steps_(evaluator.steps_) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
@@ -43,16 +36,17 @@ class Evaluator {
     Evaluator& evaluator_;
     size_t mark_;
     Lanes lanes_;
-    Field field_;
+    ir::ExprMap steps_;
   };
 
   explicit Evaluator(LlvmWriter& out) : out_(out) {}
 
   void Bind(const ir::Expr& variable, const Value& value);
-  void BindBuffer(int buffer, Type type, std::string pointer);
+  void BindBuffer(int buffer, Type type, const Dim& size, std::string pointer);
   /// `axis` counts up from `first`, one step for each lane.
   void BindLanes(const Lanes& lanes, const Value& first);
-  void BindField(Field field) { field_ = std::move(field); }
+  /// `axis` is that of an unrolled loop.
+  void BindStep(const ir::Expr& axis, int64_t step);
   const Lanes& lanes() const { return lanes_; }
 
   /// A vector if `root` depends on the vector axis, and else a scalar.
@@ -68,16 +62,18 @@ class Evaluator {
   std::vector<ir::Expr> Needs(const ir::Expr& node) const;
   Value EmitNode(const ir::Expr& node);
   Dim InFirstLane(const Dim& position, const Dim& stride) const;
+  void FindRecords(const Dim& first, const Dim& buffer_size, Address& address);
   Value Active(const Value& condition);
 
   struct BufferPointer {
     Type type;
+    Dim size;
     std::string pointer;
   };
 
   LlvmWriter& out_;
   Lanes lanes_;
-  Field field_;
+  ir::ExprMap steps_;
   std::unordered_map<int, BufferPointer> buffers_;
   std::unordered_map<ir::Expr, Value> known_;
   std::vector<ir::Expr> history_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <span>
 
 #include "cinn/backend/cpu/instructions.h"
 #include "cinn/backend/cpu/shuffles.h"
@@ -43,11 +44,10 @@ class Access {
     if (stride == 1) return LoadMasked("load", "p0" + suffix_, GuardedPointer());
     if (at_.mask.defined() && stride > 1 && stride <= kMaxMaskedStride)
       return LoadSpreadOut(stride);
-    if (at_.mask.defined() || !at_.stride.defined())
-      return LoadMasked("gather", PointersSuffix(), Pointers());
+    if (KnownLanes() == 0) return LoadMasked("gather", PointersSuffix(), Pointers());
     // Quicker than a gather instruction on most processors.
-    Value result{"undef", stored_, at_.lanes};
-    for (int i = 0; i < at_.lanes; ++i) {
+    Value result{"zeroinitializer", stored_, at_.lanes};
+    for (int i = 0; i < KnownLanes(); ++i) {
       const Value lane = LoadPlain(LanePointer(i), 1);
       result = out_.Emit(stored_, at_.lanes, "insertelement ", result, ", ", lane, ", i32 ", i);
     }
@@ -66,10 +66,10 @@ class Access {
       out_.Line("store ", first, ", ", VectorPointer(0, at_.active), ", align 1");
     } else if (contiguous) {
       StoreMasked("store", "p0" + suffix_, value, VectorPointer(0, at_.lanes));
-    } else if (at_.mask.defined() || !at_.stride.defined()) {
+    } else if (KnownLanes() == 0) {
       StoreMasked("scatter", PointersSuffix(), value, Pointers());
     } else {
-      for (int i = 0; i < at_.lanes; ++i) {
+      for (int i = 0; i < KnownLanes(); ++i) {
         const Value lane = out_.Emit(stored_, 1, "extractelement ", value, ", i32 ", i);
         out_.Line("store ", lane, ", ", LanePointer(i), ", align 1");
       }
@@ -103,6 +103,9 @@ class Access {
   }
 
  private:
+  /// How many first lanes are active, or 0 if only a call can tell.
+  int KnownLanes() const { return at_.mask.defined() ? at_.active : at_.lanes; }
+
   std::string Step(const std::string& pointer, const Value& offset) {
     return Str(element_, "* ",
                out_.Define("getelementptr ", element_, ", ", pointer, ", ", offset));
@@ -114,7 +117,11 @@ class Access {
   }
 
   std::string LanePointer(int lane) {
-    if (lane == 0) return First();
+    if (at_.offset.lanes > 1) {
+      return Step(Str(element_, "* ", at_.base),
+                  out_.Shuffle(at_.offset, at_.offset, 1, [&](int) { return lane; }));
+    }
+    if (lane == 0 || !at_.stride.defined()) return First();
     if (at_.constant_stride) return Step(First(), IndexConstant(lane * *at_.constant_stride));
     return Step(First(), EmitBinary(out_, IrNodeTy::Mul, at_.stride, IndexConstant(lane)));
   }
@@ -251,9 +258,25 @@ void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool
   Access(out, address).Store(stored, streaming);
 }
 
-void EmitRecords(LlvmWriter& out, const Address& address, std::vector<Value> fields) {
-  for (Value& field : fields) field = EmitCast(out, field, StoredType(address.type));
-  Access(out, Records(address)).StoreRecords(std::move(fields));
+void EmitFields(LlvmWriter& out, std::vector<Field> fields) {
+  while (!fields.empty()) {
+    const Address records = Records(fields[0].address);
+    const auto rest = std::stable_partition(fields.begin(), fields.end(), [&](const Field& field) {
+      return field.address.base == records.base &&
+             field.address.first_record == records.first_record;
+    });
+    std::vector<Value> values(records.constant_stride.value_or(0));
+    for (const auto& [address, value] : std::span(fields.begin(), rest))
+      values[address.field] = value;
+    if (std::ranges::all_of(values, &Value::defined)) {
+      for (Value& value : values) value = EmitCast(out, value, StoredType(records.type));
+      Access(out, records).StoreRecords(std::move(values));
+    } else {
+      for (const auto& [address, value] : std::span(fields.begin(), rest))
+        EmitStore(out, address, value);
+    }
+    fields.erase(fields.begin(), rest);
+  }
 }
 
 void EmitPrefetch(LlvmWriter& out, const Address& address) { Access(out, address).Prefetch(); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cinn/backend/cpu/llvm_writer.h"
+#include "cinn/ir/dim.h"
 
 namespace cinn::backend::cpu {
 
@@ -14,6 +15,8 @@ constexpr Type StoredType(Type type) { return type.is_bool() ? UInt(8) : type; }
 inline constexpr int kCacheLineBytes = 64;
 /// Loads with a constant stride up to this read the whole stretch and pick from it.
 inline constexpr int kMaxShuffledStride = 8;
+/// Or up to this, where the stretch is whole records, which the loads of their fields then share.
+inline constexpr int kLongestRecord = 16;
 
 /// The elements of a buffer that the lanes touch.
 struct Address {
@@ -28,16 +31,23 @@ struct Address {
   int active = 0;            // If not 0, the mask is known to hold in just so many first lanes.
   bool is_fresh = false;     // It was just stored, so a load in other pieces would stall.
 
-  /// Where each lane has a record of `constant_stride` elements, all of which are touched.
-  Value records;  // The offset of the first.
+  /// Where each lane has a field of its own record, of `constant_stride` elements.
+  Value records;     // The offset of the first.
+  Dim first_record;  // The same, as a formula.
   int field = 0;
 };
 
 /// An idle lane gives 0.
 Value EmitLoad(LlvmWriter& out, const Address& address);
 void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool streaming = false);
-/// Writes the address's records whole, from a value for each field.
-void EmitRecords(LlvmWriter& out, const Address& address, std::vector<Value> fields);
+
+struct Field {
+  Address address;
+  Value value;
+};
+/// Stores them all. Those that fill their records go out together, in whole vectors.
+void EmitFields(LlvmWriter& out, std::vector<Field> fields);
+
 void EmitPrefetch(LlvmWriter& out, const Address& address);
 
 }  // namespace cinn::backend::cpu

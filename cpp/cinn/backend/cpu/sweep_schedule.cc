@@ -22,7 +22,6 @@ using kernel::Sweep;
 constexpr int kLargestWindow = 128;
 constexpr int kUnrolledWork = 64;
 constexpr int kUnrolledRowWork = 160;
-constexpr int kLongestRecord = 16;
 constexpr int kLatencyBoundWork = 128;  // Four registers at once gain up to a third on such math.
 constexpr int kHeavyWork = 400;         // At one point. So much hides its own latency.
 constexpr int kLargestSquare = 8;     // Of a transposition. 16 is no faster, and slower to compile.
@@ -124,11 +123,6 @@ class SweepScheduler {
                     static_cast<int>(std::bit_ceil(length)));
   }
 
-  static bool HasRowPerLane(const Access& access, const Expr& axis, const Expr& row) {
-    return row.defined() && access.FastAxis() == row &&
-           StrideOf(access.offset, axis) == ExtentOf(row);
-  }
-
   /// Whether a loop over `inner` within the vector loop would combine lanes at every step.
   bool CombinesLanes(const Expr& vector, AxisSet inner) const {
     return std::ranges::any_of(profile_.reductions, [&](const Stage* stage) {
@@ -136,28 +130,40 @@ class SweepScheduler {
     });
   }
 
-  /// The axis of short rows, one for each lane along `axis`, that move as whole vectors while their
-  /// loop is unrolled. Undefined if there is none.
-  Expr RecordAxis(const Expr& axis) const {
-    for (const Access& access : profile_.accesses) {
-      Expr row = access.FastAxis();
-      // Unless it is the innermost axis, each field is a stream of its own in other accesses.
-      const int longest =
-          row != context_.order.Of(profile_.axes).back()
-              ? kMaxShuffledStride
-              : std::min(kLongestRecord, context_.processor.vector_registers * 3 / 4);
-      if (HasRowPerLane(access, axis, row) && AtWorst(ExtentOf(row)) <= longest &&
-          phase_.Length(row) == ExtentOf(row) && Length(row) * profile_.work <= kUnrolledRowWork &&
-          !CombinesLanes(axis, row.axes()))
-        return row;
+  /// If each lane along `axis` touches a short record of its own: the axes that move within it.
+  std::optional<AxisSet> FieldAxes(const Access& access, const Expr& axis) const {
+    const std::optional<Dim> stride = StrideOf(access.offset, axis);
+    if (!stride || !stride->is_constant() || stride->constant() < 2 ||
+        stride->constant() > std::min(kLongestRecord, context_.processor.vector_registers * 3 / 4))
+      return {};
+    AxisSet fields = 0;
+    for (const Expr& other : context_.kernel.axes.Of(access.offset.axes() & ~axis.axes())) {
+      if (ExactQuotient(StrideOf(access.offset, other).value_or(1), *stride)) continue;
+      if (AtWorst(ExtentOf(other)) > Estimate(*stride) || phase_.Length(other) != ExtentOf(other))
+        return {};
+      fields |= other.axes();
     }
-    return {};
+    if (std::popcount(fields) > 1 && stride->constant() > kMaxShuffledStride) return {};
+    return fields;
+  }
+
+  /// The axes whose loops are unrolled within the vector loop, so that records move as whole
+  /// vectors.
+  AxisSet RecordAxes(const Expr& axis) const {
+    AxisSet fields = 0;
+    for (const Access& access : profile_.accesses) fields |= FieldAxes(access, axis).value_or(0);
+    const double volume = context_.kernel.axes.EstimateVolume(fields);
+    // Unless they are the innermost axes, each field is a stream of its own in other accesses.
+    const bool is_innermost = Has(fields, context_.order.Of(profile_.axes).back());
+    const bool suits = volume * profile_.work <= kUnrolledRowWork && !CombinesLanes(axis, fields) &&
+                       (is_innermost || volume <= kMaxShuffledStride);
+    return suits ? fields : 0;
   }
 
   /// The instructions that a vector of `access` takes if it is shuffled to or from whole ones.
   double ShuffleCost(const Access& access, const Expr& axis) const {
     const double stride = access.StrideAlong(axis).value_or(INFINITY);
-    if (HasRowPerLane(access, axis, RecordAxis(axis)))
+    if (const auto fields = FieldAxes(access, axis); fields && (*fields & ~RecordAxes(axis)) == 0)
       return 1 + ShufflesPerField(static_cast<int>(stride));
     return access.load.defined() && stride <= kMaxShuffledStride ? 2 * stride : INFINITY;
   }
@@ -255,15 +261,16 @@ class SweepScheduler {
     }
     // Short loops stay inside the vector loop.
     if (inside_volume > kSumSteps || CombinesLanes(vector, inside_axes)) inside.clear();
-    const Expr record = RecordAxis(vector);
     const auto is_shuffled = [&](const Access& access) {
-      return HasRowPerLane(access, vector, record) && TransposedSide(access, vector) == 0;
+      return FieldAxes(access, vector).value_or(0) != 0 && TransposedSide(access, vector) == 0;
     };
-    const bool has_records = std::ranges::any_of(profile_.accesses, is_shuffled);
-    if (has_records) {
-      std::erase(inside, record);
-      inside.push_back(record);
-    }
+    const AxisSet fields =
+        std::ranges::any_of(profile_.accesses, is_shuffled) ? RecordAxes(vector) : 0;
+    std::erase_if(inside, [&](const Expr& axis) { return Has(fields, axis); });
+    std::vector<Expr> unrolled = context_.order.Of(fields);
+    std::ranges::stable_partition(unrolled,
+                                  [&](const Expr& axis) { return !profile_.Reduces(axis); });
+    inside.insert(inside.end(), unrolled.begin(), unrolled.end());
     std::erase_if(outside, [&](const Expr& axis) {
       return axis == vector || std::ranges::count(inside, axis) != 0;
     });
@@ -284,8 +291,7 @@ class SweepScheduler {
     }
     for (const int64_t block : SumBlocks(sweep)) loops.push_back({vector, block});
     loops.push_back({vector});
-    for (const Expr& axis : inside) loops.push_back({axis});
-    loops.back().unrolled = has_records;
+    for (const Expr& axis : inside) loops.push_back({.axis = axis, .unrolled = Has(fields, axis)});
   }
 
   /// The precision of the widest floating-point sum along `axis`, or 0 if there is none.
