@@ -287,3 +287,11 @@ def test_large_outputs_whose_rows_are_not_aligned(name, shape, dtype, rng):
 def test_rows_that_are_not_aligned_bypass_the_cache():
     executable = cinn.jit(STREAMED["rows"]).compile(np.empty((2003, 2002), "float32"))
     assert "streaming" in executable.kernels[0].schedule
+
+
+@pytest.mark.usefixtures("cpu")
+def test_a_vector_through_two_layers_reads_each_weight_in_order(rng):
+    x, first, second = (rng.standard_normal(shape) for shape in [(70,), (600, 70), (300, 600)])
+    layers = cinn.jit(lambda x, first, second: second @ np.tanh(first @ x))
+    np.testing.assert_allclose(layers(x, first, second), second @ np.tanh(first @ x), atol=1e-11)
+    assert not any("transposed" in k.schedule for k in layers.compile(x, first, second).kernels)

@@ -59,13 +59,13 @@ struct Span {
   Dim run = 1;
 };
 
-/// Whether a stage with inner axes waits for another one, and so gains from the cache.
-bool RereadsTile(const StagedKernel& kernel, std::span<const int> stages, AxisSet outer) {
+/// Whether a stage that has all of `nest` waits for another one, and so gains from the cache.
+bool RereadsTile(const StagedKernel& kernel, std::span<const int> stages, AxisSet nest) {
   std::unordered_map<int, bool> follows_wide;
   for (const int stage : stages) {
     const bool follows = std::ranges::any_of(kernel.stages[stage].reads,
                                              [&](int read) { return follows_wide[read]; });
-    const bool wide = kernel.stages[stage].axes() != outer;
+    const bool wide = (nest & ~kernel.stages[stage].axes()) == 0;
     if (follows && wide) return true;
     follows_wide[stage] = follows || wide;
   }
@@ -86,7 +86,7 @@ bool SuitsOnePhase(const StagedKernel& kernel, const AxisOrder& order, std::span
     const Span span(order.Of(nest), outer);
     if (!span.is_strip()) return tasks >= kFewestTasks || AtWorst(span.rows * span.run) <= kLongRow;
     const double run = std::max<double>(Estimate(span.run), kShortestRun);
-    return AtWorst(span.rows) * run <= kLevel2Tile && RereadsTile(kernel, stages, outer);
+    return AtWorst(span.rows) * run <= kLevel2Tile && RereadsTile(kernel, stages, nest);
   });
 }
 
