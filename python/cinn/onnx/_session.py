@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from cinn import _core
-from cinn._errors import CinnNotImplementedError, CinnTraceError, CinnValueError, unexpected
+from cinn._errors import (
+    CinnNotImplementedError,
+    CinnTraceError,
+    CinnTypeError,
+    CinnValueError,
+    unexpected,
+)
 from cinn._typing import Array
 from cinn.onnx._feeds import (
     Signature,
@@ -95,15 +101,28 @@ class InferenceSession:
         run_options: object = None,
     ) -> list[Array]:
         """Gives the named outputs, or all, as NumPy arrays. `run_options` has no effect."""
-        names = [value.name for value in self._outputs]
-        if not isinstance(output_names, list | tuple | None):
-            raise unexpected("run: output_names", "a list of names or None", output_names)
-        if unknown := [name for name in output_names or () if name not in names]:
-            raise CinnValueError.here(f"run: the model has no outputs {unknown}: it gives {names}")
-        results = self._with_code_for(input_feed, lambda code, arrays: code(*arrays))
+        positions = None if output_names is None else self._positions_of(output_names)
+        results = self._results_for(input_feed)
         if self._provider == _CUDA:
             results = tuple(map(_core.host_copy, results))
-        return [results[names.index(name)] for name in output_names or names]
+        return [results[position] for position in positions] if positions else list(results)
+
+    def _positions_of(self, output_names: Sequence[str]) -> list[int]:
+        if not isinstance(output_names, list | tuple):
+            raise unexpected("run: output_names", "a list of names or None", output_names)
+        names = [value.name for value in self._outputs]
+        if unknown := [name for name in output_names if name not in names]:
+            raise CinnValueError.here(f"run: the model has no outputs {unknown}: it gives {names}")
+        return list(map(names.index, output_names))
+
+    def _results_for(self, feed: Mapping[str, Any]) -> Sequence[Any]:
+        # Checking the feed here takes ten times as long as a small model does. So that waits until
+        # the executable has refused it, and then finds other code or a better message.
+        if self._loaded_code is not None and type(feed) is dict:
+            self._mapped.check()
+            with contextlib.suppress(CinnTypeError, CinnValueError):
+                return self._loaded_code(feed)
+        return self._with_code_for(feed, lambda code, arrays: code(*arrays))
 
     def compile(self, input_feed: Mapping[str, Any]) -> _core.Executable:
         """The executable that serves this feed, which is run once to find that out.
