@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "cinn/backend/cpu/memory.h"
-#include "cinn/backend/cpu/shuffles.h"
+#include "cinn/backend/cpu/vector_axis.h"
 #include "cinn/ir/build.h"
 #include "cinn/kernel/work.h"
 #include "cinn/runtime/kernel_abi.h"
@@ -14,18 +13,14 @@ namespace cinn::backend::cpu {
 namespace {
 
 using ir::IrNodeTy;
-using kernel::Access;
 using kernel::Stage;
 using kernel::StagedKernel;
 using kernel::Sweep;
 
 constexpr int kLargestWindow = 128;
 constexpr int kUnrolledWork = 64;
-constexpr int kUnrolledRowWork = 160;
 constexpr int kLatencyBoundWork = 128;  // Four registers at once gain up to a third on such math.
 constexpr int kHeavyWork = 400;         // At one point. So much hides its own latency.
-constexpr int kLargestSquare = 8;     // Of a transposition. 16 is no faster, and slower to compile.
-constexpr int kRepeatsWorthCopy = 8;  // Even of rows so short that shuffles could part them.
 constexpr double kFewestStreamedBytes = 2 << 20;
 constexpr int kShortestUnalignedRow = 1024;  // In bytes. Both of its ends go through the cache.
 
@@ -49,15 +44,19 @@ class SweepScheduler {
 
   SweepSchedule Run(const Sweep& sweep) {
     SweepSchedule chosen;
-    std::vector<Expr> nest = context_.order.Of(sweep.axes);
-    if (nest.empty()) return chosen;
-    const Expr vector = *std::ranges::min_element(
-        nest.rbegin(), nest.rend(), {}, [&](const Expr& axis) { return VectorCost(axis); });
-    const int lanes = LanesAlong(vector);
+    if (sweep.axes == 0) return chosen;
+    std::vector<VectorAxis> candidates;
+    for (const Expr& axis : context_.order.Of(sweep.axes))
+      candidates.emplace_back(context_, phase_, profile_, axis);
+    // Of equals, the innermost.
+    const VectorAxis& best =
+        *std::ranges::min_element(candidates.rbegin(), candidates.rend(), {}, &VectorAxis::Cost);
+    const Expr& vector = best.axis();
+    const int lanes = best.lanes();
     chosen.vector_axis = vector;
-    chosen.widths = {lanes * Unroll(vector, lanes)};
+    chosen.widths = {lanes * Unroll(best)};
     chosen.lanes = lanes;
-    if (context_.processor.vector_bytes < 64 || IsScattered(vector)) {
+    if (context_.processor.vector_bytes < 64 || best.is_scattered()) {
       // Masks are slow here, and do not exist for narrow elements.
       chosen.lanes = std::min(lanes, context_.processor.vector_bytes / 4);
       if (chosen.lanes < chosen.widths[0]) chosen.widths.push_back(chosen.lanes);
@@ -65,12 +64,8 @@ class SweepScheduler {
     // Beside so much work a mask costs little, and a second copy is slow to compile.
     if (profile_.work > kHeavyWork && chosen.lanes == lanes) chosen.widths.clear();
     profile_.window != 0 && !Has(profile_.window, vector) ? OrderAroundWindow(chosen)
-                                                          : OrderLoops(chosen);
-    for (const Access& access : profile_.accesses) {
-      if (const int side = TransposedSide(access, vector); side != 0)
-        chosen.transposed.push_back(
-            {access.load, access.FastAxis(), side, context_.bytes > kCachedBytes});
-    }
+                                                          : OrderLoops(best, chosen);
+    chosen.transposed = best.transposed();
     for (const int index : sweep.stages) {
       const Stage& stage = context_.kernel.stages[index];
       ChooseStreaming(index, chosen);
@@ -88,151 +83,14 @@ class SweepScheduler {
  private:
   double Length(const Expr& axis) const { return Estimate(phase_.Length(axis)); }
 
-  /// How many times a tile is sure to read each element of `access`. It is 1 for pointwise and
-  /// window sweeps, which gain nothing from a copy.
-  double Repeats(const Access& access) const {
-    if (profile_.reductions.empty() || profile_.window != 0) return 1;
-    double repeats = 1;
-    for (const Expr& axis : context_.kernel.axes.Of(profile_.axes & ~access.offset.axes())) {
-      if (phase_.Length(axis).is_constant()) repeats *= Length(axis);
-    }
-    return repeats;
-  }
-
-  /// The side of the squares in which `access` is best read for vectors along `axis`, or 0.
-  int TransposedSide(const Access& access, const Expr& axis) const {
-    const Expr fast = access.FastAxis();
-    const bool repeats = Repeats(access) >= kRepeatsWorthCopy;
-    if (!access.load.defined() || !access.load.operand(1).is_true() || !fast.defined() ||
-        access.StrideAlong(axis).value_or(0) <= 1 || (!repeats && IsShuffled(access, axis)) ||
-        StrideOf(access.offset, fast) != Dim(1) || access.IsIndirect())
-      return 0;
-    double size = 1;
-    for (const Expr& other : context_.kernel.axes.Of(access.offset.axes())) size *= Length(other);
-    const double columns = repeats ? std::max<double>(Length(fast), kSmallestSquare) : Length(fast);
-    const auto shorter = static_cast<uint64_t>(std::min(columns, Length(axis)));
-    const int side =
-        std::min(context_.processor.vector_bytes / access.type.bytes(),
-                 static_cast<int>(std::bit_floor(std::min<uint64_t>(shorter, kLargestSquare))));
-    return side >= kSmallestSquare && size <= 2 * kLevel2Tile ? side : 0;
-  }
-
-  int LanesAlong(const Expr& axis) const {
-    const auto length = static_cast<uint64_t>(std::clamp(Length(axis), 1.0, 64.0));
-    return std::min(context_.processor.vector_bytes / profile_.widest,
-                    static_cast<int>(std::bit_ceil(length)));
-  }
-
-  /// Whether a loop over `inner` within the vector loop would combine lanes at every step.
-  bool CombinesLanes(const Expr& vector, AxisSet inner) const {
-    return std::ranges::any_of(profile_.reductions, [&](const Stage* stage) {
-      return Has(stage->reduced, vector) && (stage->kept & inner) != 0;
-    });
-  }
-
-  /// If each lane along `axis` touches a short record of its own: the axes that move within it.
-  std::optional<AxisSet> FieldAxes(const Access& access, const Expr& axis) const {
-    const std::optional<Dim> stride = StrideOf(access.offset, axis);
-    if (!stride || !stride->is_constant() || stride->constant() < 2 ||
-        stride->constant() > std::min(kLongestRecord, context_.processor.vector_registers * 3 / 4))
-      return {};
-    AxisSet fields = 0;
-    for (const Expr& other : context_.kernel.axes.Of(access.offset.axes() & ~axis.axes())) {
-      if (ExactQuotient(StrideOf(access.offset, other).value_or(1), *stride)) continue;
-      if (AtWorst(ExtentOf(other)) > Estimate(*stride) || phase_.Length(other) != ExtentOf(other))
-        return {};
-      fields |= other.axes();
-    }
-    if (std::popcount(fields) > 1 && stride->constant() > kMaxShuffledStride) return {};
-    return fields;
-  }
-
-  /// The axes whose loops are unrolled within the vector loop, so that records move as whole
-  /// vectors.
-  AxisSet RecordAxes(const Expr& axis) const {
-    AxisSet fields = 0;
-    for (const Access& access : profile_.accesses) fields |= FieldAxes(access, axis).value_or(0);
-    const double volume = context_.kernel.axes.EstimateVolume(fields);
-    // Unless they are the innermost axes, each field is a stream of its own in other accesses.
-    const bool is_innermost = Has(fields, context_.order.Of(profile_.axes).back());
-    const bool suits = volume * profile_.work <= kUnrolledRowWork && !CombinesLanes(axis, fields) &&
-                       (is_innermost || volume <= kMaxShuffledStride);
-    return suits ? fields : 0;
-  }
-
-  /// The instructions that a vector of `access` takes if it is shuffled to or from whole ones.
-  double ShuffleCost(const Access& access, const Expr& axis) const {
-    const double stride = access.StrideAlong(axis).value_or(INFINITY);
-    if (const auto fields = FieldAxes(access, axis); fields && (*fields & ~RecordAxes(axis)) == 0)
-      return 1 + ShufflesPerField(static_cast<int>(stride));
-    return access.load.defined() && stride <= kMaxShuffledStride ? 2 * stride : INFINITY;
-  }
-
-  double TranspositionCost(const Access& access, const Expr& axis) const {
-    return 1.25 * LanesAlong(axis) / (context_.readers.at(access.load) * Repeats(access));
-  }
-
-  bool IsShuffled(const Access& access, const Expr& axis) const {
-    return access.StrideAlong(axis).value_or(INFINITY) <= kMaxShuffledStride ||
-           ShuffleCost(access, axis) <= TranspositionCost(access, axis);
-  }
-
-  bool IsScattered(const Expr& axis) const {
-    return std::ranges::any_of(profile_.accesses, [&](const Access& access) {
-      return access.StrideAlong(axis).value_or(INFINITY) > 1 && TransposedSide(access, axis) == 0;
-    });
-  }
-
-  /// The instructions that one vector along `axis` takes beyond those for contiguous memory.
-  double StridedCost(const Expr& axis) const {
-    const double lanes = LanesAlong(axis);
-    // Copies are aligned, and the other operand is loaded once for several registers.
-    double cost = ReadsOnlyCopies(axis) ? -1 : 0;
-    for (const Access& access : profile_.accesses) {
-      const double stride = access.StrideAlong(axis).value_or(INFINITY);
-      if (stride <= 1) continue;
-      cost += TransposedSide(access, axis) != 0 ? TranspositionCost(access, axis)
-                                                : std::min(ShuffleCost(access, axis), 2 * lanes);
-    }
-    for (const int table : profile_.tables) {
-      const std::vector<Expr>& layout = context_.layouts[table];
-      if (Has(context_.kernel.stages[table].kept, axis) && layout.back() != axis) cost += lanes;
-    }
-    return cost;
-  }
-
-  /// Instructions for each element.
-  double VectorCost(const Expr& axis) const {
-    const double lanes = LanesAlong(axis);
-    const double length = std::max(Length(axis), 1.0);
-    double row = 2 + std::ceil(length / lanes) * (profile_.work + StridedCost(axis));
-    for (const Stage* stage : profile_.reductions) {
-      // Each halving is a shuffle and the combiner, which for a float's bound also looks for NaN.
-      const bool minds_nan =
-          stage->value.type().is_float() && CombinerOf(stage->value) != IrNodeTy::Add;
-      if (Has(stage->reduced, axis)) row += (minds_nan ? 4 : 2) * std::log2(lanes);
-    }
-    return row / length;
-  }
-
-  /// Whether vectors along `axis` come only from transposed copies that the tile shares.
-  bool ReadsOnlyCopies(const Expr& axis) const {
-    const auto is_copied = [&](const Access& access) {
-      return TransposedSide(access, axis) != 0 && Repeats(access) > 1;
-    };
-    return std::ranges::any_of(profile_.accesses, is_copied) &&
-           std::ranges::all_of(profile_.accesses, [&](const Access& access) {
-             return !access.load.defined() || !Has(access.offset.axes(), axis) || is_copied(access);
-           });
-  }
-
   /// Several registers at once hide latency, until they no longer fit.
-  int Unroll(const Expr& axis, int lanes) const {
-    if (IsScattered(axis)) return 1;
+  int Unroll(const VectorAxis& vector) const {
+    if (vector.is_scattered()) return 1;
     int unroll = profile_.work <= kHeavyWork ? 2 : 1;
     if (profile_.work <= kLatencyBoundWork) unroll = 4;
-    const int fewest_steps = ReadsOnlyCopies(axis) ? 1 : 2;
-    while (unroll > 1 && Length(axis) < fewest_steps * lanes * unroll) unroll /= 2;
+    const int fewest_steps = vector.reads_only_copies() ? 1 : 2;
+    while (unroll > 1 && Length(vector.axis()) < fewest_steps * vector.lanes() * unroll)
+      unroll /= 2;
     return unroll;
   }
 
@@ -249,7 +107,7 @@ class SweepScheduler {
     }
   }
 
-  void OrderLoops(SweepSchedule& sweep) const {
+  void OrderLoops(const VectorAxis& best, SweepSchedule& sweep) const {
     const Expr& vector = sweep.vector_axis;
     std::vector<Expr> outside = context_.order.Of(profile_.axes);
     std::vector<Expr> inside(std::ranges::find(outside, vector) + 1, outside.end());
@@ -260,12 +118,8 @@ class SweepScheduler {
       inside_axes |= axis.axes();
     }
     // Short loops stay inside the vector loop.
-    if (inside_volume > kSumSteps || CombinesLanes(vector, inside_axes)) inside.clear();
-    const auto is_shuffled = [&](const Access& access) {
-      return FieldAxes(access, vector).value_or(0) != 0 && TransposedSide(access, vector) == 0;
-    };
-    const AxisSet fields =
-        std::ranges::any_of(profile_.accesses, is_shuffled) ? RecordAxes(vector) : 0;
+    if (inside_volume > kSumSteps || best.CombinesLanes(inside_axes)) inside.clear();
+    const AxisSet fields = best.field_axes();
     std::erase_if(inside, [&](const Expr& axis) { return Has(fields, axis); });
     std::vector<Expr> unrolled = context_.order.Of(fields);
     std::ranges::stable_partition(unrolled,
