@@ -1,5 +1,6 @@
 """cinn in a long-lived process: memory over time, idle CPU, growth with size, and loading."""
 
+import argparse
 import multiprocessing
 import os
 import tempfile
@@ -16,7 +17,7 @@ import cinn
 from benchmarks.scaling import compile_seconds, status_bytes
 from cinn.frontend import NetBuilder, Variable
 
-MEGABYTE = 1 << 20
+MEGABYTE = 1e6
 
 
 def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
@@ -123,6 +124,7 @@ def print_saving(model: Path) -> None:
 
 
 def main() -> None:
+    argparse.ArgumentParser("python -m benchmarks.service", description=__doc__).parse_args()
     os.environ["CINN_CACHE_DIR"] = ""
     print(f"MB after each 200,000 calls: {in_new_process(over_calls)}")
     print(f"MB after each 1,000 cycles of compile, call and drop: {in_new_process(over_compiles)}")

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import statistics
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -70,10 +71,9 @@ def main() -> int:
     say("|---|--:|--:|--:|--:|--:|")
     for model, file in files.items():
         say(loading_row(model, "external", file))
-        whole = file.with_suffix(".whole.onnx")
-        with worker.Worker() as process:
-            process.run(engines.save_as_one_file, file, whole)
-        say(loading_row(model, "inside", whole))
+        with tempfile.NamedTemporaryFile(suffix=".onnx") as whole, worker.Worker() as process:
+            process.run(engines.save_as_one_file, file, Path(whole.name))
+            say(loading_row(model, "inside", Path(whole.name)))
     (arguments.output / "models.md").write_text("\n".join([*lines, ""]))
     return int(any(m.is_wrong("cinn") or m.is_wrong("cinn_torch") for m in results.measurements))
 

@@ -15,8 +15,6 @@ from benchmarks.measure import Measurement, compare
 from benchmarks.sweep.cases import FAMILIES, Case
 from benchmarks.sweep.engines import ENGINES, with_numpy
 
-OUTLIER = 1.0  # A ratio under this is measured three times, and the median counts.
-
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.sweep", description=__doc__)
@@ -36,16 +34,9 @@ def measure(
     wide = [x.astype(np.float64) if x.dtype.kind == "f" else x for x in arrays]
     exact = [np.asarray(x, np.float64) for x in with_numpy(case.name, wide)()]
     preparers = {engine: partial(ENGINES[engine], case.name) for engine in workers}
-
-    def once() -> Measurement:
-        measurement = Measurement(case.name, case.workload.tolerance)
-        compare(measurement, preparers, arrays, exact, workers, rounds, seconds)
-        return measurement
-
-    first = once()
-    if first.ratio is None or first.ratio >= OUTLIER:
-        return first
-    return sorted([first, once(), once()], key=lambda m: m.ratio or 0)[1]
+    measurement = Measurement(case.name, case.workload.tolerance)
+    compare(measurement, preparers, arrays, exact, workers, rounds, seconds)
+    return measurement
 
 
 def family_table(ratios: dict[str, float]) -> str:
