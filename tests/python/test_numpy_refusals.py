@@ -130,3 +130,12 @@ def test_what_numpy_refuses_raises_the_same_built_in(source, rng):
     with pytest.raises(cinn.Error) as ours:
         cinn.jit(function)(*map(given.get, names))
     assert all(isinstance(ours.value, kind) for kind in built_ins if isinstance(numpys.value, kind))
+
+
+@pytest.mark.parametrize("function", [np.convolve, np.correlate])
+@pytest.mark.parametrize("mode", ["same", "valid"])
+@pytest.mark.parametrize("dynamic", ["a", "v"])
+def test_a_mode_that_depends_on_which_operand_is_longer_needs_both_lengths(function, mode, dynamic):
+    jitted = cinn.jit(lambda a, v: function(a, v, mode), dynamic={dynamic: {0: "n"}})
+    with pytest.raises(cinn.Error, match=f"mode '{mode}'"):
+        jitted(np.arange(4.0), np.arange(2.0))

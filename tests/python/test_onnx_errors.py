@@ -183,3 +183,11 @@ def test_the_extras_are_imported_only_when_used_and_named_if_missing():
     """)
     assert "True cinn.onnx needs the package 'onnx" in output
     assert "cinn[paddle]" in output
+
+
+def test_a_sparse_weight_with_an_index_outside_it():
+    model = parsed("g (float[4] x) => (float[4] y) { y = Add(x, w) }")
+    values = onnx.numpy_helper.from_array(np.float32([1]), "w")
+    indices = onnx.numpy_helper.from_array(np.int64([9]))
+    model.graph.sparse_initializer.append(onnx.helper.make_sparse_tensor(values, indices, [4]))
+    assert "the sparse tensor 'w'" in refusal_of(ValueError, model)

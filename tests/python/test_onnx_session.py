@@ -323,10 +323,12 @@ def test_the_variance_of_a_norm_does_not_cancel():
     assert_close(y, (np.arange(4) - 1.5) / 1.25**0.5)
 
 
-def test_it_warns_once_if_it_keeps_compiling():
+def test_it_warns_once_if_it_keeps_compiling(recwarn):
     session = session_of("g (int64[1] n) => (float[] y) { y = ConstantOfShape(n) }")
+    shapes = [session.run(None, {"n": [n]})[0].shape for n in range(8)]
+    assert not recwarn
     with pytest.warns(UserWarning, match="compiled 8 times") as caught:
-        shapes = [session.run(None, {"n": [n]})[0].shape for n in range(12)]
+        shapes += [session.run(None, {"n": [n]})[0].shape for n in range(8, 12)]
     assert shapes == [(n,) for n in range(12)]
     assert [warning.filename for warning in caught] == [__file__]
 

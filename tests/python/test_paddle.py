@@ -190,3 +190,15 @@ def test_a_saved_model_that_is_cut_off_or_missing(tmp_path, suffix):
     file.unlink()
     with pytest.raises(cinn.Error, match=suffix):
         cinn.paddle.load(prefix)
+
+
+def test_inputs_whose_names_differ_only_in_signs_have_lengths_of_their_own():
+    with new_program() as (program, _):
+        total = paddle.concat([paddle.static.data(k, [-1], "float32") for k in ("a.b", "a_b")])
+    feed = {"a.b": np.float32([1, 2]), "a_b": np.float32([3, 4, 5])}
+    assert_same(cinn_runs(program, feed, [total])[0], np.float32([1, 2, 3, 4, 5]))
+
+
+def test_what_is_no_path():
+    with pytest.raises(cinn.Error, match="a path"):
+        cinn.paddle.load(3)

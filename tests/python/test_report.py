@@ -205,3 +205,9 @@ def test_a_profile_runs_on_a_stream_unless_that_is_being_captured(cuda):
         with pytest.raises(cinn.Error, match="cannot profile"):
             executable.profile(x, x, stream=stream.value)
         call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_void_p()))
+
+
+def test_saving_into_a_missing_folder(tmp_path):
+    with pytest.raises(FileNotFoundError) as caught:
+        cinn.jit(np.negative).explain(np.ones(3)).save(tmp_path / "absent" / "report.html")
+    assert isinstance(caught.value, cinn.Error)

@@ -77,6 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if rest:
         options.files += rest
     try:
+        if getattr(options, "threads", None):
+            _core.set_num_threads(options.threads)
         options.act(options)
         sys.stdout.flush()
     except BrokenPipeError:  # As when `head` has read enough.

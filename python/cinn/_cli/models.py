@@ -5,12 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import ml_dtypes
-import numpy as np
-
 from cinn import _core
 from cinn._errors import CinnFileNotFoundError, CinnValueError
 from cinn._model.compiling import compile_model
+from cinn._model.dtypes import dtype_named
 from cinn._trace.array import Dtype
 from cinn._typing import Array
 
@@ -79,9 +77,6 @@ def _saved_model(path: str, target: str | None) -> Model:
 
 def _model_of(executable: _core.Executable) -> Model:
     described, names, count, _ = _core.interface_of(executable)
-    inputs = {
-        name: Input(np.dtype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype), list(shape))
-        for name, dtype, shape in described
-    }
+    inputs = {name: Input(dtype_named(dtype), list(shape)) for name, dtype, shape in described}
     names = names or [f"output_{i}" for i in range(count)]
     return Model(inputs, names, lambda _: executable, executable, lambda _: executable)

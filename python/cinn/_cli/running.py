@@ -32,8 +32,6 @@ class _Ready(NamedTuple):
 
 
 def _ready(options: argparse.Namespace) -> _Ready:
-    if options.threads:
-        _core.set_num_threads(options.threads)
     with showing_progress():
         model = open_model(options.model, options.target)
         feed = feed_for(model.inputs, options.files, options.shape)
@@ -99,8 +97,6 @@ def compile_to_file(options: argparse.Namespace) -> None:
     output = Path(options.output)
     if output.exists() and not is_saved(options.output) and output.stat().st_size:
         raise CinnValueError(f"{output} exists and is no compiled model: name another file")
-    if options.threads:
-        _core.set_num_threads(options.threads)
     with showing_progress():
         model = open_model(options.model, options.target)
         executable = model.code_for_any or model.code_for_shapes(

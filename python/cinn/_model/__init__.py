@@ -1,4 +1,4 @@
 """What the front ends for ONNX, PyTorch and Paddle share: layers of networks, over the tracer.
 
-These functions never write to an array, and promote nothing: their operands have one dtype.
+These functions never write to an array.
 """

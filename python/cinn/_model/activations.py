@@ -1,10 +1,10 @@
-"""Activations that are no op of the builder's. NaN passes through each."""
+"""Activations, and the functions that they and losses are made of. NaN passes through each."""
 
 import math
 
 import numpy as np
 
-from cinn._model.values import in_float32
+from cinn._model.dtypes import in_float32
 from cinn._trace import TracedArray
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import elementwise, emit, select

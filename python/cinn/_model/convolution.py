@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cinn._model.dtypes import in_float32
 from cinn._model.normalization import channel_affine
-from cinn._model.values import in_float32
 from cinn._model.windows import Window
 from cinn._trace import TracedArray
 from cinn._trace.lengths import Length

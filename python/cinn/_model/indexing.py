@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from cinn._model.values import known_number, widen
+from cinn._model.dtypes import widen
+from cinn._model.values import known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, INT64, is_float
-from cinn._trace.functions.indexing import checked_position
+from cinn._trace.functions.indexing import flat_offsets
 from cinn._trace.lengths import Length, Shape, fixed, product, replaced
 from cinn._trace.operands import as_axis, flattened
 from cinn._trace.primitives import (
@@ -16,7 +17,6 @@ from cinn._trace.primitives import (
     emit_all,
     filled,
     joined,
-    length_value,
     positions,
     reshaped,
     select,
@@ -96,13 +96,6 @@ def scatter_rows(
     return cast(elementwise("divide" if is_float(wide) else "floor_divide", sums, counts), x.dtype)
 
 
-def _offsets(coordinates: Sequence[TracedArray], shape: Shape) -> TracedArray:
-    offsets = filled(0, INT64)
-    for position, length in zip(coordinates, shape, strict=True):
-        offsets = offsets * length_value(length) + checked_position(position, length)
-    return offsets
-
-
 def scatter_elements(
     x: TracedArray, index: TracedArray, updates: TracedArray, axis: int, mode: str
 ) -> TracedArray:
@@ -111,7 +104,7 @@ def scatter_elements(
         raise ValueError(f"expected indices with {x.ndim} axes, got {index.dims}")
     d = as_axis(axis, x.ndim)
     coordinates = [index if i == d else positions(index.dims, i) for i in range(x.ndim)]
-    offsets = stretched(_offsets(coordinates, x.dims), index.dims)
+    offsets = stretched(flat_offsets(coordinates, x.dims), index.dims)
     values = flattened(conformed(updates, index.dims))
     return reshaped(scatter_rows(flattened(x), flattened(offsets), values, mode), x.dims)
 
@@ -119,7 +112,7 @@ def scatter_elements(
 def scatter_nd(x: TracedArray, index: TracedArray, updates: TracedArray, mode: str) -> TracedArray:
     """The inverse of `gather_nd`."""
     count = fixed(index.dims[-1], "the number of coordinates")
-    offsets = _offsets([index[..., i] for i in range(count)], x.dims[:count])
+    offsets = flat_offsets([index[..., i] for i in range(count)], x.dims[:count])
     offsets = flattened(stretched(offsets, index.dims[:-1]))
     rows = reshaped(x, (product(x.dims[:count]), *x.dims[count:]))
     values = conformed(updates, index.dims[:-1] + x.dims[count:])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cinn._model.values import in_float32, widen
+from cinn._model.dtypes import in_float32, widen
 from cinn._trace import TracedArray
 from cinn._trace.lengths import product
 from cinn._trace.primitives import cast, emit, length_value, reshaped

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cinn._model.values import in_float32
+from cinn._model.dtypes import in_float32
 from cinn._model.windows import Window
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64, limits

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cinn._model.activations import clamped
-from cinn._model.values import in_float32
+from cinn._model.dtypes import in_float32
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64
 from cinn._trace.lengths import Length, product

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cinn._model.values import fixed_now
 from cinn._trace import TracedArray
 from cinn._trace.array import Dtype
-from cinn._trace.lengths import Length, Shape, combine, product
+from cinn._trace.lengths import Length, Shape, combine, count_of_steps
 from cinn._trace.operands import as_axes
 from cinn._trace.primitives import cast, emit, length_value, positions, reshaped, transposed
 
@@ -36,20 +36,6 @@ def unsqueeze(x: TracedArray, axes: Sequence[int]) -> TracedArray:
     rank = x.ndim + len(axes)
     added, lengths = as_axes(axes, rank), iter(x.dims)
     return reshaped(x, tuple(1 if d in added else next(lengths) for d in range(rank)))
-
-
-def as_matrix(x: TracedArray, axis: int) -> TracedArray:
-    """The axes before `axis` are its rows."""
-    if not -x.ndim <= axis <= x.ndim:
-        raise ValueError(f"expected an axis from {-x.ndim} to {x.ndim}, got {axis}")
-    return reshaped(x, (product(x.dims[:axis]), product(x.dims[axis:])))
-
-
-def count_of_steps(start: Length, stop: Length, step: int) -> Length:
-    if step == 0:
-        raise ValueError("expected a step that is not zero, got 0")
-    span = stop - start if step > 0 else start - stop
-    return combine("max", (span + abs(step) - 1) // abs(step), 0)
 
 
 def arange(start: Length, stop: Length, step: int, dtype: Dtype) -> TracedArray:

@@ -1,36 +1,21 @@
 """Weights, and the small arrays whose values a model's shapes are made from."""
 
-import functools
-import importlib
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from cinn._trace import TracedArray
-from cinn._trace.array import Dtype
-from cinn._trace.dtypes import INT64, as_dtype, is_float, widened
+from cinn._trace.dtypes import INT64, as_dtype
 from cinn._trace.lengths import Formula, Length
 from cinn._trace.operands import as_length, as_traced
-from cinn._trace.primitives import cast, filled, length_value, stacked
+from cinn._trace.primitives import filled, length_value, stacked
 from cinn._trace.refusals import active_recording
 from cinn._trace.sizes import Size
 from cinn._typing import Array
 
 Numbers: TypeAlias = TracedArray | Sequence[Any] | int | float
 """An attribute, or an operand that stands for one."""
-
-_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-_DTYPES = {"bool", "float16", "bfloat16", "float32", "float64", *_INTEGERS}
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def dtype_named(name: str) -> Dtype:
-    if name not in _DTYPES:
-        raise NotImplementedError(f"the dtype {name} is not supported")
-    if name == "bfloat16":
-        importlib.import_module("ml_dtypes")  # It tells NumPy the name, and can take a second.
-    return np.dtype(name)
 
 
 def constant(array: Array) -> TracedArray:
@@ -81,25 +66,3 @@ def number_in(numbers: Numbers) -> Any:
     if len(elements) != 1:
         raise ValueError(f"expected one number, got {elements}")
     return elements[0]
-
-
-def widen(x: Any) -> Any:
-    """A 16-bit float as float32, and anything else as it is."""
-    return cast(x, widened(x.dtype)) if isinstance(x, TracedArray) else x
-
-
-def in_float32(function: _Function) -> _Function:
-    """Makes `function` work in float32 on 16-bit floats, and round only its results.
-
-    Results that are floats get the dtype of the first operand.
-    """
-
-    @functools.wraps(function)
-    def call(x: TracedArray, *operands: Any, **attributes: Any) -> Any:
-        def narrow(y: TracedArray) -> TracedArray:
-            return cast(y, x.dtype) if is_float(y.dtype) and is_float(x.dtype) else y
-
-        result = function(widen(x), *map(widen, operands), **attributes)
-        return narrow(result) if isinstance(result, TracedArray) else tuple(map(narrow, result))
-
-    return call  # type: ignore[return-value]

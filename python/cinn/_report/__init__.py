@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 
 from cinn._core import Report
-from cinn._errors import unexpected
+from cinn._errors import CinnFileError, unexpected
 from cinn._report._markup import Markup, tag
 from cinn._report._page import Page
 
@@ -28,4 +28,7 @@ def save(report: Report, path: object) -> None:
         raise unexpected("save", "a path", path)
     head = tag("head", _HEAD, tag("title", "cinn report"))
     body = tag("body", Page(report, id_prefix="").markup(), style="margin: 0")
-    Path(path).write_text(f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n", "utf-8")
+    try:
+        Path(path).write_text(f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n", "utf-8")
+    except OSError as error:
+        raise CinnFileError.like(error) from None

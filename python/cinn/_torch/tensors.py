@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from cinn._model.values import dtype_named
+from cinn._model.dtypes import dtype_named
 from cinn._trace import Trace, TracedArray
 from cinn._trace.array import Dtype
 from cinn._trace.lengths import Length, Shape, to_native

@@ -113,3 +113,10 @@ def broadcast_shape(*shapes: Shape) -> Shape:
 def replaced(shape: Shape, axis: int, *lengths: Length) -> Shape:
     """`shape` with any number of `lengths` in the place of `axis`."""
     return (*shape[:axis], *lengths, *shape[axis + 1 :])
+
+
+def count_of_steps(start: Length, stop: Length, step: int) -> Length:
+    if step == 0:
+        raise ValueError("expected a step that is not zero, got 0")
+    span = stop - start if step > 0 else start - stop
+    return combine("max", (span + abs(step) - 1) // abs(step), 0)

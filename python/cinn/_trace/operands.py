@@ -83,3 +83,8 @@ def along(x: TracedArray, axis: int | None) -> tuple[TracedArray, int]:
     if axis is None or x.ndim == 0:
         return flattened(x), as_axis(axis or 0, 1)
     return x, as_axis(axis, x.ndim)
+
+
+def key_along(axis: int, index: object) -> tuple[object, ...]:
+    """Indexes one axis, which counts from the first."""
+    return (*[slice(None)] * axis, index)

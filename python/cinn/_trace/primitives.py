@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cinn._trace.array import Dtype, Kind, TracedArray
-from cinn._trace.dtypes import INT64
+from cinn._trace.dtypes import INT64, inexact, is_float
 from cinn._trace.lengths import (
     Formula,
     Length,
@@ -168,3 +168,12 @@ def taken(x: TracedArray, index: TracedArray, axis: int) -> TracedArray:
     # `gather` would read an index of the rank of `x` as take_along_axis does.
     wider = emit("gather", x, reshaped(index, (1, *index.dims)), axis=axis)
     return reshaped(wider, replaced(x.dims, axis, *index.dims))
+
+
+def rounded(name: str, x: TracedArray) -> TracedArray:
+    """By the op of that name. Integers are whole already."""
+    return emit(name, x) if is_float(x.dtype) else x
+
+
+def as_float(x: TracedArray) -> TracedArray:
+    return cast(x, inexact(x.dtype))

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from types import TracebackType
 
-import numpy as np
-
 from cinn import _core
 from cinn._errors import CinnTraceError
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray
@@ -56,11 +54,10 @@ class Trace:
         return TracedArray(variable, kind, Layout.CONTIGUOUS if contiguous else Layout.UNKNOWN)
 
     def output(self, value: Operand) -> tuple[_core.Variable, Kind]:
-        """What a traced array, a plain one or a NumPy scalar holds now."""
+        """What a traced array or a plain one holds now."""
         if isinstance(value, TracedArray):
             return value.variable, value.kind
-        kind = Kind.SCALAR if isinstance(value, np.generic) else Kind.ARRAY
-        return as_traced(value).variable, kind
+        return as_traced(value).variable, Kind.ARRAY
 
     def written(self, argument: TracedArray) -> _core.Variable | None:
         """What an input holds now, if it was written to."""

@@ -1,6 +1,5 @@
 """The arrays of a call, and the signatures of the code that could serve it."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,6 +8,7 @@ import numpy as np
 from cinn import _core, _dlpack
 from cinn._errors import CinnTypeError, CinnValueError, unexpected
 from cinn._model.refusals import blaming
+from cinn._model.symbols import Symbols
 from cinn._trace.array import Dtype
 from cinn.onnx._graph import NodeArg
 from cinn.onnx._tensors import dtype_of
@@ -65,24 +65,9 @@ def shape_of(array: Any) -> tuple[int, ...]:
     return tuple(array.shape() if callable(array.shape) else array.shape)
 
 
-class _Symbols:
-    """A dimension's name may be any text, even a formula that does not hold."""
-
-    def __init__(self) -> None:
-        self._symbols: dict[object, str] = {}
-
-    def named(self, name: str, variant: object = None) -> str:
-        if (name, variant) not in self._symbols:
-            symbol = re.sub(r"\W+|^(?=\d)", "_", name, flags=re.ASCII)
-            while symbol in self._symbols.values():
-                symbol += "_"
-            self._symbols[name, variant] = symbol
-        return self._symbols[name, variant]
-
-
 def declared_signature(inputs: Sequence[NodeArg]) -> Signature | None:
     """That of the code for every call that keeps to the model's declarations, if they are whole."""
-    symbols, signature = _Symbols(), []
+    symbols, signature = Symbols(), []
     for value in inputs:
         if value._lengths is None or not value._dtype_code:
             return None
@@ -100,7 +85,7 @@ def narrower_signatures(inputs: Sequence[NodeArg], arrays: Sequence[Any]) -> Ite
     A symbol never broadcasts, and has one value. So in the first signature, a length of 1 is fixed
     and axes share a symbol only if they have one length. The second fixes all lengths.
     """
-    symbols, loose, exact = _Symbols(), [], []
+    symbols, loose, exact = Symbols(), [], []
     for value, array in zip(inputs, arrays, strict=True):
         dtype = dtype_of(value._dtype_code) if value._dtype_code else np.dtype(array.dtype)
         sizes = shape_of(array)

@@ -10,6 +10,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from cinn._errors import CinnNotImplementedError, CinnValueError
+from cinn._model.refusals import blaming
 from cinn._trace.array import Dtype
 from cinn._typing import Array
 
@@ -77,11 +78,12 @@ def array_of(
 
 def dense_array_of(sparse: Any, model_file: Path | None) -> Array:
     values, indices = (array_of(part, model_file) for part in (sparse.values, sparse.indices))
-    dense = np.zeros(tuple(sparse.dims), values.dtype)
-    if indices.ndim == 1:
-        dense.flat[indices] = values
-    else:
-        dense[tuple(indices.T)] = values
+    with blaming(f"cannot read the sparse tensor {sparse.values.name!r}"):
+        dense = np.zeros(tuple(sparse.dims), values.dtype)
+        if indices.ndim == 1:
+            dense.flat[indices] = values
+        else:
+            dense[tuple(indices.T)] = values
     return dense
 
 

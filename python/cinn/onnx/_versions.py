@@ -80,6 +80,7 @@ class Versions:
         def probe(variable: _core.Variable) -> Array:
             nonlocal branches, key
             if arrays is None:
+                self._count -= 1  # Nothing has been compiled.
                 raise NeedsFeed
             # An earlier trace that got the same answers so far asked the same question.
             if not isinstance(choice := branches.get(key), _Choice):

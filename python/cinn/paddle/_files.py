@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import paddle
 
-from cinn._errors import CinnFileError, CinnFileNotFoundError, CinnValueError
+from cinn._errors import CinnFileError, CinnFileNotFoundError, CinnValueError, unexpected
 from cinn._model.refusals import blaming
 from cinn._typing import Array
 from cinn.paddle._ops import dtype_of
@@ -25,6 +25,8 @@ class SavedModel(NamedTuple):
 
 
 def read_model(prefix: str | os.PathLike[str]) -> SavedModel:
+    if not isinstance(prefix, str | os.PathLike):
+        raise unexpected("load", "a path", prefix)
     path = os.fspath(prefix).removesuffix(".json").removesuffix(".pdiparams")
     program = _program_in(path)
     ops = program.global_block().ops

@@ -1,7 +1,6 @@
 """Runs the ops of a PIR program on traced arrays."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
@@ -9,6 +8,7 @@ from typing import Any, TypeAlias
 from cinn import _core
 from cinn._errors import CinnValueError
 from cinn._model.refusals import blaming, refuse_all
+from cinn._model.symbols import Symbols
 from cinn._model.values import constant
 from cinn._trace import Trace, TracedArray
 from cinn._trace.primitives import cast, conformed, filled, reshaped
@@ -89,6 +89,7 @@ def _lacking(ops: Sequence[Any]) -> Iterator[tuple[str, str]]:
 class _Tracer:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
+        self._symbols = Symbols()
         self._values: dict[int, Any] = {}  # An array, or for a vector of tensors a list.
 
     def add_source(self, op: Any, weights: Weights) -> None:
@@ -102,8 +103,10 @@ class _Tracer:
             elif name.endswith("dropout_state__non_persistable"):  # A recurrent layer's scratch.
                 x = filled(0, dtype)
             else:
-                stem = re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
-                shape = [n if n >= 0 else f"{stem}_{d}" for d, n in enumerate(value.shape)]
+                shape = [
+                    n if n >= 0 else self._symbols.named(f"{name}_{d}")
+                    for d, n in enumerate(value.shape)
+                ]
                 x = self._trace.input(name, dtype, shape)
         self._values[value.hash()] = x
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cinn._model.values import widen
+from cinn._model.dtypes import widen
 from cinn._torch.ops.table import op, operand
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import widened

@@ -12,7 +12,7 @@ from cinn._torch.ops.table import Result, op, operand
 from cinn._torch.tensors import dtype_of
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, is_float, widened
-from cinn._trace.primitives import cast, elementwise, emit, select, stretched
+from cinn._trace.primitives import cast, elementwise, emit, rounded, select, stretched
 
 _SAME_NAME = (
     "abs acos acosh asin asinh atan atanh cos cosh erf exp exp2 expm1 log log10 log1p log2 "
@@ -57,10 +57,6 @@ def pointwise(names: str) -> Callable[[Callable[..., Any]], None]:
     return enter
 
 
-def _rounded(name: str, x: TracedArray) -> TracedArray:
-    return emit(name, x) if is_float(x.dtype) else x
-
-
 def _compared(name: str, x: Any, y: Any, *, result: Result) -> TracedArray:
     fakes = (getattr(a, "meta", {"val": a})["val"] for a in result.node.args)
     plain = (
@@ -77,7 +73,7 @@ def _logical(name: str, *operands: TracedArray) -> TracedArray:
 for _theirs, _ours in _OPS.items():
     pointwise(_theirs)(partial(elementwise, _ours))
 for _theirs, _ours in {"ceil": "ceil", "floor": "floor", "trunc": "trunc", "round": "rint"}.items():
-    op(_theirs)(partial(_rounded, _ours))
+    op(_theirs)(partial(rounded, _ours))
 for _theirs, _ours in _COMPARISONS.items():
     op(f"{_theirs}.Tensor {_theirs}.Scalar")(partial(_compared, _ours))
 for _name in ("logical_not", "logical_and", "logical_or", "logical_xor"):
@@ -111,7 +107,7 @@ def subtract(x: TracedArray, y: TracedArray, factor: Any = None, *, alpha: Any =
 @pointwise("div.Tensor_mode div.Scalar_mode")
 def divide(x: TracedArray, y: TracedArray, *, rounding_mode: str | None) -> TracedArray:
     quotient = elementwise("floor_divide" if rounding_mode == "floor" else "divide", x, y)
-    return _rounded("trunc", quotient) if rounding_mode == "trunc" else quotient
+    return rounded("trunc", quotient) if rounding_mode == "trunc" else quotient
 
 
 @op("pow.Tensor_Scalar")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from cinn._model import activations, normalization
+from cinn._model.dtypes import widen
 from cinn._model.products import linear
-from cinn._model.values import widen
 from cinn._torch.ops.table import Result, op, operand
 from cinn._trace import TracedArray
 from cinn._trace.functions.products import matmul

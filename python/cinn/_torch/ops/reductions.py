@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from cinn._model import indexing
+from cinn._model.dtypes import widen
 from cinn._model.normalization import mean
-from cinn._model.values import widen
 from cinn._torch.ops.table import Result, op, operand
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, INT64

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from cinn._model import convolution, indexing, pooling, resampling
-from cinn._model.values import widen
+from cinn._model.dtypes import widen
 from cinn._model.windows import windows_of
 from cinn._torch.ops.table import op
 from cinn._trace import TracedArray

@@ -13,7 +13,7 @@ from cinn._trace import TracedArray, storage
 from cinn._trace.functions.joining import tile
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Length, Shape, replaced
-from cinn._trace.operands import as_axis, flattened
+from cinn._trace.operands import as_axis, flattened, key_along
 from cinn._trace.primitives import (
     cast,
     conformed,
@@ -90,13 +90,13 @@ def select(x: TracedArray, dim: int, index: Length) -> TracedArray:
     d = as_axis(dim, x.ndim)
     if isinstance(index, int):
         return conformed(indexing.sliced_along(x, {d: _one_at(index)}), replaced(x.dims, d, 1))
-    return x[(slice(None),) * d + (as_size(index),)]
+    return x[key_along(d, as_size(index))]
 
 
 @op("select_scatter")
 def select_scatter(x: TracedArray, new: TracedArray, dim: int, index: Length) -> TracedArray:
     y = copied(x, storage.Layout.CONTIGUOUS)
-    y[(slice(None),) * as_axis(dim, x.ndim) + (as_size(index),)] = new
+    y[key_along(as_axis(dim, x.ndim), as_size(index))] = new
     return y
 
 

@@ -131,7 +131,8 @@ def convolve(a: TracedArray, v: TracedArray, mode: str = "full") -> TracedArray:
         raise ValueError(f"expected 1-D arrays, got {a.dims} and {v.dims}")
     # Only a full convolution has the same length whichever operand is the longer.
     if mode != "full" and not provably_at_most(weights.dims[0], signal.dims[0]):
-        fixed(signal.dims[0], f"np.convolve in the mode {mode!r}")
+        for operand in (signal, weights):
+            fixed(operand.dims[0], f"np.convolve in the mode {mode!r}")
         signal, weights = weights, signal
     width = fixed(weights.dims[0], "np.convolve")
     paddings = {

@@ -6,13 +6,14 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray
-from cinn._trace.dtypes import BOOL, FLOAT64, INT64, is_float, is_integer, limits, promoted
+from cinn._trace.dtypes import BOOL, INT64, is_float, is_integer, limits, promoted
 from cinn._trace.functions.reductions import reduce
 from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.implements import Gives, Out, as_destination, implements, layout_from
 from cinn._trace.lengths import broadcast_shape, combine, common_length, replaced
 from cinn._trace.operands import along, as_traced, flattened, holds_traced
 from cinn._trace.primitives import (
+    as_float,
     cast,
     copied,
     emit,
@@ -80,7 +81,7 @@ def round_to(a: TracedArray, decimals: int = 0, out: Out = None) -> TracedArray:
         return a
     if decimals == 0:
         return apply(np.rint, a)
-    x, scale = (a if is_float(a.dtype) else cast(a, FLOAT64)), 10.0 ** abs(decimals)
+    x, scale = as_float(a), 10.0 ** abs(decimals)
     rounded = emit("rint", x * scale) / scale if decimals > 0 else emit("rint", x / scale) * scale
     return cast(rounded, a.dtype)
 

@@ -1,6 +1,5 @@
 """Functions that make arrays. NumPy hands over those that take no array if they get `like=`."""
 
-import math
 import operator
 from typing import Any
 
@@ -11,7 +10,7 @@ from cinn._trace.array import Dtype, Kind, Operand, TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64, as_dtype, inexact, is_integer, promoted
 from cinn._trace.functions.views import diagonal, moveaxis, with_rank
 from cinn._trace.implements import Gives, implements, layout_from
-from cinn._trace.lengths import Length, combine, product, replaced
+from cinn._trace.lengths import Length, count_of_steps, product, replaced
 from cinn._trace.operands import as_length, as_shape, as_traced, flattened, holds_traced
 from cinn._trace.primitives import (
     cast,
@@ -163,8 +162,7 @@ def arange(
             "Use np.linspace, or start + step * np.arange(count).",
         )
     stride = operator.index(step)
-    span = (as_length(end) - as_length(first)) * int(math.copysign(1, stride))
-    index = positions((combine("max", (span + (abs(stride) - 1)) // abs(stride), 0),))
+    index = positions((count_of_steps(as_length(first), as_length(end), stride),))
     return cast(index * stride + first, as_dtype(dtype, INT64))
 
 
@@ -195,13 +193,13 @@ def linspace(
     return (result, copied(step, scalar=True)) if retstep else result
 
 
-def _above_diagonal(rows: Length, columns: Length) -> TracedArray:
+def above_diagonal(rows: Length, columns: Length) -> TracedArray:
     """By how much each element of a matrix is."""
     return positions((rows, columns), 1) - positions((rows, columns), 0)
 
 
 def identity_matrix(rows: Length, dtype: Dtype) -> TracedArray:
-    return cast(_above_diagonal(rows, rows) == 0, dtype)
+    return cast(above_diagonal(rows, rows) == 0, dtype)
 
 
 @implements(np.eye, gives=Gives.ARRAY)
@@ -214,7 +212,7 @@ def eye(
     *,
     device: Any = None,
 ) -> TracedArray:
-    above = _above_diagonal(as_length(N), as_length(N if M is None else M))
+    above = above_diagonal(as_length(N), as_length(N if M is None else M))
     return cast(above == k, as_dtype(dtype))
 
 
@@ -225,18 +223,18 @@ def identity(n: Any, dtype: Any = None) -> TracedArray:
 
 @implements(np.tri, gives=Gives.ARRAY)
 def tri(N: Any, M: Any = None, k: Operand = 0, dtype: Any = FLOAT64) -> TracedArray:
-    above = _above_diagonal(as_length(N), as_length(N if M is None else M))
+    above = above_diagonal(as_length(N), as_length(N if M is None else M))
     return cast(above <= k, as_dtype(dtype))
 
 
 @implements(np.tril)
 def tril(m: TracedArray, k: Operand = 0) -> TracedArray:
-    return masked(m, _above_diagonal(m.dims[-min(m.ndim, 2)], m.dims[-1]) <= k, 0)
+    return masked(m, above_diagonal(m.dims[-min(m.ndim, 2)], m.dims[-1]) <= k, 0)
 
 
 @implements(np.triu)
 def triu(m: TracedArray, k: Operand = 0) -> TracedArray:
-    return masked(m, _above_diagonal(m.dims[-min(m.ndim, 2)], m.dims[-1]) >= k, 0)
+    return masked(m, above_diagonal(m.dims[-min(m.ndim, 2)], m.dims[-1]) >= k, 0)
 
 
 @implements(np.diag, gives=_OWN)
@@ -246,7 +244,7 @@ def diag(v: TracedArray, k: int = 0) -> TracedArray:
     if v.ndim != 1:
         raise ValueError(f"expected one or two axes, got {v.dims}")
     columns = emit("pad", v, before=[max(k, 0)], after=[max(-k, 0)])
-    matrix = masked(columns, _above_diagonal(*columns.dims, *columns.dims) == k, 0)
+    matrix = masked(columns, above_diagonal(*columns.dims, *columns.dims) == k, 0)
     return copied(matrix, Layout.CONTIGUOUS)
 
 

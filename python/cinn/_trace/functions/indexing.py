@@ -45,6 +45,13 @@ def checked_position(index: TracedArray, length: Length) -> TracedArray:
     return taken(positions((length,)), index, 0)
 
 
+def flat_offsets(coordinates: Sequence[TracedArray], shape: Sequence[Length]) -> TracedArray:
+    offsets = filled(0, INT64)
+    for position, length in zip(coordinates, shape, strict=True):
+        offsets = offsets * length_value(length) + checked_position(position, length)
+    return offsets
+
+
 def _sliced_view(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
     attributes = slice_attributes(slices.items())
     # Only the last sliced axis may keep more than one element, and those after it stay whole.
@@ -146,11 +153,7 @@ class _Selection:
 
     def scatter(self, op: str, value: TracedArray) -> None:
         lengths = [self.view.dims[d] for d in self.axes]
-        offsets = self.indices[0]
-        if len(self.axes) > 1:
-            offsets = filled(0, INT64)
-            for index, length in zip(self.indices, lengths, strict=True):
-                offsets = offsets * length_value(length) + checked_position(index, length)
+        offsets = flat_offsets(self.indices, lengths) if len(self.axes) > 1 else self.indices[0]
         destination = self._gathered_at(self.place)
         rows = cast(reshaped(destination, self._with(product(lengths))), value.dtype)
         updates = reshaped(_fitted(value, self._with(*self.shape)), self._with(product(self.shape)))

@@ -20,6 +20,7 @@ from cinn._trace.operands import (
     flattened,
     holds_traced,
     is_sequence,
+    key_along,
 )
 from cinn._trace.primitives import (
     cast,
@@ -123,10 +124,6 @@ def delete(arr: TracedArray, obj: Any, axis: int | None = None) -> TracedArray:
     return taken(x, as_traced(np.delete(np.arange(fixed(x.dims[d], "np.delete")), obj)), d)
 
 
-def _at(x: TracedArray, axis: int, index: object) -> TracedArray:
-    return x[(slice(None),) * axis + (index,)]
-
-
 @implements(np.array_split, gives=Gives.ITS_OWN)
 def array_split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> list[TracedArray]:
     d = as_axis(axis, ary.ndim)
@@ -137,7 +134,7 @@ def array_split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> li
         cuts = [as_size(each * i + combine("min", spare, i)) for i in range(1, count)]
     else:
         raise ValueError(f"expected one section or more, got {count}")
-    return [_at(ary, d, slice(*ends)) for ends in itertools.pairwise([None, *cuts, None])]
+    return [ary[key_along(d, slice(*ends))] for ends in itertools.pairwise([None, *cuts, None])]
 
 
 @implements(np.split, gives=Gives.ITS_OWN)
@@ -165,7 +162,7 @@ _enter_splitter(np.dsplit, 2)
 @implements(np.unstack, gives=Gives.ITS_OWN)
 def unstack(x: TracedArray, *, axis: int = 0) -> tuple[TracedArray, ...]:
     d = as_axis(axis, x.ndim)
-    return tuple(_at(x, d, i) for i in range(fixed(x.dims[d], "np.unstack")))
+    return tuple(x[key_along(d, i)] for i in range(fixed(x.dims[d], "np.unstack")))
 
 
 def _repeated(x: TracedArray, axis: int, count: Length, as_whole: bool) -> TracedArray:

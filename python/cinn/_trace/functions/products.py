@@ -10,7 +10,7 @@ from cinn._trace.array import TracedArray
 from cinn._trace.dtypes import promoted
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.lengths import broadcast_shape, common_length
-from cinn._trace.operands import as_axes, as_axis, flattened
+from cinn._trace.operands import as_axes, as_axis, flattened, key_along
 from cinn._trace.primitives import cast, copied, emit, reshaped, stacked, stretchable
 from cinn._trace.storage import Layout
 
@@ -131,7 +131,7 @@ def kron(a: TracedArray, b: TracedArray) -> TracedArray:
 def cross(a: TracedArray, b: TracedArray, *, axis: int = -1) -> TracedArray:
     if any(x.dims[as_axis(axis, x.ndim)] != 3 for x in (a, b)):
         raise ValueError(f"expected vectors of length 3, got {a.dims} and {b.dims}")
-    u, v = ([x[(slice(None),) * (axis % x.ndim) + (i,)] for i in range(3)] for x in (a, b))
+    u, v = ([x[key_along(axis % x.ndim, i)] for i in range(3)] for x in (a, b))
     components = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
     result = stacked(components, as_axis(axis, components[0].ndim + 1))
     return copied(result, Layout.CONTIGUOUS if axis == -1 else Layout.UNKNOWN)

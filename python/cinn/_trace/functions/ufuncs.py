@@ -10,9 +10,9 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import TracedArray
-from cinn._trace.dtypes import is_float, widened
+from cinn._trace.dtypes import widened
 from cinn._trace.functions import products
-from cinn._trace.primitives import cast, elementwise, emit, filled, masked, select
+from cinn._trace.primitives import cast, elementwise, emit, filled, masked, rounded, select
 
 Loop: TypeAlias = Callable[..., TracedArray | tuple[TracedArray, ...]]
 
@@ -26,7 +26,7 @@ def _same(x: TracedArray) -> TracedArray:
 
 
 def _rounding(name: str) -> Loop:
-    return lambda x: emit(name, x) if is_float(x.dtype) else x
+    return lambda x: rounded(name, x)
 
 
 def _scaling(factor: float) -> Loop:

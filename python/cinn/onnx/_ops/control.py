@@ -6,7 +6,7 @@ from cinn._model.values import fixed_now, number_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL
 from cinn._trace.lengths import replaced
-from cinn._trace.operands import as_axis
+from cinn._trace.operands import as_axis, key_along
 from cinn._trace.primitives import conformed, filled, stacked
 from cinn.onnx._ops.table import op
 
@@ -53,7 +53,7 @@ def scan(
     steps = []
     for t in range(count):
         elements = [
-            x[(slice(None),) * d + (-1 - t if chosen(scan_input_directions, i) else t,)]
+            x[key_along(d, -1 - t if chosen(scan_input_directions, i) else t)]
             for i, (x, d) in enumerate(zip(inputs, axes, strict=True))
         ]
         results = body(*state, *elements)

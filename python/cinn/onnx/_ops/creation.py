@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from cinn._model import shapes
-from cinn._model.values import constant, known_number, lengths_in, number_in, widen
+from cinn._model.dtypes import widen
+from cinn._model.values import constant, known_number, lengths_in, number_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT32, INT64, is_integer
+from cinn._trace.functions.creation import above_diagonal
 from cinn._trace.lengths import combine, replaced
 from cinn._trace.operands import as_axis
 from cinn._trace.primitives import (
@@ -67,7 +69,7 @@ def arange(
 
 @op("EyeLike")
 def eye_like(x: TracedArray, *, dtype: int = 0, k: int = 0) -> TracedArray:
-    on_diagonal = positions(x.dims, 1) - positions(x.dims, 0) == k
+    on_diagonal = above_diagonal(*x.dims) == k
     return cast(on_diagonal, dtype_of(dtype) if dtype else x.dtype)
 
 

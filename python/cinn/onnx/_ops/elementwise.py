@@ -6,10 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from cinn._model import activations
-from cinn._model.values import in_float32, known_number
+from cinn._model.dtypes import in_float32
+from cinn._model.values import known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, is_float
-from cinn._trace.primitives import cast, elementwise, emit, masked, reshaped, select
+from cinn._trace.primitives import as_float, cast, elementwise, emit, masked, reshaped, select
 from cinn.onnx._ops.table import op
 from cinn.onnx._tensors import dtype_of
 
@@ -93,7 +94,7 @@ def identity(x: TracedArray) -> list[TracedArray]:
 
 @op("Erf")
 def erf(x: TracedArray) -> TracedArray:
-    return cast(emit("erf", x if is_float(x.dtype) else cast(x, FLOAT64)), x.dtype)
+    return cast(emit("erf", as_float(x)), x.dtype)
 
 
 @op("Pow")

@@ -6,7 +6,7 @@ from cinn._model.values import known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64
 from cinn._trace.lengths import replaced
-from cinn._trace.operands import as_axis
+from cinn._trace.operands import as_axis, key_along
 from cinn._trace.primitives import (
     cast,
     filled,
@@ -27,7 +27,7 @@ op("GatherND")(lambda x, index, *, batch_dims=0: indexing.gather_nd(x, index, ba
 def gather(x: TracedArray, index: TracedArray, *, axis: int = 0) -> TracedArray:
     d, position = as_axis(axis, x.ndim), known_number(index)
     if position is not None and isinstance(x.dims[d], int):  # A slice needs no check.
-        return reshaped(x[(slice(None),) * d + (position,)], replaced(x.dims, d, *index.dims))
+        return reshaped(x[key_along(d, position)], replaced(x.dims, d, *index.dims))
     return taken(x, index, d)
 
 

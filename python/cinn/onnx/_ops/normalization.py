@@ -6,8 +6,8 @@ import numpy as np
 
 from cinn._model import normalization
 from cinn._model.activations import power
+from cinn._model.dtypes import in_float32
 from cinn._model.normalization import affine, channel_affine, standardized
-from cinn._model.values import in_float32
 from cinn._trace import TracedArray
 from cinn._trace.lengths import replaced
 from cinn._trace.operands import as_axes, as_axis, flattened

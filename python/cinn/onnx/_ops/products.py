@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cinn._model.dtypes import widen
 from cinn._model.products import linear
-from cinn._model.values import widen
 from cinn._trace import TracedArray
 from cinn._trace.functions.products import matmul
 from cinn._trace.primitives import cast

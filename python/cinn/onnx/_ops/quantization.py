@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cinn._model.dtypes import widen
 from cinn._model.indexing import corner
 from cinn._model.normalization import along_channels
-from cinn._model.values import widen
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32
 from cinn._trace.functions.products import matmul

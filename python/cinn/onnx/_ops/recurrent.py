@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from cinn._model import activations
+from cinn._model.dtypes import in_float32
 from cinn._model.indexing import pieces
 from cinn._model.recurrent import State, recur
-from cinn._model.values import in_float32
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import split
 from cinn._trace.functions.products import matmul

@@ -7,23 +7,20 @@ from typing import Any
 import numpy as np
 
 from cinn._model import activations, indexing, shapes
+from cinn._model.dtypes import in_float32
 from cinn._model.normalization import mean
-from cinn._model.values import Numbers, in_float32, lengths_in, number_in, numbers_in
+from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import FLOAT64, INT64, is_float, limits
+from cinn._trace.dtypes import INT64, limits
 from cinn._trace.functions.reductions import reduced_shape
 from cinn._trace.lengths import product
 from cinn._trace.operands import as_axes, as_axis
-from cinn._trace.primitives import cast, emit, length_value, masked, positions, reshaped
+from cinn._trace.primitives import as_float, cast, emit, length_value, masked, positions, reshaped
 from cinn.onnx._ops.table import op
 
 
 def _sum(x: TracedArray, axes: tuple[int, ...]) -> Any:
     return np.sum(x, axes, x.dtype, keepdims=True)
-
-
-def _as_float(x: TracedArray) -> TracedArray:
-    return x if is_float(x.dtype) else cast(x, FLOAT64)
 
 
 # Each keeps the axes.
@@ -35,9 +32,9 @@ _REDUCTIONS: dict[str, Callable[[TracedArray, tuple[int, ...]], Any]] = {
     "Min": lambda x, axes: np.min(x, axes, keepdims=True, initial=limits(x.dtype)[1]),
     "SumSquare": lambda x, axes: _sum(x * x, axes),
     "L1": lambda x, axes: _sum(abs(x), axes),
-    "L2": lambda x, axes: np.sqrt(_sum(activations.power(_as_float(x), 2), axes)),
-    "LogSum": lambda x, axes: np.log(_sum(_as_float(x), axes)),
-    "LogSumExp": lambda x, axes: activations.log_sum_exp(_as_float(x), axes, keepdims=True),
+    "L2": lambda x, axes: np.sqrt(_sum(activations.power(as_float(x), 2), axes)),
+    "LogSum": lambda x, axes: np.log(_sum(as_float(x), axes)),
+    "LogSumExp": lambda x, axes: activations.log_sum_exp(as_float(x), axes, keepdims=True),
 }
 
 

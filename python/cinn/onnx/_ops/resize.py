@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cinn._model import resampling
+from cinn._model.dtypes import widen
 from cinn._model.normalization import along_channels
-from cinn._model.values import Numbers, fixed_now, lengths_in, numbers_in, widen
+from cinn._model.values import Numbers, fixed_now, lengths_in, numbers_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, is_float
 from cinn._trace.lengths import Length
 from cinn._trace.operands import as_axes
-from cinn._trace.primitives import cast, emit, filled, length_value, masked, positions
+from cinn._trace.primitives import as_float, cast, emit, filled, length_value, masked, positions
 from cinn.onnx._ops.table import op
 
 _ROUNDINGS: dict[str, Callable[[TracedArray], TracedArray]] = {
@@ -116,7 +117,7 @@ def resize(
         corners = numbers_in(roi if roi is not None else [])
         plans = [plan._replace(crop=corners[i :: len(plans)]) for i, plan in enumerate(plans)]
 
-    y = x if kernel is None else widen(x) if is_float(x.dtype) else cast(x, FLOAT64)
+    y = x if kernel is None else widen(as_float(x))
     inside = filled(True, np.dtype(bool))
     for d, plan in zip(along, plans, strict=True):
         if plan.old == plan.new and plan.scale in (None, 1) and tuple(plan.crop) == (0, 1):
@@ -148,6 +149,6 @@ def grid_sample(
     mode: str = "linear",
     padding_mode: str = "zeros",
 ) -> TracedArray:
-    image = x if is_float(x.dtype) else cast(x, FLOAT64)
+    image = as_float(x)
     y = resampling.grid_sample(image, grid, _filter_named(mode), padding_mode, bool(align_corners))
     return cast(y, x.dtype)

@@ -3,6 +3,7 @@
 from cinn._model import indexing, shapes
 from cinn._model.values import Numbers, lengths_in, numbers_in, shape_array
 from cinn._trace import TracedArray
+from cinn._trace.functions.creation import above_diagonal
 from cinn._trace.functions.joining import tile as tiled
 from cinn._trace.functions.views import broadcast_arrays
 from cinn._trace.lengths import Length, combine, product
@@ -12,7 +13,6 @@ from cinn._trace.primitives import (
     joined,
     length_value,
     masked,
-    positions,
     reshaped,
 )
 from cinn._trace.sizes import as_size
@@ -36,7 +36,10 @@ def reshape(x: TracedArray, shape: Numbers, *, allowzero: int = 0) -> TracedArra
 
 @op("Flatten")
 def flatten(x: TracedArray, *, axis: int = 1) -> TracedArray:
-    return shapes.as_matrix(x, axis)
+    """The axes before `axis` are its rows."""
+    if not -x.ndim <= axis <= x.ndim:
+        raise ValueError(f"expected an axis from {-x.ndim} to {x.ndim}, got {axis}")
+    return reshaped(x, (product(x.dims[:axis]), product(x.dims[axis:])))
 
 
 @op("Squeeze")
@@ -135,7 +138,7 @@ def pad(
 
 @op("Trilu")
 def trilu(x: TracedArray, k: TracedArray | None = None, *, upper: int = 1) -> TracedArray:
-    above = positions(x.dims[-2:], 1) - positions(x.dims[-2:], 0)
+    above = above_diagonal(*x.dims[-2:])
     limit = 0 if k is None else reshaped(k, ())
     return masked(x, above >= limit if upper else above <= limit, 0)
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from cinn._model import convolution, indexing, pooling
 from cinn._model.activations import power
+from cinn._model.dtypes import in_float32
 from cinn._model.normalization import mean
-from cinn._model.values import Numbers, in_float32, lengths_in, numbers_in
+from cinn._model.values import Numbers, lengths_in, numbers_in
 from cinn._model.windows import Window, windows_of
 from cinn._trace import TracedArray
 from cinn._trace.functions.reductions import reduce

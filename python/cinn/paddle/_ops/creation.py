@@ -79,7 +79,7 @@ def linspace(start: TracedArray, stop: TracedArray, count: Numbers) -> TracedArr
 @op("eye")
 def eye(rows: Numbers, columns: Numbers) -> TracedArray:
     shape = tuple(lengths_in(cast(as_traced(n), INT64))[0] for n in (rows, columns))
-    return positions(shape, 0) == positions(shape, 1)
+    return creation.above_diagonal(*shape) == 0
 
 
 @op("one_hot")

@@ -7,11 +7,21 @@ from typing import Any
 import numpy as np
 
 from cinn._model import activations
+from cinn._model.dtypes import in_float32, widen
 from cinn._model.normalization import along_channels
-from cinn._model.values import in_float32, known_number, widen
+from cinn._model.values import known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32, FLOAT64, is_float, widened
-from cinn._trace.primitives import cast, elementwise, emit, filled, masked, reshaped, select
+from cinn._trace.primitives import (
+    cast,
+    elementwise,
+    emit,
+    filled,
+    masked,
+    reshaped,
+    rounded,
+    select,
+)
 from cinn.paddle._ops.table import op
 
 _OF_FLOATS = (
@@ -56,14 +66,10 @@ def _of_floats(name: str, x: TracedArray) -> TracedArray:
     return emit(name, x if is_float(x.dtype) else cast(x, FLOAT32))
 
 
-def _rounded(name: str, x: TracedArray) -> TracedArray:
-    return emit(name, x) if is_float(x.dtype) else x
-
-
 for _name in _OF_FLOATS.split():
     op(_name)(functools.partial(_of_floats, _name))
 for _name in ("ceil", "floor", "trunc"):
-    op(_name)(functools.partial(_rounded, _name))
+    op(_name)(functools.partial(rounded, _name))
 for _theirs, _ours in _OPS.items():
     op(_theirs)(functools.partial(elementwise, _ours))
 for _names, _function in _ACTIVATIONS.items():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cinn._model import activations, indexing, normalization
-from cinn._model.values import widen
+from cinn._model.dtypes import widen
 from cinn._trace import TracedArray
 from cinn._trace.functions.products import matmul, vecdot
 from cinn._trace.primitives import emit, filled, masked

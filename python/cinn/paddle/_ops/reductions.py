@@ -4,8 +4,9 @@ from functools import partial
 from typing import Any
 
 from cinn._model import activations, indexing
+from cinn._model.dtypes import in_float32, widen
 from cinn._model.normalization import mean
-from cinn._model.values import Numbers, in_float32, lengths_in, number_in, numbers_in, widen
+from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, INT64, is_float
 from cinn._trace.functions.linalg import vector_norm

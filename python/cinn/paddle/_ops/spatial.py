@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from cinn._model import convolution, pooling, resampling, shapes
-from cinn._model.values import Numbers, lengths_in, numbers_in, widen
+from cinn._model.dtypes import widen
+from cinn._model.values import Numbers, lengths_in, numbers_in
 from cinn._model.windows import Window, windows_of
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32, FLOAT64

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from cinn._model.values import dtype_named
+from cinn._model.dtypes import dtype_named
 from cinn._trace.array import Dtype
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
