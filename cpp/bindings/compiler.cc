@@ -1,4 +1,4 @@
-// Compiling, and what the compiler reports.
+// Compiling.
 #include <algorithm>
 
 #include "bindings/call.h"
@@ -12,7 +12,6 @@
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"
 #include "cinn/pass/passes.h"
-#include "cinn/runtime/thread_pool.h"
 
 namespace cinn::python {
 namespace {
@@ -49,19 +48,17 @@ void BindExecutable(py::module_& module) {
 }
 
 /// The arguments that every entry point shares. Other threads run while the compiler does, so it
-/// works on a copy of the program.
+/// has its own list of the program's ops. The ops are shared, and must not be changed meanwhile.
 struct Request {
   Request(std::string_view subject, const frontend::Program& original, py::handle outputs,
           py::handle target, py::handle passes)
       : passes(Argument<PassNames>(Str(subject, ": passes"), passes)),
         // Shapes that set_shape has made stale are an error, unless InferShape is to mend them.
         program(std::ranges::count(this->passes, "InferShape") != 0 ? pass::InferShape(original, {})
-                                                                    : CheckedCopy(original)),
+                                                                    : Checked(original)),
         outputs(FindVariables(subject, original, outputs)),
         target(Argument<Target>(Str(subject, ": target"), target)) {
-    std::vector<std::string> ids;
-    for (const frontend::Variable& output : this->outputs) ids.push_back(output.id());
-    this->outputs = program.Find(ids);
+    this->outputs = program.Find(IdList(this->outputs));
   }
 
   PassNames passes;
@@ -120,14 +117,6 @@ size_t ApplyPasses(frontend::Program& program, py::handle fetched, py::handle ta
   return groups;
 }
 
-void SetThreadCount(py::handle count) {
-  const auto threads = Argument<int64_t>("set_num_threads", count);
-  if (threads < 1 || threads > runtime::kMaxThreads) {
-    throw ValueError("set_num_threads: expected 1 to ", runtime::kMaxThreads, ", got ", threads);
-  }
-  runtime::SetNumThreads(static_cast<int>(threads));
-}
-
 }  // namespace
 
 void BindCompiler(py::module_& module) {
@@ -141,10 +130,6 @@ void BindCompiler(py::module_& module) {
   module.def("default_program_passes", [] { return ToPython(compiler::DefaultProgramPasses()); });
   module.def("default_graph_passes", [] { return ToPython(compiler::DefaultGraphPasses()); });
   module.def("default_fusion_passes", [] { return ToPython(compiler::DefaultOpFusionPasses()); });
-  module.attr("MOST_THREADS") = runtime::kMaxThreads;
-  module.def("num_threads", runtime::NumThreads);
-  module.def("set_num_threads", SetThreadCount, py::arg("count"),
-             "Sets how many threads a call may use. It may exceed the number of cores.");
 }
 
 }  // namespace cinn::python

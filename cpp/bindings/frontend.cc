@@ -35,14 +35,6 @@ Attribute ReadAttribute(const OpDef& def, py::handle name, py::handle value) {
   return attribute;
 }
 
-void CheckResults(const Operation& op) {
-  const std::vector<TensorType> inferred = Infer(op).results;
-  const std::vector<TensorType> present = TypesOf(op.outputs);
-  if (inferred == present) return;
-  throw ValueError(op.op_type(), ": gives ", Join(inferred), ", but its results ",
-                   ListStr(op.outputs, &Variable::id), " are ", Join(present));
-}
-
 void Retype(std::string_view subject, const Variable& variable, const TensorType& type) {
   Blaming(subject, [&] { frontend::CheckTensorType(type); });
   static_cast<TensorType&>(*variable) = type;
@@ -91,7 +83,7 @@ py::object GetAttribute(const Operation& op, py::handle name) {
 void SetAttribute(Operation& op, py::handle name, py::handle value) {
   Operation changed = op;
   changed.Set(ReadAttribute(*op.def, name, value));
-  Blaming("set_attr", [&] { CheckResults(changed); });
+  Blaming("set_attr", [&] { InferAgain(changed); });
   op = std::move(changed);
 }
 
@@ -118,13 +110,11 @@ py::object DecomposeInPlace(Program& program, py::handle results, py::handle bla
   const Variables kept = FindVariables("decompose", program, results);
   const std::vector<const OpDef*> barred = FindOps("decompose: blacklist", blacklist);
   const std::vector<const OpDef*> allowed = FindOps("decompose: whitelist", whitelist);
-  program = pass::Decompose(CheckedCopy(program), IdsOf(kept), [&](const Operation& op) {
+  program = pass::Decompose(Checked(program), IdsOf(kept), [&](const Operation& op) {
     return std::ranges::count(barred, op.def) == 0 &&
            (allowed.empty() || std::ranges::count(allowed, op.def) != 0);
   });
-  std::vector<std::string> ids;
-  for (const Variable& variable : kept) ids.push_back(variable.id());
-  return ToPython(program.Find(ids));
+  return ToPython(program.Find(IdList(kept)));
 }
 
 void BindProgram(py::module_& module) {
@@ -215,7 +205,7 @@ py::dict DescribeOps() {
 
 }  // namespace
 
-Program CheckedCopy(const Program& program) {
+Program Checked(const Program& program) {
   ProgramBuilder checker;
   for (const Variable& input : program.GetInputs()) checker.Assume(input);
   for (const Instruction& instruction : program.instructions()) {

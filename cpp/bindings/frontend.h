@@ -9,9 +9,9 @@
 
 namespace cinn::python {
 
-/// A copy of `program` for a pass to work on. Throws if `set_type` or `set_shape` has made a
+/// `program`, for a pass to work on. Throws if `set_type` or `set_shape` has made a
 /// variable disagree with the op that makes it or one that reads it.
-frontend::Program CheckedCopy(const frontend::Program& program);
+frontend::Program Checked(const frontend::Program& program);
 
 /// The variables of `program` that a list of variables or ids names. An error starts with
 /// `subject`.

@@ -21,7 +21,7 @@ PYBIND11_MODULE(_core, module) {
   BindIr(module);
   BindPackedFunc(module);
   BindRuntime(module);
-  BindFramework(module);
+  BindTensor(module);
   BindFrontend(module);
   BindCompiler(module);
   BindJit(module);

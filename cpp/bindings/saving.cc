@@ -28,7 +28,8 @@ Executable LoadBy(Read read) {
   return RunInterruptibly([&] { return std::move(saved).Compile(); });
 }
 
-/// The name, dtype and shape of each input, and the names that the outputs were saved under.
+/// The name, dtype and shape of each input; the names that the outputs were saved under; their
+/// count; and whether it runs on a GPU.
 py::tuple Interface(const Executable& executable) {
   py::list inputs;
   for (const compiler::ValueReport& input : executable.Explain().inputs)

@@ -9,7 +9,7 @@ void BindCommon(pybind11::module_& module);
 void BindIr(pybind11::module_& module);
 void BindPackedFunc(pybind11::module_& module);
 void BindRuntime(pybind11::module_& module);
-void BindFramework(pybind11::module_& module);
+void BindTensor(pybind11::module_& module);
 void BindFrontend(pybind11::module_& module);
 void BindCompiler(pybind11::module_& module);
 void BindJit(pybind11::module_& module);

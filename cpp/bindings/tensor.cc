@@ -93,7 +93,7 @@ py::object WrapTensor(Tensor tensor) {
   return object;
 }
 
-void BindFramework(py::module_& module) {
+void BindTensor(py::module_& module) {
   std::array<PyType_Slot, 3> slots = {{{Py_tp_new, reinterpret_cast<void*>(NewTensor)},
                                        {Py_tp_dealloc, reinterpret_cast<void*>(DeleteTensor)}}};
   PyType_Spec spec = {"cinn._core.TensorBase", sizeof(TensorObject), 0,

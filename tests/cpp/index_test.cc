@@ -157,6 +157,12 @@ TEST(Dim, OverflowThrows) {
               [&] { Evaluate(n * n, std::vector{n.expr()}, std::vector{kHighest}); });
 }
 
+TEST(Dim, TheLowestNumberParsesBack) {
+  const Dim lowest = -kHighest - 1;
+  EXPECT_EQ(ParseDim(lowest.str()), lowest);
+  EXPECT_EQ(ParseDim("7 - 0 - 2*3"), 1);
+}
+
 TEST(Dim, BadTextThrows) {
   ExpectError(ErrorKind::kValue, "end of the text", [] { ParseDim("n +"); });
   ExpectError(ErrorKind::kValue, "positive divisor", [] { ParseDim("mod(n, 0)"); });

@@ -9,10 +9,10 @@
 #include <random>
 #include <thread>
 
+#include "cinn/backend/slots.h"
 #include "cinn/ir/build.h"
 #include "cinn/runtime/buffer_pool.h"
 #include "cinn/runtime/plan.h"
-#include "cinn/runtime/slots.h"
 #include "cinn/runtime/thread_pool.h"
 #include "expect_error.h"
 #include "on_threads.h"
@@ -130,6 +130,9 @@ TEST(Tensor, ChecksItsArguments) {
   ExpectError(ErrorKind::kValue, "0 or more", [] { return Tensor(Int(8), {0, -1}); });
   ExpectError(ErrorKind::kValue, "overflows", [] { return Tensor(Int(64), {int64_t{1} << 61}); });
 }
+
+using backend::Layout;
+using backend::Lifetime;
 
 TEST(LayOut, LiveBuffersNeverOverlap) {
   const Dim n = Dim::Symbol("n");

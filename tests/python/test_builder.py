@@ -191,7 +191,7 @@ def test_an_attribute_can_change_unless_a_shape_would(b, x):
     y = b.reduce_sum(b.scale(x, 2), [0])
     program = b.build()
     program[0].set_attr("scale", 5)
-    with pytest.raises(ValueError, match=r"gives float32\[2, 4\].*are float32\[3, 4\]"):
+    with pytest.raises(ValueError, match=r"results of float32\[2, 4\], got float32\[3, 4\]"):
         program[1].set_attr("dim", [1])
     (got,) = cinn.compile(program, [y])(np.ones((2, 3, 4), "float32"))
     np.testing.assert_array_equal(got, np.full((3, 4), 10, "float32"), strict=True)

@@ -86,3 +86,15 @@ def test_extreme_values(where, value, rng):
         want = softmax(x, 0), x.var()
     np.testing.assert_allclose(cinn.jit(lambda x: softmax(x, 0))(x), want[0], 1e-5)
     np.testing.assert_allclose(cinn.jit(lambda x: x.var())(x), want[1], 1e-5)
+
+
+@pytest.mark.parametrize("value", [3, 2.0**100])
+def test_equal_values_have_no_variance_in_blocks_of_any_length(value):
+    x = np.full((400, 8, 49, 49), value, "float32")
+    assert not cinn.jit(lambda x: x.var((0, 2, 3)))(x).any()
+
+
+def test_squares_about_what_is_not_the_mean():
+    x = np.zeros(LONG, "float32")
+    x[5] = np.inf
+    assert cinn.jit(lambda x: ((x - np.clip(x.mean(), -1, 1)) ** 2).sum())(x) == np.inf

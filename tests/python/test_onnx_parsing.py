@@ -1,6 +1,7 @@
 """Reading a model field by field gives what protobuf makes of the whole."""
 
 import io
+import os
 
 import numpy as np
 import pytest
@@ -53,3 +54,14 @@ def test_weights_of_the_wrong_size(rng):
     model.graph.initializer[0].raw_data = b"12345"
     with pytest.raises(ValueError, match="cannot read the tensor 'w'"):
         cinn.onnx.InferenceSession(model.SerializeToString())
+
+
+def test_a_model_from_a_pipe(rng):
+    model, function = perceptron(rng)
+    reading, writing = os.pipe()
+    with open(reading, "rb"):
+        with open(writing, "wb") as pipe:
+            pipe.write(model.SerializeToString())
+        session = cinn.onnx.InferenceSession(f"/dev/fd/{reading}")
+    x = np.ones((2, 24), "float32")
+    np.testing.assert_allclose(session.run(None, {"x": x})[0], function(x), atol=1e-5)

@@ -28,11 +28,11 @@ Tensor Pack(const std::vector<kernel::Buffer>& buffers, const cpu::LoopProgram& 
   for (const kernel::Buffer& buffer : buffers)
     arguments.push_back(buffer.constant.defined() ? buffer.constant.data() : nullptr);
   for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(arguments.size())) {
-    if (table.is_prepared) {
+    if (table.is_packed) {
       packed = Tensor(table.type, {table.size.constant()});
       std::memset(packed.data(), 0, packed.bytes());  // Gaps too are compared.
     }
-    if (!table.in_scratch) arguments.push_back(table.is_prepared ? packed.data() : nullptr);
+    if (!table.in_scratch) arguments.push_back(table.is_packed ? packed.data() : nullptr);
   }
   runtime::CallContext context;
   function(arguments.data(), std::vector<int64_t>(symbols).data(), nullptr, &context, 0, 1);
@@ -43,7 +43,7 @@ AddLaunches Launching(cpu::LoopProgram loops, cpu::MachineCode code, Tensor pack
   return [loops = std::move(loops), code = std::move(code), packed = std::move(packed)](
              std::vector<int> buffers, PlanBuilder& plan) {
     for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(buffers.size())) {
-      if (table.is_prepared) {
+      if (table.is_packed) {
         buffers.push_back(
             plan.AddConstant(frontend::Variable({table.type, {table.size}}, "packed"), packed));
       } else if (!table.in_scratch) {
@@ -53,7 +53,7 @@ AddLaunches Launching(cpu::LoopProgram loops, cpu::MachineCode code, Tensor pack
     if (loops.packed_constant >= 0) buffers[loops.packed_constant] = buffers.back();
     for (size_t i = 0; i < loops.phases.size(); ++i) {
       const Phase& phase = loops.phases[i];
-      if (phase.prepares) continue;
+      if (phase.packs) continue;
       plan.AddStep(Plan::Launch{(*code)[i], buffers, phase.tasks, phase.scratch_bytes, phase.work},
                    buffers);
     }
@@ -72,10 +72,10 @@ Prepare CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& proces
   // A model's loops, kept until its last kernel is done, would take megabytes.
   for (Phase& phase : loops.phases) phase.body.clear();
   const cpu::MachineCode code = CompileModule(report.source.str(), processor);
-  const bool prepares = !loops.phases.empty() && loops.phases[0].prepares;
-  report.schedule = Join(std::span(loops.phases).subspan(prepares ? 1 : 0), "\n", &Phase::schedule);
+  const bool packs = !loops.phases.empty() && loops.phases[0].packs;
+  report.schedule = Join(std::span(loops.phases).subspan(packs ? 1 : 0), "\n", &Phase::schedule);
   // Code for another CPU cannot run here. It can only be saved, and loading it packs.
-  if (!prepares || !processor.missing.empty()) {
+  if (!packs || !processor.missing.empty()) {
     loops.packed_constant = -1;
     return WithoutPacking(Launching(std::move(loops), code, Tensor(UInt(8), {0})));
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cinn/frontend/ops/rewritten.h"
 #include "cinn/pass/traits.h"
 
 namespace cinn::compiler {

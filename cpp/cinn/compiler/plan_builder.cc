@@ -51,7 +51,7 @@ void PlanBuilder::AddStep(runtime::Plan::Step step, const std::vector<int>& uses
 
 runtime::Plan PlanBuilder::Build() && {
   plan_.steps.insert(plan_.steps.end(), final_copies_.begin(), final_copies_.end());
-  const runtime::Layout arena = LayOut(lifetimes_);
+  const backend::Layout arena = LayOut(lifetimes_);
   for (const auto& [buffer, lifetime] : lifetime_of_)
     plan_.buffers[buffer].arena_offset = arena.offsets[lifetime];
   plan_.arena_bytes = arena.bytes;

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cinn/backend/slots.h"
 #include "cinn/compiler/signature.h"
-#include "cinn/runtime/slots.h"
 
 namespace cinn::compiler {
 
@@ -32,7 +32,7 @@ class PlanBuilder {
   std::unordered_map<std::string, int> buffers_;
   std::unordered_map<int, Tensor> constants_;  // The plan holds only those that a step uses.
   std::vector<runtime::Plan::Copy> final_copies_;
-  std::vector<runtime::Lifetime> lifetimes_;
+  std::vector<backend::Lifetime> lifetimes_;
   std::unordered_map<int, size_t> lifetime_of_;  // By buffer.
 };
 

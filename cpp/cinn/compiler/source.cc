@@ -12,12 +12,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Names IdList(const frontend::Variables& variables) {
-  Names ids;
-  for (const frontend::Variable& variable : variables) ids.push_back(variable.id());
-  return ids;
-}
-
 /// 16-bit weights are packed as float32.
 Tensor Converted(const Tensor& packed, Type type) {
   if (packed.type() == type) return packed;

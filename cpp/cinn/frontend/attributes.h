@@ -143,7 +143,8 @@ inline constexpr AttrKey<Scalar> kDiagVal{"diag_val"};
 
 /// CINN's convention: a result that would be 0-D has shape [1].
 inline constexpr AttrKey<bool> kAtLeast1d{"at_least_1d"};
-/// Set by TransToCustomCallPass on an op that the target runs as a routine.
+inline constexpr AttrKey<std::string> kMessage{"message"};
+/// CINN's mark on a routine or a product. TransToCustomCallPass sets it, and no code depends on it.
 inline constexpr AttrKey<bool> kCustomCall{"custom_call"};
 
 }  // namespace attr

@@ -38,7 +38,7 @@ const OpTable& AllOps() {
           ops::AddIndexing,  ops::AddScatter,     ops::AddOrder,       ops::AddMatmul,
           ops::AddSolvers,   ops::AddConvolution, ops::AddPooling,     ops::AddResize,
           ops::AddNetwork,   ops::AddGradients,   ops::AddRandom,      ops::AddRecurrence,
-          ops::AddCustom,    ops::AddRewritten}) {
+          ops::AddCustom,    ops::AddGemm}) {
       add(*table);
     }
     return table;

@@ -34,6 +34,12 @@ std::vector<TensorType> TypesOf(const Variables& variables) {
   return types;
 }
 
+std::vector<std::string> IdList(const Variables& variables) {
+  std::vector<std::string> ids;
+  for (const Variable& variable : variables) ids.push_back(variable.id());
+  return ids;
+}
+
 IdSet IdsOf(const Variables& variables) {
   IdSet ids;
   for (const Variable& variable : variables) ids.insert(variable.id());

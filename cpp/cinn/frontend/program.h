@@ -45,6 +45,8 @@ using IdSet = std::unordered_set<std::string>;
 
 std::vector<TensorType> TypesOf(const Variables& variables);
 IdSet IdsOf(const Variables& variables);
+/// The same, in order.
+std::vector<std::string> IdList(const Variables& variables);
 
 /// A variable that the caller feeds.
 class Placeholder : public Variable {

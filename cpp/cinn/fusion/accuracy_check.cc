@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "cinn/frontend/net_builder.h"
-#include "cinn/frontend/ops/rewritten.h"
 #include "cinn/pass/passes.h"
 
 namespace cinn::fusion {

@@ -20,7 +20,7 @@ constexpr int64_t kMaxOpsAndViews = 2 * kMaxOps;
 constexpr size_t kMaxBuffers = 64;
 
 /// An op whose every element comes from the operands' elements at the same position.
-bool IsPointwise(const Operation& op) {
+bool ComputesPointwise(const Operation& op) {
   return op.def->kind == OpKind::kElementwise && !op.def->is_view && op.def->value;
 }
 
@@ -35,7 +35,7 @@ Merger::Merger(GroupGraph graph, const Target& target, Graph::Refusals& refusals
     : graph_(std::move(graph)), target_(target), refusals_(refusals), states_(graph_.op_count()) {
   for (const GroupId group : graph_.InOrder()) {
     const Operation& op = graph_.op(group);
-    const bool pointwise = graph_.members(group).positions.size() == 1 && IsPointwise(op);
+    const bool pointwise = graph_.members(group).positions.size() == 1 && ComputesPointwise(op);
     SetState(group, pointwise ? State{op.output().shape()} : State{});
   }
 }
@@ -118,7 +118,8 @@ bool Merger::IsFreeToCopy(GroupId group, GroupId consumer) const {
   if (op.inputs.empty()) return true;
   const Ids& positions = graph_.members(consumer).positions;
   return states_[consumer].shape && std::ranges::all_of(graph_.Readers(group), [&](int reader) {
-           return IsPointwise(graph_.op(reader)) || !std::ranges::binary_search(positions, reader);
+           return ComputesPointwise(graph_.op(reader)) ||
+                  !std::ranges::binary_search(positions, reader);
          });
 }
 

@@ -35,7 +35,7 @@ Expr Binary(IrNodeTy kind, const Operand& a, const Operand& b) {
   if (left.type() != right.type()) {
     throw TypeError("expected operands of one type, got ", left.type(), " and ", right.type());
   }
-  const bool compares = kind >= IrNodeTy::EQ && kind <= IrNodeTy::GE;
+  const bool compares = IsComparison(kind);
   const Type type = compares ? Bool() : left.type();
   return Expr::Make(kind, type, {std::move(left), std::move(right)});
 }

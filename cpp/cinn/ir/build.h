@@ -71,6 +71,9 @@ inline Expr Widen(const Expr& value) { return Convert(value, common::ComputeType
 
 Expr Call(Builtin function, std::vector<Expr> arguments);
 inline Builtin BuiltinOf(const Expr& call) { return static_cast<Builtin>(call.payload()); }
+inline bool IsCall(const Expr& node, Builtin function) {
+  return node.is(IrNodeTy::Call) && BuiltinOf(node) == function;
+}
 inline Expr Abs(const Expr& x) { return Call(Builtin::kAbs, {x}); }
 inline Expr Sqrt(const Expr& x) { return Call(Builtin::kSqrt, {x}); }
 inline Expr IsNan(const Expr& x) { return Ne(x, x); }

@@ -28,16 +28,18 @@ Dim ParseFactor(Scanner& scanner, int nesting) {
     throw ValueError("a dimension may nest ", limits::kFormulaNesting,
                      " deep, and this one nests deeper");
   }
-  if (scanner.Accept("-")) return -ParseFactor(scanner, nesting + 1);
+  const bool is_negative = scanner.Accept("-");
+  if (scanner.Peek() >= '0' && scanner.Peek() <= '9') {
+    // With its sign, since the lowest number has no opposite.
+    const Scalar number = Scalar::Parse(Str(is_negative ? "-" : "", scanner.Digits()));
+    if (number.type() != Int(64)) throw ValueError("the size ", number, " overflows 64 bits");
+    return number.as<int64_t>();
+  }
+  if (is_negative) return -ParseFactor(scanner, nesting + 1);
   if (scanner.Accept("(")) {
     Dim inner = ParseSum(scanner, nesting + 1);
     scanner.Expect(")");
     return inner;
-  }
-  if (scanner.Peek() >= '0' && scanner.Peek() <= '9') {
-    const Scalar number = Scalar::Parse(scanner.Digits());
-    if (number.type() != Int(64)) throw ValueError("the size ", number, " overflows 64 bits");
-    return number.as<int64_t>();
   }
   std::string name = scanner.Name();
   return scanner.Accept("(") ? ParseCall(name, scanner, nesting + 1) : Dim::Symbol(std::move(name));

@@ -130,6 +130,9 @@ constexpr uint64_t HashCombine(uint64_t seed, uint64_t value) {
   return mixed ^ (mixed >> 29);
 }
 
+constexpr bool IsComparison(IrNodeTy kind) { return kind >= IrNodeTy::EQ && kind <= IrNodeTy::GE; }
+
+inline bool Has(AxisSet set, const Expr& axis) { return (set & axis.axes()) != 0; }
 constexpr bool IsSubset(AxisSet part, AxisSet whole) { return (part & ~whole) == 0; }
 
 }  // namespace cinn::ir

@@ -16,6 +16,10 @@ using ExprMap = std::unordered_map<Expr, Expr>;
 /// listed without what lies under it.
 std::vector<Expr> PostOrder(std::span<const Expr> roots,
                             const std::function<bool(const Expr&)>& is_leaf = {});
+inline std::vector<Expr> PostOrder(const Expr& root,
+                                   const std::function<bool(const Expr&)>& is_leaf = {}) {
+  return PostOrder(std::span(&root, 1), is_leaf);
+}
 
 /// `node` with other operands. Indices are simplified anew, and decided conditions fold.
 Expr Rebuild(const Expr& node, std::vector<Expr> operands);
@@ -24,5 +28,8 @@ Expr Rebuild(const Expr& node, std::vector<Expr> operands);
 /// `transform` makes of it.
 void Rewrite(std::span<Expr> roots, const ExprMap& replacements,
              const std::function<Expr(const Expr&)>& transform = {});
+inline void Rewrite(Expr& root, const ExprMap& replacements) {
+  Rewrite(std::span(&root, 1), replacements);
+}
 
 }  // namespace cinn::ir

@@ -11,10 +11,6 @@ namespace {
 
 using ir::IrNodeTy;
 
-bool IsCall(const Expr& node, ir::Builtin function) {
-  return node.is(IrNodeTy::Call) && BuiltinOf(node) == function;
-}
-
 std::optional<Contraction> AsContraction(const Expr& reduction) {
   const Expr& term = reduction.operand(0);
   if (CombinerOf(reduction) != IrNodeTy::Add || !IsCall(term, ir::Builtin::kProduct)) return {};

@@ -14,12 +14,8 @@ namespace {
 using ir::Builtin;
 using ir::IrNodeTy;
 
-bool Calls(const Expr& node, Builtin function) {
-  return node.is(IrNodeTy::Call) && BuiltinOf(node) == function;
-}
-
 bool ConvertsFloat(const Expr& node) {
-  return (node.is(IrNodeTy::Cast) || Calls(node, Builtin::kConvert)) && node.type().is_float() &&
+  return (node.is(IrNodeTy::Cast) || IsCall(node, Builtin::kConvert)) && node.type().is_float() &&
          node.operand(0).type().is_float();
 }
 
@@ -69,7 +65,7 @@ class Signs {
       case IrNodeTy::Div:
         return b.is_constant() && b.constant().as<double>() != 0 ? Of(a) * Of(b) : 0;
       case IrNodeTy::Reduce: return CombinerOf(node) == IrNodeTy::Add ? Of(a) : 0;
-      default: return Calls(node, Builtin::kAbs) || Calls(node, Builtin::kSqrt) ? 1 : 0;
+      default: return IsCall(node, Builtin::kAbs) || IsCall(node, Builtin::kSqrt) ? 1 : 0;
     }
   }
 
@@ -96,7 +92,7 @@ bool AbsorbsTiny(const Expr& node) {
 void MarkExponentials(Kernel& kernel) {
   std::vector<Expr> roots = kernel.Roots();
   const std::vector<Expr> nodes = ir::PostOrder(roots);
-  const auto is_exp = [](const Expr& node) { return Calls(node, Builtin::kExp); };
+  const auto is_exp = [](const Expr& node) { return IsCall(node, Builtin::kExp); };
   if (std::ranges::none_of(nodes, is_exp)) return;
   Signs signs;
   std::unordered_set<Expr> needed_exactly(roots.begin(), roots.end());

@@ -56,7 +56,7 @@ class Lowering {
         result.result = i;
         if (op->def->kind != frontend::OpKind::kElementwise) continue;
         for (const Variable& input : op->inputs) {
-          if (input.shape() == op->output().shape() && !IsFill(ValueOf(input)))
+          if (input.shape() == op->output().shape() && !IsFillConstant(ValueOf(input)))
             Family(result).parent = &Family(ValueOf(input));
         }
       }
@@ -127,7 +127,7 @@ class Lowering {
     Expr guard_;
   };
 
-  static bool IsFill(const Value& value) {
+  static bool IsFillConstant(const Value& value) {
     return value.producer != nullptr && value.producer->op_type() == "fill_constant";
   }
 

@@ -17,9 +17,7 @@ using ir::IrNodeTy;
 constexpr int kMostRepeatedWork = 30;  // A costlier value is better kept in a table.
 constexpr int64_t kFewestTerms = 64;   // Of a block's sum, to repay its correction.
 
-std::vector<Expr> NodesOf(const Expr& value) { return ir::PostOrder(std::span(&value, 1)); }
-
-double Lowest(Type type) {
+double LowestFinite(Type type) {
   return type == Float(32) ? std::numeric_limits<float>::lowest()
                            : std::numeric_limits<double>::lowest();
 }
@@ -27,7 +25,7 @@ double Lowest(Type type) {
 /// Whether `value` comes cheaply from plain loads, so that blocks may compute it for themselves.
 bool IsCheapToRepeat(const Expr& value) {
   int work = 0;
-  for (const Expr& node : NodesOf(value)) {
+  for (const Expr& node : ir::PostOrder(value)) {
     if (node.is(IrNodeTy::Reduce) || node.is(IrNodeTy::IndexDiv) || node.is(IrNodeTy::IndexMod) ||
         node.is(IrNodeTy::IndexNegative))
       return false;
@@ -36,24 +34,29 @@ bool IsCheapToRepeat(const Expr& value) {
   return work <= kMostRepeatedWork;
 }
 
+/// What `x` is made from by conversions and constant factors, as a mean is from a sum.
+Expr BeforeScaling(Expr x) {
+  while (x.is(IrNodeTy::Cast) || IsCall(x, Builtin::kConvert) ||
+         ((x.is(IrNodeTy::Mul) || x.is(IrNodeTy::Div)) && x.operand(1).is_constant()))
+    x = x.operand(0);
+  return x;
+}
+
 /// A sum of exp(value - center), or of (value - center)^2.
 struct CenteredSum {
   static std::optional<CenteredSum> Of(const Expr& sum) {
     if (!sum.is(IrNodeTy::Reduce) || CombinerOf(sum) != IrNodeTy::Add || !sum.type().is_float())
       return {};
     const Expr& term = sum.operand(0);
-    const bool is_exp = term.is(IrNodeTy::Call) && BuiltinOf(term) == Builtin::kFallingExp;
+    const bool is_exp = IsCall(term, Builtin::kFallingExp);
     const bool is_square = term.is(IrNodeTy::Mul) && term.operand(0) == term.operand(1);
     if (!(is_exp || is_square) || !term.operand(0).is(IrNodeTy::Sub)) return {};
     const Expr& value = term.operand(0).operand(0);
     const Expr& center = term.operand(0).operand(1);
     const AxisSet axes = BoundAxes(sum);
-    const auto reduces_value = [&](const Expr& node) {
-      return node.is(IrNodeTy::Reduce) && node.operand(0) == value && BoundAxes(node) == axes &&
-             CombinerOf(node) == (is_exp ? IrNodeTy::Max : IrNodeTy::Add);
-    };
-    if ((center.axes() & axes) != 0 || (value.axes() & axes) != axes || !IsCheapToRepeat(value) ||
-        std::ranges::none_of(NodesOf(center), reduces_value))
+    const Expr source = BeforeScaling(center);
+    if (!source.is(IrNodeTy::Reduce) || source.operand(0) != value || BoundAxes(source) != axes ||
+        CombinerOf(source) != (is_exp ? IrNodeTy::Max : IrNodeTy::Add) || !IsCheapToRepeat(value))
       return {};
     return CenteredSum{value, center, is_exp};
   }
@@ -71,7 +74,7 @@ class Blocks {
                                   int64_t volume) {
     std::vector<Expr> outer;
     std::ranges::copy_if(nest, std::back_inserter(outer),
-                         [&](const Expr& axis) { return (axis.axes() & reduced) != 0; });
+                         [&](const Expr& axis) { return Has(reduced, axis); });
     std::vector<Expr> inner;
     int64_t terms = 1;
     for (size_t i = nest.size(); i-- > 0 && !outer.empty();) {
@@ -128,10 +131,10 @@ class Blocks {
   /// `value` at a position of the axis that is cut. Reductions within it keep their own.
   Expr At(Expr value, const Dim& position) const {
     ir::ExprMap replacements = {{cut_, position.expr()}};
-    for (const Expr& node : NodesOf(value)) {
+    for (const Expr& node : ir::PostOrder(value)) {
       if (node.is(IrNodeTy::Reduce)) replacements.emplace(node, node);
     }
-    Rewrite(std::span(&value, 1), replacements);
+    Rewrite(value, replacements);
     return value;
   }
 
@@ -144,13 +147,17 @@ class Blocks {
 
   Expr Sum(const Expr& term) const { return Reduce(IrNodeTy::Add, term, within_); }
 
-  /// Of scaled terms, so that it cannot overflow.
-  Expr Mean(const Expr& term) const { return Sum(term * (1 / terms_)); }
+  /// The terms are scaled so that it cannot overflow, and by a power of two so that none is
+  /// rounded.
+  Expr Mean(const Expr& term) const {
+    const double scale = 1 / static_cast<double>(std::bit_ceil(static_cast<uint64_t>(terms_)));
+    return Sum(term * scale) / (terms_ * scale);
+  }
 
   Expr Exponentials(const Expr& value, const Expr& center) const {
     const Expr largest = Reduce(IrNodeTy::Max, value, within_);
     // A block may be masked out wholly, and the difference of two infinities is NaN.
-    const Expr shift = Maximum(largest, Lowest(value.type()));
+    const Expr shift = Maximum(largest, LowestFinite(value.type()));
     return Sum(Call(Builtin::kFallingExp, {value - shift})) *
            Call(Builtin::kFallingExp, {largest - center});
   }
@@ -162,7 +169,7 @@ class Blocks {
     const Expr gap = mean - center;
     const Expr correction = terms_ * gap * (2 * Mean(deviation) + gap);
     // Neither rounding nor overflow may take a sum of squares below zero, or make it NaN.
-    return Maximum(Sum(deviation * deviation) + Maximum(correction, Lowest(value.type())), 0);
+    return Maximum(Sum(deviation * deviation) + Maximum(correction, LowestFinite(value.type())), 0);
   }
 
   Expr cut_;

@@ -44,7 +44,7 @@ void FindReads(StagedKernel& kernel, int stage, std::span<const int> inlined) {
   std::vector<int>& reads = kernel.stages[stage].reads;
   reads.clear();
   const auto is_read = [&](const Expr& node) { return kernel.IsOtherTable(node, inlined); };
-  for (const Expr& node : ir::PostOrder(std::span(&kernel.stages[stage].body(), 1), is_read)) {
+  for (const Expr& node : ir::PostOrder(kernel.stages[stage].body(), is_read)) {
     if (is_read(node)) reads.push_back(kernel.table_of.at(node));
   }
 }

@@ -1,4 +1,4 @@
-// Passes from program to program, one to a file. Each keeps every value that is fetched or unread,
+// Passes from program to program. Each keeps every value that is fetched or unread,
 // under its id, and never shares, folds, copies or drops an op that has effects.
 #pragma once
 
@@ -83,7 +83,7 @@ Program FillConstantFolding(const Program& program, const IdSet& fetched);
 /// Drops what no fetched value needs, unread values included. Does nothing if none is fetched.
 Program DeadCodeElimination(const Program& program, const IdSet& fetched);
 
-/// Sets `custom_call` on the ops that run as routines.
+/// Sets `custom_call` on the ops that have it, as CINN does. They run alike without it.
 Program MarkRoutines(const Program& program, const IdSet& fetched);
 
 }  // namespace cinn::pass

@@ -3,6 +3,7 @@
 #include "cinn/frontend/ops/families.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
+#include "cinn/pass/traits.h"
 
 namespace cinn::pass {
 
@@ -27,12 +28,8 @@ bool MovesNothing(const Operation& op) {
     return std::ranges::all_of(op[kStrides], [](int64_t stride) { return stride > 0; });
   }
   if (name == "reverse") return op[kAxisList].empty();
-  for (const std::string_view same :
-       {"identity", "cast", "bitcast_convert", "reshape", "ensure_shape", "squeeze", "expand_dims",
-        "repeat", "concat", "split", "sum"}) {
-    if (name == same) return true;
-  }
-  return false;
+  return IsOneOf(op, {"identity", "cast", "bitcast_convert", "reshape", "ensure_shape", "squeeze",
+                      "expand_dims", "repeat", "concat", "split", "sum"});
 }
 
 }  // namespace

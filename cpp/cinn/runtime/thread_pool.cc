@@ -205,7 +205,7 @@ int NumThreads() {
   return thread_count.load(std::memory_order_relaxed);
 }
 
-void SetNumThreads(int count) {
+void SetNumThreads(int64_t count) {
   thread_count = Blaming("set_num_threads", [&] { return CheckedThreadCount(count); });
   is_chosen = true;
 }

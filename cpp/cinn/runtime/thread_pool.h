@@ -9,7 +9,7 @@ inline constexpr int kMaxThreads = 1024;
 
 /// By default CINN_NUM_THREADS, or else AllowedCores().
 int NumThreads();
-void SetNumThreads(int count);
+void SetNumThreads(int64_t count);
 
 using RangeFunction = void (*)(const void* context, int64_t begin, int64_t end, int thread);
 

@@ -85,7 +85,8 @@ class Model:
             self.read_again = partial(_unchanged_model, self.file, _stamp_of(self.file))
             try:
                 with self.file.open("rb") as stream:
-                    proto, raw_data = _parsed(stream, subject)
+                    whole = stream if stream.seekable() else io.BytesIO(stream.read())
+                    proto, raw_data = _parsed(whole, subject)
             except OSError as error:
                 raise CinnFileError.like(error) from None
         elif isinstance(source, bytes | bytearray | memoryview):

@@ -13,8 +13,6 @@ kernel::Kernel LinkOver(const LoopProgram& program, std::vector<kernel::Output> 
   return link;
 }
 
-Dim InCacheLines(const Dim& bytes) { return CeilDiv(bytes, 64) * 64; }
-
 }  // namespace
 
 void AppendChain(const kernel::Chain& chain, Processor processor, LoopProgram& program) {

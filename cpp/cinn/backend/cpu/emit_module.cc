@@ -112,8 +112,7 @@ class PhaseEmitter {
     const auto& [slot, combiner, lanes] = accumulators_.at(accumulate.var);
     const Type type = accumulate.var.type();
     const Evaluator::Lanes& loop = values_.lanes();
-    if (accumulate.value.is(IrNodeTy::Call) &&
-        BuiltinOf(accumulate.value) == ir::Builtin::kProduct) {
+    if (IsCall(accumulate.value, ir::Builtin::kProduct)) {
       const Value sum = AddProduct(accumulate.value, Read(accumulate.var));
       return out_.Line("store ", sum, ", ", slot, ", align 16");
     }
@@ -135,7 +134,7 @@ class PhaseEmitter {
       Expr row = block.source;
       const Dim position =
           Dim::Of(block.row) + (block.rows == loop.count ? i : ir::Min(i, block.rows - 1));
-      Rewrite(std::span(&row, 1), {{block.row, position.expr()}});
+      Rewrite(row, {{block.row, position.expr()}});
       // A row whose guard is false is a scalar.
       rows.push_back(out_.Splat(values_.Evaluate(row), loop.count));
     }

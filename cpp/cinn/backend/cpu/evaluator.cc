@@ -111,7 +111,7 @@ void Evaluator::FindRecords(const Dim& first, const Dim& buffer_size, Address& a
   const int64_t fields = address.constant_stride.value_or(0);
   if (fields < 2 || fields > kLongestRecord || address.mask.defined()) return;
   Expr unrolled = first.expr();
-  Rewrite(std::span(&unrolled, 1), steps_);
+  Rewrite(unrolled, steps_);
   const Dim field = Mod(Dim::Of(unrolled), fields);
   if (!field.is_constant() || !ExactQuotient(buffer_size, fields)) return;
   address.first_record = Dim::Of(unrolled) - field;

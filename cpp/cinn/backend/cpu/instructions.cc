@@ -81,7 +81,7 @@ Value EmitBinary(LlvmWriter& out, IrNodeTy kind, const Value& a, const Value& b)
     if (!a.type.is_float()) return bounded;
     return EmitSelect(out, out.Emit(Bool(), b.lanes, "fcmp uno ", b, ", ", b.name), b, bounded);
   }
-  const bool compares = kind >= IrNodeTy::EQ && kind <= IrNodeTy::GE;
+  const bool compares = IsComparison(kind);
   return out.Emit(compares ? Bool() : a.type, a.lanes, Opcode(kind, a.type), " ", a, ", ", b.name);
 }
 

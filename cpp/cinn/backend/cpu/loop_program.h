@@ -18,7 +18,7 @@ struct LoopProgram {
     Dim size;
     bool in_scratch = false;  // The others are arguments of each phase, in order.
     Dim scratch_offset;
-    bool is_prepared = false;  // Only the phase that prepares writes it.
+    bool is_packed = false;  // Only the phase that packs writes it.
   };
 
   struct Phase {
@@ -28,13 +28,13 @@ struct LoopProgram {
     Dim work;
     std::string schedule;  // For people.
     /// It reads constants alone, and runs once, when the program compiles.
-    bool prepares = false;
+    bool packs = false;
   };
 
   /// The kernel's own, and then those that pass values between its sweeps.
   std::vector<Buffer> buffers;
   std::vector<Phase> phases;
-  int packed_constant = -1;            // A buffer that only the phase that prepares reads.
+  int packed_constant = -1;            // A buffer that only the phase that packs reads.
   std::optional<Unpacking> unpacking;  // The inverse of that phase.
 };
 

@@ -22,9 +22,9 @@ Address Records(Address address) {
   return address;
 }
 
-class Access {
+class AccessEmitter {
  public:
-  Access(LlvmWriter& out, const Address& address)
+  AccessEmitter(LlvmWriter& out, const Address& address)
       : out_(out),
         at_(address),
         stored_(StoredType(address.type)),
@@ -35,7 +35,7 @@ class Access {
   Value Load() {
     if (at_.lanes == 1) return LoadPlain(GuardedPointer(), 1);
     const int64_t stride = at_.constant_stride.value_or(0);
-    if (at_.records.defined()) return Access(out_, Records(at_)).LoadField();
+    if (at_.records.defined()) return AccessEmitter(out_, Records(at_)).LoadField();
     // Narrow elements have no masked loads, and two plain ones are up to twice as fast as one.
     if (stride == 1 && at_.active != 0 && (stored_.bytes() < 4 || at_.active <= 3 || at_.is_fresh))
       return LoadFirstLanes();
@@ -208,7 +208,7 @@ class Access {
         out_.Shuffle(at_.mask, out_.Splat({"false", Bool()}, at_.lanes), all.lanes, [&](int i) {
           return i % stride == 0 ? std::min<int64_t>(i / stride, at_.lanes) : at_.lanes;
         });
-    const Value stretch = Access(out_, all).Load();
+    const Value stretch = AccessEmitter(out_, all).Load();
     return out_.Shuffle(stretch, stretch, at_.lanes, [&](int i) { return i * stride; });
   }
 
@@ -250,12 +250,12 @@ class Access {
 }  // namespace
 
 Value EmitLoad(LlvmWriter& out, const Address& address) {
-  return EmitCast(out, Access(out, address).Load(), address.type);
+  return EmitCast(out, AccessEmitter(out, address).Load(), address.type);
 }
 
 void EmitStore(LlvmWriter& out, const Address& address, const Value& value, bool streaming) {
   const Value stored = out.Splat(EmitCast(out, value, StoredType(address.type)), address.lanes);
-  Access(out, address).Store(stored, streaming);
+  AccessEmitter(out, address).Store(stored, streaming);
 }
 
 void EmitFields(LlvmWriter& out, std::vector<Field> fields) {
@@ -270,7 +270,7 @@ void EmitFields(LlvmWriter& out, std::vector<Field> fields) {
       values[address.field] = value;
     if (std::ranges::all_of(values, &Value::defined)) {
       for (Value& value : values) value = EmitCast(out, value, StoredType(records.type));
-      Access(out, records).StoreRecords(std::move(values));
+      AccessEmitter(out, records).StoreRecords(std::move(values));
     } else {
       for (const auto& [address, value] : std::span(fields.begin(), rest))
         EmitStore(out, address, value);
@@ -279,6 +279,8 @@ void EmitFields(LlvmWriter& out, std::vector<Field> fields) {
   }
 }
 
-void EmitPrefetch(LlvmWriter& out, const Address& address) { Access(out, address).Prefetch(); }
+void EmitPrefetch(LlvmWriter& out, const Address& address) {
+  AccessEmitter(out, address).Prefetch();
+}
 
 }  // namespace cinn::backend::cpu

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "cinn/backend/cpu/llvm_writer.h"
+#include "cinn/backend/cpu/processor.h"
 #include "cinn/ir/dim.h"
 
 namespace cinn::backend::cpu {
 
 constexpr Type StoredType(Type type) { return type.is_bool() ? UInt(8) : type; }
 
-inline constexpr int kCacheLineBytes = 64;
 /// Loads with a constant stride up to this read the whole stretch and pick from it.
 inline constexpr int kMaxShuffledStride = 8;
 /// Or up to this, where the stretch is whole records, which the loads of their fields then share.

@@ -3,13 +3,13 @@
 
 #include "cinn/backend/cpu/loop_program.h"
 #include "cinn/backend/cpu/sweep_loops.h"
+#include "cinn/backend/slots.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
 #include "cinn/kernel/exponentials.h"
 #include "cinn/kernel/math/expand.h"
 #include "cinn/kernel/work.h"
-#include "cinn/runtime/slots.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -101,7 +101,7 @@ class KernelBuilder {
     std::ranges::move(body, std::back_inserter(task.body));
     phase.body.emplace_back(std::move(task));
 
-    const runtime::Layout scratch = runtime::LayOut(std::exchange(scratch_lifetimes_, {}));
+    const Layout scratch = LayOut(std::exchange(scratch_lifetimes_, {}));
     for (size_t i = 0; i < scratch_buffers_.size(); ++i)
       program_.buffers[scratch_buffers_[i]].scratch_offset = scratch.offsets[i];
     scratch_buffers_.clear();
@@ -172,12 +172,12 @@ class KernelBuilder {
   Dim MemorySteps(const Stage& stage, const SweepSchedule& sweep) const {
     Dim steps = 1;
     for (const Cut& cut : schedule().cuts) {
-      if ((cut.axis.axes() & stage.reduced) != 0 && cut.tile != cut.chunk)
+      if (Has(stage.reduced, cut.axis) && cut.tile != cut.chunk)
         steps *= AsFactor(CeilDiv(cut.chunk, cut.tile));
     }
     for (const Loop& loop :
          std::span(sweep.loops).first(sweep.loops.size() - RegisterLoops(sweep, stage.reduced))) {
-      if ((loop.axis.axes() & stage.reduced) != 0)
+      if (Has(stage.reduced, loop.axis))
         steps *= CeilDiv(tile_[loop.axis].longest, std::max<int64_t>(loop.block, 1));
     }
     return steps;
@@ -217,11 +217,11 @@ class KernelBuilder {
     for (const Expr& axis : layout) {
       const Dim length = schedule().Length(axis);
       index.push_back(Dim::Of(axis) - tile_[axis].begin);
-      shape.push_back((axis.axes() & padded) != 0 ? CeilDiv(length, side) * side : length);
+      shape.push_back(Has(padded, axis) ? CeilDiv(length, side) * side : length);
     }
     // Rows a power of two apart would compete for a few sets of the cache.
     if (padded != 0 && ExactQuotient(shape.back() * type.bytes(), 512))
-      shape.back() += 64 / type.bytes();
+      shape.back() += kCacheLineBytes / type.bytes();
     const int buffer = AddBuffer(type, ElementCount(shape));
     program_.buffers[buffer].in_scratch = true;
     scratch_buffers_.push_back(buffer);
@@ -249,7 +249,7 @@ class KernelBuilder {
     Dim row;
     for (size_t i = 0; i < schedule().cuts.size(); ++i) {
       const Cut& cut = schedule().cuts[i];
-      if ((cut.axis.axes() & stage.reduced) == 0) continue;
+      if (!Has(stage.reduced, cut.axis)) continue;
       row = row * cut.chunks() + chunk_numbers_[i];
       rows *= cut.chunks();
     }
@@ -294,7 +294,7 @@ class KernelBuilder {
         column, side, ir::TransposeBlock{load, row, rows, place.buffer, place.offset.expr()});
     for (int i = 0; prefetches && i < side; ++i) {
       Expr ahead = load;
-      Rewrite(std::span(&ahead, 1), {{row, (Dim::Of(row) + 2 * side + i).expr()}});
+      Rewrite(ahead, {{row, (Dim::Of(row) + 2 * side + i).expr()}});
       nest.body.emplace_back(ir::Prefetch{ahead});
     }
     nest.lanes = side;
@@ -320,7 +320,7 @@ class KernelBuilder {
     const Dim column = size == 1 ? 0 : Dim::Of(ir::MakeAxis(1, size));
     const Expr partial = Read({partials.buffer, Dim::Of(row) * size + column});
     const Expr total = Reduce(partials.combiner, Cast(partial, type), {row});
-    StagedKernel combining{kernel::Axes(ir::PostOrder(std::span(&total, 1)))};
+    StagedKernel combining{kernel::Axes(ir::PostOrder(total))};
     combining.stages = {{total, column.axes(), row.axes(), partials.total, column.expr()}};
     combining.phases = {{column.axes(), {{combining.axes.all(), {0}}}}};
     KernelBuilder(combining, /*bytes=*/0, processor_, program_).Run();
@@ -341,7 +341,7 @@ class KernelBuilder {
   Ranges tile_;
   std::vector<Dim> chunk_numbers_;  // For each cut.
   std::vector<int> scratch_buffers_;
-  std::vector<runtime::Lifetime> scratch_lifetimes_;
+  std::vector<Lifetime> scratch_lifetimes_;
   std::vector<Transposition> transpositions_;
   std::vector<Partials> partials_;
 };

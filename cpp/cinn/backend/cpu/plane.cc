@@ -11,7 +11,7 @@ using ir::Expr;
 
 /// A joined axis has the number of the innermost of its parts.
 FlatAxes Surviving(const FlatAxes& before, const Expr& position) {
-  const kernel::Axes after(ir::PostOrder(std::span(&position, 1)));
+  const kernel::Axes after(ir::PostOrder(position));
   FlatAxes flat;
   for (const Expr& axis : before.axes)
     std::ranges::copy(after.Of(after.all() & axis.axes()), std::back_inserter(flat.axes));

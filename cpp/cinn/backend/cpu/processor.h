@@ -3,9 +3,15 @@
 
 #include <string>
 
+#include "cinn/ir/index.h"
 #include "cinn/kernel/math/expand.h"
 
 namespace cinn::backend::cpu {
+
+inline constexpr int kCacheLineBytes = 64;
+inline Dim InCacheLines(const Dim& bytes) {
+  return CeilDiv(bytes, kCacheLineBytes) * kCacheLineBytes;
+}
 
 struct Processor {
   std::string features;  // As LLVM spells them: "+avx2,+fma".

@@ -6,7 +6,6 @@
 #include "cinn/backend/cpu/packing.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/kernel/align.h"
-#include "cinn/runtime/slots.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -31,7 +30,7 @@ class ProductBuilder {
 
   /// The outputs' offsets may depend on `chunk`.
   void Run(const Expr& chunk) {
-    if (s_.rhs.is_constant) AddPreparation();
+    if (s_.rhs.is_constant) AddPackingPhase();
     const Dim row_blocks = AsFactor(CeilDiv(s_.rows(), s_.row_block));
     const Dim column_blocks = AsFactor(CeilDiv(s_.columns(), s_.column_block));
     // Tasks that follow each other share a block of the larger operand.
@@ -82,7 +81,7 @@ class ProductBuilder {
 
   int AddScratch(int64_t size) {
     program_.buffers.push_back({type_, size, /*in_scratch=*/true, scratch_bytes_});
-    scratch_bytes_ += (size * type_.bytes() + 63) / 64 * 64;
+    scratch_bytes_ += InCacheLines(size * type_.bytes()).constant();
     return static_cast<int>(program_.buffers.size()) - 1;
   }
 
@@ -98,24 +97,24 @@ class ProductBuilder {
       panels_ = {.width = s_.panel, .height = s_.depth_block, .column = columns_.begin};
       panels_.buffer = AddScratch(s_.depth_block * s_.column_block + int64_t{s_.lanes} * s_.panel);
     }
-    if (s_.rhs.is_constant) panels_.base = batch_ * PreparedSize();
+    if (s_.rhs.is_constant) panels_.base = batch_ * PackedSize();
     sums_ = {.width = s_.column_block + s_.lanes, .row = rows_.begin, .column = columns_.begin};
     sums_.buffer = AddScratch((keeps_sums_ ? s_.row_block : s_.band) * sums_.width);
   }
 
-  Dim PreparedSize() const { return CeilDiv(s_.columns(), s_.panel) * s_.panel * s_.depth(); }
+  Dim PackedSize() const { return CeilDiv(s_.columns(), s_.panel) * s_.panel * s_.depth(); }
 
-  void AddPreparation() {
+  void AddPackingPhase() {
     program_.buffers.push_back({.type = type_,
-                                .size = s_.batch.size() * PreparedSize() + s_.lanes * s_.panel,
-                                .is_prepared = true});
+                                .size = s_.batch.size() * PackedSize() + s_.lanes * s_.panel,
+                                .is_packed = true});
     ir::For batch{locals_.New("batch"), 0, s_.batch.size()};
     panels_ = {static_cast<int>(program_.buffers.size()) - 1, s_.panel, s_.depth(),
-               Dim::Of(batch.var) * PreparedSize()};
+               Dim::Of(batch.var) * PackedSize()};
     ProductSchedule::Operand whole = s_.rhs;
     Rewrite(whole.plane.values, s_.batch.At(Dim::Of(batch.var), locals_, batch.body));
     copier_.Pack(whole, whole.plane.rows.Whole(), whole.plane.columns.Whole(), panels_, batch.body);
-    program_.phases.push_back({.body = {std::move(batch)}, .tasks = 1, .prepares = true});
+    program_.phases.push_back({.body = {std::move(batch)}, .tasks = 1, .packs = true});
   }
 
   /// Runs `body` if `condition`, which is 0 or 1, is 1.
@@ -199,8 +198,8 @@ class ProductBuilder {
     if (s_.rhs.way != Way::kInPlace || s_.rhs.is_constant)
       return panels_.Read(type_, depth, panel, position);
     Expr value = s_.rhs.plane.values[0];
-    Rewrite(std::span(&value, 1), {{s_.rhs.plane.rows.innermost(), depth.expr()},
-                                   {s_.rhs.plane.columns.innermost(), position.expr()}});
+    Rewrite(value, {{s_.rhs.plane.rows.innermost(), depth.expr()},
+                    {s_.rhs.plane.columns.innermost(), position.expr()}});
     return value;
   }
 
@@ -208,7 +207,7 @@ class ProductBuilder {
   /// the sum of their results are done once.
   Expr RowInPlace(const Dim& row, Block& block) {
     Expr load = s_.lhs.plane.values[0];
-    Rewrite(std::span(&load, 1), s_.lhs.plane.rows.At(row, locals_, block));
+    Rewrite(load, s_.lhs.plane.rows.At(row, locals_, block));
     if (s_.lhs.plane.rows.axes.size() < 2) return load;
     const Dim offset = Dim::Of(load.operand(0));
     Dim start;
@@ -239,7 +238,8 @@ class ProductBuilder {
     ForEachRun(depth, depth_, locals_, block, [&](const cpu::Run& run, Block& body) {
       Rewrite(elements, run.others);
       ir::For step = OverLanes();
-      for (int ahead = 0; s_.prefetches && ahead < columns; ahead += 64 / type_.bytes())
+      for (int ahead = 0; s_.prefetches && ahead < columns;
+           ahead += kCacheLineBytes / type_.bytes())
         step.body.emplace_back(
             ir::Prefetch{RhsVector(run.position + s_.depth_block, panel, column + ahead)});
       for (size_t i = 0; i < sums.size(); ++i) {

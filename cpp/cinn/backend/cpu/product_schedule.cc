@@ -68,7 +68,7 @@ bool IsConstant(const kernel::Kernel& kernel, const Expr& value, const Dim& volu
   constexpr double kSmallBytes = 4 << 20;
   return constant.defined() && AtWorst(volume) <= 2.0 * constant.size() &&
          AtWorst(volume) * value.type().bytes() <= std::max(2.0 * constant.bytes(), kSmallBytes) &&
-         std::ranges::none_of(ir::PostOrder(std::span(&load, 1)), is_variable);
+         std::ranges::none_of(ir::PostOrder(load), is_variable);
 }
 
 ProductSchedule Arrange(const kernel::Kernel& kernel, const Contraction& c) {

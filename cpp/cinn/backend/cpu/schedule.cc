@@ -65,7 +65,7 @@ bool RereadsTile(const StagedKernel& kernel, std::span<const int> stages, AxisSe
   for (const int stage : stages) {
     const bool follows = std::ranges::any_of(kernel.stages[stage].reads,
                                              [&](int read) { return follows_wide[read]; });
-    const bool wide = (nest & ~kernel.stages[stage].axes()) == 0;
+    const bool wide = ir::IsSubset(nest, kernel.stages[stage].axes());
     if (follows && wide) return true;
     follows_wide[stage] = follows || wide;
   }

@@ -41,7 +41,7 @@ struct SweepSchedule {
   int lanes = 1;            // Of one register, and at most those of the masked tail.
   std::vector<TransposedLoad> transposed;
   std::map<int, Expr> streamed;  // Outputs that bypass the cache, and for which sizes they do.
-  /// If their rows start anywhere: the offset of a row. A masked vector then leads up to a line.
+  /// If their rows start anywhere: the offset of a row. Masked vectors lead up to an aligned one.
   std::optional<Dim> unaligned_row;
   std::vector<Expr> prefetched;  // Loads of the next tile.
 

@@ -174,7 +174,7 @@ class NestBuilder {
 }  // namespace
 
 size_t RegisterLoops(const SweepSchedule& schedule, AxisSet reduced) {
-  const auto is_kept = [&](const Loop& loop) { return (loop.axis.axes() & reduced) == 0; };
+  const auto is_kept = [&](const Loop& loop) { return !Has(reduced, loop.axis); };
   return std::find_if(schedule.loops.rbegin(), schedule.loops.rend(), is_kept) -
          schedule.loops.rbegin();
 }

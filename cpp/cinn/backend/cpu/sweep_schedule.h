@@ -18,8 +18,6 @@ inline constexpr int kSmallestSquare = 4;
 /// The rows that a column reduction combines in registers.
 inline constexpr int64_t kRowBlock = 8;
 
-inline bool Has(AxisSet set, const Expr& axis) { return (set & axis.axes()) != 0; }
-
 struct Context {
   const kernel::StagedKernel& kernel;
   const Processor& processor;

@@ -100,7 +100,7 @@ double VectorAxis::Repeats(const Access& access) const {
 /// For a vector that is shuffled to or from whole ones.
 double VectorAxis::ShuffleCost(const Access& access) const {
   const double stride = access.StrideAlong(axis_).value_or(INFINITY);
-  if (const auto fields = FieldsOf(access); fields && (*fields & ~field_axes_) == 0)
+  if (const auto fields = FieldsOf(access); fields && ir::IsSubset(*fields, field_axes_))
     return 1 + ShufflesPerField(static_cast<int>(stride));
   return access.load.defined() && stride <= kMaxShuffledStride ? 2 * stride : INFINITY;
 }

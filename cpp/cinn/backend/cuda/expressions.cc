@@ -123,7 +123,7 @@ Text BinaryText(Prelude& prelude, IrNodeTy kind, Type type, const Text& a, const
   const auto apply = [&](const Text& left, const Text& right) {
     return Text{Str(left, " ", OperatorOf(kind, type), " ", right), true};
   };
-  const bool compares = kind >= IrNodeTy::EQ && kind <= IrNodeTy::GE;
+  const bool compares = IsComparison(kind);
   const Type wrapping = WrappingType(type);
   if (compares || !type.is_integer() || type == wrapping) return apply(a, b);
   if (kind <= IrNodeTy::Mul || kind == IrNodeTy::Shl)

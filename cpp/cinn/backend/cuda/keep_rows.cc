@@ -21,8 +21,7 @@ struct Kept {
 
 /// What it is made from takes less room, and is quick to convert again.
 bool WidensLoad(const Expr& node) {
-  const bool converts = node.is(IrNodeTy::Cast) ||
-                        (node.is(IrNodeTy::Call) && BuiltinOf(node) == ir::Builtin::kConvert);
+  const bool converts = node.is(IrNodeTy::Cast) || IsCall(node, ir::Builtin::kConvert);
   return converts && node.operand(0).is(IrNodeTy::Load) &&
          node.operand(0).type().bytes() < node.type().bytes();
 }

@@ -22,7 +22,7 @@ bool IsSize(const Expr& node) {
   if (node.is(IrNodeTy::Var)) return true;
   const IrNodeTy kind = node.node_type();
   if (node.axes() != 0 || kind < IrNodeTy::IndexDiv || kind > IrNodeTy::IndexMax) return false;
-  return std::ranges::all_of(ir::PostOrder(std::span(&node, 1)), [](const Expr& part) {
+  return std::ranges::all_of(ir::PostOrder(node), [](const Expr& part) {
     return part.operands().empty() || IsOffset(part);
   });
 }

@@ -25,6 +25,8 @@ Expr FillValue(Element& e) { return Const(e.op[kDtype], e.op[kValue]); }
 
 void InferValues(const Operation& op, Inference& out) {
   const Tensor& values = op[kValues];
+  if (!values.on_host())
+    throw ValueError("expected values on the host, got ", values, " on GPU ", values.device());
   out.Result(values.type(), Shape(values.shape().begin(), values.shape().end()));
 }
 

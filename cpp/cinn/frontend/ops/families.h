@@ -33,7 +33,7 @@ void AddGradients(OpTable& table);
 void AddRandom(OpTable& table);
 void AddRecurrence(OpTable& table);
 void AddCustom(OpTable& table);
-void AddRewritten(OpTable& table);
+void AddGemm(OpTable& table);
 
 /// The dtypes that an op takes.
 enum class Takes : uint8_t { kAny, kNumbers, kFloats, kIntegers, kIntegersOrBool, kBool };

@@ -1,4 +1,4 @@
-// Sliding windows, from which convolution and pooling are made.
+// Sliding windows, from which convolutions are made.
 #pragma once
 
 #include "cinn/frontend/net_builder.h"

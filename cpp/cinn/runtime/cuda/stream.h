@@ -24,7 +24,7 @@ int CurrentDevice();
 /// Waits for the work that `stream` has been given.
 void Synchronize(int device, Stream stream = nullptr);
 
-/// Waits for the device, and gives the driver back the memory and the code that nothing uses.
+/// For tests of leaks: waits for the device, and gives back the memory and code that nothing uses.
 void ReleaseUnused(int device);
 
 /// The work that a stream has been given so far. It tells when borrowed memory may be let go.

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "cinn/backend/cpu/processor.h"
 #include "cinn/backend/cpu/routines/routines.h"
 
 namespace cinn::backend::cpu {
@@ -111,10 +112,9 @@ Launches LaunchesOf(const Sort& sort) {
   const Dim capacity = ir::Min(rows.length, sort.kept + ir::Max(sort.kept, kLeastCandidates));
   const int64_t entry_bytes =
       sort.type.bytes() == 8 ? sizeof(Entry<uint64_t>) : sizeof(Entry<uint32_t>);
-  constexpr int64_t kCacheLine = 64;  // No two threads share one.
   return {{.function = ForBitsOf<SortRow>(sort.type),
            .tasks = rows.count() * Exceeds(sort.kept, 0),
-           .scratch_bytes = 2 * capacity * entry_bytes + kCacheLine,
+           .scratch_bytes = 2 * capacity * entry_bytes + kCacheLineBytes,  // Threads share no line.
            .work = rows.count() * (30 * rows.length + 300 * sort.kept),
            .sizes = {rows.length, rows.inner, sort.kept, capacity, sort.sign_bit(), sort.ceiling(),
                      sort.flipped_bits(), static_cast<int>(sort.results)}}};

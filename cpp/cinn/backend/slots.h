@@ -5,7 +5,7 @@
 
 #include "cinn/ir/dim.h"
 
-namespace cinn::runtime {
+namespace cinn::backend {
 
 /// A buffer that is live from step `first` to step `last`, both included.
 struct Lifetime {
@@ -21,4 +21,4 @@ struct Layout {
 
 Layout LayOut(const std::vector<Lifetime>& buffers);
 
-}  // namespace cinn::runtime
+}  // namespace cinn::backend

@@ -1,4 +1,4 @@
-#include "cinn/runtime/slots.h"
+#include "cinn/backend/slots.h"
 
 #include <algorithm>
 #include <numeric>
@@ -7,7 +7,7 @@
 #include "cinn/ir/index.h"
 #include "cinn/runtime/buffer_pool.h"
 
-namespace cinn::runtime {
+namespace cinn::backend {
 
 // Whole slots rather than byte ranges, since symbolic sizes can be compared but not packed.
 Layout LayOut(const std::vector<Lifetime>& buffers) {
@@ -42,10 +42,10 @@ Layout LayOut(const std::vector<Lifetime>& buffers) {
   std::vector<Dim> starts;
   for (const Slot& slot : slots) {
     starts.push_back(layout.bytes);
-    layout.bytes += ir::CeilDiv(slot.bytes, kBufferAlignment) * kBufferAlignment;
+    layout.bytes += ir::CeilDiv(slot.bytes, runtime::kBufferAlignment) * runtime::kBufferAlignment;
   }
   for (const size_t slot : slot_of) layout.offsets.push_back(starts[slot]);
   return layout;
 }
 
-}  // namespace cinn::runtime
+}  // namespace cinn::backend

@@ -1,5 +1,4 @@
-// Ops that only passes make.
-#include "cinn/frontend/ops/rewritten.h"
+// A matmul with an addend, which only passes make.
 
 #include "cinn/frontend/ops/families.h"
 
@@ -32,13 +31,9 @@ Variables DecomposeGemm(NetBuilder& b, const Operation& op) {
   return {b.Add(product, op.inputs[2], static_cast<int>(op[kAxis]))};
 }
 
-void InferAssertion(const Operation& op, Inference& /*out*/) {
-  CheckDtype(op.inputs[0].type(), Takes::kBool);
-}
-
 }  // namespace
 
-void AddRewritten(OpTable& table) {
+void AddGemm(OpTable& table) {
   // A matmul, plus a third operand if there is one, which `axis` aligns as for an add.
   table.push_back({.name = "gemm",
                    .kind = OpKind::kOpaque,
@@ -48,12 +43,6 @@ void AddRewritten(OpTable& table) {
                    .stays_whole = true,
                    .infer = InferGemm,
                    .decompose = DecomposeGemm});
-  // Fails the call with its message, unless every element is true.
-  table.push_back({.name = "assert_true",
-                   .kind = OpKind::kOpaque,
-                   .attributes = {kMessage()},
-                   .has_effects = true,
-                   .infer = InferAssertion});
 }
 
 }  // namespace cinn::frontend::ops
