@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstring>
 
 #include "cinn/backend/cpu/jit.h"
@@ -16,13 +18,24 @@ using runtime::Plan;
 
 using Phase = cpu::LoopProgram::Phase;
 
+/// What LLVM has freed, and the weights that were packed before, would else add to the peak.
+void MakeRoomFor(int64_t bytes) {
+  constexpr int64_t kLargeBytes = 1 << 20;
+  if (bytes < kLargeBytes) return;
+  // A release visits every hole in the heap, and an old process has many. So each is paid for
+  // before the next, at a nanosecond for each byte packed.
+  static std::atomic<int64_t> owed_nanoseconds = 0;
+  owed_nanoseconds -= bytes;
+  if (owed_nanoseconds > 0) return;
+  const auto start = std::chrono::steady_clock::now();
+  runtime::ReleaseIdleMemory();
+  owed_nanoseconds = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+}
+
 /// Runs the phase that packs a constant operand.
 Tensor Pack(const std::vector<kernel::Buffer>& buffers, const cpu::LoopProgram& loops,
             runtime::PhaseFunction function, size_t symbols) {
-  // What LLVM has freed, and the weights that were packed before, would else add to the peak.
-  constexpr int64_t kLargeBytes = 1 << 20;
-  if (loops.packed_constant >= 0 && buffers[loops.packed_constant].constant.bytes() >= kLargeBytes)
-    runtime::ReleaseIdleMemory();
+  if (loops.packed_constant >= 0) MakeRoomFor(buffers[loops.packed_constant].constant.bytes());
   Tensor packed;
   std::vector<void*> arguments;
   for (const kernel::Buffer& buffer : buffers)
