@@ -144,7 +144,8 @@ inline constexpr AttrKey<Scalar> kDiagVal{"diag_val"};
 /// CINN's convention: a result that would be 0-D has shape [1].
 inline constexpr AttrKey<bool> kAtLeast1d{"at_least_1d"};
 inline constexpr AttrKey<std::string> kMessage{"message"};
-/// CINN's mark on a routine or a product. TransToCustomCallPass sets it, and no code depends on it.
+/// CINN's mark on a routine or a product. Only such ops have it. TransToCustomCallPass sets it,
+/// and its value changes no result.
 inline constexpr AttrKey<bool> kCustomCall{"custom_call"};
 
 }  // namespace attr

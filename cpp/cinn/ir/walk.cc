@@ -80,6 +80,13 @@ Expr Rebuild(const Expr& node, std::vector<Expr> operands) {
 
 void Rewrite(std::span<Expr> roots, const ExprMap& replacements,
              const std::function<Expr(const Expr&)>& transform) {
+  const auto revision = [&](const Expr& /*original*/, const Expr& rebuilt) {
+    return transform ? transform(rebuilt) : rebuilt;
+  };
+  Revise(roots, revision, replacements);
+}
+
+void Revise(std::span<Expr> roots, const Revision& revision, const ExprMap& replacements) {
   ExprMap rewritten;
   for (const Expr& node :
        PostOrder(roots, [&](const Expr& e) { return replacements.contains(e); })) {
@@ -91,9 +98,9 @@ void Rewrite(std::span<Expr> roots, const ExprMap& replacements,
     operands.reserve(node.operands().size());
     for (const Expr& operand : node.operands()) operands.push_back(rewritten.at(operand));
     const Expr rebuilt = Rebuild(node, operands);
-    // A node that folded away to one of its operands has been transformed already.
+    // A node that folded away to one of its operands has been revised already.
     const bool fresh = std::ranges::count(operands, rebuilt) == 0;
-    rewritten.emplace(node, transform && fresh ? transform(rebuilt) : rebuilt);
+    rewritten.emplace(node, fresh ? revision(node, rebuilt) : rebuilt);
   }
   for (Expr& root : roots) root = rewritten.at(root);
 }

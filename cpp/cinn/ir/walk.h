@@ -32,4 +32,8 @@ inline void Rewrite(Expr& root, const ExprMap& replacements) {
   Rewrite(std::span(&root, 1), replacements);
 }
 
+/// Rewrites by what was learnt of the nodes before their operands changed.
+using Revision = std::function<Expr(const Expr& original, const Expr& rebuilt)>;
+void Revise(std::span<Expr> roots, const Revision& revision, const ExprMap& replacements = {});
+
 }  // namespace cinn::ir

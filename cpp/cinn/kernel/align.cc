@@ -61,12 +61,11 @@ ExprMap FindSplits(const Survey& survey) {
   AxisSet taken = survey.axes.all();
   // Splits an axis where its steps reach `boundary`, if that divides it evenly.
   const auto split_at = [&](const Step& step, const Dim& boundary) {
-    const int number = std::countr_one(taken);
     const std::optional<Dim> low = ExactQuotient(boundary, step.stride);
-    if (!low || *low == 1 || number >= ir::kMaxAxes || splits.contains(step.axis)) return;
+    if (!low || *low == 1 || ~taken == 0 || splits.contains(step.axis)) return;
     const std::optional<Dim> high = ExactQuotient(ExtentOf(step.axis), *low);
     if (!high || *high == 1 || Estimate(*low) <= 0) return;
-    taken |= AxisSet{1} << number;
+    const int number = TakeAxisNumber(taken);
     const Expr low_axis = ir::MakeAxis(static_cast<int>(step.axis.payload()), *low);
     splits.emplace(step.axis,
                    (Dim::Of(ir::MakeAxis(number, *high)) * *low + Dim::Of(low_axis)).expr());

@@ -101,19 +101,11 @@ void MarkExponentials(Kernel& kernel) {
     if (!AbsorbsTiny(node)) needed_exactly.insert(node.operands().begin(), node.operands().end());
   }
 
-  ir::ExprMap marked;
-  for (const Expr& node : nodes) {
-    std::vector<Expr> operands = node.operands();
-    for (Expr& operand : operands) operand = marked.at(operand);
-    if (is_exp(node) && signs.Of(node.operand(0)) < 0) {
-      marked[node] = Call(Builtin::kFallingExp, operands);
-    } else if (is_exp(node) && !needed_exactly.contains(node)) {
-      marked[node] = Call(Builtin::kRisingExp, operands);
-    } else {
-      marked[node] = operands == node.operands() ? node : Rebuild(node, operands);
-    }
-  }
-  for (Expr& root : roots) root = marked.at(root);
+  Revise(roots, [&](const Expr& node, const Expr& rebuilt) {
+    if (!is_exp(node)) return rebuilt;
+    if (signs.Of(node.operand(0)) < 0) return Call(Builtin::kFallingExp, rebuilt.operands());
+    return needed_exactly.contains(node) ? rebuilt : Call(Builtin::kRisingExp, rebuilt.operands());
+  });
   kernel.SetRoots(roots);
 }
 

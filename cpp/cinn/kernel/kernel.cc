@@ -1,5 +1,7 @@
 #include "cinn/kernel/kernel.h"
 
+#include <bit>
+
 namespace cinn::kernel {
 
 std::vector<Expr> Kernel::Roots() const {
@@ -52,6 +54,12 @@ double Axes::EstimateVolume(AxisSet set) const {
   double volume = 1;
   for (; set != 0; set &= set - 1) volume *= estimated_extents_[std::countr_zero(set)];
   return volume;
+}
+
+int TakeAxisNumber(AxisSet& taken) {
+  const int number = std::countr_one(taken);
+  taken |= AxisSet{1} << number;
+  return number;
 }
 
 }  // namespace cinn::kernel

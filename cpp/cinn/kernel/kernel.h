@@ -74,6 +74,9 @@ class Axes {
   AxisSet all_ = 0;
 };
 
+/// Adds the lowest free number to `taken`, which must not be full, and returns it.
+int TakeAxisNumber(AxisSet& taken);
+
 /// These ops cannot be one kernel. The message says why.
 struct TooComplex : std::runtime_error {
   using runtime_error::runtime_error;

@@ -42,29 +42,20 @@ Expr BeforeScaling(Expr x) {
   return x;
 }
 
-/// A sum of exp(value - center), or of (value - center)^2.
-struct CenteredSum {
-  static std::optional<CenteredSum> Of(const Expr& sum) {
-    if (!sum.is(IrNodeTy::Reduce) || CombinerOf(sum) != IrNodeTy::Add || !sum.type().is_float())
-      return {};
-    const Expr& term = sum.operand(0);
-    const bool is_exp = IsCall(term, Builtin::kFallingExp);
-    const bool is_square = term.is(IrNodeTy::Mul) && term.operand(0) == term.operand(1);
-    if (!(is_exp || is_square) || !term.operand(0).is(IrNodeTy::Sub)) return {};
-    const Expr& value = term.operand(0).operand(0);
-    const Expr& center = term.operand(0).operand(1);
-    const AxisSet axes = BoundAxes(sum);
-    const Expr source = BeforeScaling(center);
-    if (!source.is(IrNodeTy::Reduce) || source.operand(0) != value || BoundAxes(source) != axes ||
-        CombinerOf(source) != (is_exp ? IrNodeTy::Max : IrNodeTy::Add) || !IsCheapToRepeat(value))
-      return {};
-    return CenteredSum{value, center, is_exp};
-  }
-
-  Expr value;
-  Expr center;
-  bool is_exp;
-};
+/// Whether it is a sum of exp(value - center), or of (value - center)^2.
+bool IsCenteredSum(const Expr& sum) {
+  if (!sum.is(IrNodeTy::Reduce) || CombinerOf(sum) != IrNodeTy::Add || !sum.type().is_float())
+    return false;
+  const Expr& term = sum.operand(0);
+  const bool is_exp = IsCall(term, Builtin::kFallingExp);
+  const bool is_square = term.is(IrNodeTy::Mul) && term.operand(0) == term.operand(1);
+  if (!(is_exp || is_square) || !term.operand(0).is(IrNodeTy::Sub)) return false;
+  const Expr& value = term.operand(0).operand(0);
+  const Expr source = BeforeScaling(term.operand(0).operand(1));
+  return source.is(IrNodeTy::Reduce) && source.operand(0) == value &&
+         BoundAxes(source) == BoundAxes(sum) &&
+         CombinerOf(source) == (is_exp ? IrNodeTy::Max : IrNodeTy::Add) && IsCheapToRepeat(value);
+}
 
 /// The reduced axes of a sum as whole blocks, and a rest that is less than one.
 class Blocks {
@@ -101,10 +92,12 @@ class Blocks {
     return Total(reduction, Reduce(combiner, At(reduction.operand(0), in_block_), within_));
   }
 
-  Expr Centered(const Expr& reduction, const CenteredSum& sum) const {
-    const Expr value = At(sum.value, in_block_);
-    return Total(reduction,
-                 sum.is_exp ? Exponentials(value, sum.center) : Squares(value, sum.center));
+  Expr Centered(const Expr& sum) const {
+    const Expr& term = sum.operand(0);
+    const Expr value = At(term.operand(0).operand(0), in_block_);
+    const Expr& center = term.operand(0).operand(1);
+    return Total(sum,
+                 term.is(IrNodeTy::Mul) ? Squares(value, center) : Exponentials(value, center));
   }
 
  private:
@@ -117,8 +110,7 @@ class Blocks {
         rest_(outer) {
     const auto new_axis = [&](int64_t extent, std::vector<Expr>& axes) {
       if (extent == 1) return Dim(0);
-      const int number = std::countr_one(std::exchange(taken, taken | (taken + 1)));
-      return Dim::Of(axes.emplace_back(ir::MakeAxis(number, extent)));
+      return Dim::Of(axes.emplace_back(ir::MakeAxis(TakeAxisNumber(taken), extent)));
     };
     const int64_t extent = ExtentOf(cut_).constant();
     in_block_ = new_axis(extent / length, across_) * length;
@@ -186,8 +178,7 @@ class Blocks {
 std::optional<Kernel> WithOnlineSums(Kernel kernel, const AxisOrder& order, int64_t block_volume) {
   std::vector<Expr> roots = kernel.Roots();
   const std::vector<Expr> nodes = ir::PostOrder(roots);
-  const auto first = std::ranges::find_if(
-      nodes, [](const Expr& node) { return CenteredSum::Of(node).has_value(); });
+  const auto first = std::ranges::find_if(nodes, IsCenteredSum);
   const AxisSet taken = Axes(nodes).all();
   if (first == nodes.end() || std::popcount(taken) > ir::kMaxAxes - 3) return {};
   const AxisSet reduced = BoundAxes(*first);
@@ -195,22 +186,12 @@ std::optional<Kernel> WithOnlineSums(Kernel kernel, const AxisOrder& order, int6
   const std::optional<Blocks> blocks = Blocks::Of(order.Of(all), reduced, taken, block_volume);
   if (!blocks) return {};
 
-  // From the inside out, since a sum's center holds the reduction that it waited for.
-  ir::ExprMap online;
-  for (const Expr& node : nodes) {
-    std::vector<Expr> operands = node.operands();
-    for (Expr& operand : operands) operand = online.at(operand);
-    Expr& made = online[node] = operands == node.operands() ? node : Rebuild(node, operands);
+  Revise(roots, [&](const Expr& node, const Expr& rebuilt) {
     if (!node.is(IrNodeTy::Reduce) || BoundAxes(node) != reduced || node.operand(0).axes() != all)
-      continue;
-    if (std::optional<CenteredSum> sum = CenteredSum::Of(node)) {
-      sum->center = online.at(sum->center);
-      made = blocks->Centered(made, *sum);
-    } else if (IsCheapToRepeat(node.operand(0))) {
-      made = blocks->Plain(made);
-    }
-  }
-  for (Expr& root : roots) root = online.at(root);
+      return rebuilt;
+    if (IsCenteredSum(node)) return blocks->Centered(rebuilt);
+    return IsCheapToRepeat(node.operand(0)) ? blocks->Plain(rebuilt) : rebuilt;
+  });
   kernel.SetRoots(roots);
   return kernel;
 }

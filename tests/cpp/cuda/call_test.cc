@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cinn/frontend/net_builder.h"
 #include "gpu.h"
 
 namespace cinn::testing {
@@ -135,6 +136,13 @@ TEST(GpuCall, ASteadyCallNeitherAllocatesNorWaits) {
   for (int call = 0; call < 3; ++call) Call(plan, input);
   EXPECT_EQ(launches.calls(), 6);
   EXPECT_EQ(allocations.calls() + events.calls() + barriers.calls() + waits.calls(), 0);
+}
+
+TEST(GpuErrors, AConstantMustBeOnTheHost) {
+  frontend::NetBuilder builder("constant");
+  const Tensor array = OnGpu({1, 2});
+  ExpectError(ErrorKind::kValue, "on GPU 0",
+              [&] { builder.Op("assign_value", {}, {frontend::attr::kValues(array)}); });
 }
 
 TEST(GpuErrors, NameTheArrayThatIsInTheWrongPlace) {

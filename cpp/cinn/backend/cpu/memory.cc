@@ -39,6 +39,8 @@ class AccessEmitter {
     // Narrow elements have no masked loads, and two plain ones are up to twice as fast as one.
     if (stride == 1 && at_.active != 0 && (stored_.bytes() < 4 || at_.active <= 3 || at_.is_fresh))
       return LoadFirstLanes();
+    if (stride == 1 && !at_.mask.defined())
+      return LoadPlain(VectorPointer(0, at_.lanes), at_.lanes);
     if (!at_.mask.defined() && stride != 0 && std::abs(stride) <= kMaxShuffledStride)
       return LoadStrided(static_cast<int>(stride));
     if (stride == 1) return LoadMasked("load", "p0" + suffix_, GuardedPointer());

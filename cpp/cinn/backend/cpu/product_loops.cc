@@ -314,10 +314,7 @@ bool AppendProduct(kernel::Kernel& kernel, const Processor& processor, LoopProgr
   const std::optional<kernel::Contraction> contraction = FindContraction(kernel);
   AxisSet taken = kernel::Axes(ir::PostOrder(kernel.Roots())).all();
   if (!contraction || std::popcount(taken) > ir::kMaxAxes - 3) return false;
-  const auto take_number = [&] {
-    return std::countr_one(std::exchange(taken, taken | (taken + 1)));
-  };
-  const std::array spare = {take_number(), take_number()};
+  const std::array spare = {kernel::TakeAxisNumber(taken), kernel::TakeAxisNumber(taken)};
   ProductSchedule schedule = ScheduleProduct(kernel, *contraction, processor);
   std::vector<int> outputs;
   for (const kernel::Output& output : kernel.outputs) outputs.push_back(output.buffer);
@@ -330,7 +327,7 @@ bool AppendProduct(kernel::Kernel& kernel, const Processor& processor, LoopProgr
 
   // Each chunk leaves its sums in a table, which is laid out as the first output is.
   const Type type = contraction->sum.type();
-  const Expr chunk = ir::MakeAxis(take_number(), schedule.chunks);
+  const Expr chunk = ir::MakeAxis(kernel::TakeAxisNumber(taken), schedule.chunks);
   const Dim size = program.buffers[outputs[0]].size;
   const auto in_table = [&](const Expr& offset) {
     return (Dim::Of(chunk) * size + Dim::Of(offset)).expr();

@@ -25,10 +25,6 @@ def _same(x: TracedArray) -> TracedArray:
     return x
 
 
-def _rounding(name: str) -> Loop:
-    return lambda x: rounded(name, x)
-
-
 def _scaling(factor: float) -> Loop:
     return lambda x: cast(x, widened(x.dtype)) * factor
 
@@ -79,7 +75,7 @@ _SAME_NAME = (
 NUMPY: dict[str, Loop] = {
     **{name: _op(name) for name in _SAME_NAME.split()},
     **{f"arc{name}": _op(f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-    **{name: _rounding(name) for name in ("floor", "ceil", "trunc")},
+    **{name: partial(rounded, name) for name in ("floor", "ceil", "trunc")},
     "add": _op("elementwise_add"),
     "multiply": _op("elementwise_mul"),
     "remainder": _op("mod"),
