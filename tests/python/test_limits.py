@@ -143,6 +143,19 @@ def test_memory_may_run_out_at_any_point(threads, is_warm, full):
     assert (outcomes[0], outcomes[-1]) == ("refused", "fitted")
 
 
+def test_many_threads_compile_in_the_memory_that_one_needs():
+    script = """
+        from support import stored
+        cinn.set_num_threads(8)
+        cap_memory(100 << 20)
+        executable = stored.executable()
+        lift_cap()
+        stored.check(executable)
+        print(len(executable.kernels) > 1)
+    """
+    assert output_of(HELPERS, script).split() == ["True"]
+
+
 @pytest.mark.sampled(1)
 @pytest.mark.parametrize("stage", ["RemoveIdentity", "TransToCustomCallPass", "_kernel"])
 def test_ctrl_c_stops_a_compile(stage, tmp_path):

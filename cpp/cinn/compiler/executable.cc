@@ -15,6 +15,7 @@
 #include "cinn/compiler/source.h"
 #include "cinn/frontend/op.h"
 #include "cinn/fusion/chains.h"
+#include "cinn/runtime/allowance.h"
 #include "cinn/runtime/thread_pool.h"
 
 namespace cinn::compiler {
@@ -132,24 +133,24 @@ std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
   std::atomic<bool> has_failed = false;
   std::vector<CompiledKernel> kernels(groups.size());
   std::vector<std::exception_ptr> errors(groups.size());
-  runtime::ParallelFor(
-      std::ssize(groups), runtime::NumThreads(), [&](int64_t begin, int64_t end, int) {
-        for (int64_t i = begin; i < end && !has_failed; ++i) {
-          try {
-            Interruptible::Poll();
-            kernels[i] = CompileKernel(groups[i], job, back_end, report.kernels[i]);
-            if (progress) progress(++done, groups.size());
-          } catch (const kernel::TooComplex& why) {
-            errors[i] = std::make_exception_ptr(
-                Error(ErrorKind::kNotImplemented,
-                      Str(report.kernels[i].name, ": as a kernel, ", why.what(),
-                          "; the pass Decomposer splits such ops")));
-          } catch (...) {
-            errors[i] = std::current_exception();
-          }
-          if (errors[i]) has_failed = true;
-        }
-      });
+  const int threads =
+      runtime::ThreadsWithRoom(std::min(runtime::NumThreads(), static_cast<int>(groups.size())));
+  runtime::ParallelFor(std::ssize(groups), threads, [&](int64_t begin, int64_t end, int) {
+    for (int64_t i = begin; i < end && !has_failed; ++i) {
+      try {
+        Interruptible::Poll();
+        kernels[i] = CompileKernel(groups[i], job, back_end, report.kernels[i]);
+        if (progress) progress(++done, groups.size());
+      } catch (const kernel::TooComplex& why) {
+        errors[i] = std::make_exception_ptr(Error(
+            ErrorKind::kNotImplemented, Str(report.kernels[i].name, ": as a kernel, ", why.what(),
+                                            "; the pass Decomposer splits such ops")));
+      } catch (...) {
+        errors[i] = std::current_exception();
+      }
+      if (errors[i]) has_failed = true;
+    }
+  });
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }

@@ -77,6 +77,14 @@ int64_t AllowedCores() {
   return cores.value_or(1);
 }
 
+// malloc maps 128 MiB to give a thread its own heap. Short of that, it tries again at each call,
+// and for a moment holds the room that another thread was promised.
+int ThreadsWithRoom(int wanted) {
+  constexpr int64_t kBytesForEach = 256 << 20;
+  while (wanted > 1 && !CanMap(wanted * kBytesForEach)) wanted /= 2;
+  return std::max(wanted, 1);
+}
+
 void AllocateThreadLocals() {
   [[maybe_unused]] thread_local volatile int ours;
   ours = std::uncaught_exceptions();

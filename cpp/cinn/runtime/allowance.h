@@ -19,6 +19,9 @@ struct GroupLimits {
 /// The fewest of what the CPU affinity, the control group and OMP_NUM_THREADS allow.
 int64_t AllowedCores();
 
+/// How many of `wanted` threads have room to allocate at the same time. At least one.
+int ThreadsWithRoom(int wanted);
+
 /// The loader allocates a library's thread-local variables at their first use, and aborts if it
 /// cannot. That would be just when memory has run out, as throwing an exception is such a use.
 void AllocateThreadLocals();
