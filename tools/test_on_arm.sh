@@ -7,6 +7,8 @@ host_python=$1
 folder=$PWD/build/arm
 root=$folder/root
 python=$folder/python
+# qemu allocates through GLib, whose slices have a lock that a forked child may find taken.
+export G_SLICE=always-malloc
 
 [[ -d $root ]] || tools/arm_sysroot.sh "$root"
 # With this script as its name, Python starts further processes under qemu too.
