@@ -55,11 +55,15 @@ def with_free_lengths(model):
 
 def outcome(case, model):
     try:
-        if agrees(cinn.onnx.backend.prepare(model, "CPU").run, case):
-            return "passed"
+        is_same = agrees(cinn.onnx.backend.prepare(model, "CPU").run, case)
     except NotImplementedError as error:
         assert isinstance(error, cinn.Error)
         return "refused"
+    # These expect one draw of ten coins, which we or the reference may hit by chance.
+    if case.name.startswith("test_bernoulli"):
+        return "random"
+    if is_same:
+        return "passed"
     return "wrong" if reference_agrees(case) else "missed by the reference too"
 
 
