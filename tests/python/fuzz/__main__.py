@@ -18,11 +18,12 @@ BATCH = 20
 
 def failures_among(seeds):
     """A process for each seed would be slow, so the seeds of a batch share one until one fails."""
-    if failure_of(lambda: [Case.drawn(seed).check() for seed in seeds]) is None:
+    together = failure_of(lambda: [Case.drawn(seed).check() for seed in seeds])
+    if together is None:
         return []
     found = [(seed, *shrunk(Case.drawn(seed))) for seed in seeds]
     reports = [f"seed {seed}:\n{case}\n{failure}" for seed, case, failure in found if failure]
-    return reports or [f"seeds {seeds} failed together, and none fails alone"]
+    return reports or [f"seeds {seeds} failed together, and none fails alone:\n{together}"]
 
 
 def write_corpus(folder, seeds):
