@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-import cinn
 from support.compare import assert_same
-from support.onnx_models import parsed
+from support.onnx_models import session_of
 
 COUNT = 20_000
 LEAST_P_VALUE = 1e-6
@@ -23,7 +22,7 @@ DRAWS = ["RandomUniformLike", "RandomNormalLike", "Bernoulli"]
 
 def function_of(nodes, given="float", made="float"):
     """From `x`, of any length, to `y`."""
-    session = cinn.onnx.InferenceSession(parsed(f"g ({given}[n] x) => ({made}[n] y) {{ {nodes} }}"))
+    session = session_of(f"g ({given}[n] x) => ({made}[n] y) {{ {nodes} }}")
     return lambda x: session.run(None, {"x": x})[0]
 
 
@@ -37,7 +36,7 @@ def assert_follows(got, law, dtype):
 def test_the_distribution(op, attributes, law, dtype):
     name, code = FLOATS[dtype]
     own_shape = f"y = {op}<seed = 1.0, shape = [{COUNT}], dtype = {code}{attributes}>()"
-    session = cinn.onnx.InferenceSession(parsed(f"g () => ({name}[{COUNT}] y) {{ {own_shape} }}"))
+    session = session_of(f"g () => ({name}[{COUNT}] y) {{ {own_shape} }}")
     assert_follows(session.run(None, {})[0], law, dtype)
     like = function_of(f"y = {op}Like<seed = 2.0{attributes}>(x)", name, name)
     assert_follows(like(np.zeros(COUNT, dtype)), law, dtype)

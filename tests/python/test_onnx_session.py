@@ -7,11 +7,7 @@ import pytest
 
 import cinn
 from support.compare import assert_close, assert_same
-from support.onnx_models import onnx, parsed, perceptron
-
-
-def session_of(text, opset=21, **weights):
-    return cinn.onnx.InferenceSession(parsed(text, opset, **weights))
+from support.onnx_models import onnx, parsed, perceptron, session_of
 
 
 def floats(rng, *shape):

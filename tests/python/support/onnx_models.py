@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import cinn
+
 onnx = pytest.importorskip("onnx")
 
 
@@ -13,6 +15,10 @@ def parsed(text, opset=21, **weights):
     for name, array in weights.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), name))
     return model
+
+
+def session_of(text, opset=21, **weights):
+    return cinn.onnx.InferenceSession(parsed(text, opset, **weights))
 
 
 def perceptron(rng):
