@@ -16,7 +16,8 @@ def page() -> str:
     torch_ops = (name.split(".")[0] for name in TORCH_OPS if not name.startswith("prims."))
     return f"""# The ops of models
 
-`tools/model_reference.py` writes this page. [Models](models.md) has what is refused.
+`tools/model_reference.py` writes this page. The pages on [ONNX](onnx.md), [PyTorch](pytorch.md) and
+[Paddle](paddle.md) have what is refused.
 
 ## ONNX
 
