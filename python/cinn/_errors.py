@@ -9,6 +9,7 @@ from types import FrameType
 from typing import TypeVar
 
 import numpy as np
+from numpy._core._exceptions import UFuncTypeError
 
 _LIBRARIES = ("cinn", "numpy", "scipy")
 _T = TypeVar("_T")
@@ -40,10 +41,11 @@ class _LocatedError(Error):
     @classmethod
     def here(cls, message: str) -> Error:
         """The error, with the user's line."""
+        kind, message = _refined(message) if cls is CinnValueError else (cls, message)
         frame = user_frame()
         if frame is None:
-            return cls(message)
-        return cls(f"{message} (at {frame.f_code.co_filename}:{frame.f_lineno})")
+            return kind(message)
+        return kind(f"{message} (at {frame.f_code.co_filename}:{frame.f_lineno})")
 
 
 class CinnValueError(_LocatedError, ValueError):
@@ -65,12 +67,28 @@ class CinnAxisError(CinnValueError, CinnIndexError, np.exceptions.AxisError):
     __str__ = Exception.__str__
 
 
+class CinnLinAlgError(CinnValueError, np.linalg.LinAlgError):
+    """A matrix that is singular, not positive definite or not square."""
+
+
+class CinnUFuncTypeError(CinnTypeError, UFuncTypeError):  # type: ignore[misc]
+    """Dtypes for which a ufunc has no loop, or that its rule for casting forbids."""
+
+
+class CinnDTypePromotionError(CinnTypeError, np.exceptions.DTypePromotionError):
+    """Dtypes that have no common one."""
+
+
+class CinnRuntimeError(_LocatedError, RuntimeError):
+    """An argument or a value for which a front end's source raises a RuntimeError."""
+
+
 class CinnOverflowError(_LocatedError, OverflowError):
     """A Python integer that does not fit the dtype of the array beside it."""
 
 
 class CinnZeroDivisionError(_LocatedError, ZeroDivisionError):
-    """A boxed number divided by zero."""
+    """A Python number or a boxed one, divided by zero."""
 
 
 class CinnNotImplementedError(_LocatedError, NotImplementedError):
@@ -125,6 +143,40 @@ class CinnImportError(Error, ImportError):
 
 class CinnInternalError(_LocatedError, RuntimeError):
     """A fault in cinn."""
+
+
+# Each of Python's and NumPy's classes, before its bases, with our class that derives from it.
+COUNTERPARTS: dict[type[Exception], type[_LocatedError]] = {
+    np.exceptions.AxisError: CinnAxisError,
+    np.exceptions.DTypePromotionError: CinnDTypePromotionError,
+    np.linalg.LinAlgError: CinnLinAlgError,
+    UFuncTypeError: CinnUFuncTypeError,
+    IndexError: CinnIndexError,
+    OverflowError: CinnOverflowError,
+    TypeError: CinnTypeError,
+    ValueError: CinnValueError,
+    ZeroDivisionError: CinnZeroDivisionError,
+    NotImplementedError: CinnNotImplementedError,
+    RuntimeError: CinnRuntimeError,
+}
+
+
+def assertion_message(error: type[Exception], message: str) -> str:
+    """The message of an `assert_true` that is to raise the counterpart of `error`.
+
+    The core raises a ValueError for each. The class travels in the text, so saved files keep it.
+    """
+    return message if error is ValueError else f"{error.__name__}: {message}"
+
+
+def _refined(message: str) -> tuple[type[_LocatedError], str]:
+    """The class and the text for what the core reports as a ValueError."""
+    for theirs, ours in COUNTERPARTS.items():
+        if (mark := f"assert_true: {theirs.__name__}: ") in message:
+            return ours, message.replace(mark, "", 1)
+    if "cholesky: expected a positive definite matrix" in message:
+        return CinnLinAlgError, message
+    return CinnValueError, message
 
 
 def without_place(error: BaseException) -> str:

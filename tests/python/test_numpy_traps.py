@@ -37,7 +37,7 @@ TRAPS = [
     ("x.min()", [np.arange(3, 40, dtype="int8")], np.int8(3)),
     ("x += x[::-1]; x", [f32(1, 2, 4)], f32(5, 4, 5)),
     ("np.where(x < np.inf, -np.inf, np.nan)", [f32(1, INF)], np.array([-INF, NAN])),
-    ("x.astype('int32')", [f32(-2.9, 3e9, NAN)], i32(-2, 2**31 - 1, 0)),
+    ("x.astype('int32')", [f32(-2.9, 3e9, NAN)], i32(-2, -(2**31), -(2**31))),
     ("x // y", [i32(5, -(2**31)), i32(0, -1)], i32(0, -(2**31))),
     ("np.hstack([x.argmax(), x.argmin()])", [f32(1, NAN, 3, NAN)], np.array([1, 1])),
     ("np.sort(x)", [f32(NAN, INF, 1)], f32(1, INF, NAN)),

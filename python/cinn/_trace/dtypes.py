@@ -9,6 +9,7 @@ from cinn._trace import refusals
 from cinn._trace.array import Dtype, Operand, TracedArray, is_python_number
 
 BOOL = np.dtype(np.bool_)
+INT32 = np.dtype(np.int32)
 INT64 = np.dtype(np.int64)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)

@@ -21,13 +21,6 @@ Out: TypeAlias = object
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _signature = cache(inspect.signature)
-_ERRORS: dict[type[Exception], Callable[[str], Exception]] = {
-    np.exceptions.AxisError: _errors.CinnAxisError.here,
-    IndexError: _errors.CinnIndexError.here,
-    OverflowError: _errors.CinnOverflowError.here,
-    TypeError: _errors.CinnTypeError.here,
-    ValueError: _errors.CinnValueError.here,
-}
 
 
 class Gives(Enum):
@@ -65,7 +58,7 @@ def _call(
         result = implementation(*bound.args, **bound.kwargs)
         if (out := bound.arguments.get("out")) is not None and gives is not Gives.ITS_OWN:
             return store(result, out)
-    except tuple(_ERRORS) as error:
+    except tuple(_errors.COUNTERPARTS) as error:
         subject = args[0] if args and isinstance(args[0], np.ufunc) else function
         raise _named(error, subject) from error.__cause__
     if gives is Gives.ITS_OWN:
@@ -83,10 +76,10 @@ def _converted(value: Any, parameter: inspect.Parameter) -> Any:
 
 
 def _named(error: Exception, function: object) -> Exception:
-    if isinstance(error, _errors.Error):
+    if isinstance(error, _errors.Error | RecursionError):
         return error
-    ours = next(ours for builtin, ours in _ERRORS.items() if isinstance(error, builtin))
-    return ours(f"{name_of(function)}: {error}").with_traceback(error.__traceback__)
+    ours = next(ours for kind, ours in _errors.COUNTERPARTS.items() if isinstance(error, kind))
+    return ours.here(f"{name_of(function)}: {error}").with_traceback(error.__traceback__)
 
 
 def layout_from(arguments: Iterable[object]) -> Layout:

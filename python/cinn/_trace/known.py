@@ -15,6 +15,7 @@ import numpy as np
 
 from cinn._core import Builder, Operation, Variable
 from cinn._errors import CinnNotImplementedError
+from cinn._trace.dtypes import limits
 from cinn._trace.lengths import (
     Formula,
     Length,
@@ -55,6 +56,13 @@ def _comparison(compare: Callable[[int, int], bool]) -> Callable[[Length, Length
         return answers.pop()
 
     return decide
+
+
+def _is_below(length: Length, limit: float | Formula) -> bool:
+    """For the test of range that precedes a cast. As in `_cast`, a formula fits 32 bits."""
+    if isinstance(limit, Formula) or (isinstance(length, Formula) and not limit >= 2**31):
+        raise _Unknown
+    return isinstance(length, Formula) or length < limit
 
 
 # For each op, what it does to floats or bools, and what it does to lengths.
@@ -105,9 +113,9 @@ def _cast(x: Array, dtype: np.dtype[Any]) -> Array:
     if x.dtype == object and dtype.itemsize >= 4:
         return x
     if dtype.kind in "iu" and x.dtype.kind not in "biuO":
-        wide, limits = x.astype(np.float64), np.iinfo(dtype)
-        if not np.all((limits.min <= wide) & (wide < float(limits.max))):
-            raise _Unknown  # NumPy does not saturate.
+        lowest, highest = limits(dtype)
+        reals = np.nan_to_num(x.astype(np.float64)).ravel().tolist()
+        return np.array([min(max(int(r), lowest), highest) for r in reals], dtype).reshape(x.shape)
     return _numbers(x).astype(dtype)
 
 
@@ -132,6 +140,8 @@ def _evaluate(op: Operation, shape: list[int], operands: list[Array]) -> Any:
     on_integers = all("int" in x.type() for x in op.inputs())
     if name in ("floor", "ceil") and operands[0].dtype == object:
         return operands[0]
+    if name == "less_than" and not on_integers and operands[0].dtype == object:
+        return np.frompyfunc(_is_below, 2, 1)(*operands)
     if name in _ELEMENTWISE:
         on_numbers, on_lengths = _ELEMENTWISE[name]
         if on_integers:

@@ -6,8 +6,11 @@ One that has nothing to do may return its operand, so copy a result before you w
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
+from cinn._errors import assertion_message
 from cinn._trace.array import Dtype, Kind, TracedArray
-from cinn._trace.dtypes import INT64, inexact, is_float
+from cinn._trace.dtypes import INT32, INT64, inexact, is_float, is_integer
 from cinn._trace.lengths import (
     Formula,
     Length,
@@ -37,9 +40,9 @@ def emit(op: str, *operands: TracedArray, **attributes: Any) -> TracedArray:
     return emit_all(op, *operands, **attributes)[0]
 
 
-def require(condition: TracedArray, message: str) -> None:
-    """Makes the call raise a ValueError, unless all of `condition` is true."""
-    emit_all("assert_true", condition, message=message)
+def require(condition: TracedArray, message: str, error: type[Exception] = ValueError) -> None:
+    """Makes the call raise an `error` that is a `cinn.Error`, unless all of `condition` is true."""
+    emit_all("assert_true", condition, message=assertion_message(error, message))
 
 
 def copied(x: TracedArray, layout: Layout = Layout.UNKNOWN, scalar: bool = False) -> TracedArray:
@@ -64,8 +67,26 @@ def positions(shape: Shape, axis: int = 0) -> TracedArray:
     return emit("iota", shape=line, axis=axis, dtype=INT64)
 
 
-def cast(x: TracedArray, dtype: Dtype) -> TracedArray:
+def saturated(x: TracedArray, dtype: Dtype) -> TracedArray:
+    """As `cast`, but a float out of an integer's range gives the nearest end, and NaN gives 0."""
     return x if x.dtype == dtype else emit("cast", x, dtype=dtype)
+
+
+def cast(x: TracedArray, dtype: Dtype) -> TracedArray:
+    """`x.astype(dtype)`. From floats to integers, it gives what C gives on x86-64.
+
+    That processor truncates to int32 or int64, and gives the lowest one for what does not fit.
+    Other integers take the low bits of the narrower of those two that covers their range.
+    """
+    if not (is_float(x.dtype) and is_integer(dtype)):
+        return saturated(x, dtype)
+    signed = INT32 if np.can_cast(dtype, INT32) else INT64
+    limit = 2.0 ** (8 * signed.itemsize - 1)
+    whole = saturated(masked(x, x < filled(limit, x.dtype), -limit), signed)
+    if dtype != np.uint64:
+        return saturated(whole, dtype)
+    upper_half = masked(saturated(x, dtype), x < filled(2 * limit, x.dtype), 0)
+    return select(x >= filled(limit, x.dtype), upper_half, saturated(whole, dtype))
 
 
 def reshaped(x: TracedArray, shape: Shape) -> TracedArray:

@@ -36,7 +36,7 @@ class SlogdetResult(NamedTuple):
 
 def check_square(a: TracedArray) -> None:
     if a.ndim < 2 or common_length(a.dims[-2:]) is None:
-        raise ValueError(f"expected square matrices in the last two axes, got {a.dims}")
+        raise np.linalg.LinAlgError(f"expected square matrices in the last two axes, got {a.dims}")
 
 
 def _solving_dtype(*arrays: TracedArray) -> Dtype:
@@ -77,7 +77,7 @@ def solve(a: TracedArray, b: TracedArray) -> TracedArray:
     batch = broadcast_shape(a.dims[:-2], right.dims[:-2])
     parts = [stretched(cast(x, dtype), batch + x.dims[-2:]) for x in (a, right)]
     system, pivots = _eliminated(joined(parts, len(batch) + 1))
-    require(pivots != 0, "Singular matrix")
+    require(pivots != 0, "Singular matrix", np.linalg.LinAlgError)
     rows = system.dims[-2]
     x = emit("triangular_solve", system[..., :rows], system[..., rows:], upper=True)
     return cast(x[..., 0] if b.ndim == 1 else x, dtype)
