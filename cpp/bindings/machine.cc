@@ -1,4 +1,4 @@
-// What the command line, threadpoolctl and the tests ask of the machine.
+// What the command line, threadpoolctl, ONNX sessions and the tests ask of the machine.
 #include "bindings/convert.h"
 #include "bindings/nvrtc.h"
 #include "bindings/submodules.h"
@@ -7,6 +7,7 @@
 #include "cinn/backend/disk_cache.h"
 #include "cinn/runtime/cuda/device.h"
 #include "cinn/runtime/guard_pages.h"
+#include "cinn/runtime/thread_pool.h"
 
 namespace cinn::python {
 namespace {
@@ -57,6 +58,7 @@ void BindMachine(py::module_& module) {
   module.def("describe_cache", DescribeCache);
   module.def("clear_cache", ClearCache);
   module.def("guard_buffers", GuardBuffers);
+  module.def("limit_threads", runtime::LimitThreads);
 }
 
 }  // namespace cinn::python

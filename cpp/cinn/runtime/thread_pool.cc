@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "cinn/common/error.h"
 #include "cinn/common/scalar.h"
@@ -28,6 +29,7 @@ constexpr int64_t kBytesForAThread = 16 << 20;
 
 std::atomic<int> thread_count = 0;  // 0 until it is first read or set.
 std::atomic<bool> is_chosen = false;
+thread_local int thread_limit = kMaxThreads;
 
 /// Never destroyed, so workers can outlive `main`.
 std::atomic<class Pool*> the_pool = nullptr;
@@ -100,6 +102,7 @@ class Pool {
     function_ = function;
     context_ = context;
     threads_ = std::min(threads, workers_ + 1);
+    spinners_.store(std::min(thread_count.load(), thread_limit), std::memory_order_relaxed);
     // Each thread starts on the same share in every job, so that share stays in its cache.
     const auto boundary = [&](int i) {
       return tasks / threads_ * i + std::min<int64_t>(i, tasks % threads_);
@@ -147,7 +150,7 @@ class Pool {
       ++inside_;
       if (open_ && thread < threads_) Work(thread);
       --inside_;
-      wanted = thread < thread_count.load(std::memory_order_relaxed);
+      wanted = thread < spinners_.load(std::memory_order_relaxed);
     }
   }
 
@@ -173,6 +176,8 @@ class Pool {
   int threads_ = 0;
   int workers_ = 0;
 
+  /// Threads from this number on sleep at once, since the last job's caller may not use them.
+  std::atomic<int> spinners_ = 0;
   std::atomic<int> started_ = 0;
   std::atomic<bool> busy_ = false;
   std::atomic<bool> open_ = false;
@@ -202,13 +207,15 @@ int NumThreads() {
   if (int unset = 0; thread_count.load(std::memory_order_relaxed) == unset) {
     thread_count.compare_exchange_strong(unset, DefaultThreadCount());
   }
-  return thread_count.load(std::memory_order_relaxed);
+  return std::min(thread_count.load(std::memory_order_relaxed), thread_limit);
 }
 
 void SetNumThreads(int64_t count) {
   thread_count = Blaming("set_num_threads", [&] { return CheckedThreadCount(count); });
   is_chosen = true;
 }
+
+int LimitThreads(int64_t count) { return std::exchange(thread_limit, CheckedThreadCount(count)); }
 
 void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context) {
   threads = static_cast<int>(std::min<int64_t>({threads, kMaxThreads, tasks}));

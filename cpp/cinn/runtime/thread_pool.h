@@ -7,9 +7,13 @@ namespace cinn::runtime {
 
 inline constexpr int kMaxThreads = 1024;
 
-/// By default CINN_NUM_THREADS, or else AllowedCores().
+/// By default CINN_NUM_THREADS, or else AllowedCores(). It is never above the caller's limit.
 int NumThreads();
 void SetNumThreads(int64_t count);
+
+/// Caps the threads of the calls and compiles that the calling thread makes, and of no others.
+/// Returns the earlier limit, which at first is kMaxThreads.
+int LimitThreads(int64_t count);
 
 using RangeFunction = void (*)(const void* context, int64_t begin, int64_t end, int thread);
 
