@@ -24,32 +24,38 @@ class SavedModel(NamedTuple):
     weights: dict[str, Array]
 
 
-def read_model(prefix: str | os.PathLike[str]) -> SavedModel:
+def files_of(prefix: str | os.PathLike[str]) -> tuple[str, str]:
+    """The paths of the program and of its parameters. `prefix` may also be either of them."""
     if not isinstance(prefix, str | os.PathLike):
         raise unexpected("load", "a path", prefix)
     path = os.fspath(prefix).removesuffix(".json").removesuffix(".pdiparams")
-    program = _program_in(path)
+    return f"{path}.json", f"{path}.pdiparams"
+
+
+def read_model(prefix: str | os.PathLike[str]) -> SavedModel:
+    program_file, weights_file = files_of(prefix)
+    program = _program_in(program_file)
     ops = program.global_block().ops
     fetches = sorted(
         (op for op in ops if op.name() == "pd_op.fetch"), key=lambda op: op.attrs()["col"]
     )
     sources = (op.result(0) for op in ops if op.name() in ("builtin.parameter", "pd_op.data"))
     stored = {value.name: value for value in sources if value.persistable}
-    weights = _weights_in(f"{path}.pdiparams", stored) if stored else {}
+    weights = _weights_in(weights_file, stored) if stored else {}
     return SavedModel(program, [op.operand_source(0) for op in fetches], weights)
 
 
 def _program_in(path: str) -> Any:
-    if not os.path.isfile(f"{path}.json"):
-        is_old = os.path.exists(f"{path}.pdmodel")
+    if not os.path.isfile(path):
+        is_old = os.path.exists(path.removesuffix(".json") + ".pdmodel")
         advice = "; save its .pdmodel again with Paddle 3" if is_old else ""
-        raise CinnFileNotFoundError(errno.ENOENT, f"No such model{advice}", f"{path}.json")
+        raise CinnFileNotFoundError(errno.ENOENT, f"No such model{advice}", path)
     program = paddle.pir.Program()
     try:
-        paddle.base.core.deserialize_pir_program(f"{path}.json", program)
+        paddle.base.core.deserialize_pir_program(path, program)
     except Exception as error:  # Paddle raises many kinds.
         reason = " ".join(str(error).split())
-        raise CinnValueError(f"{path}.json is cut off, or is no Paddle model: {reason}") from None
+        raise CinnValueError(f"{path} is cut off, or is no Paddle model: {reason}") from None
     return program
 
 
