@@ -79,22 +79,6 @@ def test_external_data_that_is_missing_or_short(external):
     assert "'w': its external data 'data' is missing" in refusal_of(ValueError, external)
 
 
-@pytest.mark.parametrize("change", ["deleted", "replaced", "overwritten"])
-def test_a_large_table_whose_file_changes(change, rng, tmp_path):
-    table, rows = rng.standard_normal((70_000, 64), "float32"), np.int64([69_999, 0, 5])
-    model = parsed("g (int64[n] i) => (float[n, 64] y) { y = Gather(table, i) }", table=table)
-    onnx.save(model, tmp_path / "model.onnx", save_as_external_data=True, location="data")
-    session = cinn.onnx.InferenceSession(tmp_path / "model.onnx")
-    if change != "overwritten":
-        (tmp_path / "data").unlink()
-    if change != "deleted":
-        (tmp_path / "data").write_bytes(b"short")
-    if change == "overwritten":
-        assert "data has been written to" in message_of(ValueError, session.run, None, {"i": rows})
-    else:
-        np.testing.assert_array_equal(session.run(None, {"i": rows})[0], table[rows])
-
-
 @pytest.mark.parametrize("location", ["../data", "{outside}", "link", "up/data"])
 def test_external_data_outside_the_folder(external, location):
     outside = external.with_name("data").rename(external.parents[1] / "data")
@@ -162,6 +146,30 @@ def test_a_function_that_calls_itself():
 def test_an_opset_from_the_future():
     model = parsed("g (float[2] x) => (float[2] y) { y = Relu(x) }", opset=999)
     assert "has opset 999" in refusal_of(NotImplementedError, model)
+
+
+@pytest.mark.parametrize(
+    "node", ["PRelu(x, w)", "Add<broadcast = 1, axis = 1>(x, w)", "Dropout(x)", "Mul(x, x)"]
+)
+def test_an_op_whose_meaning_changed_before_opset_7(node):
+    text = f"g (float[2, 3, 3] x) => (float[] y) {{ y = {node} }}"
+    model = parsed(text, opset=6, w=np.float32([1, 2, 3]))
+    message = refusal_of(NotImplementedError, model)
+    assert "of opset 6: 'y'" in message
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "Softmax<opset = 9>(x)",
+        "Elu<x = 1.0>(x)",
+        "Shrink<lamda = 1.0>(x)",
+        "RNN<peep = 1>(x, x, x)",
+    ],
+)
+def test_an_attribute_that_the_schema_lacks(node):
+    model = parsed(f"g (float[1, 1, 1] x) => (float[] y) {{ y = {node} }}")
+    assert "with the attribute" in refusal_of(NotImplementedError, model)
 
 
 def test_an_index_out_of_range():

@@ -240,17 +240,6 @@ def test_a_fraction_beside_a_length_is_rounded(rng):
     assert session.run(None, {"x": floats(rng, 4)})[0].shape == (4, 3)
 
 
-def test_a_changed_file_is_never_mixed_in(rng, tmp_path):
-    path = tmp_path / "sum.onnx"
-    onnx.save(parsed(SUM.format("n", "m")), path)
-    session = cinn.onnx.InferenceSession(path)
-    onnx.save(parsed(SUM.format("n", "mm").replace("Add", "Sub")), path)
-    a = floats(rng, 2, 3)
-    assert_same(session.run(None, {"a": a, "b": a})[0], a + a)
-    with pytest.raises(cinn.Error, match="has changed or gone"):
-        session.run(None, {"a": a, "b": a[:1]})
-
-
 def test_an_input_of_any_rank(rng):
     session = session_of("g (float[] x) => (float[] y) { y = Abs(x) }")
     for shape in [(), (3,), (2, 5)]:

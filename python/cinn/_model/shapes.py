@@ -5,15 +5,37 @@ from collections.abc import Sequence
 from cinn._model.values import fixed_now
 from cinn._trace import TracedArray
 from cinn._trace.array import Dtype
-from cinn._trace.lengths import Length, Shape, combine, count_of_steps
+from cinn._trace.dtypes import BOOL
+from cinn._trace.lengths import Formula, Length, Shape, combine, count_of_steps
 from cinn._trace.operands import as_axes
-from cinn._trace.primitives import cast, emit, length_value, positions, reshaped, transposed
+from cinn._trace.primitives import (
+    cast,
+    conformed,
+    emit,
+    filled,
+    length_value,
+    positions,
+    reshaped,
+    transposed,
+)
 
 
 def reshape(x: TracedArray, shape: Sequence[Length], zero_copies: bool = False) -> TracedArray:
     """One length may be -1. With `zero_copies`, a 0 stands for the length that `x` has there."""
-    lengths = [x.dims[d] if zero_copies and n == 0 else n for d, n in enumerate(shape)]
-    return reshaped(x, tuple(lengths))
+    if zero_copies:
+        shape = [_copied_if_zero(n, x.dims, d) for d, n in enumerate(shape)]
+    return reshaped(x, tuple(shape))
+
+
+def _copied_if_zero(length: Length, old: Shape, axis: int) -> Length:
+    """A formula stays as it is, and the code refuses a call in which it would stand for another.
+
+    To choose in each call would make all later formulas longer, for the sake of empty arrays.
+    """
+    if isinstance(length, Formula) and axis < len(old) and length != old[axis]:
+        is_copied = combine("max", combine("min", old[axis], 1) - combine("min", length, 1), 0)
+        conformed(filled(False, BOOL, (is_copied,)), (0,))
+    return old[axis] if length == 0 else length
 
 
 def squeeze(x: TracedArray, axes: Sequence[int] | None) -> TracedArray:

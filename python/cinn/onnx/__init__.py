@@ -4,6 +4,7 @@ from cinn._errors import needing_extra
 
 with needing_extra("onnx"):
     from cinn.onnx import backend
+    from cinn.onnx._options import SessionOptions
     from cinn.onnx._session import InferenceSession
 
-__all__ = ["InferenceSession", "backend"]
+__all__ = ["InferenceSession", "SessionOptions", "backend"]

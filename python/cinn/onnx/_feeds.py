@@ -79,6 +79,11 @@ def declared_signature(inputs: Sequence[NodeArg]) -> Signature | None:
     return tuple(signature)
 
 
+def is_fixed(signature: Signature | None) -> bool:
+    """Whether it is known, and has no symbols."""
+    return signature is not None and all(isinstance(n, int) for x in signature for n in x.shape)
+
+
 def narrower_signatures(inputs: Sequence[NodeArg], arrays: Sequence[Any]) -> Iterator[Signature]:
     """For a call that the declared signature does not serve.
 

@@ -2,15 +2,15 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from onnx import AttributeProto, helper
 
-from cinn._typing import Array
 from cinn.onnx._ops import TABLE
-from cinn.onnx._tensors import MappedFiles, array_of, dense_array_of, dtype_name, is_supported
+from cinn.onnx._tensors import array_of, dense_array_of, dtype_name, is_supported, self_contained
+from cinn.onnx._weights import Weight
 
 Opsets: TypeAlias = Mapping[str, int]
 """By domain. ONNX's own is ""."""
@@ -70,7 +70,7 @@ class Graph:
     nodes: list[Node]
     inputs: list[NodeArg]
     outputs: list[NodeArg]
-    weights: dict[str, Array | Unsupported]
+    weights: dict[str, Weight | Unsupported]
 
 
 def domain_of(proto: Any) -> str:
@@ -94,29 +94,20 @@ def _described(value: Any) -> NodeArg:
     return NodeArg(value.name, f"tensor({dtype_name(tensor.elem_type)})", tensor.elem_type, shape)
 
 
-def _only_looked_up(graph: Any) -> set[str]:
-    tables, others = set[str](), set[str]()
-    for node in graph.node:
-        for position, name in enumerate(node.input):
-            (tables if node.op_type == "Gather" and position == 0 else others).add(name)
-    return tables - others
-
-
 @dataclass(frozen=True)
 class Reader:
     opsets: Opsets
     model_file: Path | None
-    mapped: MappedFiles | None = None
+    weights: list[Weight] = field(default_factory=list)  # All that it has read.
 
     def graph(self, proto: Any, raw_data: Mapping[int, bytes]) -> Graph:
         """`raw_data` is that of the initializers from which it was taken, by their position."""
-        tables = _only_looked_up(proto)
         weights = {
-            x.name: self._tensor(x, x.name in tables, raw_data.get(position))
+            x.name: self._tensor(x, raw_data.get(position))
             for position, x in enumerate(proto.initializer)
         }
         for sparse in proto.sparse_initializer:
-            weights[sparse.values.name] = dense_array_of(sparse, self.model_file)
+            weights[sparse.values.name] = self._sparse_tensor(sparse)
         inputs, outputs = (list(map(_described, part)) for part in (proto.input, proto.output))
         return Graph(self.nodes(proto.node), inputs, outputs, weights)
 
@@ -125,6 +116,7 @@ class Reader:
 
     def _node(self, proto: Any) -> Node:
         domain = domain_of(proto)
+        is_in_table = not domain and proto.op_type in TABLE
         return Node(
             proto.name,
             domain,
@@ -133,22 +125,25 @@ class Reader:
             list(proto.input),
             list(proto.output),
             {attribute.name: self._attribute(attribute) for attribute in proto.attribute},
-            None if not domain and proto.op_type in TABLE else copy.deepcopy(proto),
+            None if is_in_table else self_contained(proto, self.model_file),
         )
 
-    def _tensor(
-        self, tensor: Any, is_table: bool = False, raw_data: bytes | None = None
-    ) -> Array | Unsupported:
+    def _tensor(self, tensor: Any, raw_data: bytes | None = None) -> Weight | Unsupported:
         if not is_supported(tensor.data_type):
             return Unsupported(dtype_name(tensor.data_type))
-        return array_of(tensor, self.model_file, self.mapped if is_table else None, raw_data)
+        self.weights.append(Weight(array_of(tensor, self.model_file, raw_data)))
+        return self.weights[-1]
+
+    def _sparse_tensor(self, sparse: Any) -> Weight:
+        self.weights.append(Weight(dense_array_of(sparse, self.model_file)))
+        return self.weights[-1]
 
     def _attribute(self, attribute: Any) -> Any:
         match attribute.type:
             case AttributeProto.TENSOR:
                 return self._tensor(attribute.t)
             case AttributeProto.SPARSE_TENSOR:
-                return dense_array_of(attribute.sparse_tensor, self.model_file)
+                return self._sparse_tensor(attribute.sparse_tensor)
             case AttributeProto.GRAPH:
                 return self.graph(attribute.g, {})
             case AttributeProto.STRING:

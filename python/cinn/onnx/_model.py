@@ -3,8 +3,7 @@
 import copy
 import io
 import os
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,7 +13,7 @@ from google.protobuf.message import DecodeError
 from cinn._errors import CinnFileError, CinnNotImplementedError, CinnValueError, unexpected
 from cinn.onnx._graph import Node, Reader, domain_of, opsets_of
 from cinn.onnx._parsing import Parsed, parse
-from cinn.onnx._tensors import MappedFiles
+from cinn.onnx._tensors import entries_of, external_tensors, self_contained
 
 # Before it, every initializer was listed among the inputs.
 _FIRST_IR_WITH_DEFAULTS = 4
@@ -35,18 +34,20 @@ def _parsed(stream: BinaryIO, subject: str) -> Parsed:
         raise CinnValueError(f"{subject} is cut off, or is no ONNX model: {error}") from None
 
 
-def _stamp_of(file: Path) -> object:
-    status = file.stat() if file.exists() else None
-    return status and (status.st_ino, status.st_size, status.st_mtime_ns)
+def _parsed_file(path: str | os.PathLike[str]) -> Parsed:
+    try:
+        with Path(path).absolute().open("rb") as stream:
+            whole = stream if stream.seekable() else io.BytesIO(stream.read())
+            return _parsed(whole, os.fspath(path))
+    except OSError as error:
+        raise CinnFileError.like(error) from None
 
 
-def _unchanged_model(file: Path, stamp: object) -> "Model":
-    if _stamp_of(file) != stamp:
-        raise CinnValueError.here(
-            f"run: this feed needs another compile, but {file} has changed or gone since it was "
-            "loaded: make a new session"
-        )
-    return Model(file)
+def external_files(path: str | os.PathLike[str]) -> list[Path]:
+    """The files that the model at `path` names as its external data."""
+    tensors = external_tensors(_parsed_file(path).proto)
+    locations = {entries_of(tensor).get("location", "") for tensor in tensors}
+    return [Path(path).parent / location for location in sorted(locations)]
 
 
 def _bind_attributes(nodes: Iterable[Any], given: dict[str, Any]) -> None:
@@ -75,24 +76,15 @@ def schema_of(node: Node) -> Any:
 
 
 class Model:
+    """It reads all that it needs when it is made, so its source may then change or go."""
+
     def __init__(self, source: object) -> None:
-        self.file: Path | None = None
-        # Gives the same model anew, so that its weights need not be kept. A ModelProto may change.
-        self.read_again: Callable[[], Model] | None = None
-        subject = "the model"
+        file, subject = None, "the model"
         if isinstance(source, str | os.PathLike):
-            self.file, subject = Path(source).absolute(), os.fspath(source)
-            self.read_again = partial(_unchanged_model, self.file, _stamp_of(self.file))
-            try:
-                with self.file.open("rb") as stream:
-                    whole = stream if stream.seekable() else io.BytesIO(stream.read())
-                    proto, raw_data = _parsed(whole, subject)
-            except OSError as error:
-                raise CinnFileError.like(error) from None
+            file, subject = Path(source).absolute(), os.fspath(source)
+            proto, raw_data = _parsed_file(source)
         elif isinstance(source, bytes | bytearray | memoryview):
-            data = bytes(source)
-            self.read_again = partial(Model, data)
-            proto, raw_data = _parsed(io.BytesIO(data), subject)
+            proto, raw_data = _parsed(io.BytesIO(source), subject)
         elif isinstance(source, onnx.ModelProto):
             proto, raw_data = source, {}
         else:
@@ -106,16 +98,22 @@ class Model:
                 f"{subject} has opset {self._opsets['']}, and the onnx package knows up to {latest}"
             )
         self.name = str(proto.graph.name)
-        self.mapped = MappedFiles()
-        self.graph = Reader(self._opsets, self.file, self.mapped).graph(proto.graph, raw_data)
+        reader = Reader(self._opsets, file)
+        self.graph = reader.graph(proto.graph, raw_data)
+        self.weights = reader.weights
         self.lets_feeds_replace_weights = proto.ir_version >= _FIRST_IR_WITH_DEFAULTS
         self._functions = {
-            (domain_of(function), function.name, function.overload): copy.deepcopy(function)
+            (domain_of(function), function.name, function.overload): self_contained(function, file)
             for function in proto.functions
         }
 
     def local_function(self, node: Node) -> Any:
         return self._functions.get((node.domain, node.op, node.call.overload))
+
+    def has_body(self, node: Node) -> bool:
+        schema = schema_of(node)
+        is_function = schema and (schema.has_function or schema.has_context_dependent_function)
+        return bool(self.local_function(node) or is_function)
 
     def body_of(self, node: Node, types: Sequence[Any] | None) -> Body | None:
         """That of the function that `node` calls, given a TypeProto for each input.
@@ -144,5 +142,5 @@ class Model:
             return None
         given = [*defaults, *function.attribute_proto, *node.call.attribute]
         _bind_attributes(function.node, {attribute.name: attribute for attribute in given})
-        nodes = Reader({**self._opsets, **opsets_of(function)}, self.file).nodes(function.node)
+        nodes = Reader({**self._opsets, **opsets_of(function)}, None).nodes(function.node)
         return Body(list(function.input), nodes, list(function.output))

@@ -19,27 +19,17 @@ from cinn.onnx._feeds import (
     checked_array,
     declared_signature,
     fed_inputs,
+    is_fixed,
     narrower_signatures,
 )
 from cinn.onnx._graph import NodeArg
+from cinn.onnx._keys import KEYS, Keys
 from cinn.onnx._model import Model
-from cinn.onnx._support import check_support
+from cinn.onnx._options import CUDA, Providers, chosen_provider, thread_limit_of, with_thread_limit
+from cinn.onnx._support import check_support, draws_numbers
 from cinn.onnx._versions import NeedsFeed, Versions
 
 _T = TypeVar("_T")
-_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-
-
-def _chosen_provider(providers: Sequence[str | tuple[str, object]] | None) -> str:
-    if not isinstance(providers, list | tuple | None):
-        raise unexpected("InferenceSession: providers", "a list", providers)
-    names = [entry[0] if isinstance(entry, tuple) else entry for entry in providers or [_CPU]]
-    usable = [n for n in names if n == _CPU or (n == _CUDA and _core.is_compiled_with_cuda())]
-    if not usable and _CUDA not in names:
-        raise CinnValueError.here(
-            f"InferenceSession: expected {_CPU!r} or {_CUDA!r} among the providers, got {names}"
-        )
-    return usable[0] if usable else _CUDA  # Which then says why it cannot be used.
 
 
 class InferenceSession:
@@ -49,10 +39,10 @@ class InferenceSession:
 
     Args:
         path_or_bytes: A path, the bytes of a model, or a `ModelProto`.
-        sess_options: Has no effect.
+        sess_options: cinn's `SessionOptions` or ONNX Runtime's, for `intra_op_num_threads`.
         providers: The first that can be used, of "CUDAExecutionProvider" and
             "CPUExecutionProvider", decides where the model runs. The default is the CPU.
-        provider_options: Has no effect.
+        provider_options: A dict for each provider. A `device_id` other than 0 is refused.
     """
 
     __module__ = "cinn.onnx"
@@ -61,28 +51,35 @@ class InferenceSession:
         self,
         path_or_bytes: str | os.PathLike[str] | bytes | Any,
         sess_options: object = None,
-        providers: Sequence[str | tuple[str, object]] | None = None,
-        provider_options: object = None,
+        providers: Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
-        self._provider = _chosen_provider(providers)
-        self._load(Model(path_or_bytes))
+        self._provider = chosen_provider(providers, provider_options)
+        self._thread_limit = thread_limit_of(sess_options)
         self._loaded_code: _core.Executable | None = None
-        if self._signature is not None:
-            has_symbols = any(isinstance(n, str) for x in self._signature for n in x.shape)
-            # What fails for symbols may still work for the sizes of a call.
-            with contextlib.suppress(NeedsFeed, *[CinnTraceError, CinnValueError] * has_symbols):
-                self._loaded_code = self._versions.find(self._signature, None)
+        self._load(Model(path_or_bytes))
+        with_thread_limit(self._thread_limit, self._compile_declared)
 
     def _load(self, model: Model) -> None:
         check_support(model)
-        graph = model.graph
+        graph, target = model.graph, "cuda" if self._provider == CUDA else "cpu"
         self._inputs = [value for value in graph.inputs if value.name not in graph.weights]
         defaults = [value for value in graph.inputs if value.name in graph.weights]
         self._optional_inputs = defaults if model.lets_feeds_replace_weights else []
         self._outputs = graph.outputs
-        self._mapped = model.mapped
+        self._keys = Keys(target) if draws_numbers(model) else None
         self._signature = declared_signature(self._inputs)
-        self._versions = Versions(model, "cuda" if self._provider == _CUDA else "cpu")
+        may_vary = self._optional_inputs or self._keys or not is_fixed(self._signature)
+        self._versions = Versions(model, target, has_one_signature=not may_vary)
+
+    def _compile_declared(self) -> None:
+        signature = declared_signature([*self._inputs, KEYS]) if self._keys else self._signature
+        if signature is not None:
+            # What fails for symbols may still work for the sizes of a call.
+            excused = () if is_fixed(signature) else (CinnTraceError, CinnValueError)
+            with contextlib.suppress(NeedsFeed, *excused):
+                code = self._versions.find(signature, None)
+                self._loaded_code = None if self._keys else code
 
     def get_inputs(self) -> list[NodeArg]:
         """Each has a `name`, a `type` such as "tensor(float)", and a `shape`."""
@@ -102,8 +99,11 @@ class InferenceSession:
     ) -> list[Array]:
         """Gives the named outputs, or all, as NumPy arrays. `run_options` has no effect."""
         positions = None if output_names is None else self._positions_of(output_names)
-        results = self._results_for(input_feed)
-        if self._provider == _CUDA:
+        if self._thread_limit:
+            results = with_thread_limit(self._thread_limit, self._results_for, input_feed)
+        else:
+            results = self._results_for(input_feed)
+        if self._provider == CUDA:
             results = tuple(map(_core.host_copy, results))
         return [results[position] for position in positions] if positions else list(results)
 
@@ -119,17 +119,21 @@ class InferenceSession:
         # Checking the feed here takes ten times as long as a small model does. So that waits until
         # the executable has refused it, and then finds other code or a better message.
         if self._loaded_code is not None and type(feed) is dict:
-            self._mapped.check()
             with contextlib.suppress(CinnTypeError, CinnValueError):
                 return self._loaded_code(feed)
-        return self._with_code_for(feed, lambda code, arrays: code(*arrays))
+        return self._with_code_for(feed, lambda code, arrays: code(*arrays), self._keys)
 
     def compile(self, input_feed: Mapping[str, Any]) -> _core.Executable:
         """The executable that serves this feed, which is run once to find that out.
 
         It takes the inputs in the order of `get_inputs`, or one dict, and gives all the outputs.
         """
-        return self._with_code_for(input_feed, lambda code, arrays: (code, code(*arrays)))[0]
+
+        def tried(code: _core.Executable, arrays: list[Any]) -> _core.Executable:
+            code(*arrays)
+            return code
+
+        return with_thread_limit(self._thread_limit, lambda: self._with_code_for(input_feed, tried))
 
     def _code_for_shapes(self, feed: Mapping[str, Any]) -> _core.Executable:
         """One that is right for any values in the feed. For a session that has not run."""
@@ -148,11 +152,15 @@ class InferenceSession:
         raise failure
 
     def _with_code_for(
-        self, feed: Mapping[str, Any], use: Callable[[_core.Executable, list[Any]], _T]
+        self,
+        feed: Mapping[str, Any],
+        use: Callable[[_core.Executable, list[Any]], _T],
+        keys: Keys | None = None,
     ) -> _T:
-        self._mapped.check()
         inputs = fed_inputs(feed, self._inputs, self._optional_inputs)
         arrays = [checked_array(value, feed[value.name]) for value in inputs]
+        if keys:
+            inputs, arrays = [*inputs, KEYS], [*arrays, keys.for_next_run()]
         for signature in self._signatures(inputs, arrays):
             try:
                 return use(self._versions.find(signature, arrays), arrays)

@@ -1,26 +1,64 @@
 """Finds all that a model needs and cinn lacks, so that one error can list it."""
 
+import functools
 from collections.abc import Iterator, Sequence
+
+import onnx
 
 from cinn._errors import CinnValueError
 from cinn._model.refusals import refuse_all
 from cinn.onnx._graph import Graph, Node, Unsupported
-from cinn.onnx._model import Model
+from cinn.onnx._model import Model, schema_of
 from cinn.onnx._ops import TABLE
 from cinn.onnx._tensors import dtype_name, is_supported
 
+OLDEST_OPSET = 7
+"""Before it, ops broadcast by other rules, and norms and dropout were in training mode."""
 _DEEPEST_CALL = 64
 _DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
 
 
 def check_support(model: Model) -> None:
-    refuse_all(_lacking_in_graph(model, model.graph, ()))
+    refuse_all(_lacking(model))
 
 
-def _lacking_in_graph(
+def draws_numbers(model: Model) -> bool:
+    nodes = (part for part, _ in _parts_of_graph(model, model.graph, ()) if isinstance(part, Node))
+    return any(node.call is None and "draws" in TABLE[node.op].parameters for node in nodes)
+
+
+def _parts_of_graph(
     model: Model, graph: Graph, callers: tuple[Node, ...]
-) -> Iterator[tuple[str, str]]:
-    yield from _lacking_in_nodes(model, graph.nodes, callers)
+) -> Iterator[tuple[Graph | Node, str]]:
+    """Each node and graph with its label, also those within nodes and the functions they call."""
+    yield from _parts_of_nodes(model, graph.nodes, callers)
+    yield graph, ""
+
+
+def _parts_of_nodes(
+    model: Model, nodes: Sequence[Node], callers: tuple[Node, ...]
+) -> Iterator[tuple[Graph | Node, str]]:
+    if len(callers) > _DEEPEST_CALL:
+        raise CinnValueError(f"the function {callers[-1].full_op} calls itself, or nests too deep")
+    for node in nodes:
+        yield node, "/".join(each.label for each in (*callers, node))
+        if node.call is not None and (body := model.body_of(node, None)):
+            yield from _parts_of_nodes(model, body.nodes, (*callers, node))
+        for graph in node.subgraphs():
+            yield from _parts_of_graph(model, graph, callers)
+
+
+def _lacking(model: Model) -> Iterator[tuple[str, str]]:
+    for part, label in _parts_of_graph(model, model.graph, ()):
+        if isinstance(part, Graph):
+            yield from _lacking_types(part)
+        elif part.call is not None and not model.has_body(part):
+            yield part.full_op, label
+        elif part.call is None or not model.local_function(part):
+            yield from ((what, label) for what in _lacking_in_op(part))
+
+
+def _lacking_types(graph: Graph) -> Iterator[tuple[str, str]]:
     for value in (*graph.inputs, *graph.outputs):
         code = value._dtype_code
         if code is None or (code and not is_supported(code)):
@@ -30,29 +68,34 @@ def _lacking_in_graph(
             yield f"the type tensor({weight.dtype})", name
 
 
-def _lacking_in_nodes(
-    model: Model, nodes: Sequence[Node], callers: tuple[Node, ...]
-) -> Iterator[tuple[str, str]]:
-    if len(callers) > _DEEPEST_CALL:
-        raise CinnValueError(f"the function {callers[-1].full_op} calls itself, or nests too deep")
-    for node in nodes:
-        label = "/".join(each.label for each in (*callers, node))
-        if node.call is None:
-            for what in _lacking_in_op(node):
-                yield what, label
-        elif body := model.body_of(node, None):
-            yield from _lacking_in_nodes(model, body.nodes, (*callers, node))
-        else:
-            yield node.full_op, label
-        for graph in node.subgraphs():
-            yield from _lacking_in_graph(model, graph, callers)
-
-
 def _lacking_in_op(node: Node) -> Iterator[str]:
+    if not node.domain and node.opset < OLDEST_OPSET:
+        schema = schema_of(node)
+        if not schema or schema.since_version != _first_version(node.op):
+            yield f"{node.op} of opset {node.opset}"
+            return
     for name, value in node.attributes.items():
-        if not TABLE[node.op].takes(name):
+        is_defined = name in _attributes_of(node.op, node.domain)
+        if not (is_defined and (node.call is not None or TABLE[node.op].takes(name))):
             yield f"{node.op} with the attribute {name!r}"
         elif isinstance(value, Unsupported):
             yield f"the type tensor({value.dtype})"
         elif name in _DTYPE_ATTRIBUTES and value and not is_supported(value):
             yield f"the type tensor({dtype_name(value)})"
+
+
+def _first_version(op: str) -> int | None:
+    """That of the op in the oldest opset that cinn takes. An older opset may have the same."""
+    is_known = onnx.defs.has(op, OLDEST_OPSET)
+    return onnx.defs.get_schema(op, OLDEST_OPSET).since_version if is_known else None
+
+
+@functools.cache
+def _attributes_of(op: str, domain: str) -> frozenset[str]:
+    """Those of any of its versions."""
+    names, opset = set[str](), onnx.defs.onnx_opset_version()
+    while onnx.defs.has(op, opset, domain):
+        schema = onnx.defs.get_schema(op, opset, domain)
+        names.update(schema.attributes)
+        opset = schema.since_version - 1
+    return frozenset(names)

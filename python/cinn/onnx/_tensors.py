@@ -1,12 +1,13 @@
 """ONNX's dtypes, and its tensors as arrays."""
 
-import contextlib
+import copy
 import math
-import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import Message
 from onnx import TensorProto, helper, numpy_helper
 
 from cinn._errors import CinnNotImplementedError, CinnValueError
@@ -16,7 +17,6 @@ from cinn._typing import Array
 
 _INTEGERS = [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
 _SUPPORTED = {"BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE", *_INTEGERS}
-_FEWEST_MAPPED_BYTES = 16 << 20
 
 
 def dtype_name(code: int) -> str:
@@ -36,39 +36,11 @@ def dtype_of(code: int) -> Dtype:
     return dtype
 
 
-class MappedFiles:
-    """External data that calls read in place, so that rows which none looks up take no memory."""
-
-    def __init__(self) -> None:
-        self._seen: dict[Path, os.stat_result] = {}
-
-    def array(self, path: Path, dtype: Dtype, count: int, offset: int) -> Array:
-        self._seen.setdefault(path, path.stat())
-        return np.asarray(np.memmap(path, dtype, "r", offset, (count,)))
-
-    def check(self) -> None:
-        """A mapping outlives a deleted or replaced file, but shows what is written to it."""
-        for path, then in self._seen.items():
-            with contextlib.suppress(OSError):
-                now = path.stat()
-                is_same = (now.st_size, now.st_mtime_ns) == (then.st_size, then.st_mtime_ns)
-                if os.path.samestat(now, then) and not is_same:
-                    raise CinnValueError.here(
-                        f"run: {path} has been written to since it was loaded, and the model "
-                        "reads a table from it: make a new session"
-                    )
-
-
-def array_of(
-    tensor: Any,
-    model_file: Path | None,
-    mapped: MappedFiles | None = None,
-    raw_data: bytes | None = None,
-) -> Array:
+def array_of(tensor: Any, model_file: Path | None, raw_data: bytes | None = None) -> Array:
     """The elements of a TensorProto, which may be in `raw_data` or a file beside the model's."""
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
-            return _external_array(tensor, model_file, mapped)
+            return _external_array(tensor, model_file)
         if raw_data is not None:
             return np.frombuffer(raw_data, dtype_of(tensor.data_type)).reshape(tuple(tensor.dims))
         return np.asarray(numpy_helper.to_array(tensor))
@@ -87,8 +59,33 @@ def dense_array_of(sparse: Any, model_file: Path | None) -> Array:
     return dense
 
 
-def _external_array(tensor: Any, model_file: Path | None, mapped: MappedFiles | None) -> Array:
-    entries = {entry.key: entry.value for entry in tensor.external_data}
+def external_tensors(proto: Any) -> Iterator[Any]:
+    """The TensorProtos with external data, at any depth of a model or of a part of one."""
+    if isinstance(proto, TensorProto):
+        if proto.data_location == TensorProto.EXTERNAL:
+            yield proto
+        return
+    for field, value in proto.ListFields():
+        if field.message_type:
+            for part in [value] if isinstance(value, Message) else value:
+                yield from external_tensors(part)
+
+
+def self_contained(proto: Any, model_file: Path | None) -> Any:
+    """A copy that holds its external data, for a proto that is read after its files may change."""
+    proto = copy.deepcopy(proto)
+    for tensor in external_tensors(proto):
+        tensor.CopyFrom(numpy_helper.from_array(array_of(tensor, model_file), tensor.name))
+    return proto
+
+
+def entries_of(tensor: Any) -> dict[str, str]:
+    """Where its external data is: a "location", and maybe an "offset" and a "length"."""
+    return {entry.key: entry.value for entry in tensor.external_data}
+
+
+def _external_array(tensor: Any, model_file: Path | None) -> Array:
+    entries = entries_of(tensor)
     location = entries.get("location", "")
     if model_file is None:
         raise ValueError(f"its data is external, in {location!r}, so load the model by its path")
@@ -108,6 +105,4 @@ def _external_array(tensor: Any, model_file: Path | None, mapped: MappedFiles | 
             f"its external data {location!r} is cut off: "
             f"expected {offset + size} bytes or more, got {available}"
         )
-    if mapped is not None and size >= _FEWEST_MAPPED_BYTES:
-        return mapped.array(path, dtype, count, offset).reshape(tuple(tensor.dims))
     return np.fromfile(path, dtype, count, offset=offset).reshape(tuple(tensor.dims))

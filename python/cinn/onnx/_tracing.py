@@ -12,24 +12,30 @@ from cinn._model.refusals import blaming
 from cinn._model.values import constant
 from cinn._trace import Trace, TracedArray
 from cinn.onnx._graph import Graph, Node
+from cinn.onnx._keys import KEYS
 from cinn.onnx._model import Model
 from cinn.onnx._ops import TABLE
+from cinn.onnx._ops.draws import Draws
+from cinn.onnx._weights import Weight
 
-# A weight is a plain array until it is read, a sequence is a list, and what is left out is None.
+# A weight is a `Weight` until it is read, a sequence is a list, and what is left out is None.
 _Scope: TypeAlias = ChainMap[str, Any]
 
 
 class GraphTracer:
-    def __init__(self, model: Model, trace: Trace) -> None:
+    def __init__(self, model: Model, trace: Trace, inputs: dict[str, TracedArray]) -> None:
         self._model = model
         self._trace = trace
+        self._inputs = inputs
+        self._draws = Draws(inputs.get(KEYS.name))
 
-    def outputs_for(self, inputs: dict[str, TracedArray]) -> list[TracedArray]:
+    def outputs(self) -> list[TracedArray]:
         graph = self._model.graph
-        scope = ChainMap({**graph.weights, **inputs})
+        scope = ChainMap({**graph.weights, **self._inputs})
         for node in graph.nodes:
             self._trace.set_origin(node.label)
-            self._run([node], scope)
+            with np.errstate(all="ignore"):  # An attribute may round to infinity in float16.
+                self._run([node], scope)
         with blaming("the graph's outputs"):
             outputs = [_read(scope, output.name) for output in graph.outputs]
             if not all(isinstance(output, TracedArray) for output in outputs):
@@ -46,11 +52,15 @@ class GraphTracer:
                 scope.update(zip(node.outputs, results, strict=False))
 
     def _apply(self, node: Node, operands: list[Any], scope: _Scope) -> Sequence[Any]:
-        attributes = {
-            name: partial(self._subgraph, value, scope) if isinstance(value, Graph) else value
-            for name, value in node.attributes.items()
-        }
-        return TABLE[node.op](operands, attributes, opset=node.opset, outputs=len(node.outputs))
+        attributes = {name: self._attribute(x, scope) for name, x in node.attributes.items()}
+        return TABLE[node.op](
+            operands, attributes, opset=node.opset, outputs=len(node.outputs), draws=self._draws
+        )
+
+    def _attribute(self, value: object, scope: _Scope) -> object:
+        if isinstance(value, Graph):
+            return partial(self._subgraph, value, scope)
+        return value.values() if isinstance(value, Weight) else value
 
     def _subgraph(self, graph: Graph, outer: _Scope, *operands: TracedArray) -> list[TracedArray]:
         inputs = dict(zip((value.name for value in graph.inputs), operands, strict=True))
@@ -73,8 +83,8 @@ def _read(scope: _Scope, name: str) -> Any:
     values = next((values for values in scope.maps if name in values), None)
     if values is None:
         raise ValueError(f"no input, initializer or earlier node gives {name!r}")
-    if type(values[name]) is np.ndarray:
-        values[name] = constant(values[name])
+    if isinstance(values[name], Weight):
+        values[name] = constant(values[name].values())
     return values[name]
 
 

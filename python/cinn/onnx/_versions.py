@@ -1,19 +1,20 @@
 """The compiled versions of a model: one for each signature, and for each value that was fixed."""
 
-import threading
 import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from cinn import _core
 from cinn._errors import CinnNotImplementedError, CinnValueError, user_stack_level
+from cinn._locks import Lock
 from cinn._model.compiling import compile_model
 from cinn._trace import Trace
 from cinn._typing import Array
 from cinn.onnx._feeds import Signature
 from cinn.onnx._model import Model
 from cinn.onnx._tracing import GraphTracer
+from cinn.onnx._weights import set_aside
 
 _VERSIONS_BEFORE_WARNING = 8
 _MOST_VERSIONS = 256
@@ -47,12 +48,13 @@ _Branches: TypeAlias = dict[Hashable, _Choice | _core.Executable | _Failure]
 
 
 class Versions:
-    def __init__(self, model: Model, target: str) -> None:
+    def __init__(self, model: Model, target: str, has_one_signature: bool) -> None:
         self._target = target
         self._roots: _Branches = {}
         self._count = 0
-        self._compiling = threading.Lock()
-        self._model: Model | Callable[[], Model] = model
+        self._compiling = Lock()
+        self._model = model
+        self._has_one_signature = has_one_signature
 
     def find(self, signature: Signature, arrays: Sequence[Any] | None) -> _core.Executable:
         """Compiles if need be."""
@@ -90,18 +92,19 @@ class Versions:
             branches, key = choice.branches, answer
             return value
 
-        model = self._model = self._model if isinstance(self._model, Model) else self._model()
         try:
-            with Trace(model.name, probe) as trace:
+            with Trace(self._model.name, probe) as trace:
                 inputs = {name: trace.input(name, dtype, shape) for name, dtype, shape in signature}
-                outputs = [y.variable for y in GraphTracer(model, trace).outputs_for(inputs)]
+                outputs = [y.variable for y in GraphTracer(self._model, trace, inputs).outputs()]
                 program = trace.build()
         except (CinnNotImplementedError, CinnValueError) as error:
             branches.setdefault(key, _Failure(type(error), str(error)))
             raise
-        if model.read_again and not self._roots:
-            self._model = model.read_again  # Most likely this version will be the only one.
-        del model
+        # The compile frees each weight that it has packed, if only the program holds that.
+        if self._has_one_signature and arrays is None:
+            del self._model  # Nothing was probed, so no other version can follow.
+        else:
+            set_aside(self._model.weights)
         executable = branches[key] = compile_model(program, outputs, self._target)
         return executable
 

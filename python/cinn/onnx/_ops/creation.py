@@ -1,16 +1,13 @@
-"""Ops that make arrays: constants, ranges and random numbers."""
+"""Ops that make arrays: constants and ranges."""
 
 import math
-import struct
-from typing import Any
 
 import numpy as np
 
 from cinn._model import shapes
-from cinn._model.dtypes import widen
 from cinn._model.values import constant, known_number, lengths_in, number_in
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import BOOL, FLOAT32, INT64, is_integer
+from cinn._trace.dtypes import FLOAT32, INT64, is_integer
 from cinn._trace.functions.creation import above_diagonal
 from cinn._trace.lengths import combine, replaced
 from cinn._trace.operands import as_axis
@@ -24,6 +21,7 @@ from cinn._trace.primitives import (
     select,
 )
 from cinn._typing import Array
+from cinn.onnx._ops.normalization import stashed
 from cinn.onnx._ops.table import op
 from cinn.onnx._tensors import dtype_of
 
@@ -63,7 +61,7 @@ def arange(
         count = combine("max", count, 0)
     else:
         count = max(math.ceil((number_in(limit) - number_in(start)) / step), 0)
-    first = reshaped(widen(start), ())
+    first = reshaped(stashed(start, stash_type), ())
     return cast(cast(positions((count,)), first.dtype) * step + first, start.dtype)
 
 
@@ -75,66 +73,10 @@ def eye_like(x: TracedArray, *, dtype: int = 0, k: int = 0) -> TracedArray:
 
 @op("OneHot")
 def one_hot(
-    indices: TracedArray, depth: TracedArray, values: TracedArray, *, axis: int = -1
+    indices: TracedArray, depth: TracedArray, values: TracedArray, *, axis: int = -1, opset: int
 ) -> TracedArray:
     d, (count,) = as_axis(axis, indices.ndim + 1), lengths_in(cast(depth, INT64))
     index = shapes.unsqueeze(cast(indices, INT64), [d])
-    index = select(index < 0, index + length_value(count), index)
+    if opset >= 11:  # Before that, a negative index was out of range.
+        index = select(index < 0, index + length_value(count), index)
     return select(index == positions(replaced(index.dims, d, count), d), values[1], values[0])
-
-
-def _seed_of(seed: float | None) -> int:
-    """Never 0 for a given one, since that asks for new numbers in each call."""
-    return 0 if seed is None else int(struct.unpack("I", struct.pack("f", seed))[0]) + 1
-
-
-@op("RandomUniform", "RandomUniformLike")
-def random_uniform(
-    like: TracedArray | None = None,
-    *,
-    shape: Any = (),
-    dtype: int = 0,
-    low: float = 0.0,
-    high: float = 1.0,
-    seed: float | None = None,
-) -> TracedArray:
-    return _draw("uniform_random", like, shape, dtype, min=low, max=high, seed=_seed_of(seed))
-
-
-@op("RandomNormal", "RandomNormalLike")
-def random_normal(
-    like: TracedArray | None = None,
-    *,
-    shape: Any = (),
-    dtype: int = 0,
-    mean: float = 0.0,
-    scale: float = 1.0,
-    seed: float | None = None,
-) -> TracedArray:
-    return _draw("gaussian_random", like, shape, dtype, mean=mean, std=scale, seed=_seed_of(seed))
-
-
-def _draw(name: str, like: TracedArray | None, shape: Any, code: int, **how: float) -> TracedArray:
-    dtype = dtype_of(code) if code else FLOAT32 if like is None else like.dtype
-    return emit(name, shape=shape if like is None else like.dims, dtype=dtype, **how)
-
-
-@op("Bernoulli")
-def bernoulli(p: TracedArray, *, dtype: int = 0, seed: float | None = None) -> TracedArray:
-    return cast(
-        random_uniform(widen(p), seed=seed) < widen(p), dtype_of(dtype) if dtype else p.dtype
-    )
-
-
-@op("Dropout")
-def dropout(
-    x: TracedArray,
-    ratio: TracedArray | float | None = None,
-    training_mode: TracedArray | None = None,
-    *,
-    seed: int | None = None,
-) -> tuple[TracedArray, TracedArray]:
-    trains = training_mode is not None and number_in(training_mode)
-    if trains and (ratio is None or number_in(ratio) != 0):
-        raise NotImplementedError("dropout in training mode is not supported")
-    return x, filled(True, BOOL, x.dims)

@@ -9,11 +9,14 @@ from cinn._model import activations
 from cinn._model.dtypes import in_float32
 from cinn._model.values import known_number
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import FLOAT64, is_float
+from cinn._trace.dtypes import FLOAT32, FLOAT64, INT64, is_float, widened
 from cinn._trace.primitives import as_float, cast, elementwise, emit, masked, reshaped, select
-from cinn.onnx._ops.table import op
+from cinn.onnx._ops.table import expect_one_of, op
 from cinn.onnx._tensors import dtype_of
 
+FOR_NARROW_FLOATS = dict.fromkeys(
+    ["saturate", "round_mode"], "It is for floats of 8 bits, which are refused."
+)
 _SAME_NAME = (
     "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Exp Expm1 Floor IsNaN Log Log1p Reciprocal "
     "Relu Sigmoid Sign Sin Sinh Sqrt Tan Tanh"
@@ -99,19 +102,29 @@ def erf(x: TracedArray) -> TracedArray:
 
 @op("Pow")
 def power(x: TracedArray, y: TracedArray) -> TracedArray:
-    if is_float(x.dtype) and y.ndim <= x.ndim and (exponent := known_number(y)) is not None:
-        return activations.power(x, exponent)
-    dtype = FLOAT64 if is_float(y.dtype) and not is_float(x.dtype) else x.dtype
-    return cast(elementwise("pow", cast(x, dtype), cast(y, dtype)), x.dtype)
+    """The exponent has a dtype of its own, and must not be rounded to that of the base."""
+    exponent = known_number(y) if is_float(x.dtype) and y.ndim <= x.ndim else None
+    with np.errstate(over="ignore"):
+        if exponent is not None and widened(x.dtype).type(exponent).item() == exponent:
+            return activations.power(x, exponent)
+    if x.dtype == y.dtype:
+        return elementwise("pow", x, y)
+    wide = FLOAT64 if is_float(x.dtype) or is_float(y.dtype) else INT64
+    result = elementwise("pow", cast(x, wide), cast(y, wide))
+    if is_float(x.dtype) and not is_float(y.dtype):  # Above 2**53, an odd exponent turns even.
+        result = select((y & 1) == 1, elementwise("copysign", result, cast(x, wide)), result)
+    return cast(result, x.dtype)
 
 
 @op("Mod")
 def mod(x: TracedArray, y: TracedArray, *, fmod: int = 0) -> TracedArray:
+    expect_one_of("fmod", fmod, 0, 1)
     return elementwise("fmod" if fmod else "mod", x, y)
 
 
 @op("BitShift")
 def bit_shift(x: TracedArray, y: TracedArray, *, direction: str) -> TracedArray:
+    expect_one_of("direction", direction, "LEFT", "RIGHT")
     return elementwise(f"{direction.lower()}_shift", x, y)
 
 
@@ -122,8 +135,15 @@ def is_inf(x: TracedArray, *, detect_negative: int = 1, detect_positive: int = 1
 
 @op("Clip")
 def clip(
-    x: TracedArray, min: TracedArray | float | None = None, max: TracedArray | float | None = None
+    x: TracedArray,
+    min: TracedArray | float | None = None,
+    max: TracedArray | float | None = None,
+    *,
+    opset: int,
 ) -> TracedArray:
+    if opset < 11 and is_float(x.dtype):  # The bounds were attributes, with finite defaults.
+        largest = float(np.finfo(FLOAT32).max)
+        min, max = -largest if min is None else min, largest if max is None else max
     bounds = (reshaped(b, ()) if isinstance(b, TracedArray) else b for b in (min, max))
     return activations.clamped(x, *bounds)
 
@@ -133,18 +153,13 @@ def thresholded_relu(x: TracedArray, *, alpha: float = 1.0) -> TracedArray:
     return masked(x, x > alpha, 0)
 
 
-# `saturate` and `round_mode` are for floats of 8 bits.
-
-
-@op("Cast")
-def cast_to(x: TracedArray, *, to: int, saturate: int = 1, round_mode: str = "up") -> TracedArray:
+@op("Cast", ignoring=FOR_NARROW_FLOATS)
+def cast_to(x: TracedArray, *, to: int) -> TracedArray:
     return cast(x, dtype_of(to))
 
 
-@op("CastLike")
-def cast_like(
-    x: TracedArray, like: TracedArray, *, saturate: int = 1, round_mode: str = "up"
-) -> TracedArray:
+@op("CastLike", ignoring=FOR_NARROW_FLOATS)
+def cast_like(x: TracedArray, like: TracedArray) -> TracedArray:
     return cast(x, like.dtype)
 
 

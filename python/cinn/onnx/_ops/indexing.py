@@ -17,7 +17,7 @@ from cinn._trace.primitives import (
     stretched,
     taken,
 )
-from cinn.onnx._ops.table import op
+from cinn.onnx._ops.table import expect_one_of, op
 
 op("GatherElements")(lambda x, index, *, axis=0: indexing.gather_elements(x, index, axis))
 op("GatherND")(lambda x, index, *, batch_dims=0: indexing.gather_nd(x, index, batch_dims))
@@ -32,6 +32,7 @@ def gather(x: TracedArray, index: TracedArray, *, axis: int = 0) -> TracedArray:
 
 
 def _mode_of(reduction: str) -> str:
+    expect_one_of("reduction", reduction, "none", "add", "mul", "max", "min", "mean")
     return "assign" if reduction == "none" else reduction
 
 
@@ -63,6 +64,7 @@ def tensor_scatter(
     axis: int = -2,
     mode: str = "linear",
 ) -> TracedArray:
+    expect_one_of("mode", mode, "linear", "circular")
     d = as_axis(axis, cache.ndim)
     first = filled(0, INT64) if starts is None else along_channels(starts, cache.ndim, 0)
     index = first + positions(update.dims, d)
@@ -74,6 +76,7 @@ def tensor_scatter(
 def reverse_sequence(
     x: TracedArray, lengths: TracedArray, *, batch_axis: int = 1, time_axis: int = 0
 ) -> TracedArray:
+    expect_one_of("batch_axis and time_axis", (batch_axis, time_axis), (1, 0), (0, 1))
     ends = along_channels(cast(lengths, INT64), x.ndim, batch_axis)
     time = positions(x.dims, time_axis)
     index = stretched(select(time < ends, ends - 1 - time, time), x.dims)

@@ -6,15 +6,21 @@ import numpy as np
 
 from cinn._model import normalization
 from cinn._model.activations import power
-from cinn._model.dtypes import in_float32
+from cinn._model.dtypes import in_float32, widen
 from cinn._model.normalization import affine, channel_affine, standardized
 from cinn._trace import TracedArray
+from cinn._trace.dtypes import FLOAT64
 from cinn._trace.lengths import replaced
 from cinn._trace.operands import as_axes, as_axis, flattened
 from cinn._trace.primitives import cast, emit, masked
 from cinn._trace.sizes import as_size
 from cinn.onnx._ops.table import op
 from cinn.onnx._tensors import dtype_of
+
+
+def stashed(x: TracedArray, stash_type: int) -> TracedArray:
+    """With at least the precision that `stash_type` asks for, and that of float32."""
+    return cast(x, FLOAT64) if dtype_of(stash_type) == FLOAT64 else widen(x)
 
 
 @op("LayerNormalization")
@@ -27,7 +33,8 @@ def layer_norm(
     epsilon: float = 1e-5,
     stash_type: int = 1,
 ) -> list[TracedArray]:
-    y, centre, variance = standardized(x, range(as_axis(axis, x.ndim), x.ndim), epsilon)
+    axes = range(as_axis(axis, x.ndim), x.ndim)
+    y, centre, variance = standardized(stashed(x, stash_type), axes, epsilon)
     statistics = (
         cast(s, dtype_of(stash_type)) for s in (centre, emit("rsqrt", variance + epsilon))
     )
@@ -44,7 +51,7 @@ def rms_norm(
     stash_type: int = 1,
 ) -> TracedArray:
     axes = range(as_axis(axis, x.ndim), x.ndim)
-    return cast(normalization.rms_norm(x, scale, axes, epsilon), scale.dtype)
+    return cast(normalization.rms_norm(stashed(x, stash_type), scale, axes, epsilon), scale.dtype)
 
 
 @op("GroupNormalization")
@@ -59,7 +66,8 @@ def group_norm(
 ) -> TracedArray:
     # Before opset 21 they had a number for each group.
     scale, bias = (p.repeat(as_size(x.dims[1] // p.dims[0])) for p in (scale, bias))
-    return normalization.group_norm(x, scale, bias, num_groups, epsilon)[0]
+    y = normalization.group_norm(stashed(x, stash_type), scale, bias, num_groups, epsilon)[0]
+    return cast(y, x.dtype)
 
 
 @op("InstanceNormalization")
@@ -79,8 +87,11 @@ def batch_norm(
     *,
     epsilon: float = 1e-5,
     momentum: float = 0.9,
+    spatial: int = 1,
     training_mode: int = 0,
 ) -> list[TracedArray]:
+    if not spatial:
+        raise NotImplementedError("spatial = 0 is not supported")
     if not training_mode:
         return [normalization.batch_norm(x, scale, bias, mean, variance, epsilon=epsilon)]
     y, *statistics = standardized(x, (0, *range(2, x.ndim)), epsilon)

@@ -10,7 +10,8 @@ from cinn._model.normalization import along_channels
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32
 from cinn._trace.functions.products import matmul
-from cinn._trace.primitives import cast, emit, filled, reshaped
+from cinn._trace.primitives import as_float, cast, emit, filled, reshaped, saturated
+from cinn.onnx._ops.elementwise import FOR_NARROW_FLOATS
 from cinn.onnx._ops.spatial import conv
 from cinn.onnx._ops.table import op
 from cinn.onnx._tensors import dtype_of
@@ -35,11 +36,10 @@ def _centred(
 
 
 def _rounded(steps: TracedArray, zero: TracedArray) -> TracedArray:
-    """A cast saturates."""
-    return cast(emit("rint", cast(steps, FLOAT32)) + cast(zero, FLOAT32), zero.dtype)
+    return saturated(emit("rint", cast(steps, FLOAT32)) + cast(zero, FLOAT32), zero.dtype)
 
 
-@op("QuantizeLinear")
+@op("QuantizeLinear", ignoring=FOR_NARROW_FLOATS)
 def quantize(
     x: TracedArray,
     scale: TracedArray,
@@ -49,11 +49,12 @@ def quantize(
     block_size: int = 0,
     output_dtype: int = 0,
     precision: int = 0,
-    saturate: int = 1,
 ) -> TracedArray:
     if zero is None:
         zero = filled(0, dtype_of(output_dtype) if output_dtype else np.dtype(np.uint8), scale.dims)
-    dtype = dtype_of(precision) if precision else scale.dtype
+    if output_dtype and dtype_of(output_dtype) != zero.dtype:
+        raise TypeError(f"expected a zero point of {dtype_of(output_dtype)}, got {zero.dtype}")
+    dtype = dtype_of(precision) if precision else as_float(scale).dtype
     steps = cast(x, dtype) / cast(_spread(scale, x, axis, block_size), dtype)
     return _rounded(steps, _spread(zero, x, axis, block_size))
 

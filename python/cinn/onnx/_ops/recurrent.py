@@ -12,8 +12,8 @@ from cinn._model.recurrent import State, recur
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import split
 from cinn._trace.functions.products import matmul
-from cinn._trace.primitives import emit, filled, masked, stacked, stretched
-from cinn.onnx._ops.table import op
+from cinn._trace.primitives import conformed, emit, filled, masked, stacked, stretched
+from cinn.onnx._ops.table import expect_one_of, op
 
 _Activation: TypeAlias = Callable[[TracedArray], TracedArray]
 
@@ -40,8 +40,7 @@ def _activations(
     supplies = iter(alphas), iter(betas)
 
     def made(name: str) -> _Activation:
-        if name.lower() not in _ACTIVATIONS:
-            raise ValueError(f"expected an activation of ONNX's, got {name!r}")
+        expect_one_of("an activation", name.lower(), *_ACTIVATIONS)
         function, defaults = _ACTIVATIONS[name.lower()]
         parameters = list(map(next, supplies, defaults))
         return lambda x: function(x, *parameters)
@@ -124,9 +123,9 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
         layout: int = 0,
         **own: Any,
     ) -> list[TracedArray]:
-        if direction not in ("forward", "reverse", "bidirectional"):
-            raise ValueError(f"expected a direction of ONNX's, got {direction!r}")
+        expect_one_of("direction", direction, "forward", "reverse", "bidirectional")
         count = 2 if direction == "bidirectional" else 1
+        r = conformed(r, (count, r.dims[1], r.dims[2] if hidden_size is None else hidden_size))
         functions = _activations(activations or usual * count, activation_alpha, activation_beta)
 
         def batch_second(y: TracedArray) -> TracedArray:

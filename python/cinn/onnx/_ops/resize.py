@@ -15,8 +15,17 @@ from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, is_float
 from cinn._trace.lengths import Length
 from cinn._trace.operands import as_axes
-from cinn._trace.primitives import as_float, cast, emit, filled, length_value, masked, positions
-from cinn.onnx._ops.table import op
+from cinn._trace.primitives import (
+    as_float,
+    cast,
+    emit,
+    filled,
+    length_value,
+    masked,
+    positions,
+    saturated,
+)
+from cinn.onnx._ops.table import expect_one_of, op
 
 _ROUNDINGS: dict[str, Callable[[TracedArray], TracedArray]] = {
     "round_prefer_floor": lambda point: emit("ceil", point - 0.5),
@@ -65,14 +74,17 @@ class _Axis(NamedTuple):
 def _planned(
     lengths: list[Length], scales: Numbers | None, sizes: Numbers | None, policy: str
 ) -> list[_Axis]:
+    expect_one_of("keep_aspect_ratio_policy", policy, "stretch", "not_larger", "not_smaller")
+    factors = [] if scales is None else list(map(resampling.as_fraction, numbers_in(scales)))
     if wanted := [] if sizes is None else lengths_in(sizes):
+        if factors:
+            raise ValueError("expected scales or sizes, got both")
         pairs = list(zip(lengths, wanted, strict=True))
         if policy == "stretch":
             return [_Axis(old, new, None) for old, new in pairs]
         ratios = [Fraction(fixed_now(new), fixed_now(old)) for old, new in pairs]
         scale = min(ratios) if policy == "not_larger" else max(ratios)
         return [_Axis(n, math.floor(fixed_now(n) * scale + Fraction(1, 2)), scale) for n in lengths]
-    factors = [] if scales is None else list(map(resampling.as_fraction, numbers_in(scales)))
     if len(factors) != len(lengths):
         raise ValueError(f"expected a scale or a size for each of {len(lengths)} axes")
     return [
@@ -83,8 +95,7 @@ def _planned(
 
 def _filter_named(mode: str, cubic_coeff_a: float = -0.75) -> resampling.Filter | None:
     name = mode.removeprefix("bi")
-    if name not in ("nearest", "linear", "cubic"):
-        raise ValueError(f"expected the mode 'nearest', 'linear' or 'cubic', got {mode!r}")
+    expect_one_of("mode", name, "nearest", "linear", "cubic")
     return {"linear": resampling.LINEAR, "cubic": resampling.cubic(cubic_coeff_a)}.get(name)
 
 
@@ -107,8 +118,7 @@ def resize(
     opset: int,
 ) -> TracedArray:
     coordinates, kernel = coordinate_transformation_mode, _filter_named(mode, cubic_coeff_a)
-    if nearest_mode not in _ROUNDINGS:
-        raise ValueError(f"expected a nearest_mode of ONNX's, got {nearest_mode!r}")
+    expect_one_of("nearest_mode", nearest_mode, *_ROUNDINGS)
     if opset < 11:
         scales, coordinates = roi if scales is None else scales, "asymmetric"
     along = as_axes(axes, x.ndim)
@@ -120,9 +130,9 @@ def resize(
     y = x if kernel is None else widen(as_float(x))
     inside = filled(True, np.dtype(bool))
     for d, plan in zip(along, plans, strict=True):
+        points = plan.points(coordinates)
         if plan.old == plan.new and plan.scale in (None, 1) and tuple(plan.crop) == (0, 1):
             continue
-        points = plan.points(coordinates)
         is_within = (points >= 0) & (points <= length_value(plan.old - 1, FLOAT64))
         inside = inside & along_channels(is_within, x.ndim, d)
         if kernel is None:
@@ -132,7 +142,7 @@ def resize(
             own = kernel.stretched(plan.shrinkage()) if antialias else kernel
             y = resampling.filtered_along(y, d, points, own, bool(exclude_outside))
     y = masked(y, inside, extrapolation_value) if crops else y
-    return cast(y if y.dtype == x.dtype or is_float(x.dtype) else emit("rint", y), x.dtype)
+    return saturated(y if y.dtype == x.dtype or is_float(x.dtype) else emit("rint", y), x.dtype)
 
 
 @op("Upsample")

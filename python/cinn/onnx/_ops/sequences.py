@@ -10,7 +10,7 @@ from cinn.onnx._ops.table import op
 
 Tensors = list[TracedArray]
 
-op("SequenceEmpty")(lambda *, dtype=0: [[]])
+op("SequenceEmpty", ignoring={"dtype": "No op can ask an empty sequence for it."})(lambda: [[]])
 op("SequenceConstruct")(lambda *tensors: [list(tensors)])
 op("SequenceAt")(lambda sequence, position: sequence[number_in(position)])
 op("SequenceLength")(lambda sequence: filled(len(sequence), INT64))
@@ -19,6 +19,8 @@ op("SequenceLength")(lambda sequence: filled(len(sequence), INT64))
 @op("SequenceInsert")
 def insert(sequence: Tensors, x: TracedArray, position: TracedArray | None = None) -> list[Tensors]:
     at = len(sequence) if position is None else number_in(position)
+    if abs(at) > len(sequence):
+        raise IndexError(f"the position {at} is outside a sequence of {len(sequence)}")
     return [[*sequence[:at], x, *sequence[at:]]]
 
 

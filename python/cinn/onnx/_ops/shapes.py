@@ -6,7 +6,7 @@ from cinn._trace import TracedArray
 from cinn._trace.functions.creation import above_diagonal
 from cinn._trace.functions.joining import tile as tiled
 from cinn._trace.functions.views import broadcast_arrays
-from cinn._trace.lengths import Length, combine, product
+from cinn._trace.lengths import Length, combine, product, provably_at_most
 from cinn._trace.operands import as_axes, as_axis
 from cinn._trace.primitives import (
     filled,
@@ -16,7 +16,7 @@ from cinn._trace.primitives import (
     reshaped,
 )
 from cinn._trace.sizes import as_size
-from cinn.onnx._ops.table import op
+from cinn.onnx._ops.table import expect_one_of, op
 
 
 @op("Shape")
@@ -65,7 +65,9 @@ def expand(x: TracedArray, shape: Numbers) -> TracedArray:
 
 @op("Tile")
 def tile(x: TracedArray, repeats: Numbers) -> TracedArray:
-    return tiled(x, list(map(as_size, lengths_in(repeats))))
+    if len(counts := lengths_in(repeats)) != x.ndim:
+        raise ValueError(f"expected a count for each of {x.ndim} axes, got {counts}")
+    return tiled(x, list(map(as_size, counts)))
 
 
 @op("Concat")
@@ -83,10 +85,14 @@ def split(
     axis: int = 0,
     num_outputs: int | None = None,
     outputs: int,
+    opset: int,
 ) -> list[TracedArray]:
     d = as_axis(axis, x.ndim)
-    if split is not None:
-        return indexing.pieces(x, d, lengths_in(split))
+    lengths = [] if split is None else lengths_in(split)
+    if num_outputs is not None and (lengths or num_outputs != outputs):
+        raise ValueError(f"expected num_outputs to be {outputs}, and no split beside it")
+    if lengths or opset < 18:  # Before that, the parts had to be equal.
+        return indexing.pieces(x, d, lengths or [x.dims[d] // outputs] * outputs)
     each = (x.dims[d] + outputs - 1) // outputs
     return indexing.pieces(x, d, [*[each] * (outputs - 1), x.dims[d] - each * (outputs - 1)])
 
@@ -107,6 +113,8 @@ def slice_of(
         # Going backward from before the start, ONNX takes the first element. Python takes none.
         if stride < 0 and isinstance(first, int) and first < -1:
             first = combine("max", x.dims[d] + max(first, -(2**62)), 0)
+        elif stride < 0 and not provably_at_most(-1, first):
+            first = combine("max", first, -x.dims[d])
         slices[d] = slice(first, last, stride)
     return indexing.sliced_along(x, slices)
 
@@ -120,6 +128,7 @@ def pad(
     *,
     mode: str = "constant",
 ) -> TracedArray:
+    expect_one_of("mode", mode, "constant", "reflect", "edge", "wrap")
     amounts = lengths_in(pads)
     along = as_axes(None if axes is None else numbers_in(axes), x.ndim)
     if len(amounts) != 2 * len(along):
@@ -145,9 +154,11 @@ def trilu(x: TracedArray, k: TracedArray | None = None, *, upper: int = 1) -> Tr
 
 @op("DepthToSpace")
 def depth_to_space(x: TracedArray, *, blocksize: int, mode: str = "DCR") -> TracedArray:
+    expect_one_of("mode", mode, "DCR", "CRD")
     return shapes.depth_to_space(x, blocksize, mode == "DCR")
 
 
 @op("SpaceToDepth")
 def space_to_depth(x: TracedArray, *, blocksize: int, mode: str = "DCR") -> TracedArray:
+    expect_one_of("mode", mode, "DCR", "CRD")
     return shapes.space_to_depth(x, blocksize, mode == "DCR")

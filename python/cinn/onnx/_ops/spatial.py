@@ -15,8 +15,8 @@ from cinn._trace.functions.reductions import reduce
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Shape, product
 from cinn._trace.operands import flattened
-from cinn._trace.primitives import filled, length_value, positions, reshaped
-from cinn.onnx._ops.table import op
+from cinn._trace.primitives import conformed, filled, length_value, positions, reshaped
+from cinn.onnx._ops.table import expect_one_of, op
 
 Ints = Sequence[int] | None
 
@@ -29,14 +29,21 @@ def windows_for(
     strides: Ints,
     dilations: Ints,
 ) -> list[Window]:
-    if auto_pad not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""):
-        raise ValueError(f"expected an auto_pad that ONNX defines, got {auto_pad!r}")
+    expect_one_of("auto_pad", auto_pad or "NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
     amounts = pads if pads and auto_pad in ("NOTSET", "") else []
     windows = windows_of(sizes, strides, dilations, amounts[: len(sizes)], amounts[len(sizes) :])
-    if not auto_pad.startswith("SAME"):
-        return windows
-    pairs = zip(windows, lengths, strict=True)
-    return [window.padded_to_cover(length, auto_pad == "SAME_UPPER") for window, length in pairs]
+    if auto_pad.startswith("SAME"):
+        pairs = zip(windows, lengths, strict=True)
+        windows = [w.padded_to_cover(length, auto_pad == "SAME_UPPER") for w, length in pairs]
+    # The specification forbids both, but some exporters add zeros, or what auto_pad comes to.
+    if pads and any(pads) and [w.before for w in windows] + [w.after for w in windows] != pads:
+        raise ValueError(f"expected two pads for each axis and no auto_pad beside them, got {pads}")
+    return windows
+
+
+def _sizes_of(w: TracedArray, kernel_shape: Ints) -> Shape:
+    conformed(w, (*w.dims[:2], *(kernel_shape or w.dims[2:])))
+    return w.dims[2:]
 
 
 @op("Conv")
@@ -52,7 +59,9 @@ def conv(
     pads: Ints = None,
     strides: Ints = None,
 ) -> TracedArray:
-    windows = windows_for(x.dims[2:], w.dims[2:], auto_pad, pads, strides, dilations)
+    windows = windows_for(
+        x.dims[2:], _sizes_of(w, kernel_shape), auto_pad, pads, strides, dilations
+    )
     return convolution.convolution(x, w, bias, windows, group)
 
 
@@ -71,9 +80,14 @@ def conv_transpose(
     pads: Ints = None,
     strides: Ints = None,
 ) -> TracedArray:
-    lengths, is_same = x.dims[2:], auto_pad.startswith("SAME")
+    lengths, is_same = x.dims[2:], auto_pad in ("SAME_UPPER", "SAME_LOWER")
     windows = windows_for(
-        lengths, w.dims[2:], "VALID" if is_same else auto_pad, pads, strides, dilations
+        lengths,
+        _sizes_of(w, kernel_shape),
+        "VALID" if is_same else auto_pad,
+        pads,
+        strides,
+        dilations,
     )
     extra = output_padding or [0] * len(windows)
     if output_shape or is_same:

@@ -1,7 +1,7 @@
 """The table from an op's name to the function that traces it."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from cinn._trace import TracedArray
@@ -13,37 +13,47 @@ class Op:
     """Its function takes the node's inputs by position, and its attributes by name.
 
     So an attribute that a later opset made an input is one parameter. A function that wants them
-    also gets the `opset`, and the number of `outputs`.
+    also gets the `opset`, the number of `outputs`, and the trace's `draws`. An attribute that it
+    does not take is refused, unless `ignored` has the reason why it cannot change a result.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], ignored: Mapping[str, str]) -> None:
+        self.function = function
+        self.ignored = ignored
         self._signature = inspect.signature(function)
         self.parameters = self._signature.parameters
 
     def takes(self, attribute: str) -> bool:
         kinds = (parameter.kind for parameter in self.parameters.values())
-        return attribute in self.parameters or inspect.Parameter.VAR_KEYWORD in kinds
+        is_named = attribute in self.parameters or attribute in self.ignored
+        return is_named or inspect.Parameter.VAR_KEYWORD in kinds
 
     def __call__(
-        self, operands: list[Any], attributes: dict[str, Any], **context: int
+        self, operands: list[Any], attributes: dict[str, Any], **context: object
     ) -> Sequence[TracedArray]:
         while operands and operands[-1] is None:
             operands = operands[:-1]
-        keywords = attributes | {k: v for k, v in context.items() if k in self.parameters}
+        keywords = {k: v for k, v in attributes.items() if k not in self.ignored}
+        keywords |= {k: v for k, v in context.items() if k in self.parameters}
         for name, value in self._signature.bind(*operands, **keywords).arguments.items():
             if value is None and self.parameters[name].default is inspect.Parameter.empty:
                 raise TypeError(f"missing a required argument: {name!r}")
-        result = self._function(*operands, **keywords)
+        result = self.function(*operands, **keywords)
         return [result] if isinstance(result, TracedArray) else list(result)
 
 
 TABLE: dict[str, Op] = {}
 
 
-def op(*names: str) -> Callable[[_Function], _Function]:
+def op(*names: str, ignoring: Mapping[str, str] | None = None) -> Callable[[_Function], _Function]:
     def enter(function: _Function) -> _Function:
-        TABLE.update(dict.fromkeys(names, Op(function)))
+        TABLE.update(dict.fromkeys(names, Op(function, ignoring or {})))
         return function
 
     return enter
+
+
+def expect_one_of(name: str, value: object, *choices: object) -> None:
+    """For an attribute that chooses among a few ways, so that no other value stands for one."""
+    if value not in choices:
+        raise ValueError(f"expected one of {list(choices)} as {name}, got {value!r}")
