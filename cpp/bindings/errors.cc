@@ -19,7 +19,8 @@ void SetError(ErrorKind kind, const std::string& message) {
   const py::object text =
       Steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
   const py::object type = errors_module.attr(kClasses.at(static_cast<size_t>(kind)));
-  py::set_error(type, type.attr("here")(text));
+  const py::object instance = type.attr("here")(text);  // The message may choose another class.
+  py::set_error(py::type::handle_of(instance), instance);
 }
 
 }  // namespace
