@@ -167,3 +167,29 @@ def test_a_norm_works_in_float64_if_its_stash_type_says_so():
     x, one = np.float32([3e30, -3e30]), np.ones(2, "float32")
     for op in ("LayerNormalization", "RMSNormalization"):
         assert_close(result_of(op, x, one, stash_type=onnx.TensorProto.DOUBLE), np.float64([1, -1]))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64", "uint64"])
+def test_a_scattered_mean_of_integers_does_not_overflow(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    x, updates = np.array([high, low, 7], dtype), np.array([high, high - 1, low + 1], dtype)
+    got = result_of("ScatterElements", x, np.int64([0, -3, 1]), updates, reduction="mean")
+    assert_same(got, np.array([high - 1, low, 7], dtype))
+
+
+def test_nan_is_quantised_to_the_lowest_integer():
+    got = result_of("QuantizeLinear", np.float32([np.nan, 2]), np.float32(1), np.int8(3))
+    assert_same(got, np.int8([-128, 5]))
+
+
+@pytest.mark.parametrize("op", ["Softmax", "LogSoftmax", "Hardmax"])
+def test_an_axis_without_elements(op):
+    assert_same(result_of(op, np.ones((2, 0), "float32")), np.ones((2, 0), "float32"))
+
+
+@pytest.mark.parametrize("step", [-(2**63), -1, 1, 2**63 - 1])
+def test_a_slice_between_the_ends_of_int64(step):
+    x, bounds = np.float32([1, 2, 3]), [-(2**63), 2**63 - 1][:: 1 if step > 0 else -1]
+    text = "g (float[n] x) => (float[] y) { y = Slice(x, start, end, axis, step) }"
+    session = session_of(text, start=bounds[:1], end=bounds[1:], axis=[0], step=[step])
+    assert_same(session.run(None, {"x": x})[0], x[::step])

@@ -1,19 +1,20 @@
-"""The onnx package's own tests of its ops: each passes, or is refused."""
+"""The onnx package's own tests of its ops: each passes, or is listed as refused."""
 
 import copy
 import random
 import warnings
+from collections import Counter
 
 import numpy as np
 
 import cinn
 from support.dtypes import epsilon
+from support.model_cases import cases
 from support.onnx_models import onnx
 
 from onnx.backend.test.loader import load_model_tests  # isort: skip
 from onnx.reference import ReferenceEvaluator  # isort: skip
 
-FEWEST_PASSING = 1650
 SAMPLE = 200
 
 
@@ -68,15 +69,16 @@ def outcome(case, model):
 
 
 def test_each_passes_or_is_refused(full):
-    """One test, since making the cases takes longer than a sample of them does."""
+    """One test, since making the cases takes seconds. A sample also runs with free lengths."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         every = sorted(load_model_tests(kind="node"), key=lambda case: case.name)
-    chosen = every if full else random.Random(0).sample(every, SAMPLE)
-    fixed = {case.name: outcome(case, case.model) for case in chosen}
+    fixed = {case.name: outcome(case, case.model) for case in every}
+    print(Counter(fixed.values()))
     assert [name for name, result in fixed.items() if result == "wrong"] == []
-    passed = [case for case in chosen if fixed[case.name] == "passed"]
-    print(f"{len(passed)} of {len(chosen)} pass")
-    assert len(passed) / len(chosen) >= FEWEST_PASSING / len(every)
-    free = {case.name: outcome(case, with_free_lengths(case.model)) for case in passed}
+    refused = {name for name, result in fixed.items() if result == "refused"}
+    assert refused == set(cases("onnx_refused"))
+    passed = [case for case in every if fixed[case.name] == "passed"]
+    chosen = passed if full else random.Random(0).sample(passed, SAMPLE)
+    free = {case.name: outcome(case, with_free_lengths(case.model)) for case in chosen}
     assert {name: result for name, result in free.items() if result != "passed"} == {}

@@ -12,7 +12,6 @@ from cinn._trace.operands import as_axis, flattened
 from cinn._trace.primitives import (
     cast,
     conformed,
-    elementwise,
     emit,
     emit_all,
     filled,
@@ -22,6 +21,7 @@ from cinn._trace.primitives import (
     select,
     slice_attributes,
     stretched,
+    taken,
 )
 
 
@@ -87,13 +87,26 @@ def scatter_rows(
     """`mode` is "assign", "add", "mul", "max", "min" or "mean", which counts what `x` held too."""
     if mode not in ("assign", "add", "mul", "max", "min", "mean"):
         raise ValueError(f"expected a reduction to scatter with, got {mode!r}")
-    if mode != "mean":
-        return emit(f"scatter_{mode}", x, updates, index, axis=axis)
-    wide = widen(x).dtype if is_float(x.dtype) else INT64
-    sums = emit("scatter_add", cast(x, wide), cast(updates, wide), index, axis=axis)
-    ones = (filled(1, wide, y.dims) for y in (x, updates))
-    counts = emit("scatter_add", *ones, index, axis=axis)
-    return cast(elementwise("divide" if is_float(wide) else "floor_divide", sums, counts), x.dtype)
+    if mode == "mean":
+        return cast(_scattered_mean(x, index, updates, axis), x.dtype)
+    return emit(f"scatter_{mode}", x, updates, index, axis=axis)
+
+
+def _scattered_mean(
+    x: TracedArray, index: TracedArray, updates: TracedArray, axis: int
+) -> TracedArray:
+    """That of integers is rounded down. Each term is divided first, so that no sum overflows."""
+
+    def sums(old: TracedArray, new: TracedArray) -> TracedArray:
+        return emit("scatter_add", old, new, index, axis=axis)
+
+    wide = widen(x).dtype if is_float(x.dtype) or x.dtype.itemsize == 8 else INT64
+    x, updates = cast(x, wide), cast(updates, wide)
+    counts = sums(filled(1, wide, x.dims), filled(1, wide, updates.dims))
+    if is_float(wide):
+        return sums(x, updates) / counts
+    theirs = taken(counts, index, axis)
+    return sums(x // counts, updates // theirs) + sums(x % counts, updates % theirs) // counts
 
 
 def scatter_elements(

@@ -4,14 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from cinn._trace import Trace, TracedArray
-from cinn._trace.lengths import Formula, Shape
+from cinn._trace.dtypes import INT64
+from cinn._trace.lengths import Formula, Length, Shape
 from cinn._trace.primitives import (
+    cast,
     conformed,
     emit,
     emit_all,
     joined,
+    length_value,
     masked,
     positions,
+    require,
     select,
     stretched,
 )
@@ -23,6 +27,14 @@ Step: TypeAlias = Callable[..., State]
 
 It is traced apart, so it can read no other traced array.
 """
+
+
+def checked_lengths(lengths: TracedArray, count: Length) -> TracedArray:
+    """Those of the sequences in a batch of `count` steps, as int64."""
+    lengths = cast(lengths, INT64)
+    fits = (lengths >= 0) & (lengths <= length_value(count))
+    require(fits, "expected the length of each sequence to be from 0 to the number of steps")
+    return lengths
 
 
 def recur(

@@ -70,6 +70,18 @@ def _newest(versions: Iterable[int], opset: int) -> int | None:
     return max((v for v in ordered if v <= opset), default=ordered[0] if ordered else None)
 
 
+def _body_for_types(schema: Any, version: int, node: Node, types: Sequence[Any]) -> bytes:
+    try:
+        data: bytes = schema.get_context_dependent_function_with_opset_version(
+            version, node.call.SerializeToString(), [t.SerializeToString() for t in types]
+        )
+    except (onnx.shape_inference.InferenceError, RuntimeError) as error:
+        raise ValueError(str(error)) from None
+    if not data:
+        raise ValueError("its attributes or the types of its inputs are not valid")
+    return data
+
+
 def schema_of(node: Node) -> Any:
     is_known = onnx.defs.has(node.op, node.opset, node.domain)
     return onnx.defs.get_schema(node.op, node.opset, node.domain) if is_known else None
@@ -130,11 +142,7 @@ class Model:
             elif version := _newest(schema.context_dependent_function_opset_versions, node.opset):
                 if types is None:
                     return Body([], [], [])
-                data = schema.get_context_dependent_function_with_opset_version(
-                    version, node.call.SerializeToString(), [t.SerializeToString() for t in types]
-                )
-                if not data:
-                    raise ValueError("its attributes or the types of its inputs are not valid")
+                data = _body_for_types(schema, version, node, types)
             else:
                 return None
             function = onnx.FunctionProto.FromString(data)

@@ -7,6 +7,7 @@ import onnx
 
 from cinn._errors import CinnValueError
 from cinn._model.refusals import refuse_all
+from cinn.onnx._bodies import CHOICES
 from cinn.onnx._graph import Graph, Node, Unsupported
 from cinn.onnx._model import Model, schema_of
 from cinn.onnx._ops import TABLE
@@ -78,6 +79,8 @@ def _lacking_in_op(node: Node) -> Iterator[str]:
         is_defined = name in _attributes_of(node.op, node.domain)
         if not (is_defined and (node.call is not None or TABLE[node.op].takes(name))):
             yield f"{node.op} with the attribute {name!r}"
+        elif (choices := CHOICES.get((node.op, name))) and value not in choices:
+            yield f"{node.op} with {name} = {value!r}"
         elif isinstance(value, Unsupported):
             yield f"the type tensor({value.dtype})"
         elif name in _DTYPE_ATTRIBUTES and value and not is_supported(value):

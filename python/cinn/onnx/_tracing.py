@@ -11,6 +11,7 @@ from onnx import TypeProto, helper
 from cinn._model.refusals import blaming
 from cinn._model.values import constant
 from cinn._trace import Trace, TracedArray
+from cinn.onnx._bodies import as_its_body_needs
 from cinn.onnx._graph import Graph, Node
 from cinn.onnx._keys import KEYS
 from cinn.onnx._model import Model
@@ -69,7 +70,7 @@ class GraphTracer:
         return [_read(scope, output.name) for output in graph.outputs]
 
     def _call(self, node: Node, operands: list[Any], _: _Scope) -> Sequence[Any]:
-        body = self._model.body_of(node, list(map(_type_of, operands)))
+        body = self._model.body_of(as_its_body_needs(node, operands), list(map(_type_of, operands)))
         if body is None:
             raise NotImplementedError("cinn does not support this op")
         given = dict(zip(body.inputs, operands, strict=False))
@@ -89,6 +90,8 @@ def _read(scope: _Scope, name: str) -> Any:
 
 
 def _type_of(x: object) -> Any:
+    if isinstance(x, list):
+        return helper.make_sequence_type_proto(_type_of(x[0] if x else None))
     if not isinstance(x, TracedArray):
         return TypeProto()
     shape = [n if isinstance(n, int) else repr(n) for n in x.dims]

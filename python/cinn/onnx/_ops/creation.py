@@ -37,10 +37,11 @@ def constant_node(
     value_ints: list[int] | None = None,
 ) -> TracedArray:
     choices = [(value, None), (sparse_value, None), (value_float, FLOAT32), (value_floats, FLOAT32)]
-    for given, dtype in [*choices, (value_int, INT64), (value_ints, INT64)]:
-        if given is not None:
-            return constant(np.asarray(given, dtype))
-    raise ValueError("expected a value, got none")
+    every = [*choices, (value_int, INT64), (value_ints, INT64)]
+    arrays = [np.asarray(given, dtype) for given, dtype in every if given is not None]
+    if len(arrays) != 1:
+        raise ValueError(f"expected one value, got {len(arrays)}")
+    return constant(arrays[0])
 
 
 @op("ConstantOfShape")
@@ -77,6 +78,7 @@ def one_hot(
 ) -> TracedArray:
     d, (count,) = as_axis(axis, indices.ndim + 1), lengths_in(cast(depth, INT64))
     index = shapes.unsqueeze(cast(indices, INT64), [d])
-    if opset >= 11:  # Before that, a negative index was out of range.
+    # Before opset 11, a negative index was out of range.
+    if opset >= 11 and indices.dtype.kind != "u":
         index = select(index < 0, index + length_value(count), index)
     return select(index == positions(replaced(index.dims, d, count), d), values[1], values[0])

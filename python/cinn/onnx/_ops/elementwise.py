@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cinn._model import activations
-from cinn._model.dtypes import in_float32
+from cinn._model.dtypes import in_float32, widen
 from cinn._model.values import known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32, FLOAT64, INT64, is_float, widened
@@ -151,6 +151,14 @@ def clip(
 @op("ThresholdedRelu")
 def thresholded_relu(x: TracedArray, *, alpha: float = 1.0) -> TracedArray:
     return masked(x, x > alpha, 0)
+
+
+@op("Shrink")
+def shrink(x: TracedArray, *, bias: float = 0.0, lambd: float = 0.5) -> TracedArray:
+    """Its function body casts `-lambd` to the dtype of `x`, which may have no sign."""
+    wide = widen(x) if is_float(x.dtype) else cast(x, FLOAT64)
+    shrunk = select(wide < -lambd, wide + bias, masked(wide - bias, wide > lambd, 0))
+    return cast(shrunk, x.dtype)
 
 
 @op("Cast", ignoring=FOR_NARROW_FLOATS)

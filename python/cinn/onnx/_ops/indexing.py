@@ -2,13 +2,13 @@
 
 from cinn._model import indexing
 from cinn._model.normalization import along_channels
+from cinn._model.recurrent import checked_lengths
 from cinn._model.values import known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64
 from cinn._trace.lengths import replaced
 from cinn._trace.operands import as_axis, key_along
 from cinn._trace.primitives import (
-    cast,
     filled,
     length_value,
     positions,
@@ -77,7 +77,7 @@ def reverse_sequence(
     x: TracedArray, lengths: TracedArray, *, batch_axis: int = 1, time_axis: int = 0
 ) -> TracedArray:
     expect_one_of("batch_axis and time_axis", (batch_axis, time_axis), (1, 0), (0, 1))
-    ends = along_channels(cast(lengths, INT64), x.ndim, batch_axis)
+    ends = along_channels(checked_lengths(lengths, x.dims[time_axis]), x.ndim, batch_axis)
     time = positions(x.dims, time_axis)
     index = stretched(select(time < ends, ends - 1 - time, time), x.dims)
     return indexing.gather_elements(x, index, time_axis)

@@ -6,7 +6,7 @@ from cinn._model.dtypes import widen
 from cinn._model.products import linear
 from cinn._trace import TracedArray
 from cinn._trace.functions.products import matmul
-from cinn._trace.primitives import cast
+from cinn._trace.primitives import cast, stretchable
 from cinn.onnx._ops.table import op
 
 op("MatMul")(matmul)
@@ -28,5 +28,5 @@ def gemm(
     y = linear(a.mT if transA and a.ndim > 1 else a, b.T if transB else b)
     y = y if alpha == 1 else y * alpha
     if c is not None and beta != 0:
-        y = y + (widen(c) if beta == 1 else widen(c) * beta)
+        y = y + stretchable(widen(c) if beta == 1 else widen(c) * beta, y.dims)
     return cast(y, a.dtype)

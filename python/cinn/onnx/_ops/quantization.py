@@ -10,7 +10,7 @@ from cinn._model.normalization import along_channels
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32
 from cinn._trace.functions.products import matmul
-from cinn._trace.primitives import as_float, cast, emit, filled, reshaped, saturated
+from cinn._trace.primitives import as_float, cast, emit, filled, masked, reshaped, saturated
 from cinn.onnx._ops.elementwise import FOR_NARROW_FLOATS
 from cinn.onnx._ops.spatial import conv
 from cinn.onnx._ops.table import op
@@ -36,7 +36,10 @@ def _centred(
 
 
 def _rounded(steps: TracedArray, zero: TracedArray) -> TracedArray:
-    return saturated(emit("rint", cast(steps, FLOAT32)) + cast(zero, FLOAT32), zero.dtype)
+    """NaN gives the lowest integer, as in ONNX Runtime and the reference."""
+    whole = emit("rint", widen(steps))
+    whole = whole + cast(zero, whole.dtype)
+    return saturated(masked(whole, whole > -np.inf, -np.inf), zero.dtype)
 
 
 @op("QuantizeLinear", ignoring=FOR_NARROW_FLOATS)

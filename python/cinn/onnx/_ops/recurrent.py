@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from cinn._model import activations
 from cinn._model.dtypes import in_float32
 from cinn._model.indexing import pieces
-from cinn._model.recurrent import State, recur
+from cinn._model.recurrent import State, checked_lengths, recur
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import split
 from cinn._trace.functions.products import matmul
@@ -126,6 +126,9 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
         expect_one_of("direction", direction, "forward", "reverse", "bidirectional")
         count = 2 if direction == "bidirectional" else 1
         r = conformed(r, (count, r.dims[1], r.dims[2] if hidden_size is None else hidden_size))
+        # The schema of RNN has a default for two directions, which exporters also write for one.
+        if len(activations) not in (0, len(usual) * count, len(usual) * 2):
+            raise ValueError(f"expected {len(usual) * count} activations, got {activations}")
         functions = _activations(activations or usual * count, activation_alpha, activation_beta)
 
         def batch_second(y: TracedArray) -> TracedArray:
@@ -137,6 +140,7 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
             )
 
         x = batch_second(x)
+        lengths = None if lengths is None else checked_lengths(lengths, x.dims[0])
         zeros = filled(0, x.dtype, (count, x.dims[1], r.dims[2]))
         initial = [zeros if s is None else batch_second(s) for s in (initial_h, initial_c)][:states]
         bias = filled(0, x.dtype, (count, 2 * r.dims[1])) if bias is None else bias

@@ -94,8 +94,10 @@ def top_k(x: TracedArray, k: Numbers, *, axis: int = -1, largest: int = 1) -> li
 
 
 def _hardmax(x: TracedArray, axis: int) -> TracedArray:
-    first = emit("argmax", x, axis=axis, keep_dim=True, dtype=INT64)
-    return cast(positions(x.dims, as_axis(axis, x.ndim)) == first, x.dtype)
+    if x.dims[d := as_axis(axis, x.ndim)] == 0:
+        return x
+    first = emit("argmax", x, axis=d, keep_dim=True, dtype=INT64)
+    return cast(positions(x.dims, d) == first, x.dtype)
 
 
 @in_float32

@@ -113,7 +113,7 @@ def slice_of(
         # Going backward from before the start, ONNX takes the first element. Python takes none.
         if stride < 0 and isinstance(first, int) and first < -1:
             first = combine("max", x.dims[d] + max(first, -(2**62)), 0)
-        elif stride < 0 and not provably_at_most(-1, first):
+        elif stride < 0 and not isinstance(first, int) and not provably_at_most(-1, first):
             first = combine("max", first, -x.dims[d])
         slices[d] = slice(first, last, stride)
     return indexing.sliced_along(x, slices)
