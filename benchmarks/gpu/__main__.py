@@ -10,19 +10,32 @@ from typing import TextIO
 import torch
 
 from benchmarks import report
-from benchmarks.gpu.engines import ENGINES, VERSIONS
-from benchmarks.gpu.measure import OVERHEAD_WORKLOAD, GpuMeasurement, copy_bandwidth, measure
+from benchmarks.gpu.engines import ENGINES, versions
+from benchmarks.gpu.measure import (
+    OVERHEAD_WORKLOAD,
+    Effort,
+    GpuMeasurement,
+    copy_bandwidth,
+    measure,
+)
 from benchmarks.workloads import DTYPES, GPU_WORKLOADS
+
+TINY = Effort(rounds=1, calls=2, overhead_calls=2, copied_bytes=2**20)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.gpu", description=__doc__)
     names = ", ".join(GPU_WORKLOADS)
-    parser.add_argument("workloads", nargs="*", default=[*GPU_WORKLOADS], help=f"any of: {names}")
+    parser.add_argument("workloads", nargs="*", help=f"any of: {names}")
     parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=DTYPES)
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=ENGINES)
     parser.add_argument("--output", type=Path, default=Path("build/benchmarks"), metavar="DIR")
+    parser.add_argument(
+        "--tiny", action="store_true", help="a few small calls, to see that it runs"
+    )
     arguments = parser.parse_args()
+    if not arguments.workloads:
+        arguments.workloads = [OVERHEAD_WORKLOAD] if arguments.tiny else [*GPU_WORKLOADS]
     if unknown := [name for name in arguments.workloads if name not in GPU_WORKLOADS]:
         parser.error(f"unknown workload {unknown[0]}: expected any of {names}")
     if not torch.cuda.is_available():
@@ -63,7 +76,8 @@ def main() -> int:
     os.environ["CINN_CACHE_DIR"] = ""  # A disk cache would hide the compile time.
     engines = [engine for engine in ENGINES if engine in arguments.engines]
     arguments.output.mkdir(parents=True, exist_ok=True)
-    bandwidth = copy_bandwidth()
+    effort = TINY if arguments.tiny else Effort()
+    bandwidth = copy_bandwidth(effort)
     is_wrong = False
     for dtype in arguments.dtypes:
         with (arguments.output / f"gpu_{dtype}.md").open("w") as file:
@@ -72,11 +86,11 @@ def main() -> int:
                 f"# Fused kernels in {dtype}\n\nMedian milliseconds per call on "
                 f"{torch.cuda.get_device_name()}, where a copy reads and writes "
                 f"{bandwidth / 1e9:,.0f} GB/s. The ratio is the fastest peer's time over cinn's. "
-                f"Versions: {VERSIONS}.\n\n{report.header(engines, 'of a copy')}",
+                f"Versions: {versions(engines)}.\n\n{report.header(engines, 'of a copy')}",
             )
             measurements = []
             for workload in arguments.workloads:
-                measurements.append(measure(workload, dtype, engines))
+                measurements.append(measure(workload, dtype, engines, effort))
                 share = share_of_copy(measurements[-1], bandwidth)
                 show(file, report.row(measurements[-1], engines, f"{share:.0%}" if share else "-"))
             show(file, f"\n{summary(measurements, bandwidth)}\n")

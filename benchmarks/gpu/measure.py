@@ -15,10 +15,15 @@ from benchmarks.measure import Measurement
 from benchmarks.workloads import Workload, find_workload
 
 DEVICE = "cuda"
-ROUNDS = 5
-CALLS = 50  # In a row, so that the device does not wait for the host between them.
-OVERHEAD_WORKLOAD, OVERHEAD_CALLS = "fan_out_tiny", 2000
-COPIED_BYTES = 2**30
+OVERHEAD_WORKLOAD = "fan_out_tiny"
+
+
+@dataclass(frozen=True)
+class Effort:
+    rounds: int = 5
+    calls: int = 50  # In a row, so that the device does not wait for the host between them.
+    overhead_calls: int = 2000
+    copied_bytes: int = 2**30
 
 
 @dataclass
@@ -33,31 +38,33 @@ def repeat(call: Call, count: int) -> None:
     join(call())
 
 
-def device_seconds(call: Call) -> float:
+def device_seconds(call: Call, count: int) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     repeat(call, 3)
     torch.cuda.synchronize()  # XLA starts on an idle device, so all do.
     start.record()
-    repeat(call, CALLS)
+    repeat(call, count)
     end.record()
     end.synchronize()
-    return float(start.elapsed_time(end)) / 1e3 / CALLS
+    return float(start.elapsed_time(end)) / 1e3 / count
 
 
-def wall_seconds(call: Call) -> float:
+def wall_seconds(call: Call, count: int) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
-    repeat(call, OVERHEAD_CALLS)
+    repeat(call, count)
     torch.cuda.synchronize()
-    return (time.perf_counter() - start) / OVERHEAD_CALLS
+    return (time.perf_counter() - start) / count
 
 
-def copy_bandwidth() -> float:
+def copy_bandwidth(effort: Effort) -> float:
     """Bytes read plus bytes written per second, by a copy within the device."""
-    source = torch.rand(COPIED_BYTES // 4, device=DEVICE)
+    source = torch.rand(effort.copied_bytes // 4, device=DEVICE)
     target = torch.empty_like(source)
-    times = [device_seconds(lambda: [target.copy_(source)]) for _ in range(ROUNDS)]
-    return 2 * COPIED_BYTES / statistics.median(times)
+    times = [
+        device_seconds(lambda: [target.copy_(source)], effort.calls) for _ in range(effort.rounds)
+    ]
+    return 2 * effort.copied_bytes / statistics.median(times)
 
 
 def draw(workload: Workload) -> list[torch.Tensor]:
@@ -74,7 +81,7 @@ def relative_error(got: torch.Tensor, exact: torch.Tensor) -> float:
     return float((got.double() - exact).abs().max() / exact.abs().max())
 
 
-def measure(name: str, dtype: str, engines: list[str]) -> GpuMeasurement:
+def measure(name: str, dtype: str, engines: list[str], effort: Effort) -> GpuMeasurement:
     workload = find_workload(name, dtype, gpu_size=True)
     measurement = GpuMeasurement(name, workload.tolerance)
     inputs = draw(workload)
@@ -95,10 +102,13 @@ def measure(name: str, dtype: str, engines: list[str]) -> GpuMeasurement:
             measurement.bytes_moved = sum(x.nbytes for x in [*inputs, *results])
 
     # Taking turns spreads any drift in the device's speed over all of them.
-    rounds = [{e: device_seconds(call) for e, call in calls.items()} for _ in range(ROUNDS)]
+    rounds = [
+        {e: device_seconds(call, effort.calls) for e, call in calls.items()}
+        for _ in range(effort.rounds)
+    ]
     for engine, call in calls.items():
         measurement.seconds[engine] = statistics.median(times[engine] for times in rounds)
         if name == OVERHEAD_WORKLOAD:
-            walls = [wall_seconds(call) for _ in range(ROUNDS)]
+            walls = [wall_seconds(call, effort.overhead_calls) for _ in range(effort.rounds)]
             measurement.overhead[engine] = statistics.median(walls)
     return measurement
