@@ -105,6 +105,21 @@ void ExpectNotNegated(py::handle producer) {
   }
 }
 
+/// Through the C functions of the producer's class. Nothing if `__dlpack__` has to decide.
+std::optional<ForeignArray> Exchange(py::handle producer) {
+  const DlExchange* exchange = FindExchange(producer);
+  if (exchange == nullptr || RequiresGrad(producer)) return {};
+  DlVersioned* managed = nullptr;
+  if (exchange->from_object(producer.ptr(), &managed) != 0) {
+    if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw py::error_already_set();
+    PyErr_Clear();  // `__dlpack__` says why in better words.
+    return {};
+  }
+  ForeignArray array = ReadCapsule(DlCapsule(managed));
+  ExpectNotNegated(producer);
+  return array;
+}
+
 }  // namespace
 
 void InitDlpack() {
@@ -125,6 +140,9 @@ int DlpackDevice(py::handle object) {
 }
 
 ForeignArray ImportDlpack(py::handle producer, std::optional<runtime::Stream> stream) {
+  if (!stream) {
+    if (std::optional<ForeignArray> array = Exchange(producer)) return *std::move(array);
+  }
   ExpectNotNegated(producer);
   const py::object method = producer.attr("__dlpack__");
   const py::dict keywords;
@@ -139,22 +157,13 @@ ForeignArray ImportDlpack(py::handle producer, std::optional<runtime::Stream> st
 }
 
 std::optional<ExchangedArray> ExchangeDlpack(py::handle producer) {
-  const DlExchange* exchange = FindExchange(producer);
-  if (exchange == nullptr || RequiresGrad(producer)) return {};
-  DlVersioned* managed = nullptr;
-  if (exchange->from_object(producer.ptr(), &managed) != 0) {
-    if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw py::error_already_set();
-    PyErr_Clear();  // `__dlpack__` says why in better words.
-    return {};
-  }
-  ForeignArray array = ReadCapsule(DlCapsule(managed));
-  if (array.device == runtime::kHost) return {};
-  ExpectNotNegated(producer);
+  std::optional<ForeignArray> array = Exchange(producer);
+  if (!array || array->device == runtime::kHost) return {};
   void* stream = nullptr;
-  if (exchange->current_stream(managed->tensor.device_type, array.device, &stream) != 0) {
+  if (FindExchange(producer)->current_stream(kDlCuda, array->device, &stream) != 0) {
     throw py::error_already_set();
   }
-  return ExchangedArray{std::move(array), static_cast<runtime::Stream>(stream)};
+  return ExchangedArray{*std::move(array), static_cast<runtime::Stream>(stream)};
 }
 
 uintptr_t StreamNumber(runtime::Stream stream) {

@@ -27,7 +27,7 @@ void InitDlpack();
 int DlpackDevice(pybind11::handle object);
 
 /// The memory of an object that has `__dlpack__`. A producer on a GPU is given `stream`, and makes
-/// it wait until the elements are ready.
+/// it wait until the elements are ready. Without one, the C functions of its class come first.
 ForeignArray ImportDlpack(pybind11::handle producer, std::optional<runtime::Stream> stream = {});
 
 struct ExchangedArray {

@@ -1,16 +1,21 @@
 #include "bindings/gpu_argument.h"
 
 #include <bit>
+#include <utility>
 
 #include "bindings/convert.h"
 #include "bindings/gil.h"
 #include "bindings/tensor.h"
 #include "cinn/backend/cuda/strided_copy.h"
+#include "cinn/runtime/cuda/queue.h"
 
 namespace cinn::python {
 namespace {
 
 using runtime::Stream;
+using runtime::cuda::ContextScope;
+using runtime::cuda::Device;
+using runtime::cuda::Queue;
 
 backend::cuda::StridedArray AsStrided(const ForeignArray& array) {
   return {array.type, array.shape, array.byte_strides, array.data, array.device};
@@ -30,6 +35,26 @@ py::object StreamHandle(py::handle object) {
     return answer[1];
   }
   return py::getattr(object, "cuda_stream", object);
+}
+
+/// CuPy lacks DLPack's C functions, and tells its stream only here.
+std::optional<Stream> StreamOfInterface(py::handle array) {
+  const py::object interface = py::getattr(array, "__cuda_array_interface__", py::none());
+  if (!py::isinstance<py::dict>(interface)) return {};
+  const py::object stream = interface.attr("get")("stream");
+  if (stream.is_none()) return {};
+  return Blaming("__cuda_array_interface__", [&] { return ReadStream(stream); });
+}
+
+bool AreOne(Stream a, Stream b) { return StreamNumber(a) == StreamNumber(b); }
+
+/// Calls `order(call, library)` with a Queue for each stream, unless the call is captured and the
+/// library's work is not. The call then runs whenever its graph is launched.
+template <class Order>
+void OrderStreams(int device, Stream call_stream, Stream library_stream, Order order) {
+  const Queue call(device, call_stream);
+  const Queue library(device, library_stream);
+  if (!call.capturing() || library.capturing()) order(call, library);
 }
 
 }  // namespace
@@ -54,7 +79,8 @@ GpuArgument::GpuArgument(py::handle object) : object_(object) {
   PassingOnRefusal(object, [&] {
     if (std::optional<ExchangedArray> exchanged = ExchangeDlpack(object)) {
       device_ = exchanged->array.device;
-      exchanged_stream_ = exchanged->stream;
+      is_exchanged_ = has_asked_ = true;
+      producer_stream_ = exchanged->stream;
       array_ = std::move(exchanged->array);
     } else if (!py::isinstance<py::array>(object)) {
       device_ = DlpackDevice(object);
@@ -63,14 +89,12 @@ GpuArgument::GpuArgument(py::handle object) : object_(object) {
   if (device_ == runtime::kHost) array_.emplace<ArrayArgument>(object);
 }
 
-std::optional<Stream> GpuArgument::ProducerStream() const {
-  if (exchanged_stream_ || !std::holds_alternative<ForeignArray>(array_)) return exchanged_stream_;
-  // CuPy lacks DLPack's C functions, and tells its stream only here.
-  const py::object interface = py::getattr(object_, "__cuda_array_interface__", py::none());
-  if (!py::isinstance<py::dict>(interface)) return {};
-  const py::object stream = interface.attr("get")("stream");
-  if (stream.is_none()) return {};
-  return Blaming("__cuda_array_interface__", [&] { return ReadStream(stream); });
+std::optional<Stream> GpuArgument::ProducerStream() {
+  if (std::holds_alternative<ForeignArray>(array_) && !std::exchange(has_asked_, true)) {
+    const ContextScope scope(Device::Get(device_));  // A library's stream is the current device's.
+    producer_stream_ = StreamOfInterface(object_);
+  }
+  return producer_stream_;
 }
 
 py::object GpuArgument::Layout() {
@@ -83,14 +107,21 @@ py::object GpuArgument::Layout() {
 
 void GpuArgument::Open(Stream stream, std::vector<py::object>& loans) {
   auto* foreign = std::get_if<ForeignArray>(&array_);
-  // On the producer's own stream, our work is in order with its writes and its reuse of memory.
-  if (foreign == nullptr ||
-      (exchanged_stream_ && StreamNumber(*exchanged_stream_) == StreamNumber(stream))) {
-    return;
-  }
-  *foreign = PassingOnRefusal(object_, [&] { return ImportDlpack(object_, stream); });
-  if (foreign->device != device_) {
-    throw ValueError("__dlpack__ gave an array that is not on GPU ", device_, " as announced");
+  if (foreign == nullptr) return;
+  if (const std::optional<Stream> own = is_exchanged_ ? producer_stream_ : std::nullopt) {
+    // On the producer's own stream, our work is in order with its writes and its reuse of memory.
+    if (AreOne(*own, stream)) return;
+    // PyTorch's `__dlpack__` would do this too, but it refuses the thread's own stream.
+    OrderStreams(device_, stream, *own,
+                 [](const Queue& call, const Queue& library) { call.Follow(library.stream()); });
+  } else {
+    // PyTorch refuses a tensor on another device than the current one, and a default stream's
+    // number names that of the current device.
+    const ContextScope scope(Device::Get(device_));
+    *foreign = PassingOnRefusal(object_, [&] { return ImportDlpack(object_, stream); });
+    if (foreign->device != device_) {
+      throw ValueError("__dlpack__ gave an array that is not on GPU ", device_, " as announced");
+    }
   }
   loans.push_back(foreign->owner);
 }
@@ -112,11 +143,17 @@ Tensor GpuArgument::Destination(Stream stream) {
   return Tensor::On(device_, foreign.type, foreign.shape, stream);
 }
 
-void GpuArgument::WriteBack(const Tensor& destination, Stream stream) const {
+void GpuArgument::WriteBack(const Tensor& destination, Stream stream) {
   if (const auto* host = std::get_if<ArrayArgument>(&array_)) host->WriteBack(destination);
   const auto* foreign = std::get_if<ForeignArray>(&array_);
-  if (foreign == nullptr || foreign->byte_strides.empty()) return;
-  RunWithoutGil([&] { CopyToStrided(destination, AsStrided(*foreign), stream); });
+  if (foreign == nullptr) return;
+  if (!foreign->byte_strides.empty()) {
+    RunWithoutGil([&] { CopyToStrided(destination, AsStrided(*foreign), stream); });
+  }
+  if (const std::optional<Stream> own = ProducerStream(); own && !AreOne(*own, stream)) {
+    OrderStreams(device_, stream, *own,
+                 [](const Queue& call, const Queue& library) { library.Follow(call.stream()); });
+  }
 }
 
 }  // namespace cinn::python

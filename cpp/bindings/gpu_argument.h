@@ -19,7 +19,7 @@ class GpuArgument {
 
   int device() const { return device_; }
   /// The stream that the array's library is working on, if it tells.
-  std::optional<runtime::Stream> ProducerStream() const;
+  std::optional<runtime::Stream> ProducerStream();
 
   /// A NumPy array with its dtype, shape, strides and address. Only one on the host can be read.
   pybind11::object Layout();
@@ -31,13 +31,16 @@ class GpuArgument {
 
   Tensor Read(runtime::Stream stream);
   Tensor Destination(runtime::Stream stream);
-  void WriteBack(const Tensor& destination, runtime::Stream stream) const;
+  /// It also makes the stream of the array's library wait for what was written.
+  void WriteBack(const Tensor& destination, runtime::Stream stream);
 
  private:
   pybind11::handle object_;
   std::variant<ForeignArray, Tensor, ArrayArgument> array_;
   int device_ = runtime::kHost;
-  std::optional<runtime::Stream> exchanged_stream_;  // Set if DLPack's C functions gave the array.
+  bool is_exchanged_ = false;  // DLPack's C functions gave the array and the stream.
+  bool has_asked_ = false;     // For the stream.
+  std::optional<runtime::Stream> producer_stream_;
 };
 
 }  // namespace cinn::python

@@ -6,6 +6,7 @@
 #include "bindings/gpu_argument.h"
 #include "bindings/loans.h"
 #include "bindings/tensor.h"
+#include "cinn/runtime/cuda/gpu_call.h"
 
 namespace cinn::python {
 namespace {
@@ -13,6 +14,13 @@ namespace {
 using runtime::kHost;
 using runtime::Plan;
 using runtime::Stream;
+
+/// Other threads may be in another library's wait for the device, with or without the lock.
+bool IsOnlyThread() {
+  PyThreadState* self = PyThreadState_Get();
+  return PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(self)) == self &&
+         PyThreadState_Next(self) == nullptr;
+}
 
 class GpuCall {
  public:
@@ -26,10 +34,10 @@ class GpuCall {
     stream_ = stream ? Blaming("stream", [&] { return ReadStream(stream); }) : ProducerStream();
   }
 
-  py::tuple Run() {
+  py::tuple Run(bool reports_late) {
     py::tuple results;
     try {
-      results = Queue();
+      results = Start({.reports_late = reports_late, .is_only_thread = IsOnlyThread()});
     } catch (const std::exception&) {
       KeepLoans(std::move(loans_), device_, stream_);  // Some of the work may be under way.
       throw;
@@ -56,18 +64,18 @@ class GpuCall {
     });
   }
 
-  /// Those of `out_` come first, since nothing else makes their library wait for the results.
-  Stream ProducerStream() const {
+  /// Those of `out_` come first, which spares their library a wait for the results.
+  Stream ProducerStream() {
     const std::span all(arguments_);
     for (const auto group : {all.subspan(plan_.input_count), all.first(plan_.input_count)}) {
-      for (const Entry& argument : group) {
+      for (Entry& argument : group) {
         if (const std::optional<Stream> stream = argument.array.ProducerStream()) return *stream;
       }
     }
     return nullptr;
   }
 
-  py::tuple Queue() {
+  py::tuple Start(runtime::cuda::CallOptions options) {
     std::vector<Tensor> inputs(plan_.input_count);
     std::vector<Tensor> destinations(out_.size());
     for (Entry& argument : arguments_) {
@@ -80,9 +88,11 @@ class GpuCall {
         }
       });
     }
-    std::vector<Tensor> tensors =
-        RunWithoutGil([&] { return runtime::Run(plan_, inputs, destinations, stream_); });
-    for (const Entry& given : std::span(arguments_).subspan(inputs.size())) {
+    std::vector<Tensor> tensors = RunWithoutGil([&] {
+      runtime::Frame frame(plan_, inputs, destinations);
+      return runtime::cuda::RunOnGpu(frame, stream_, options);
+    });
+    for (Entry& given : std::span(arguments_).subspan(inputs.size())) {
       given.array.WriteBack(tensors[given.buffer - inputs.size()], stream_);
     }
     py::tuple results(tensors.size());
@@ -105,9 +115,9 @@ class GpuCall {
 }  // namespace
 
 py::tuple RunOnGpu(const Plan& plan, const py::tuple& inputs, const py::tuple& out,
-                   py::handle stream) {
+                   py::handle stream, bool reports_late) {
   ReturnLoans();
-  return GpuCall(plan, inputs, out, stream).Run();
+  return GpuCall(plan, inputs, out, stream).Run(reports_late);
 }
 
 py::object HostCopy(py::handle array) {

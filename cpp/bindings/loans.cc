@@ -1,6 +1,9 @@
 #include "bindings/loans.h"
 
 #include <deque>
+#include <list>
+
+#include "cinn/runtime/cuda/queue.h"
 
 namespace cinn::python {
 namespace {
@@ -14,6 +17,27 @@ struct Loan {
 std::deque<Loan>& Loans() {
   static auto* loans = new std::deque<Loan>;
   return *loans;
+}
+
+/// Those of captured calls are out of the queue, where they would hold up the others.
+struct GraphLoan {
+  std::weak_ptr<runtime::cuda::Capture> graph;
+  std::vector<pybind11::object> owners;
+};
+
+std::list<GraphLoan>& GraphLoans() {
+  static auto* loans = new std::list<GraphLoan>;
+  return *loans;
+}
+
+void ReturnLoansOfFinishedGraphs() {
+  if (GraphLoans().empty()) return;
+  runtime::cuda::Capture::DropFinished();
+  std::list<GraphLoan> finished;  // They are dropped last, since that can run any code.
+  for (auto next = GraphLoans().begin(); next != GraphLoans().end();) {
+    const auto loan = next++;
+    if (loan->graph.expired()) finished.splice(finished.end(), GraphLoans(), loan);
+  }
 }
 
 /// False if its work is not done. It then goes to the back, lest one slow stream hold up the rest.
@@ -32,8 +56,9 @@ void KeepLoans(std::vector<pybind11::object> owners, int device, runtime::Stream
   if (owners.empty()) return;
   Loan loan{{device, stream}, std::move(owners)};
   if (loan.needed_until.is_captured()) {
-    // Kept for good, and out of the queue, where it would hold up the others.
-    for (pybind11::object& owner : loan.owners) owner.release();
+    const runtime::cuda::Queue queue(device, stream);
+    GraphLoans().push_back({queue.capture(), std::move(loan.owners)});
+    ReturnLoansOfFinishedGraphs();
   } else {
     Loans().push_back(std::move(loan));
   }
@@ -46,6 +71,7 @@ void ReturnLoans() {
 
 void ReturnAllDoneLoans() {
   for (size_t left = Loans().size(); left > 0 && !Loans().empty(); --left) ReturnOldest();
+  ReturnLoansOfFinishedGraphs();
 }
 
 }  // namespace cinn::python

@@ -16,7 +16,8 @@ void KeepLoans(std::vector<pybind11::object> owners, int device, runtime::Stream
 /// Drops owners whose work is done. It never waits, and to be cheap stops at one still in use.
 void ReturnLoans();
 
-/// The same without stopping, for a caller that has just waited for the GPU anyway.
+/// The same without stopping, and also for graphs that are gone. It is for a caller that waits for
+/// the GPU anyway.
 void ReturnAllDoneLoans();
 
 }  // namespace cinn::python

@@ -1,4 +1,4 @@
-"""The global seed, which random ops without a seed of their own draw from."""
+"""What the whole process shares: the seed of random ops, and memory and errors on GPUs."""
 
 import operator
 from typing import SupportsIndex
@@ -6,7 +6,7 @@ from typing import SupportsIndex
 from cinn import _core
 from cinn._errors import CinnValueError, unexpected
 
-__all__ = ["clear_seed", "seed", "set_cinn_cudnn_deterministic"]
+__all__ = ["check_indices", "clear_seed", "empty_cache", "seed", "set_cinn_cudnn_deterministic"]
 
 
 def seed(seed: SupportsIndex = 0) -> int:
@@ -26,6 +26,19 @@ def seed(seed: SupportsIndex = 0) -> int:
 def clear_seed() -> int:
     """Makes calls draw numbers that cannot be repeated. Gives the seed that was set."""
     return _core.clear_seed()
+
+
+def empty_cache() -> None:
+    """Gives the driver the device memory and code that cinn holds and no longer uses.
+
+    It may wait for the GPUs that cinn has run on, and touches no other.
+    """
+    _core.empty_cache()
+
+
+def check_indices() -> None:
+    """Waits for the calls of `torch.compile` on GPUs, and raises if one has met a bad index."""
+    _core.check_indices()
 
 
 def set_cinn_cudnn_deterministic(state: bool = True) -> None:

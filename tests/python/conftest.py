@@ -1,7 +1,9 @@
 """Options and fixtures that every test file shares."""
 
+import functools
 import os
 import random
+import re
 import zlib
 from collections import defaultdict
 from pathlib import Path
@@ -23,6 +25,8 @@ os.environ["CINN_CACHE_DIR"] = ""
 CPUS = {"host": "", "avx2": "avx2,fma,f16c", "sse4.2": "sse4.2"}
 # Where a cuda case is slow, a test runs so many of them, or this share of its usual sample.
 FEW_CASES, FEW_SHARE = 5, 0.25
+# How a file asks for a fixture that gives it cuda cases: as a parameter, or by its name.
+GPU_FIXTURE = re.compile(r'(def \w+\([^)]*\b|usefixtures\([^)]*")(target|cuda|emulator)\b')
 
 
 def pytest_addoption(parser):
@@ -54,6 +58,22 @@ def pytest_configure(config):
         emulation.load()
 
 
+@functools.cache
+def asks_for_a_gpu(path):
+    return GPU_FIXTURE.search(path.read_text()) is not None
+
+
+def wanted_target(config):
+    return "cuda" if config.getoption("--gpu") else config.getoption("--target")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Importing a file without cuda cases may need LLVM, or packages that a GPU's machine lacks."""
+    if wanted_target(config) == "cuda" and collection_path.match("test_*.py"):
+        return not asks_for_a_gpu(collection_path) or None
+    return None
+
+
 def parameter(item, name):
     return item.callspec.params.get(name) if hasattr(item, "callspec") else None
 
@@ -65,8 +85,10 @@ def is_wanted(item, config):
     on_cuda = parameter(item, "target") == "cuda"
     if on_cuda and (item.get_closest_marker("cpu_only") or CPUS.get(parameter(item, "cpu"))):
         return False
-    wanted = "cuda" if config.getoption("--gpu") else config.getoption("--target")
-    return wanted in (None, "cuda" if on_cuda or "cuda" in item.fixturenames else "cpu")
+    target = "cuda" if on_cuda or "cuda" in item.fixturenames else "cpu"
+    if target == "cuda" and not asks_for_a_gpu(item.path):
+        raise pytest.UsageError(f"--gpu would miss {item.nodeid}: name its GPU fixture in its file")
+    return wanted_target(config) in (None, target)
 
 
 def sample_size(item, config):
@@ -164,7 +186,7 @@ def emulator(request, cuda):
     if not is_emulated(request.config):
         pytest.skip("needs the emulator")
     controls = emulation.load()
-    names = ["architecture", "device_count", "driver_version", "memory_limit"]
+    names = ["architecture", "device_count", "driver_version", "free_waits", "memory_limit"]
     settings = {name: getattr(controls, name) for name in names}
     yield controls
     for name, value in settings.items():

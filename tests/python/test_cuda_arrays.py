@@ -6,12 +6,14 @@ import weakref
 import numpy as np
 import pytest
 
+import cinn
 from cinn.framework import Tensor
 from support import dlpack
 from support.device_arrays import (
     DeviceArray,
     adder,
     assert_holds,
+    current,
     exchanging,
     new_stream,
     on_gpu,
@@ -178,13 +180,36 @@ def test_the_c_functions_replace_the_capsule_and_name_the_stream(newer_major):
     assert_holds(out.whole(stream), X + X)
 
 
-def test_a_producer_on_another_stream_than_the_calls_is_told_to_order_them():
-    first, second = new_stream(), new_stream()
-    x, y = exchanging(first)(X), exchanging(second)(X)
-    assert_holds(adder()(x, y)[0], X + X)
-    assert (x.streams, y.streams) == ([], [first])
-    assert_holds(adder()(x, y, stream=second)[0], X + X)
-    assert (x.streams, y.streams) == ([second], [first])
+def refuse(self, **options):
+    raise BufferError("detach it")
+
+
+@pytest.mark.parametrize("stream", [1, 2, "another"])
+def test_a_call_on_another_stream_than_the_librarys_is_ordered_with_that_both_ways(stream):
+    """PyTorch's `__dlpack__` refuses 2, and a tensor that is not on its current device."""
+    own = new_stream()
+    x, out = (exchanging(own, __dlpack__=refuse)(X) for _ in range(2))
+    adder()(x, x, out=[x])
+    reverser()(x, out=[out], stream=new_stream() if stream == "another" else stream)
+    assert_holds(out.whole(own), np.flip(2 * X))
+
+
+def test_a_library_without_the_c_functions_waits_for_what_is_written_to_its_array():
+    own = new_stream()
+    out = with_interface(stream=own)
+    reverser()(DeviceArray(X), out=[out], stream=new_stream())
+    assert_holds(out.whole(own), np.flip(X))
+
+
+def test_a_producer_is_asked_while_its_own_device_is_current(emulator):
+    class OnlyOnItsDevice(DeviceArray):
+        def __dlpack__(self, **options):
+            assert cinn._core.current_device() == 1
+            return super().__dlpack__(**options)
+
+    with current(0):
+        assert_holds(reverser()(OnlyOnItsDevice(X, gpu=1))[0], np.flip(X))
+        assert cinn._core.current_device() == 0
 
 
 def with_interface(**interface):
@@ -206,7 +231,7 @@ def test_the_array_interface_names_the_stream():
 def test_out_is_written_on_the_stream_of_its_own_library():
     stream = new_stream()
     for out in (with_interface(stream=stream), exchanging(stream)(X)):
-        x = exchanging(new_stream())(X)
+        x = with_interface(stream=new_stream())
         reverser()(x, out=[out])
         assert x.streams == [stream]
         assert_holds(out.whole(stream), np.flip(X))
@@ -219,9 +244,6 @@ def test_both_names_of_the_legacy_stream_are_one_stream():
 
 
 def test_what_the_c_functions_pass_over_is_not_lost():
-    def refuse(self, **options):
-        raise BufferError("detach it")
-
     with pytest.raises(TypeError, match=r'input "x": .*detach it'):
         reverser()(exchanging(None, requires_grad=True, __dlpack__=refuse)(X))
     negated = exchanging(None, is_neg=lambda self: True)(X)

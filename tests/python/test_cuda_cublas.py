@@ -1,6 +1,5 @@
 """Which products go to cuBLAS, with what arguments, and on which streams."""
 
-import ctypes
 import functools
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,8 +7,8 @@ import numpy as np
 import pytest
 
 import cinn
-from support.compare import assert_close, assert_same
-from support.device_arrays import DeviceArray, assert_holds, call, current, new_stream, on_gpu
+from support.compare import assert_close
+from support.device_arrays import DeviceArray, Graph, assert_holds, new_stream, on_gpu
 from support.dtypes import sample
 from support.processes import EMULATE, output_of, skip_if_installed
 from support.programs import build
@@ -263,44 +262,70 @@ def test_many_threads_multiply_at_once():
 
 
 def test_a_product_joins_a_graph_that_the_caller_captures():
-    stream = ctypes.c_void_p(new_stream())
     x, doubling = DeviceArray(X), DeviceArray(2 * np.eye(K, dtype="float32"))
-    graph, runnable = ctypes.c_void_p(), ctypes.c_void_p()
     executable = compile_for(matmul, X, Y[:, :K])
-    with current(0):
-        call("cuStreamBeginCapture_v2", stream, 0)
-        executable(x, doubling, out=[x], stream=stream.value)
-        call("cuStreamEndCapture", stream, ctypes.byref(graph))
-        call("cuGraphInstantiateWithFlags", ctypes.byref(runnable), graph, ctypes.c_uint64(0))
-        for _ in range(3):
-            call("cuGraphLaunch", runnable, stream)
-    assert_holds(x.whole(stream.value), 8 * X)
+    with Graph() as graph:
+        executable(x, doubling, out=[x], stream=graph.stream)
+    graph.launch(3)
+    assert_holds(x.whole(graph.stream), 8 * X)
 
 
-def test_the_products_of_a_captured_call_share_a_workspace(emulator):
-    stream, x = ctypes.c_void_p(new_stream()), on_gpu(X[:K])
+def test_the_products_of_a_graph_share_a_workspace_until_it_is_destroyed(emulator):
+    x = on_gpu(X[:K])
     executable = compile_for(lambda b, x: b.matmul(b.matmul(x, x), x), X[:K])
     emulator.take_products()
-    with current(0):
-        call("cuStreamBeginCapture_v2", stream, 0)
-        executable(x, stream=stream.value)
-        call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_void_p()))
-    first, second = emulator.take_products()
-    assert first["workspace"] == second["workspace"]
+    cinn.runtime.empty_cache()
+    before = emulator.allocated_bytes
+    with Graph() as graph:
+        for _ in range(10):
+            executable(x, stream=graph.stream)
+    assert len({product["workspace"] for product in emulator.take_products()}) == 1
+    cinn.runtime.empty_cache()
+    assert 32 << 20 <= emulator.allocated_bytes - before < 33 << 20
+    graph.destroy()
+    cinn.runtime.empty_cache()
+    assert emulator.allocated_bytes <= before
 
 
-def test_a_product_keeps_its_place_between_our_own_graphs(emulator):
-    def function(b, x, y):
-        def negated_often(value):
-            return functools.reduce(lambda value, _: b.negative(value), range(7), value)
+def test_the_emulator_sums_no_more_exactly_than_cublas(emulator):
+    x = np.ones((M, K), "float32")
+    x[:, 0] = 2**24  # From there on, float32 drops each 1 that is added.
+    assert_holds(multiplier()(x, np.ones_like(Y))[0], np.full((M, N), 2**24, "float32"))
 
-        return negated_often(b.matmul(negated_often(x), y))
 
-    executable = cinn.compile(*build(function, X, Y), "cuda", passes=["BuildNonFusedGroupsPass"])
-    before = emulator.graph_launches
-    for scale in range(1, 5):
-        assert_same(np.asarray(executable(scale * X, Y)[0]), scale * X @ Y, signed_zeros=False)
-    assert emulator.graph_launches >= before + 2
+# Seven kernels on each side of a product, called with new arrays each time.
+AROUND_A_PRODUCT = """
+    b = cinn.frontend.NetBuilder()
+    y = b.create_input("float32", [32, 32], "x")
+    for step in range(15):
+        y = b.matmul(y, y) if step == 7 else b.negative(y)
+    executable = cinn.compile(b.build(), [y], "cuda", passes=["BuildNonFusedGroupsPass"])
+    inputs = [np.arange(1024, dtype="float32").reshape(32, 32) % n for n in range(2, 16)]
+    results = [executable(x)[0] for x in inputs[:4]]
+"""
+CHECK_THE_RESULTS = """
+    results += [executable(x)[0] for x in inputs[4:]]
+    for x, result in zip(inputs, results, strict=True):
+        assert np.array_equal(result, -(x @ x))
+"""
+ANOTHER_THREAD = """
+    import threading
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+"""
+
+
+def test_a_product_in_our_own_graph_follows_its_arguments(request):
+    output_of(
+        "" if request.config.getoption("--gpu") else EMULATE, AROUND_A_PRODUCT, CHECK_THE_RESULTS
+    )
+
+
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_a_product_joins_our_own_graph_unless_a_thread_could_meet_its_capture(emulator, is_alone):
+    count = "print(emulator.graph_launches, emulator.captures > 0, emulator.take_faults())"
+    threads = "" if is_alone else ANOTHER_THREAD
+    counts = output_of(EMULATE, threads, AROUND_A_PRODUCT, count, CHECK_THE_RESULTS)
+    assert counts.split() == (["3", "True"] if is_alone else ["6", "False"])
 
 
 SQUARER = """
@@ -341,13 +366,10 @@ def test_the_pathfinder_is_asked_for_cublas_once_a_product_runs(emulator):
 
 def test_the_first_product_of_a_process_may_be_captured(emulator):
     script = """
-        from ctypes import byref, c_void_p
-        from support.device_arrays import call, current, new_stream, on_gpu
-        stream, x = c_void_p(new_stream()), on_gpu(ones)
-        with current(0):
-            call("cuStreamBeginCapture_v2", stream, 0)
-            squarer(x, stream=stream.value)
-            call("cuStreamEndCapture", stream, byref(c_void_p()))
+        from support.device_arrays import Graph, on_gpu
+        x = on_gpu(ones)
+        with Graph() as graph:
+            squarer(x, stream=graph.stream)
         print(emulator.cublas_handles, emulator.take_faults())
     """
     assert output_of(EMULATE, SQUARER, script).split() == ["1"]

@@ -9,7 +9,15 @@ import pytest
 import cinn
 from cinn.frontend import NetBuilder
 from support import dlpack
-from support.device_arrays import DeviceArray, adder, assert_holds, exchanging, on_gpu, reverser
+from support.device_arrays import (
+    DeviceArray,
+    adder,
+    assert_holds,
+    exchanging,
+    gatherer,
+    on_gpu,
+    reverser,
+)
 from support.processes import EMULATE, output_of, skip_if_installed
 
 pytestmark = pytest.mark.usefixtures("cuda")
@@ -59,7 +67,7 @@ def test_an_unfit_driver_or_gpu_is_named(emulator, setting, cause, remedy):
     ['sys.modules["cuda"] = None', "import cuda.pathfinder, site; site.PREFIXES.clear()"],
     ids=["no pathfinder", "no wheel"],
 )
-def test_without_nvrtc_the_error_names_the_extra(emulator, hide):
+def test_without_nvrtc_the_error_names_the_extra(emulator, llvm, hide):
     skip_if_installed("nvrtc")
     script = """
         import ctypes, support.emulator
@@ -103,9 +111,7 @@ def test_an_upload_that_does_not_fit_leaves_the_tensor_as_it_was(emulator):
 
 @pytest.mark.parametrize("bad", [5, -6, 2**40])
 def test_a_bad_index_raises_and_the_next_call_works(bad):
-    b = NetBuilder()
-    y = b.gather(b.create_input("float32", X.shape, "x"), b.create_input("int64", [3], "i"))
-    executable = cinn.compile(b.build(), [y], "cuda")
+    executable = gatherer()
     with raises(IndexError, rf"expected an index in \[-5, 5\), got {bad}"):
         executable(on_gpu(X), DeviceArray(np.int64([0, bad, 1])))
     assert_holds(executable(X, np.int64([4, -5, 2]))[0], X[[4, -5, 2]])
@@ -122,7 +128,7 @@ def test_arrays_on_two_devices_are_refused(emulator):
 
 
 @pytest.mark.parametrize("make", [on_gpu, DeviceArray, exchanging(None)])
-def test_the_cpu_refuses_a_device_array_and_a_stream(emulator, make):
+def test_the_cpu_refuses_a_device_array_and_a_stream(llvm, emulator, make):
     b = NetBuilder()
     x = b.create_input("float32", X.shape, "x")
     y = b.exp(x)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import cinn
 from cinn.framework import Tensor
 from support.device_arrays import assert_holds, reverser
 
@@ -78,10 +79,10 @@ def test_what_dlpack_cannot_say_of_a_torch_tensor_is_refused(torch):
         reverser()(x.to_sparse())
 
 
-@pytest.mark.parametrize("runs_on", ["the current stream", "a named stream"])
+@pytest.mark.parametrize("runs_on", ["the current stream", "a named stream", "the thread's own"])
 def test_a_call_follows_torchs_work_and_torch_follows_the_call(torch, runs_on):
     x = torch.from_numpy(X).cuda()
-    stream = torch.cuda.Stream() if runs_on == "a named stream" else None
+    stream = {"a named stream": torch.cuda.Stream(), "the thread's own": 2}.get(runs_on)
     # Loading a kernel may wait for the device, so each is run once first.
     torch.from_dlpack(reverser()(x + 1, stream=stream)[0]).clone().fill_(0)
     torch.cuda.synchronize()
@@ -102,6 +103,26 @@ def test_torch_reads_out_on_its_current_stream_without_waiting(torch):
         torch.cuda._sleep(BUSY_CYCLES)
         reverser()(x + 2, out=[out])
         assert_reversed(out.cpu(), X + 2)
+
+
+@pytest.mark.parametrize("fate", ["dropped", "overwritten"])
+def test_a_result_keeps_its_values_for_what_torch_has_queued_on_another_stream(torch, fate):
+    """Both rest on the driver's wait in cuMemFree."""
+    x = torch.from_numpy(X).cuda()
+    (y,) = reverser()(x)
+    later = x + 1
+    with torch.cuda.stream(torch.cuda.Stream()):
+        copy = torch.from_dlpack(y).clone()
+        torch.cuda._sleep(BUSY_CYCLES)
+        copy.copy_(torch.from_dlpack(y))
+    if fate == "overwritten":
+        reverser()(later, out=[y])
+    else:
+        del y
+        cinn.runtime.empty_cache()
+        reverser()(later)
+    torch.cuda.synchronize()
+    assert_reversed(copy.cpu(), X)
 
 
 def test_a_call_can_be_captured_in_torchs_graph(torch):

@@ -1,6 +1,5 @@
 """Calls on a GPU: streams, devices, threads, memory, graphs, callbacks and CINN's entry points."""
 
-import ctypes
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -14,9 +13,7 @@ from support.device_arrays import (
     DeviceArray,
     adder,
     assert_holds,
-    call,
     current,
-    exchanging,
     new_stream,
     on_gpu,
     reverser,
@@ -157,35 +154,6 @@ def test_many_launches_are_tried_as_one_graph(emulator):
     before = emulator.graph_launches
     check_many_launches()
     assert emulator.graph_launches > before
-
-
-def test_a_call_joins_a_graph_that_the_caller_captures():
-    stream = ctypes.c_void_p(new_stream())
-    x = exchanging(stream.value)(X)
-    graph, runnable = ctypes.c_void_p(), ctypes.c_void_p()
-    executable = adder()
-    with current(0):
-        call("cuStreamBeginCapture_v2", stream, 0)
-        executable(x, x, out=[x])
-        call("cuStreamEndCapture", stream, ctypes.byref(graph))
-        call("cuGraphInstantiateWithFlags", ctypes.byref(runnable), graph, ctypes.c_uint64(0))
-        for _ in range(3):
-            call("cuGraphLaunch", runnable, stream)
-    assert_holds(x.whole(stream.value), 8 * X)
-
-
-def test_a_graph_keeps_its_own_arrays_and_holds_up_no_others():
-    stream = ctypes.c_void_p(new_stream())
-    captured, other = DeviceArray(X), DeviceArray(X)
-    executable = reverser()
-    with current(0):
-        call("cuStreamBeginCapture_v2", stream, 0)
-        for _ in range(10):
-            executable(captured, stream=stream.value)
-        call("cuStreamEndCapture", stream, ctypes.byref(ctypes.c_void_p()))
-        call("cuCtxSynchronize")
-    assert_holds(executable(other)[0], np.flip(X))
-    assert (captured.loans, other.loans) == (10, 0)
 
 
 def test_a_callback_takes_and_gives_host_arrays(register):

@@ -32,7 +32,10 @@ Tensor::Tensor(Type type, std::vector<int64_t> shape, void* data, std::shared_pt
 
 Tensor Tensor::On(int device, Type type, std::vector<int64_t> shape, Stream stream) {
   if (device == kHost) return {type, std::move(shape)};
-  return cuda::Queue(device, stream).Allocate(type, std::move(shape));
+  const cuda::Queue queue(device, stream);
+  Tensor tensor = queue.Allocate(type, std::move(shape));
+  queue.Wrote({});  // The block may come from a borrower on this stream, and be dropped unused.
+  return tensor;
 }
 
 Tensor Tensor::FromScalars(Type type, std::vector<int64_t> shape, std::span<const Scalar> values) {
@@ -94,11 +97,12 @@ void Tensor::CopyFrom(const Tensor& source, Stream stream) const {
 
 void Tensor::ShareWith(Stream stream) const {
   if (block_ == nullptr) return;
-  cuda::Queue(device_, stream).WillRead(*this);
-  cuda::Queue::Lend(*this, false);
+  const cuda::Queue queue(device_, stream);
+  queue.WillRead(*this);
+  cuda::Queue::Lend(*this, queue.id());
 }
 
-void Tensor::ShareWithAnyStream() const { cuda::Queue::Lend(*this, true); }
+void Tensor::ShareWithAnyStream() const { cuda::Queue::Lend(*this, cuda::kAnyStream); }
 
 bool Tensor::Overlaps(const Tensor& other) const {
   if (bytes_ == 0 || other.bytes_ == 0 || device_ != other.device_) return false;

@@ -131,7 +131,7 @@ TEST(GpuCall, ASteadyCallNeitherAllocatesNorWaits) {
   const Spy<&Driver::LaunchKernel> launches;
   const Spy<&Driver::MemAlloc> allocations;
   const Spy<&Driver::EventRecord> events;
-  const Spy<&Driver::CtxRecordEvent> barriers;
+  const Spy<&Driver::StreamWaitEvent> barriers;
   const Spy<&Driver::StreamSynchronize> waits;
   for (int call = 0; call < 3; ++call) Call(plan, input);
   EXPECT_EQ(launches.calls(), 6);

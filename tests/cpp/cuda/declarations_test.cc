@@ -100,6 +100,7 @@ static_assert(kNotInitialized == CUDA_ERROR_NOT_INITIALIZED);
 static_assert(kNoDevice == CUDA_ERROR_NO_DEVICE);
 static_assert(kNoBinaryForGpu == CUDA_ERROR_NO_BINARY_FOR_GPU);
 static_assert(kNotReady == CUDA_ERROR_NOT_READY);
+static_assert(kCaptureImplicit == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
 static_assert(kOldestDriver == CUDA_VERSION / 1000 * 1000);
 static_assert(kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
@@ -108,6 +109,11 @@ static_assert(kStreamNonBlocking == CU_STREAM_NON_BLOCKING);
 static_assert(kEventWithTiming == CU_EVENT_DEFAULT);
 static_assert(kEventWithoutTiming == CU_EVENT_DISABLE_TIMING);
 static_assert(kNotCapturing == CU_STREAM_CAPTURE_STATUS_NONE);
+static_assert(kCapturing == CU_STREAM_CAPTURE_STATUS_ACTIVE);
+static_assert(kRecordAtEachLaunch == CU_EVENT_RECORD_EXTERNAL);
+static_assert(kMappedToDevice == CU_MEMHOSTALLOC_DEVICEMAP);
+static_assert(kNoDestructorSync == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+static_assert(kMoveUserObject == CU_GRAPH_USER_OBJECT_MOVE);
 static_assert(kCaptureRelaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
 static_assert(kNvrtcSuccess == NVRTC_SUCCESS);
 static_assert(kNvrtcOutOfMemory == NVRTC_ERROR_OUT_OF_MEMORY);
@@ -134,8 +140,9 @@ static_assert(kNoNarrowPartialSums == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_RED
 #endif
 
 // A cast to a pointer is no constant expression.
-TEST(Declarations, TheLegacyStreamIsTheHeaders) {
+TEST(Declarations, TheDefaultStreamsAreTheHeaders) {
   EXPECT_EQ(kLegacyStream, reinterpret_cast<uintptr_t>(CU_STREAM_LEGACY));
+  EXPECT_EQ(kPerThreadStream, reinterpret_cast<uintptr_t>(CU_STREAM_PER_THREAD));
 }
 
 }  // namespace

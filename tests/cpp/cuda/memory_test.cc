@@ -57,10 +57,25 @@ TEST(GpuStreams, WorkOnADestroyedStreamKeepsItsMemoryUntilItIsDone) {
     for (int i = 0; i < 20; ++i) inputs.push_back(OnGpu(Ramp(70, i), stream));
     for (const Tensor& input : inputs) results.push_back(Call(plan, input, stream));
   }
-  const Spy<&Driver::CtxRecordEvent> barriers;
+  const Spy<&Driver::StreamWaitEvent> barriers;
   Scribble(70, OwnStream());
   EXPECT_GT(barriers.calls(), 0);
   for (int i = 0; i < 20; ++i) EXPECT_EQ(Read(results[i]), Ramp(70, i + 2));
+}
+
+TEST(GpuStreams, ACallThatFailsHalfWayKeepsItsMemoryFromOtherStreams) {
+  ReleaseUnused(0);
+  const OwnStream stream;
+  Plan::GpuLaunch too_large = LaunchOf("increment", {0, 1});
+  too_large.blocks = Size() * (1 << 30);
+  const Plan plan = PlanOf(1, 1, 0, {LaunchOf("increment", {0, 1}), Plan::Copy{0, 1}, too_large});
+  const Tensor input = OnGpu(Ramp(70), stream);
+  ExpectError(ErrorKind::kValue, "blocks", [&] { Call(plan, input, stream); });
+  for (int i = 0; i < 20; ++i) Tensor::On(0, Float(32), {70}, OwnStream());
+  std::vector<Tensor> held;
+  for (int i = 0; i < 40; ++i) held.push_back(OnGpu(Floats(70, -1)));
+  runtime::cuda::Synchronize(0, stream);
+  for (const Tensor& tensor : held) EXPECT_EQ(Read(tensor), Floats(70, -1));
 }
 
 TEST(GpuStreams, AMilestoneIsDoneOnceItsStreamIs) {
@@ -89,10 +104,33 @@ TEST(GpuMemory, StaysBoundedWhenEveryBlockIsSharedOrEveryStreamIsNew) {
   const OwnStream consumer;
   const Spy<&Driver::MemAlloc> allocations;
   for (int i = 0; i < 200; ++i) {
-    Tensor::On(0, Float(32), {10}).ShareWith(consumer);
+    Read(Tensor::On(0, Float(32), {10}), consumer);
     Tensor::On(0, Float(32), {1000}, OwnStream());
   }
   EXPECT_LE(allocations.calls(), 40);
+}
+
+TEST(GpuMemory, WhatABorrowerMayStillReadIsReusedOnItsStreamOrFreed) {
+  ReleaseUnused(0);
+  const OwnStream consumer;
+  const Spy<&Driver::MemAlloc> allocations;
+  const Spy<&Driver::MemFree> frees;
+  for (int i = 0; i < 200; ++i) Tensor::On(0, Float(32), {10}, consumer).ShareWith(consumer);
+  EXPECT_EQ(allocations.calls(), 1);
+  for (int i = 0; i < 200; ++i) Tensor::On(0, Float(32), {10}).ShareWith(consumer);
+  EXPECT_LE(allocations.calls() - frees.calls(), 20);
+}
+
+TEST(GpuMemory, ABlockThatCannotBeFreedLeaksNoOther) {
+  ReleaseUnused(0);
+  for (const int64_t size : {10, 1000, 100'000}) Tensor::On(0, Float(32), {size});
+  static bool fails = false;
+  fails = true;
+  const Spy<&Driver::MemFree> frees([](runtime::cuda::Address address) -> runtime::cuda::Result {
+    return std::exchange(fails, false) ? CUDA_ERROR_UNKNOWN : Spy<&Driver::MemFree>::real(address);
+  });
+  ExpectError(ErrorKind::kDevice, "failed to free memory", [] { ReleaseUnused(0); });
+  EXPECT_EQ(frees.calls(), 3);
 }
 
 TEST(GpuMemory, GivesIdleBlocksBackBeforeItFails) {

@@ -26,7 +26,8 @@ struct State {
       {"allocations", 0},     {"frees", 0},
       {"allocated_bytes", 0}, {"module_loads", 0},
       {"module_unloads", 0},  {"synchronizations", 0},
-      {"stream_waits", 0},    {"cublas_handles", 0}};
+      {"stream_waits", 0},    {"cublas_handles", 0},
+      {"captures", 0},        {"free_waits", 0}};
 };
 
 std::atomic<bool> is_forked = false;
@@ -101,6 +102,7 @@ CUresult cuGetErrorName(CUresult result, const char** name) {
     NAME(CUDA_ERROR_NOT_SUPPORTED)
     NAME(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
     NAME(CUDA_ERROR_STREAM_CAPTURE_ISOLATION)
+    NAME(CUDA_ERROR_CAPTURED_EVENT)
     NAME(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
     NAME(CUDA_ERROR_UNKNOWN)
     default: *name = nullptr; return CUDA_ERROR_INVALID_VALUE;

@@ -141,15 +141,21 @@ struct Gemm {
     char* const left = a.Bytes(handle.context, batch).data();
     char* const right = b.Bytes(handle.context, batch).data();
     char* const result = c.Bytes(handle.context, batch).data();
+    const bool as_tf32 = compute == kTf32;
     for (int64_t matrix = 0; matrix < batch; ++matrix) {
       for (int64_t column = 0; column < c.width; ++column) {
         for (int64_t row = 0; row < c.height; ++row) {
-          long double sum = 0;
-          for (int64_t k = 0; k < a.width; ++k) {
-            sum += Read(left + a.Offset(matrix, row, k), a.type, compute == kTf32) *
-                   Read(right + b.Offset(matrix, k, column), b.type, compute == kTf32);
-          }
-          Write(result + c.Offset(matrix, row, column), c.type, static_cast<double>(sum));
+          // One running sum in the compute type, which is as coarse as any order of the real one.
+          const auto dot = [&]<class T>(T sum) -> double {
+            for (int64_t k = 0; k < a.width; ++k) {
+              sum = std::fma(
+                  static_cast<T>(Read(left + a.Offset(matrix, row, k), a.type, as_tf32)),
+                  static_cast<T>(Read(right + b.Offset(matrix, k, column), b.type, as_tf32)), sum);
+            }
+            return sum;
+          };
+          Write(result + c.Offset(matrix, row, column), c.type,
+                compute == kFloat64 ? dot(0.0) : dot(0.0F));
         }
       }
     }

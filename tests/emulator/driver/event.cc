@@ -1,6 +1,6 @@
 #include <chrono>
 
-#include "driver/stream.h"
+#include "driver/graph.h"
 
 struct CUevent_st : emulator::Object {
   using Clock = std::chrono::steady_clock;
@@ -9,6 +9,7 @@ struct CUevent_st : emulator::Object {
   std::shared_ptr<emulator::Work> work;  // Null until it is recorded.
   std::shared_ptr<Clock::time_point> time;
   int queries = 0;
+  CUgraph capture = nullptr;  // In which it was last recorded.
 
   bool pending() const { return work != nullptr && !work->done; }
 
@@ -17,6 +18,7 @@ struct CUevent_st : emulator::Object {
     emulator::Require(recorder == context, CUDA_ERROR_INVALID_HANDLE,
                       "the event belongs to another context");
     queries = 0;
+    capture = nullptr;
     time = std::make_shared<Clock::time_point>();
     return [time = time] { *time = Clock::now(); };
   }
@@ -43,10 +45,24 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream handle) {
   return Call([&] {
     CUstream_st& stream = StreamOf(handle);
-    Require(stream.capture == nullptr, CUDA_ERROR_NOT_SUPPORTED,
-            "events within a capture are not emulated");
-    Enqueue(stream, Live(event).Restart(stream.context));
+    Action action = Live(event).Restart(stream.context);
+    event->capture = stream.capture;
+    if (event->capture != nullptr) return;
+    Enqueue(stream, std::move(action));
     event->work = stream.last;
+  });
+}
+
+CUresult cuEventRecordWithFlags(CUevent event, CUstream handle, unsigned flags) {
+  return Call([&] {
+    CUstream_st& stream = StreamOf(handle);
+    Require(flags == CU_EVENT_RECORD_EXTERNAL && stream.capture != nullptr,
+            CUDA_ERROR_NOT_SUPPORTED, "only an external event in a capture is emulated");
+    Live(event).Restart(stream.context);
+    Enqueue(stream, nullptr);
+    stream.capture->nodes.back()->on_launch = [event](std::shared_ptr<Work> work) {
+      Live(event).work = std::move(work);
+    };
   });
 }
 
@@ -62,17 +78,34 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return Call([&] {
     Require(flags == CU_EVENT_WAIT_DEFAULT, CUDA_ERROR_INVALID_VALUE, "unknown flags");
-    Enqueue(StreamOf(stream), nullptr, Live(event).work);
     ++Value("stream_waits");
+    CUstream_st& waiting = StreamOf(stream);
+    if (Live(event).capture == nullptr) return Enqueue(waiting, nullptr, event->work);
+    // The stream joins the capture, whose nodes all run in the order in which they came.
+    Require(&waiting != &StreamOf(nullptr) &&
+                (waiting.capture == nullptr || waiting.capture == event->capture),
+            CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "the stream cannot join the event's capture");
+    waiting.capture = event->capture;
   });
 }
 
 CUresult cuEventQuery(CUevent event) {
   return Call([&] {
     CheckSafeDuringCapture();
+    Require(Live(event).capture == nullptr, CUDA_ERROR_CAPTURED_EVENT, "the event is captured");
     if (++Live(event).queries >= kQueriesThatWait) Finish(event->work);
     CheckHealth(*event->context);
     if (event->pending()) throw Refusal(CUDA_ERROR_NOT_READY, "nothing has waited for the work");
+  });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return Call([&] {
+    CheckSafeDuringCapture();
+    Require(Live(event).capture == nullptr, CUDA_ERROR_CAPTURED_EVENT, "the event is captured");
+    ++Value("synchronizations");
+    Finish(event->work);
+    CheckHealth(*event->context);
   });
 }
 

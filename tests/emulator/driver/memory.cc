@@ -26,6 +26,13 @@ struct Memory {
   CUdeviceptr next = kFirstAddress;
 };
 
+Allocation Allocate(size_t bytes) {
+  auto storage = std::make_unique_for_overwrite<char[]>(bytes + 2 * kMargin);
+  char* data = storage.get() + kMargin - reinterpret_cast<uintptr_t>(storage.get()) % kAlignment;
+  std::memset(data, kPoison, bytes);
+  return {&CurrentContext(), {data, bytes}, std::move(storage)};
+}
+
 char* Bytes(CUdeviceptr address, size_t bytes) {
   const Location location = Locate(address, bytes);
   return location.allocation.data() + location.offset;
@@ -69,19 +76,28 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
     if (std::cmp_greater(bytes, Value("memory_limit") - context.allocated_bytes)) {
       throw Refusal(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
     }
-    auto storage = std::make_unique_for_overwrite<char[]>(bytes + 2 * kMargin);
-    char* data = storage.get() + kMargin - reinterpret_cast<uintptr_t>(storage.get()) % kAlignment;
-    std::memset(data, kPoison, bytes);
     auto& memory = Global<Memory>();
     *address = memory.next;
     memory.next += (bytes + kMargin) / kAlignment * kAlignment;
-    memory.allocations[*address] = {&context, {data, bytes}, std::move(storage)};
+    memory.allocations[*address] = Allocate(bytes);
     Account(context, bytes);
     ++Value("allocations");
   });
 }
 
-// It waits for nothing: the real one may, but does not promise to.
+// Kernels reach it at the host's own address.
+CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned flags) {
+  return Call([&] {
+    CheckSafeDuringCapture();
+    Require(flags == CU_MEMHOSTALLOC_DEVICEMAP, CUDA_ERROR_NOT_SUPPORTED,
+            "only mapped memory is emulated");
+    Allocation allocation = Allocate(bytes);
+    *memory = allocation.bytes.data();
+    Global<Memory>().allocations[reinterpret_cast<CUdeviceptr>(*memory)] = std::move(allocation);
+  });
+}
+
+// The real one waits for the context's work, but does not promise to, so here that is a setting.
 CUresult cuMemFree(CUdeviceptr address) {
   return Call([&] {
     CheckSafeDuringCapture();
@@ -89,6 +105,7 @@ CUresult cuMemFree(CUdeviceptr address) {
     Require(location.offset == 0, CUDA_ERROR_INVALID_VALUE, "no allocation starts there");
     Require(location.context == &CurrentContext(), CUDA_ERROR_INVALID_CONTEXT,
             "the memory belongs to another context");
+    if (Value("free_waits") != 0) Finish(AllWork(CurrentContext()));
     Account(CurrentContext(), -std::ssize(location.allocation));
     Global<Memory>().allocations.erase(address);
     ++Value("frees");

@@ -30,6 +30,17 @@ CUstream_st& DefaultStream(CUctx_st& context, int thread = 0) {
   return *stream;
 }
 
+CUstreamCaptureStatus StatusOf(const CUstream_st& stream) {
+  if (stream.capture != nullptr) return CU_STREAM_CAPTURE_STATUS_ACTIVE;
+  const auto bars_legacy = [&](CUstream other) {
+    return other->context == stream.context && other->blocking && other->capture != nullptr;
+  };
+  if (&stream == &DefaultStream(*stream.context) && std::ranges::any_of(Streams(), bars_legacy)) {
+    throw Refusal(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "a blocking stream is being captured");
+  }
+  return CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 void Run(Work& work) {
   try {
     if (work.action && work.context->fault.empty()) work.action();
@@ -100,7 +111,7 @@ void Enqueue(CUstream_st& stream, Action action, std::shared_ptr<Work> also_afte
 
 void CheckSafeDuringCapture() {
   const auto forbids = [](CUstream stream) {
-    return stream->capture && !stream->capture_is_relaxed;
+    return stream->capture && !stream->capture->capture_is_relaxed;
   };
   Require(
       capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED || std::ranges::none_of(Streams(), forbids),
@@ -130,7 +141,11 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
-  return Call([&] { *id = StreamOf(stream).id; });
+  return Call([&] {
+    Require(StreamOf(stream).capture == nullptr, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+            "the stream is being captured");
+    *id = StreamOf(stream).id;
+  });
 }
 
 CUresult cuStreamSynchronize(CUstream handle) {
@@ -161,21 +176,35 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
     Require(&stream != &DefaultStream(*stream.context) && stream.capture == nullptr,
             CUDA_ERROR_ILLEGAL_STATE, "it is the legacy stream, or is being captured already");
     stream.capture = Create<CUgraph_st>(stream.context);
-    stream.capture_is_relaxed = mode == CU_STREAM_CAPTURE_MODE_RELAXED;
+    stream.capture->capture_id = ++Value("captures");
+    stream.capture->capture_is_relaxed = mode == CU_STREAM_CAPTURE_MODE_RELAXED;
   });
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   return Call([&] {
-    *graph = std::exchange(StreamOf(stream).capture, nullptr);
+    *graph = StreamOf(stream).capture;
     Require(*graph != nullptr, CUDA_ERROR_ILLEGAL_STATE, "the stream is not being captured");
+    for (CUstream member : Streams()) {
+      if (member->capture == *graph) member->capture = nullptr;
+    }
   });
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return Call([&] { *status = StatusOf(StreamOf(stream)); });
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                CUgraph* graph, const CUgraphNode** nodes,
+                                const CUgraphEdgeData** edges, size_t* count) {
   return Call([&] {
-    *status = StreamOf(stream).capture != nullptr ? CU_STREAM_CAPTURE_STATUS_ACTIVE
-                                                  : CU_STREAM_CAPTURE_STATUS_NONE;
+    Require(nodes == nullptr && edges == nullptr && count == nullptr, CUDA_ERROR_NOT_SUPPORTED,
+            "a capture's dependencies are not emulated");
+    const CUstream_st& stream = StreamOf(handle);
+    *status = StatusOf(stream);
+    *graph = stream.capture;
+    *id = stream.capture != nullptr ? stream.capture->capture_id : 0;
   });
 }
 

@@ -42,5 +42,4 @@ struct CUstream_st : emulator::Object {
   bool blocking = true;  // It waits for the legacy stream, and that for it.
   std::shared_ptr<emulator::Work> last;
   CUgraph capture = nullptr;
-  bool capture_is_relaxed = false;
 };

@@ -37,11 +37,11 @@ def current(device):
         call("cuCtxPopCurrent_v2", byref(context))
 
 
-def new_stream(device=0):
-    """It has no order with the legacy default stream."""
+def new_stream(device=0, flags=NON_BLOCKING):
+    """By default it has no order with the legacy default stream."""
     stream = c_void_p()
     with current(device):
-        call("cuStreamCreate", byref(stream), NON_BLOCKING)
+        call("cuStreamCreate", byref(stream), flags)
     return stream.value
 
 
@@ -60,6 +60,35 @@ def read(address, like, stream=None, device=0):
     return copy
 
 
+class Graph:
+    """Captures what `stream` is given within `with`, in the mode that forbids the most."""
+
+    def __init__(self, stream=None):
+        self.stream = stream or new_stream()
+        self._runnable = c_void_p()
+
+    def __enter__(self):
+        with current(0):
+            call("cuStreamBeginCapture_v2", c_void_p(self.stream), 0)
+        return self
+
+    def __exit__(self, *exception):
+        graph = c_void_p()
+        with current(0):
+            call("cuStreamEndCapture", c_void_p(self.stream), byref(graph))
+            call("cuGraphInstantiateWithFlags", byref(self._runnable), graph, c_uint64(0))
+            call("cuGraphDestroy", graph)
+
+    def launch(self, times=1):
+        with current(0):
+            for _ in range(times):
+                call("cuGraphLaunch", self._runnable, c_void_p(self.stream))
+
+    def destroy(self):
+        with current(0):
+            call("cuGraphExecDestroy", self._runnable)
+
+
 class DeviceArray(Producer):
     """A copy of the contiguous array `whole` on a GPU, of which DLPack shows `view(whole)`."""
 
@@ -75,6 +104,12 @@ class DeviceArray(Producer):
             start.value, like, (CUDA, gpu), like.ctypes.data - whole.ctypes.data, flags
         )
         self._whole = whole
+
+    def copy_from(self, address, stream):
+        """Queues a copy, of which cinn knows nothing."""
+        with current(self.device[1]):
+            memory = c_uint64(self.address), c_uint64(address), c_size_t(self._whole.nbytes)
+            call("cuMemcpyDtoDAsync_v2", *memory, c_void_p(stream))
 
     def whole(self, stream=None):
         return read(self.address, self._whole, stream, self.device[1])
@@ -105,6 +140,14 @@ def adder():
     b = NetBuilder()
     total = b.add(*(b.create_input("float32", ["rows", "columns"], name) for name in "xy"))
     return cinn.compile(b.build(), [total], "cuda")
+
+
+@functools.cache
+def gatherer():
+    """Takes three rows of a float32 matrix of five rows and seven columns."""
+    b = NetBuilder()
+    y = b.gather(b.create_input("float32", [5, 7], "x"), b.create_input("int64", [3], "i"))
+    return cinn.compile(b.build(), [y], "cuda")
 
 
 def assert_holds(got, wanted):

@@ -115,7 +115,7 @@ void Copy(const Tensor& dense, const StridedArray& array, Direction direction, c
   }
   queue.WillRead(dense);
   Start(launch, queue.stream());
-  if (direction == Direction::kToDense) queue.Wrote({&dense, 1});
+  queue.Wrote({&dense, direction == Direction::kToDense ? 1U : 0U});
 }
 
 }  // namespace

@@ -2,8 +2,18 @@
 
 #include "cinn/common/error.h"
 #include "cinn/common/global_lock.h"
+#include "cinn/runtime/cuda/marks.h"
 
 namespace cinn::runtime::cuda {
+namespace {
+
+/// GlobalLock::kDevices guards them.
+std::vector<Device*>& DevicesInUse() {
+  static auto* const kDevices = new std::vector<Device*>;
+  return *kDevices;
+}
+
+}  // namespace
 
 int DeviceCount() {
   const Driver& driver = TheDriver();
@@ -39,6 +49,12 @@ Device& Device::Get(int ordinal) {
   return *(*kDevices)[ordinal];
 }
 
+std::vector<Device*> Device::InUse() {
+  const auto lock = Lock(GlobalLock::kDevices);
+  // A forked child inherits the list, and can use none of them.
+  return !DevicesInUse().empty() && HasDriver() ? DevicesInUse() : std::vector<Device*>();
+}
+
 Device::Device(int ordinal) : ordinal_(ordinal) {
   Check(TheDriver().DeviceGet(&handle_, ordinal), "find a device");
   const auto attribute = [&](int which) {
@@ -52,15 +68,21 @@ Device::Device(int ordinal) : ordinal_(ordinal) {
 CUctx_st* Device::context() {
   std::call_once(has_context_, [&] {
     Check(TheDriver().DevicePrimaryCtxRetain(&context_, handle_), "create its context");
+    const auto lock = Lock(GlobalLock::kDevices);
+    DevicesInUse().push_back(this);
   });
   return context_;
 }
 
+Stream Device::NewStream() {
+  const ContextScope scope(*this);
+  Stream stream = nullptr;
+  Check(TheDriver().StreamCreate(&stream, kStreamNonBlocking), "create a stream");
+  return stream;
+}
+
 Stream Device::own_stream() {
-  std::call_once(has_stream_, [&] {
-    const ContextScope scope(*this);
-    Check(TheDriver().StreamCreate(&stream_, kStreamNonBlocking), "create a stream");
-  });
+  std::call_once(has_stream_, [&] { stream_ = NewStream(); });
   return stream_;
 }
 
@@ -70,20 +92,16 @@ void Device::Retire(std::function<void()> destroy) {
 }
 
 void Device::DestroyRetired(size_t count) {
+  const ContextScope scope(*this);
   std::vector<std::function<void()>> retired;
   {
     const auto lock = Lock(GlobalLock::kDevices);
-    if (retired_.size() < count) return;
+    if (retired_.size() < count || IsLegacyStreamBarred()) return;
     retired.swap(retired_);
   }
-  const ContextScope scope(*this);
-  Check(TheDriver().CtxSynchronize(), "finish its work");
+  WaitForMarks(*this);
+  const OutsideCapture outside;
   for (const auto& destroy : retired) destroy();
-}
-
-void Device::KeepForever(const std::shared_ptr<const void>& object) {
-  const auto lock = Lock(GlobalLock::kDevices);
-  kept_.insert(object);
 }
 
 ContextScope::ContextScope(Device& device) {

@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <vector>
 
 #include "cinn/runtime/cuda/driver.h"
@@ -15,6 +14,8 @@ namespace cinn::runtime::cuda {
 class Device {
  public:
   static Device& Get(int ordinal);
+  /// Those whose context this process has used. It does not start the driver.
+  static std::vector<Device*> InUse();
 
   int ordinal() const { return ordinal_; }
   int handle() const { return handle_; }
@@ -23,15 +24,15 @@ class Device {
   /// Created at first use, since it takes time and memory that compiling does not need.
   CUctx_st* context();
   /// It waits for no other stream, so it also works while they are captured.
+  Stream NewStream();
+  /// One such stream, for uploads.
   Stream own_stream();
 
   /// Destructors leave their driver calls here. They may run while work is in flight, during a
   /// capture, in a forked child or at exit, where those calls are unsafe.
   void Retire(std::function<void()> destroy);
-  /// If at least `count` things are retired, waits for the device and destroys them.
+  /// If at least `count` things are retired, waits for cinn's work and destroys them.
   void DestroyRetired(size_t count);
-  /// For what a caller's graph refers to, since there is no telling when that is last launched.
-  void KeepForever(const std::shared_ptr<const void>& object);
 
  private:
   explicit Device(int ordinal);
@@ -44,7 +45,6 @@ class Device {
   std::once_flag has_stream_;
   Stream stream_ = nullptr;
   std::vector<std::function<void()>> retired_;
-  std::set<std::shared_ptr<const void>> kept_;
 };
 
 /// Makes a device's context current, and then restores the caller's.

@@ -11,10 +11,12 @@ struct CUctx_st;
 struct CUevent_st;
 struct CUfunc_st;
 struct CUgraph_st;
+struct CUgraphEdgeData_st;
 struct CUgraphExec_st;
 struct CUgraphNode_st;
 struct CUkern_st;
 struct CUmod_st;
+struct CUuserObject_st;
 
 namespace cinn::runtime::cuda {
 
@@ -27,6 +29,7 @@ inline constexpr Result kNotInitialized = 3;
 inline constexpr Result kNoDevice = 100;
 inline constexpr Result kNoBinaryForGpu = 209;
 inline constexpr Result kNotReady = 600;
+inline constexpr Result kCaptureImplicit = 906;
 
 inline constexpr int kOldestDriver = 13000;  // That loads the code of NVRTC 13.
 inline constexpr int kCapabilityMajor = 75;
@@ -35,9 +38,15 @@ inline constexpr int kMaxDynamicSharedBytes = 8;
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventWithTiming = 0;
 inline constexpr unsigned kEventWithoutTiming = 2;
+inline constexpr unsigned kRecordAtEachLaunch = 1;
 inline constexpr int kNotCapturing = 0;
+inline constexpr int kCapturing = 1;
 inline constexpr int kCaptureRelaxed = 2;
+inline constexpr unsigned kMappedToDevice = 2;
+inline constexpr unsigned kNoDestructorSync = 1;
+inline constexpr unsigned kMoveUserObject = 1;
 inline constexpr uintptr_t kLegacyStream = 1;
+inline constexpr uintptr_t kPerThreadStream = 2;
 
 struct KernelParameters {
   CUfunc_st* function = nullptr;
@@ -51,6 +60,7 @@ struct KernelParameters {
 };
 
 /// The name in `Driver`, the symbol in libcuda.so.1, and the parameters. Each returns a Result.
+/// cuCtxSynchronize and cuCtxRecordEvent are left out, since they spoil every thread's capture.
 #define CINN_DRIVER_FUNCTIONS(X)                                                                \
   X(DriverGetVersion, cuDriverGetVersion, int*)                                                 \
   X(Init, cuInit, unsigned)                                                                     \
@@ -64,8 +74,6 @@ struct KernelParameters {
   X(CtxGetDevice, cuCtxGetDevice, int*)                                                         \
   X(CtxPushCurrent, cuCtxPushCurrent_v2, CUctx_st*)                                             \
   X(CtxPopCurrent, cuCtxPopCurrent_v2, CUctx_st**)                                              \
-  X(CtxSynchronize, cuCtxSynchronize, void)                                                     \
-  X(CtxRecordEvent, cuCtxRecordEvent, CUctx_st*, CUevent_st*)                                   \
   X(ModuleLoadData, cuModuleLoadData, CUmod_st**, const void*)                                  \
   X(ModuleUnload, cuModuleUnload, CUmod_st*)                                                    \
   X(ModuleGetFunction, cuModuleGetFunction, CUfunc_st**, CUmod_st*, const char*)                \
@@ -74,6 +82,7 @@ struct KernelParameters {
     unsigned, unsigned, Stream, void**, void**)                                                 \
   X(MemAlloc, cuMemAlloc_v2, Address*, size_t)                                                  \
   X(MemFree, cuMemFree_v2, Address)                                                             \
+  X(MemHostAlloc, cuMemHostAlloc, void**, size_t, unsigned)                                     \
   X(MemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, Address, const void*, size_t, Stream)                \
   X(MemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, void*, Address, size_t, Stream)                      \
   X(MemcpyDtoDAsync, cuMemcpyDtoDAsync_v2, Address, Address, size_t, Stream)                    \
@@ -81,20 +90,34 @@ struct KernelParameters {
   X(StreamCreate, cuStreamCreate, Stream*, unsigned)                                            \
   X(StreamGetId, cuStreamGetId, Stream, unsigned long long*)                                    \
   X(StreamIsCapturing, cuStreamIsCapturing, Stream, int*)                                       \
+  X(StreamGetCaptureInfo, cuStreamGetCaptureInfo_v3, Stream, int*, uint64_t*, CUgraph_st**,     \
+    CUgraphNode_st* const**, const CUgraphEdgeData_st**, size_t*)                               \
+  X(StreamBeginCapture, cuStreamBeginCapture_v2, Stream, int)                                   \
+  X(StreamEndCapture, cuStreamEndCapture, Stream, CUgraph_st**)                                 \
   X(StreamWaitEvent, cuStreamWaitEvent, Stream, CUevent_st*, unsigned)                          \
   X(StreamSynchronize, cuStreamSynchronize, Stream)                                             \
   X(ThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, int*)                   \
   X(EventCreate, cuEventCreate, CUevent_st**, unsigned)                                         \
   X(EventRecord, cuEventRecord, CUevent_st*, Stream)                                            \
+  X(EventRecordWithFlags, cuEventRecordWithFlags, CUevent_st*, Stream, unsigned)                \
+  X(EventSynchronize, cuEventSynchronize, CUevent_st*)                                          \
   X(EventQuery, cuEventQuery, CUevent_st*)                                                      \
   X(EventElapsedTime, cuEventElapsedTime_v2, float*, CUevent_st*, CUevent_st*)                  \
   X(GraphCreate, cuGraphCreate, CUgraph_st**, unsigned)                                         \
   X(GraphAddKernelNode, cuGraphAddKernelNode_v2, CUgraphNode_st**, CUgraph_st*,                 \
     CUgraphNode_st* const*, size_t, const KernelParameters*)                                    \
+  X(GraphAddChildGraphNode, cuGraphAddChildGraphNode, CUgraphNode_st**, CUgraph_st*,            \
+    CUgraphNode_st* const*, size_t, CUgraph_st*)                                                \
+  X(UserObjectCreate, cuUserObjectCreate, CUuserObject_st**, void*, void (*)(void*), unsigned,  \
+    unsigned)                                                                                   \
+  X(GraphRetainUserObject, cuGraphRetainUserObject, CUgraph_st*, CUuserObject_st*, unsigned,    \
+    unsigned)                                                                                   \
   X(GraphInstantiate, cuGraphInstantiateWithFlags, CUgraphExec_st**, CUgraph_st*,               \
     unsigned long long)                                                                         \
   X(GraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams_v2, CUgraphExec_st*,           \
     CUgraphNode_st*, const KernelParameters*)                                                   \
+  X(GraphExecChildGraphNodeSetParams, cuGraphExecChildGraphNodeSetParams, CUgraphExec_st*,      \
+    CUgraphNode_st*, CUgraph_st*)                                                               \
   X(GraphLaunch, cuGraphLaunch, CUgraphExec_st*, Stream)                                        \
   X(GraphExecDestroy, cuGraphExecDestroy, CUgraphExec_st*)                                      \
   X(GraphDestroy, cuGraphDestroy, CUgraph_st*)

@@ -30,8 +30,11 @@ Event::Event(Device& device, Stream stream, unsigned flags) : Event(device, flag
   Check(TheDriver().EventRecord(handle_, stream), "record an event");
 }
 
-Event::Event(Device& device) : Event(device, kEventWithoutTiming) {
-  Check(TheDriver().CtxRecordEvent(device.context(), handle_), "order one stream after the rest");
+std::shared_ptr<const Event> Event::InGraph(Device& device, Stream stream) {
+  std::shared_ptr<const Event> event(new Event(device, kEventWithoutTiming));
+  Check(TheDriver().EventRecordWithFlags(event->handle_, stream, kRecordAtEachLaunch),
+        "record an event");
+  return event;
 }
 
 // Recording it again changes nothing for the streams that already wait for it.
@@ -50,6 +53,11 @@ bool Event::done() const {
   const Result result = TheDriver().EventQuery(handle_);
   if (result != kNotReady) Check(result, "finish its work");
   return result == kSuccess;
+}
+
+void Event::Wait() const {
+  const OutsideCapture outside;
+  Check(TheDriver().EventSynchronize(handle_), "finish its work");
 }
 
 double Event::SecondsSince(const Event& start) const {

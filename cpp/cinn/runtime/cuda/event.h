@@ -10,8 +10,9 @@ class Event {
  public:
   /// Follows the work that `stream` has been given.
   Event(Device& device, Stream stream, unsigned flags = kEventWithoutTiming);
-  /// Follows the work of every stream, also of those that have been destroyed.
-  explicit Event(Device& device);
+  /// For a stream that is being captured: it follows that work in the latest launch of the graph.
+  /// It must outlive the graph.
+  static std::shared_ptr<const Event> InGraph(Device& device, Stream stream);
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
   ~Event();
@@ -19,6 +20,7 @@ class Event {
   /// Makes the later work of `stream` wait for this.
   void Precede(Stream stream) const;
   bool done() const;
+  void Wait() const;
   /// Both events have timing, and are done.
   double SecondsSince(const Event& start) const;
 

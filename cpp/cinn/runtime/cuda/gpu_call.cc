@@ -2,8 +2,8 @@
 
 #include <limits>
 
+#include "cinn/runtime/cuda/late_failure.h"
 #include "cinn/runtime/cuda/loaded_plan.h"
-#include "cinn/runtime/cuda/matmul.h"
 #include "cinn/runtime/stopwatch.h"
 
 namespace cinn::runtime::cuda {
@@ -29,25 +29,34 @@ int ChooseDevice(const Frame& frame) {
 
 class GpuCall {
  public:
-  GpuCall(Frame& frame, Stream stream)
+  GpuCall(Frame& frame, Stream stream, CallOptions options)
       : frame_(frame),
         device_(ChooseDevice(frame)),
         stream_(stream),
-        queue_(std::make_unique<Queue>(device_, stream)),
-        loaded_(frame.plan().loaded->Of(frame.plan(), *queue_)) {
-    if (queue_->capturing()) JoinCapture();
+        queue_(device_, stream),
+        loaded_(frame.plan().loaded->Of(frame.plan(), queue_)),
+        // A PackedFunc must not be given what a bad index has made, and it may start threads.
+        reports_late_(options.reports_late && !loaded_->calls_host),
+        joins_products_(options.is_only_thread && loaded_->multiplies && !loaded_->calls_host) {
+    if (options.reports_late) RaiseLateFailure(queue_.device());
+    if (queue_.capturing()) JoinCapture();
   }
 
   std::vector<Tensor> Run() {
-    std::vector<Tensor> results = PlaceBuffers();
-    const std::vector<Plan::Step>& steps = frame_.plan().steps;
-    for (step_ = 0; step_ < steps.size(); ++step_) std::visit(*this, steps[step_]);
-    StartLaunches();
-    queue_->Wrote(results);
-    if (frame_.plan().stopwatch) frame_.plan().stopwatch->Collect(*queue_);
+    try {
+      PlaceBuffers();
+      const std::vector<Plan::Step>& steps = frame_.plan().steps;
+      for (step_ = 0; step_ < steps.size(); ++step_) std::visit(*this, steps[step_]);
+      StartCommands();
+    } catch (const std::exception&) {
+      if (!queue_.capturing()) queue_.Wrote({});  // Some of the work may be under way.
+      throw;
+    }
+    queue_.Wrote(results_);
+    if (frame_.plan().stopwatch) frame_.plan().stopwatch->Collect(queue_);
     RaiseIfFailed();
-    frame_.Deliver(results, stream_);
-    return results;
+    frame_.Deliver(results_, stream_);
+    return std::move(results_);
   }
 
   void operator()(const Plan::GpuLaunch& step) {
@@ -61,33 +70,37 @@ class GpuCall {
     arguments.reserve(step.buffers.size() + step.sizes.size() + 1);
     for (const int buffer : step.buffers) arguments.push_back(AddressOf(frame_.address(buffer)));
     for (const Dim& size : step.sizes) arguments.push_back(frame_.ValueOf(size));
-    if (step.checks_indices) arguments.push_back(AddressOf(failure_.data()));
-    launches_.push_back({loaded_->steps[step_].function, static_cast<unsigned>(blocks),
-                         static_cast<unsigned>(step.threads),
-                         static_cast<unsigned>(step.shared_bytes), std::move(arguments)});
+    if (step.checks_indices) arguments.push_back(failure_words_);
+    commands_.emplace_back(Launch{loaded_->steps[step_].function, static_cast<unsigned>(blocks),
+                                  static_cast<unsigned>(step.threads),
+                                  static_cast<unsigned>(step.shared_bytes), std::move(arguments)});
   }
 
   void operator()(const Plan::GpuMatmul& step) {
-    StartLaunches();
-    StartMatmul(step, frame_, *queue_, workspace_);
+    const Matmul matmul(step, frame_, queue_, workspace_);
+    if (matmul.result_bytes() == 0) return;
+    if (joins_products_) {
+      commands_.emplace_back(matmul);
+    } else {
+      StartCommands();
+      Start(matmul, queue_.device(), stream_);
+    }
   }
 
   void operator()(const Plan::PackedCall& call) {
-    StartLaunches();
+    StartCommands();
     RaiseIfFailed();
-    queue_.reset();  // The function runs in the caller's context, which it may change.
-    frame_.CallPacked(call, stream_);
-    queue_ = std::make_unique<Queue>(device_, stream_);
+    queue_.InCallersContext([&] { frame_.CallPacked(call, stream_); });
   }
 
   void operator()(const Plan::Copy& copy) {
-    StartLaunches();
+    StartCommands();
     frame_.View(copy.to).CopyFrom(frame_.View(copy.from), stream_);
   }
 
   void operator()(const Plan::Mark&) {
-    StartLaunches();
-    frame_.plan().stopwatch->Mark(frame_, *queue_);
+    StartCommands();
+    frame_.plan().stopwatch->Mark(frame_, queue_);
   }
 
   void operator()(const Plan::Launch&) { throw InternalError("a CPU launch in a GPU's plan"); }
@@ -95,56 +108,62 @@ class GpuCall {
  private:
   /// Refuses before anything is queued, so that the capture can go on.
   void JoinCapture() const {
-    if (frame_.plan().stopwatch) queue_->ExpectNoCapture("profile a program");
-    if (loaded_->checks_indices) queue_->ExpectNoCapture("run a program that checks indices");
-    if (loaded_->calls_host) queue_->ExpectNoCapture("run a program that has call_packed");
+    if (frame_.plan().stopwatch) queue_.ExpectNoCapture("profile a program");
+    if (loaded_->checks_indices && !reports_late_) {
+      queue_.ExpectNoCapture("run a program that checks indices");
+    }
+    if (loaded_->calls_host) queue_.ExpectNoCapture("run a program that has call_packed");
     frame_.ForEachArgument([&](size_t, const Tensor& tensor) {
-      if (tensor.on_host()) queue_->ExpectNoCapture("pass an array that is on the host");
+      if (!tensor.on_host() || tensor.bytes() == 0) return;
+      queue_.ExpectNoCapture("pass an array that is on the host");
     });
-    queue_->device().KeepForever(loaded_);
+    queue_.capture()->Keep(loaded_);
   }
 
   void* PlaceInput(const Tensor& input) {
     if (!input.on_host() && AddressOf(input.data()) % kOutputAlignment == 0) {
-      queue_->WillRead(input);
+      queue_.WillRead(input);
       return input.data();
     }
-    const Tensor& copy = temporaries_.emplace_back(queue_->Allocate(input.type(), input.shape()));
+    const Tensor& copy = temporaries_.emplace_back(queue_.Allocate(input.type(), input.shape()));
     copy.CopyFrom(input, stream_);
     return copy.data();
   }
 
-  /// Returns the results.
-  std::vector<Tensor> PlaceBuffers() {
+  void PlaceBuffers() {
     const Plan& plan = frame_.plan();
     frame_.set_device(device_);
     for (const Tensor& input : frame_.inputs()) frame_.Place(PlaceInput(input));
-    std::vector<Tensor> results;
-    results.reserve(plan.output_count);
+    results_.reserve(plan.output_count);
     for (size_t i = 0; i < plan.output_count; ++i) {
       const Plan::Buffer& buffer = plan.buffers[plan.input_count + i];
       const Tensor* destination = frame_.DirectDestination(i);
-      if (destination != nullptr) queue_->WillWrite(*destination);
-      results.push_back(destination != nullptr
-                            ? *destination
-                            : queue_->Allocate(buffer.type, frame_.ShapeOf(buffer)));
-      frame_.Place(results.back().data());
+      if (destination != nullptr) queue_.WillWrite(*destination);
+      results_.push_back(destination != nullptr
+                             ? *destination
+                             : queue_.Allocate(buffer.type, frame_.ShapeOf(buffer)));
+      frame_.Place(results_.back().data());
     }
     const int64_t bytes = frame_.ValueOf(plan.arena_bytes);
-    if (bytes > 0) arena_ = queue_->Allocate(UInt(8), {bytes});
+    if (bytes > 0) arena_ = queue_.Allocate(UInt(8), {bytes});
     frame_.PlaceRest(arena_.data(), [&](size_t i) { return loaded_->constants[i].data(); });
-    if (loaded_->checks_indices) {
-      failure_ = queue_->Allocate(Int(64), {2});
-      Check(TheDriver().MemsetD8Async(AddressOf(failure_.data()), 0, failure_.bytes(), stream_),
-            "clear memory");
-    }
-    return results;
+    if (loaded_->checks_indices) failure_words_ = PlaceFailureWords();
   }
 
-  void StartLaunches() {
-    if (launches_.empty()) return;
-    loaded_->steps[step_ - 1].launcher.Start(launches_, frame_.symbols(), *queue_);
-    launches_.clear();
+  Address PlaceFailureWords() {
+    if (reports_late_) return LateFailureWords(queue_.device());
+    failure_ = queue_.Allocate(Int(64), {2});
+    const Address words = AddressOf(failure_.data());
+    Check(TheDriver().MemsetD8Async(words, 0, failure_.bytes(), stream_), "clear memory");
+    return words;
+  }
+
+  void StartCommands() {
+    if (commands_.empty()) return;
+    LoadedPlan::Step& last = loaded_->steps[step_ - 1];
+    Launcher& launcher = joins_products_ ? last.with_products : last.between_products;
+    launcher.Start(commands_, frame_.symbols(), queue_);
+    commands_.clear();
   }
 
   void RaiseIfFailed() const {
@@ -157,18 +176,24 @@ class GpuCall {
   Frame& frame_;
   int device_;
   Stream stream_;
-  std::unique_ptr<Queue> queue_;
+  Queue queue_;
   const std::shared_ptr<LoadedPlan>& loaded_;
+  bool reports_late_;
+  bool joins_products_;
+  std::vector<Tensor> results_;
   std::vector<Tensor> temporaries_;
   Tensor arena_;
   Tensor workspace_;  // For cuBLAS.
-  Tensor failure_;
+  Tensor failure_;    // The words that the call waits to read.
+  Address failure_words_ = 0;
   size_t step_ = 0;
-  std::vector<Launch> launches_;  // Not yet started.
+  std::vector<Command> commands_;  // Not yet started.
 };
 
 }  // namespace
 
-std::vector<Tensor> RunOnGpu(Frame& frame, Stream stream) { return GpuCall(frame, stream).Run(); }
+std::vector<Tensor> RunOnGpu(Frame& frame, Stream stream, CallOptions options) {
+  return GpuCall(frame, stream, options).Run();
+}
 
 }  // namespace cinn::runtime::cuda

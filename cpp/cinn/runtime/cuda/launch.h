@@ -1,11 +1,10 @@
-// Starting kernels: one at a time, or many at once as a CUDA graph.
+// Starting one kernel.
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
-#include "cinn/runtime/cuda/device.h"
+#include "cinn/runtime/cuda/driver.h"
 
 namespace cinn::runtime::cuda {
 
@@ -17,30 +16,11 @@ struct Launch {
   std::vector<uint64_t> arguments;  // Pointers and 64-bit integers.
 
   bool operator==(const Launch&) const = default;
+  /// The driver takes a pointer to each argument, and has copied them when it returns.
+  std::vector<void*> ArgumentPointers() const;
 };
 
-/// The function's context must be current, as for a Graph.
+/// The function's context must be current.
 void Start(const Launch& launch, Stream stream);
-
-/// A chain of launches. It may be destroyed while it runs. One thread at a time may use it.
-class Graph {
- public:
-  Graph(Device& device, std::span<const Launch> launches);
-  Graph(const Graph&) = delete;
-  Graph& operator=(const Graph&) = delete;
-  ~Graph();
-
-  /// `launches` differ from the first only in their arguments. Earlier starts keep their own.
-  void Start(std::span<const Launch> launches, Stream stream);
-
- private:
-  explicit Graph(Device& device) : device_(device) {}
-
-  Device& device_;
-  CUgraph_st* graph_ = nullptr;  // It owns the nodes, which name what to update.
-  CUgraphExec_st* executable_ = nullptr;
-  std::vector<CUgraphNode_st*> nodes_;
-  std::vector<Launch> launches_;  // As `executable_` has them.
-};
 
 }  // namespace cinn::runtime::cuda

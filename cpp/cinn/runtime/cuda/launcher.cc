@@ -8,32 +8,35 @@ namespace cinn::runtime::cuda {
 namespace {
 
 /// Fewer are not worth measuring.
-constexpr size_t kManyLaunches = 6;
+constexpr size_t kManyCommands = 6;
 constexpr size_t kTrialsOfEach = 5;
 
-void StartOneByOne(std::span<const Launch> launches, const Queue& queue) {
-  for (const Launch& launch : launches) Start(launch, queue.stream());
+void StartOneByOne(std::span<const Command> commands, const Queue& queue) {
+  for (const Command& command : commands) {
+    if (const auto* launch = std::get_if<Launch>(&command)) {
+      Start(*launch, queue.stream());
+    } else {
+      Start(std::get<Matmul>(command), queue.device(), queue.stream());
+    }
+  }
 }
 
 }  // namespace
 
-void Launcher::Start(std::span<const Launch> launches, const std::vector<int64_t>& symbols,
+void Launcher::Start(std::span<const Command> commands, const std::vector<int64_t>& symbols,
                      const Queue& queue) {
-  if (launches.size() < kManyLaunches || queue.capturing()) return StartOneByOne(launches, queue);
+  if (commands.size() < kManyCommands || queue.capturing()) return StartOneByOne(commands, queue);
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (lock && MayUseGraph(symbols, queue)) {
-    if (!graph_) {
-      graph_ = std::make_unique<Graph>(queue.device(), launches);
-      return graph_->Start(launches, queue.stream());  // This also uploads it, so it is no trial.
-    }
+    if (!graph_) return StartAsGraph(commands, queue);  // This also uploads it, so it is no trial.
     if (way_ == Way::kUndecided) {
-      if (trials_.size() < 2 * kTrialsOfEach) return Measure(launches, queue);
+      if (trials_.size() < 2 * kTrialsOfEach) return Measure(commands, queue);
       DecideIfMeasured();
     }
-    if (way_ == Way::kGraph) return graph_->Start(launches, queue.stream());
+    if (way_ == Way::kGraph) return StartAsGraph(commands, queue);
   }
   lock = {};
-  StartOneByOne(launches, queue);
+  StartOneByOne(commands, queue);
 }
 
 bool Launcher::MayUseGraph(const std::vector<int64_t>& symbols, const Queue& queue) {
@@ -45,17 +48,33 @@ bool Launcher::MayUseGraph(const std::vector<int64_t>& symbols, const Queue& que
   return same_stream && same_symbols;
 }
 
+void Launcher::StartAsGraph(std::span<const Command> commands, const Queue& queue) {
+  try {
+    if (graph_) {
+      graph_->Update(commands);
+    } else {
+      graph_ = std::make_unique<Graph>(queue.device(), commands);
+    }
+  } catch (const Error&) {
+    // A graph only saves time, and an error that is not its own comes again without it.
+    way_ = Way::kOneByOne;
+    graph_.reset();
+    return StartOneByOne(commands, queue);
+  }
+  graph_->Start(queue.stream());
+}
+
 // Not by turns, which would hide the cost of results that alternate between two blocks.
-void Launcher::Measure(std::span<const Launch> launches, const Queue& queue) {
+void Launcher::Measure(std::span<const Command> commands, const Queue& queue) {
   const auto mark = [&] {
     return std::make_unique<Event>(queue.device(), queue.stream(), kEventWithTiming);
   };
   Trial trial{.start = mark()};
   const auto began = std::chrono::steady_clock::now();
   if (trials_.size() < kTrialsOfEach) {
-    graph_->Start(launches, queue.stream());
+    StartAsGraph(commands, queue);
   } else {
-    StartOneByOne(launches, queue);
+    StartOneByOne(commands, queue);
   }
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
   trial.host_seconds = taken.count();

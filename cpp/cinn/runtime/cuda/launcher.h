@@ -1,11 +1,11 @@
-// Starts a plan's consecutive launches in the faster way. A graph saves time on each launch, but
+// Starts a plan's consecutive commands in the faster way. A graph saves time on each launch, but
 // pays for each pointer that has changed, so the first calls measure both ways without waiting.
 #pragma once
 
 #include <memory>
 #include <mutex>
 
-#include "cinn/runtime/cuda/launch.h"
+#include "cinn/runtime/cuda/graph.h"
 #include "cinn/runtime/cuda/queue.h"
 
 namespace cinn::runtime::cuda {
@@ -15,7 +15,7 @@ class Launcher {
  public:
   /// Calls with equal `symbols` differ only in their pointers. The graph is for the first values
   /// that come twice running.
-  void Start(std::span<const Launch> launches, const std::vector<int64_t>& symbols,
+  void Start(std::span<const Command> commands, const std::vector<int64_t>& symbols,
              const Queue& queue);
 
  private:
@@ -28,7 +28,8 @@ class Launcher {
   };
 
   bool MayUseGraph(const std::vector<int64_t>& symbols, const Queue& queue);
-  void Measure(std::span<const Launch> launches, const Queue& queue);
+  void StartAsGraph(std::span<const Command> commands, const Queue& queue);
+  void Measure(std::span<const Command> commands, const Queue& queue);
   void DecideIfMeasured();
 
   std::mutex mutex_;

@@ -6,13 +6,10 @@ namespace {
 /// Destroying waits for the device, so it is done for many modules and graphs at once.
 constexpr size_t kManyRetired = 64;
 
-Tensor Upload(const Tensor& constant, const Queue& caller) {
+/// Not on the caller's stream, which may be being captured.
+Tensor Upload(const Tensor& constant, Device& device) {
   const OutsideCapture outside;
-  const int device = caller.device().ordinal();
-  const Queue own(device, caller.device().own_stream());
-  // Allocating on another stream may wait for all of them, which would spoil a capture.
-  Tensor copy = (caller.capturing() ? caller : own).Allocate(constant.type(), constant.shape());
-  own.Copy(constant, Tensor(copy.type(), copy.shape(), copy.data(), {}, device));
+  Tensor copy = constant.To(device.ordinal(), device.own_stream());
   copy.ShareWithAnyStream();
   return copy;
 }
@@ -23,6 +20,7 @@ LoadedPlan::LoadedPlan(const Plan& plan, const Queue& queue) : steps(plan.steps.
   if (!queue.capturing()) queue.device().DestroyRetired(kManyRetired);
   for (size_t i = 0; i < steps.size(); ++i) {
     calls_host |= std::holds_alternative<Plan::PackedCall>(plan.steps[i]);
+    multiplies |= std::holds_alternative<Plan::GpuMatmul>(plan.steps[i]);
     if (const auto* launch = std::get_if<Plan::GpuLaunch>(&plan.steps[i])) {
       checks_indices |= launch->checks_indices;
       steps[i].module = launch->module;
@@ -31,7 +29,8 @@ LoadedPlan::LoadedPlan(const Plan& plan, const Queue& queue) : steps(plan.steps.
     }
   }
   for (const Plan::Buffer& buffer : plan.buffers) {
-    constants.push_back(buffer.constant.defined() ? Upload(buffer.constant, queue) : Tensor());
+    constants.push_back(buffer.constant.defined() ? Upload(buffer.constant, queue.device())
+                                                  : Tensor());
   }
 }
 

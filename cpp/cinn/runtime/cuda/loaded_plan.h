@@ -19,13 +19,16 @@ struct LoadedPlan {
   struct Step {
     std::shared_ptr<const Module> module;  // A captured graph may outlive the plan.
     CUfunc_st* function = nullptr;
-    Launcher launcher;  // For the consecutive launches that end here.
+    // For the consecutive commands that end here, where a product ends them and where it does not.
+    Launcher between_products;
+    Launcher with_products;
   };
 
   std::vector<Step> steps;        // One for each of the plan's.
   std::vector<Tensor> constants;  // One for each buffer, defined for a constant.
   bool checks_indices = false;
   bool calls_host = false;
+  bool multiplies = false;
 };
 
 class LoadedPlans {

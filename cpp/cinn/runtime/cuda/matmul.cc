@@ -55,61 +55,61 @@ int DataTypeOf(Type type) {
   return type.bits() == 64 ? kDataFloat64 : kDataFloat32;
 }
 
-/// A matrix as cuBLAS's arguments.
-struct Operand {
-  Operand(const Plan::GpuMatmul::Matrix& matrix, const Frame& frame)
-      : address(static_cast<char*>(frame.address(matrix.buffer)) +
-                frame.ValueOf(matrix.offset) * matrix.type.bytes()),
-        type(DataTypeOf(matrix.type)),
-        operation(matrix.transposed ? kTransposed : kAsStored),
-        leading(frame.ValueOf(matrix.leading)),
-        batch_stride(frame.ValueOf(matrix.batch_stride)) {}
-
-  void* address;
-  int type;
-  int operation;
-  int64_t leading;
-  int64_t batch_stride;
-};
-
 }  // namespace
 
-void StartMatmul(const Plan::GpuMatmul& step, const Frame& frame, const Queue& queue,
-                 Tensor& workspace) {
-  const int64_t batch = frame.ValueOf(step.batch);
-  const int64_t rows = frame.ValueOf(step.rows);
-  const int64_t columns = frame.ValueOf(step.columns);
-  const int64_t depth = frame.ValueOf(step.depth);
-  if (batch == 0 || rows == 0 || columns == 0) return;
-  const Operand result(step.result, frame);
-  if (depth == 0) {
-    const int64_t bytes = batch * rows * columns * step.result.type.bytes();
-    return Check(TheDriver().MemsetD8Async(AddressOf(result.address), 0, bytes, queue.stream()),
-                 "clear memory");
+Matmul::Matrix::Matrix(const Plan::GpuMatmul::Matrix& matrix, const Frame& frame)
+    : address(static_cast<char*>(frame.address(matrix.buffer)) +
+              frame.ValueOf(matrix.offset) * matrix.type.bytes()),
+      type(matrix.type),
+      operation(matrix.transposed ? kTransposed : kAsStored),
+      leading(frame.ValueOf(matrix.leading)),
+      batch_stride(frame.ValueOf(matrix.batch_stride)) {}
+
+Matmul::Matmul(const Plan::GpuMatmul& step, const Frame& frame, const Queue& queue,
+               Tensor& workspace)
+    : lhs(step.lhs, frame),
+      rhs(step.rhs, frame),
+      result(step.result, frame),
+      batch(frame.ValueOf(step.batch)),
+      rows(frame.ValueOf(step.rows)),
+      columns(frame.ValueOf(step.columns)),
+      depth(frame.ValueOf(step.depth)),
+      uses_tf32(step.uses_tf32) {
+  if (result_bytes() == 0 || depth == 0) return;
+  // From the pool, which gives it to no other stream while the product runs.
+  if (!workspace.defined()) workspace = queue.Allocate(UInt(8), {WorkspaceBytes(queue.device())});
+  this->workspace = workspace.data();
+}
+
+void Start(const Matmul& matmul, const Device& device, Stream stream) {
+  const Matmul::Matrix& result = matmul.result;
+  if (matmul.depth == 0) {
+    return Check(
+        TheDriver().MemsetD8Async(AddressOf(result.address), 0, matmul.result_bytes(), stream),
+        "clear memory");
   }
 
   const Cublas& cublas = TheCublas();
-  const BorrowedHandle handle(queue.device());
-  // From the pool, which gives it to no other stream while the product runs.
-  if (!workspace.defined()) workspace = queue.Allocate(UInt(8), {WorkspaceBytes(queue.device())});
+  const BorrowedHandle handle(device);
   // In this order, because setting the stream resets the workspace.
-  CheckCublas(cublas.SetStream(handle.get(), queue.stream()), "use the stream");
-  CheckCublas(cublas.SetWorkspace(handle.get(), workspace.data(), workspace.bytes()),
+  CheckCublas(cublas.SetStream(handle.get(), stream), "use the stream");
+  CheckCublas(cublas.SetWorkspace(handle.get(), matmul.workspace, WorkspaceBytes(device)),
               "use its workspace");
 
   // cuBLAS goes by columns, and so sees each matrix transposed: result' = rhs' @ lhs'.
-  const Operand a(step.rhs, frame);
-  const Operand b(step.lhs, frame);
+  const Matmul::Matrix& a = matmul.rhs;
+  const Matmul::Matrix& b = matmul.lhs;
   const auto multiply = [&]<class T>(T one, int compute_type) {
     const T zero = 0;
-    return cublas.Gemm(handle.get(), a.operation, b.operation, columns, rows, depth, &one,
-                       a.address, a.type, a.leading, a.batch_stride, b.address, b.type, b.leading,
-                       b.batch_stride, &zero, result.address, result.type, result.leading,
-                       result.batch_stride, batch, compute_type, kDefaultAlgorithm);
+    return cublas.Gemm(handle.get(), a.operation, b.operation, matmul.columns, matmul.rows,
+                       matmul.depth, &one, a.address, DataTypeOf(a.type), a.leading, a.batch_stride,
+                       b.address, DataTypeOf(b.type), b.leading, b.batch_stride, &zero,
+                       result.address, DataTypeOf(result.type), result.leading, result.batch_stride,
+                       matmul.batch, compute_type, kDefaultAlgorithm);
   };
-  CheckCublas(result.type == kDataFloat64
+  CheckCublas(result.type == Float(64)
                   ? multiply(1.0, kComputeFloat64)
-                  : multiply(1.0F, step.uses_tf32 ? kComputeTf32 : kComputeFloat32),
+                  : multiply(1.0F, matmul.uses_tf32 ? kComputeTf32 : kComputeFloat32),
               "multiply matrices");
 }
 

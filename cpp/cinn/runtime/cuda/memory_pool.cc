@@ -11,7 +11,7 @@ namespace cinn::runtime::cuda {
 namespace {
 
 constexpr size_t kSmallestBlock = 512;
-/// Taking another stream's block makes a stream wait for the whole device, so it is put off until
+/// Taking another stream's block makes a stream wait for all the others, so it is put off until
 /// that many blocks, or bytes, of the size are idle.
 constexpr size_t kManyBlocks = 16;
 constexpr size_t kManyBytes = size_t{256} << 20;
@@ -22,7 +22,8 @@ constexpr size_t kMaxIdleRatio = 4;
 
 struct Idle {
   Address address;
-  StreamId stream;
+  StreamId stream;  // That may reuse it at once. Every one may if that is kNoStream.
+  bool has_unmarked_use;
 };
 
 /// GlobalLock::kDevices guards it.
@@ -47,15 +48,19 @@ size_t SizeClass(size_t bytes) {
 std::shared_ptr<Block> Lease(Pool& pool, Address address, size_t bytes, const Queue& queue) {
   pool.used_bytes += bytes;
   pool.peak_bytes = std::max(pool.peak_bytes, pool.used_bytes);
-  return std::make_shared<Block>(queue.device(), address, bytes, queue.id());
+  return std::make_shared<Block>(queue.device(), address, bytes,
+                                 queue.capturing() ? kNoStream : queue.id());
 }
 
 std::shared_ptr<Block> TakeOwn(size_t bytes, const Queue& queue) {
   const auto lock = Lock(GlobalLock::kDevices);
   Pool& pool = PoolOf(queue.device());
   std::vector<Idle>& idle = pool.idle[bytes];
-  // The newest is the likeliest to be in cache.
-  const auto found = std::ranges::find(idle.rbegin(), idle.rend(), queue.id(), &Idle::stream);
+  // The newest is the likeliest to be in cache. A graph may be launched on any stream, so it must
+  // not get memory that is still in use.
+  const auto found = std::find_if(idle.rbegin(), idle.rend(), [&](const Idle& block) {
+    return block.stream == kNoStream || (block.stream == queue.id() && !queue.capturing());
+  });
   if (found == idle.rend()) return nullptr;
   const Address address = found->address;
   idle.erase(std::next(found).base());
@@ -63,18 +68,48 @@ std::shared_ptr<Block> TakeOwn(size_t bytes, const Queue& queue) {
   return Lease(pool, address, bytes, queue);
 }
 
-/// Makes idle blocks the queue's own: the oldest, and all that no one stream can reuse. Other
-/// streams keep the rest, or two would take the same blocks from each other for ever.
-void Adopt(size_t bytes, const Queue& queue) {
-  const auto lock = Lock(GlobalLock::kDevices);
-  std::vector<Idle>& idle = PoolOf(queue.device()).idle[bytes];
-  if (idle.empty() || (idle.size() < kManyBlocks && idle.size() * bytes < kManyBytes)) return;
-  idle.front().stream = kAnyStream;
-  // With the lock held, so that no block becomes idle after the event and is adopted.
-  queue.FollowAllStreams();
-  for (Idle& block : idle) {
-    if (block.stream == kAnyStream) block.stream = queue.id();
+/// cuMemFree waits for the device, but its reference says only that it may, so this first waits for
+/// the marks. `blocks` go to the driver even if that fails.
+void Free(Device& device, const std::vector<Idle>& blocks) {
+  if (blocks.empty()) return;
+  std::exception_ptr unfinished;
+  try {
+    if (!IsLegacyStreamBarred()) WaitForMarks(device);
+  } catch (const Error&) {
+    unfinished = std::current_exception();
   }
+  const OutsideCapture outside;
+  Result failure = kSuccess;  // It is raised last, so that it leaks no other block.
+  for (const Idle& block : blocks) {
+    const Result result = TheDriver().MemFree(block.address);
+    if (result != kSuccess) failure = result;
+  }
+  if (unfinished) std::rethrow_exception(unfinished);
+  Check(failure, "free memory");
+}
+
+/// Makes idle blocks the queue's own: the oldest, and all that no one stream can reuse. Other
+/// streams keep the rest, or two would take the same blocks from each other for ever. Only the
+/// driver knows when an unmarked use is over, so a block that has one is freed instead.
+void Adopt(size_t bytes, const Queue& queue) {
+  auto lock = Lock(GlobalLock::kDevices);
+  Pool& pool = PoolOf(queue.device());
+  std::vector<Idle>& idle = pool.idle[bytes];
+  const bool are_few = idle.size() < kManyBlocks && idle.size() * bytes < kManyBytes;
+  if (are_few || IsLegacyStreamBarred()) return;
+  idle.front().stream = kAnyStream;
+  // With the lock held, so that no block becomes idle after the marks are read and is adopted.
+  queue.FollowOtherStreams();
+  std::vector<Idle> kept, freed;
+  for (Idle block : idle) {
+    const bool is_chosen = block.stream == kAnyStream;
+    if (is_chosen) block.stream = queue.id();
+    (is_chosen && block.has_unmarked_use ? freed : kept).push_back(block);
+  }
+  idle = std::move(kept);
+  pool.idle_bytes -= freed.size() * bytes;
+  lock.unlock();
+  Free(queue.device(), freed);
 }
 
 bool IsBloated(const Device& device, size_t wanted_bytes) {
@@ -86,11 +121,10 @@ bool IsBloated(const Device& device, size_t wanted_bytes) {
 
 std::shared_ptr<Block> Create(size_t bytes, const Queue& queue) {
   const OutsideCapture outside;
-  const bool may_wait = !queue.capturing();
-  if (may_wait && IsBloated(queue.device(), bytes)) FreeIdleBlocks(queue.device());
+  if (!queue.capturing() && IsBloated(queue.device(), bytes)) FreeIdleBlocks(queue.device());
   Address address = 0;
   Result result = TheDriver().MemAlloc(&address, bytes);
-  if (result == kOutOfMemory && may_wait) {
+  if (result == kOutOfMemory) {
     FreeIdleBlocks(queue.device());
     result = TheDriver().MemAlloc(&address, bytes);
   }
@@ -104,37 +138,44 @@ std::shared_ptr<Block> Create(size_t bytes, const Queue& queue) {
                   " that cinn uses; free some arrays, or use smaller ones"));
 }
 
+std::shared_ptr<Block> Take(size_t bytes, const Queue& queue) {
+  if (auto block = TakeOwn(bytes, queue)) return block;
+  Capture::DropFinished();
+  if (!queue.capturing()) Adopt(bytes, queue);
+  if (auto block = TakeOwn(bytes, queue)) return block;
+  return Create(bytes, queue);
+}
+
 }  // namespace
 
 Block::~Block() {
   const auto lock = Lock(GlobalLock::kDevices);
   Pool& pool = PoolOf(device);
-  pool.idle[bytes].push_back({address, is_shared ? kAnyStream : stream});
+  pool.idle[bytes].push_back({address, is_shared ? kAnyStream : stream, HasUnmarkedUse()});
   pool.idle_bytes += bytes;
   pool.used_bytes -= bytes;
 }
 
 std::shared_ptr<Block> TakeBlock(int64_t bytes, const Queue& queue) {
   const size_t size = SizeClass(bytes);
-  // A graph may be launched on any stream, so it must not get memory that is still in use.
-  if (queue.capturing()) return Create(size, queue);
-  if (auto block = TakeOwn(size, queue)) return block;
-  Adopt(size, queue);
-  if (auto block = TakeOwn(size, queue)) return block;
-  return Create(size, queue);
+  if (!queue.capturing()) return Take(size, queue);
+  if (auto block = queue.capture()->Reuse(size, queue.stream())) return block;
+  auto block = Take(size, queue);
+  queue.capture()->Add(block, queue.stream());
+  return block;
 }
 
 void FreeIdleBlocks(Device& device) {
-  std::map<size_t, std::vector<Idle>> idle;
+  Capture::DropFinished();
+  std::vector<Idle> freed;
   {
     const auto lock = Lock(GlobalLock::kDevices);
-    idle.swap(PoolOf(device).idle);
-    PoolOf(device).idle_bytes = 0;
+    Pool& pool = PoolOf(device);
+    for (const auto& [bytes, idle] : pool.idle) freed.insert(freed.end(), idle.begin(), idle.end());
+    pool.idle.clear();
+    pool.idle_bytes = 0;
   }
-  Check(TheDriver().CtxSynchronize(), "finish its work");
-  for (const auto& [bytes, blocks] : idle) {
-    for (const Idle& block : blocks) Check(TheDriver().MemFree(block.address), "free memory");
-  }
+  Free(device, freed);
 }
 
 }  // namespace cinn::runtime::cuda

@@ -8,8 +8,8 @@ void Synchronize(int device, Stream stream) { Queue(device, stream).Synchronize(
 
 void ReleaseUnused(int device) {
   const Queue queue(device, nullptr);
-  queue.device().DestroyRetired(1);
   FreeIdleBlocks(queue.device());
+  queue.device().DestroyRetired(1);
 }
 
 Milestone::Milestone(int device, Stream stream) {

@@ -24,7 +24,7 @@ int CurrentDevice();
 /// Waits for the work that `stream` has been given.
 void Synchronize(int device, Stream stream = nullptr);
 
-/// For tests of leaks: waits for the device, and gives back the memory and code that nothing uses.
+/// Gives the driver the memory and code that nothing uses. If there is any, it waits for the GPU.
 void ReleaseUnused(int device);
 
 /// The work that a stream has been given so far. It tells when borrowed memory may be let go.
