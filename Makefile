@@ -21,6 +21,8 @@ JOBS ?= $(shell nproc)
 BUILD := build/release
 # The checkout's package comes before any cinn that is installed in .venv.
 export PYTHONPATH := $(CURDIR)/python
+# Relative paths let the folders of build/ share the objects of generated sources too.
+export CCACHE_BASEDIR := $(CURDIR)
 
 PACKAGES := g++ cmake ninja-build ccache llvm-dev zlib1g-dev libzstd-dev libgtest-dev \
             python3-dev python3-venv
@@ -60,12 +62,12 @@ WITH_PYTHON = -DCINN_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) \
 WITH_LLVM = -DLLVM_DIR=$(LLVM_DIR)
 
 .PHONY: demo test test-full fuzz wheel bench format clean packages extension emulator test-cpp \
-        test-python lint tidy
+        test-python test-without-llvm lint tidy
 
 demo: extension
 	$(PYTHON) examples/demo.py
 
-test: test-cpp test-python lint tidy
+test: test-cpp test-python test-without-llvm lint tidy
 
 test-full: PYTEST_OPTIONS := --full
 test-full: .venv/bench.stamp test test-sanitized test-threads test-guarded test-sse4.2 test-arm \
@@ -139,6 +141,12 @@ test-cpp: emulator
 test-python: extension .venv/frameworks.stamp
 	$(call apt-install,$(BROWSER_PACKAGES))
 	$(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal $(PYTEST_OPTIONS)
+
+# What `make gpu-check` builds and selects, on the emulator. The caches of the steps above have the
+# objects and most of the kernels.
+test-without-llvm: GPU_PYTHON := $(PYTHON)
+test-without-llvm: .venv/frameworks.stamp gpu-build
+	$(GPU_RUN) $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --target=cuda
 
 lint: .venv/tools.stamp
 	$(BIN)/ruff check

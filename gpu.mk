@@ -32,8 +32,9 @@ gpu-build:
 	    -Dpybind11_DIR=$$($(GPU_PYTHON) -m pybind11 --cmakedir)
 	cmake --build $(GPU_BUILD) -j $(JOBS) --target _core
 	rm -rf $(GPU_BUILD)/python
-	cp -r python $(GPU_BUILD)/
+	cp -rp python $(GPU_BUILD)/
 	install $(GPU_BUILD)/_core*.so $(GPU_BUILD)/python/cinn/
+	$(GPU_PYTHON) tools/develop.py $(GPU_BUILD)/python
 
 gpu-test: gpu-build
 	$(GPU_RUN) $(GPU_PYTEST)

@@ -272,6 +272,7 @@ STREAMED = {
 }
 
 
+@pytest.mark.cpu_only
 @pytest.mark.sampled(8)
 @pytest.mark.usefixtures("cpu", "guarded")
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
@@ -283,12 +284,14 @@ def test_large_outputs_whose_rows_are_not_aligned(name, shape, dtype, rng):
         assert_same(got, want, signed_zeros=False)
 
 
+@pytest.mark.cpu_only
 @pytest.mark.usefixtures("cpu")
 def test_rows_that_are_not_aligned_bypass_the_cache():
     executable = cinn.jit(STREAMED["rows"]).compile(np.empty((2003, 2002), "float32"))
     assert "streaming" in executable.kernels[0].schedule
 
 
+@pytest.mark.cpu_only
 @pytest.mark.usefixtures("cpu")
 def test_a_vector_through_two_layers_reads_each_weight_in_order(rng):
     x, first, second = (rng.standard_normal(shape) for shape in [(70,), (600, 70), (300, 600)])
