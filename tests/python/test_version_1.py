@@ -1,0 +1,64 @@
+"""Files of format version 1 load, and their ops keep their meaning.
+
+The archive holds small programs that were saved with no pass run on them. Beside each are its
+inputs and the results that the release gave, which NumPy or plain loops had confirmed.
+"""
+
+import io
+import struct
+import tarfile
+
+import numpy as np
+import pytest
+
+import cinn
+from support import stored
+from support.compare import assert_close
+
+with tarfile.open(stored.FOLDER / "version_1_ops.tar.xz") as archive:
+    FILES = {member.name: archive.extractfile(member).read() for member in archive}
+PROGRAMS = [name.removesuffix(".cinn") for name in FILES if name.endswith(".cinn")]
+OPS = {
+    name: attributes
+    for name, *attributes in map(
+        str.split, (stored.FOLDER / "version_1_ops.txt").read_text().splitlines()
+    )
+}
+
+
+def arrays_of(name, prefix):
+    """NumPy's files hold bfloat16 as bytes of no dtype."""
+    arrays = np.load(io.BytesIO(FILES[f"{name}.npz"]))
+    chosen = (arrays[key] for key in arrays if key.startswith(prefix))
+    return [x.view("bfloat16") if x.dtype.kind == "V" else x for x in chosen]
+
+
+def test_a_file_that_passes_have_rewritten():
+    stored.check(cinn.load(stored.FOLDER / "version_1.cinn"))
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_stored_ops_give_what_they_gave(name, tmp_path):
+    cinn.register_packed_func("test_op_table.double", override=True)(lambda x: 2 * x)
+    (tmp_path / "f.cinn").write_bytes(FILES[f"{name}.cinn"])
+    results = cinn.load(tmp_path / "f.cinn")(*arrays_of(name, "x"))
+    for got, want in zip(results, arrays_of(name, "y"), strict=True):
+        assert got.dtype == want.dtype
+        assert_close(got, want)
+
+
+def test_the_archive_names_every_op_that_a_file_can_hold():
+    """The release expanded the ops that come down to a routine before it saved a program."""
+    content = b"".join(FILES[f"{name}.cinn"] for name in PROGRAMS)
+    missing = {op for op in OPS if struct.pack("<q", len(op)) + op.encode() not in content}
+    assert missing == {
+        *(f"scatter_{mode}" for mode in ("assign", "add", "mul", "max", "min")),
+        *(f"cum{mode}" for mode in ("sum", "prod", "max", "min")),
+        *("top_k", "cholesky", "triangular_solve"),
+    }
+
+
+def test_the_ops_and_attributes_still_exist():
+    known = cinn._core.op_table()
+    for name, attributes in OPS.items():
+        assert set(known[name]["defaults"]) >= set(attributes)
