@@ -24,7 +24,7 @@ Layout LayOut(const std::vector<Lifetime>& buffers) {
   for (const size_t i : by_start) {
     const Lifetime& buffer = buffers[i];
     const auto waste = [&](const Slot& slot) {
-      return std::abs(Estimate(slot.bytes - buffer.bytes));
+      return std::abs(Estimate(slot.bytes) - Estimate(buffer.bytes));
     };
     size_t best = slots.size();
     for (size_t s = 0; s < slots.size(); ++s) {

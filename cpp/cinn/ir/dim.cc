@@ -275,9 +275,19 @@ int64_t Evaluate(const Dim& dim, std::span<const Expr> symbols, std::span<const 
   });
 }
 
-double Estimate(const Dim& dim) {
-  constexpr double kTypicalSize = 512;
-  return ValueOf<double>(dim, [](const Expr&) { return kTypicalSize; });
+// A size such as n - 4096 says that its symbols are larger than is typical.
+double Estimate(const Dim& size) {
+  if (size.is_constant()) return static_cast<double>(size.constant());
+  for (const double typical : {0x1p9, 0x1p13, 0x1p17, 0x1p21}) {
+    const auto value = ValueOf<double>(size, [=](const Expr&) { return typical; });
+    if (value >= 1) return value;
+  }
+  return 1;
+}
+
+Dim Forward(const Dim& stride) {
+  const int64_t leading = stride.is_constant() ? stride.constant() : stride.terms()[0].coefficient;
+  return leading < 0 ? -stride : stride;
 }
 
 double AtWorst(const Dim& size) { return size.is_constant() ? Estimate(size) : INFINITY; }

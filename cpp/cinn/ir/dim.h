@@ -86,8 +86,11 @@ void CollectSymbols(const Dim& dim, std::vector<Expr>& symbols);
 /// The value of `dim` where `symbols[i]` is `values[i]`.
 int64_t Evaluate(const Dim& dim, std::span<const Expr> symbols, std::span<const int64_t> values);
 
-/// A stand-in for heuristics: the value when every symbol has a typical size.
-double Estimate(const Dim& dim);
+/// A stand-in for heuristics: the value when every symbol has a typical size. It is at least 1 if
+/// `size` is symbolic, so that heuristics may divide by it.
+double Estimate(const Dim& size);
+/// `stride` or its negative, whichever has a positive leading coefficient.
+Dim Forward(const Dim& stride);
 /// The same, for deciding what fits: a symbolic size counts as infinite.
 double AtWorst(const Dim& size);
 

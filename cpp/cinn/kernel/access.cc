@@ -12,7 +12,7 @@ namespace cinn::kernel {
 std::optional<double> Access::StrideAlong(const Expr& axis) const {
   const std::optional<Dim> stride = StrideOf(offset, axis);
   if (!stride) return {};
-  return std::abs(Estimate(*stride));
+  return Estimate(Forward(*stride));
 }
 
 Expr Access::FastAxis() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cinn/ir/bounds.h"
 #include "cinn/ir/build.h"
 #include "cinn/ir/walk.h"
 
@@ -26,7 +27,7 @@ std::vector<Step> StepsOf(const Expr& index) {
   std::vector<Step> steps;
   for (const Expr& axis : OuterAxesOf(dim)) {
     if (const std::optional<Dim> stride = StrideOf(dim, axis))
-      steps.push_back({axis, Estimate(*stride) < 0 ? -*stride : *stride});
+      steps.push_back({axis, Forward(*stride)});
   }
   return steps;
 }
@@ -59,12 +60,18 @@ bool Substitute(Kernel& kernel, const ExprMap& replacements) {
 ExprMap FindSplits(const Survey& survey) {
   ExprMap splits;
   AxisSet taken = survey.axes.all();
+  const std::vector<Expr> axes = survey.axes.Of(taken);
+  const auto is_size = [&](const Dim& dim) {
+    return ProvablyNonNegative(dim) || std::ranges::count(axes, dim, ir::ExtentOf) != 0;
+  };
   // Splits an axis where its steps reach `boundary`, if that divides it evenly.
-  const auto split_at = [&](const Step& step, const Dim& boundary) {
+  const auto split_at = [&](const Step& step, const Dim& boundary, bool is_divisor) {
     const std::optional<Dim> low = ExactQuotient(boundary, step.stride);
     if (!low || *low == 1 || ~taken == 0 || splits.contains(step.axis)) return;
     const std::optional<Dim> high = ExactQuotient(ExtentOf(step.axis), *low);
-    if (!high || *high == 1 || Estimate(*low) <= 0) return;
+    if (!high || *high == 1) return;
+    // An extent is also the product of the negatives of its factors.
+    if (!is_size(*low) && !is_size(*high) && !(is_divisor && is_size(step.stride))) return;
     const int number = TakeAxisNumber(taken);
     const Expr low_axis = ir::MakeAxis(static_cast<int>(step.axis.payload()), *low);
     splits.emplace(step.axis,
@@ -72,11 +79,12 @@ ExprMap FindSplits(const Survey& survey) {
   };
   for (const Expr& node : survey.nodes) {
     if (!node.is(IrNodeTy::IndexDiv) && !node.is(IrNodeTy::IndexMod)) continue;
-    for (const Step& step : StepsOf(node.operand(0))) split_at(step, Dim::Of(node.operand(1)));
+    for (const Step& step : StepsOf(node.operand(0)))
+      split_at(step, Dim::Of(node.operand(1)), /*is_divisor=*/true);
   }
   for (const auto& [buffer, steps] : survey.steps_by_buffer) {
     for (const Step& step : steps) {
-      for (const Step& other : steps) split_at(step, other.stride);
+      for (const Step& other : steps) split_at(step, other.stride, /*is_divisor=*/false);
     }
   }
   return splits;

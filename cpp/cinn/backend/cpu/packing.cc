@@ -18,7 +18,7 @@ int MostVectors(const std::vector<Expr>& values, const Expr& axis) {
   const std::vector<Expr> nodes = ir::PostOrder(values);
   const auto is_strided = [&](const Expr& node) {
     return node.is(ir::IrNodeTy::Load) &&
-           std::abs(Estimate(StrideOf(Dim::Of(node.operand(0)), axis).value_or(2))) > 1;
+           Estimate(Forward(StrideOf(Dim::Of(node.operand(0)), axis).value_or(2))) > 1;
   };
   if (std::ranges::any_of(nodes, is_strided)) return 1;
   return nodes.size() < 64 ? 4 : 2;
