@@ -100,15 +100,16 @@ TEST(DotMerger, LeavesMatmulsThatDependOnEachOtherOrDiffer) {
   }
 }
 
-TEST(BatchNormFolding, ScalesTheWeightsAndLeavesAnAdd) {
+TEST(BatchNormFolding, ScalesTheWeightsAndLeavesAnAddAndAPowerOfTwo) {
   const std::string_view weights = "k = assign_value() {values=float32[3, 1](1, 2, 3)} ";
   const std::string_view fill = "f = fill_constant() {shape=[1], value=3, dtype=float32} ";
   Gives(BatchNormFolding,
         Str(weights, fill, "p = matmul(a, k)  y = batch_norm(p, f, f, f, f) {epsilon=1}"),
         Str(weights, R"(
-    t0 = assign_value() {values=float32[1](1.5)}  t1 = elementwise_mul(k, t0) {axis=1}
-    t2 = matmul(a, t1)  t3 = assign_value() {values=float32[1](-1.5)}
-    y = elementwise_add(t2, t3) {axis=1})"));
+    t0 = assign_value() {values=float32[1](0.75)}  t1 = elementwise_mul(k, t0) {axis=1}
+    t2 = matmul(a, t1)  t3 = assign_value() {values=float32[1](-0.75)}
+    t4 = elementwise_add(t2, t3) {axis=1}  t5 = assign_value() {values=float32[1](2)}
+    y = elementwise_mul(t4, t5) {axis=1})"));
   Leaves(BatchNormFolding, Str(weights, fill, "p = matmul(a, k)  y = batch_norm(p, f, f, one, f)"));
 }
 

@@ -134,6 +134,14 @@ CASES = {
     "split": method("split", [X], [2]),
     "meshgrid": of_a_list("meshgrid", [ROW, X[0]]),
     "pad": method("pad", [ROW], [(1, 2)], gives=np.pad(ROW, (1, 2))),
+    "overlaps": primitive(
+        "overlaps",
+        [SQUARE],
+        np.float32([[4, 0], [2, 2], [0, 10]]),
+        axes=[0, 1],
+        before=[0],
+        shape=[3],
+    ),
     "windows": primitive(
         "windows", [ROW], ROW[[[0, 1], [1, 2]]], axes=[0], window=[2], stride=[1], dilation=[1]
     ),
@@ -162,6 +170,7 @@ CASES = {
     "cummax": primitive("cummax", [X], np.maximum.accumulate(X, 1)),
     "cummin": primitive("cummin", [X], np.minimum.accumulate(X, 1)),
     "partial_sort": primitive("partial_sort", [ROW], [ROW[[1, 0]], np.int64([1, 0])], k=2),
+    "ordered_prod": primitive("ordered_prod", [X], X.prod(1, keepdims=True)),
     "scan": primitive("scan", [X], X.cumsum(1)),
     # Linear algebra and images.
     "contract": primitive("contract", [X, ROW], X @ ROW, lhs_labels=[0, -1], rhs_labels=[-1]),

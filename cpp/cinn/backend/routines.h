@@ -55,17 +55,25 @@ struct Scan {
   ir::IrNodeTy combiner;  // Add, Mul, Max or Min.
   bool exclusive = false;
   bool reverse = false;
+  bool in_float64 = true;  // For sums and products of floats.
 
-  /// Sums and products of integers are unsigned, so that they wrap, and those of floats float64.
+  /// Sums and products of integers are unsigned, so that they wrap.
   Type running_type() const {
     if (combiner == ir::IrNodeTy::Max || combiner == ir::IrNodeTy::Min) return type;
-    return type.is_float() ? Float(64) : UInt(type.bits());
+    if (!type.is_float()) return UInt(type.bits());
+    return in_float64 ? Float(64) : type;
   }
   /// What a row starts from. Adding to -0 changes nothing, not even the sign of a zero.
   ir::Expr start() const {
     const bool keeps_sign = combiner == ir::IrNodeTy::Add && !exclusive;
     return keeps_sign ? ir::Const(running_type(), -0.0) : ir::Identity(combiner, running_type());
   }
+};
+
+/// The product of each row of float32 or float64, in the order of its elements.
+struct OrderedProduct {
+  Type type;
+  Rows rows;
 };
 
 /// Copies its first operand, and changes `updates` elements of each row, in turn.
@@ -91,7 +99,7 @@ struct Substitution {
   bool unit_diagonal;
 };
 
-using Routine = std::variant<Sort, Scan, Scatter, Cholesky, Substitution>;
+using Routine = std::variant<Sort, Scan, OrderedProduct, Scatter, Cholesky, Substitution>;
 
 /// What is added to the extent to make the word of runtime::BadIndex.
 constexpr int64_t FailureCode(ir::Check check) {

@@ -51,9 +51,11 @@ Routine Describe(const Operation& op) {
   if (name == "sort") return sort(Results::kValues);
   if (name == "argsort") return sort(Results::kPositionsAndRanks);
   if (name == "partial_sort") return sort(Results::kValuesAndPositions);
-  if (name == "scan")
-    return backend::Scan{x.type(), RowsOf(op, x), CombinerOf(op[kMode]), op[kExclusive],
-                         op[kReverse]};
+  if (name == "scan") {
+    return backend::Scan{x.type(),       RowsOf(op, x), CombinerOf(op[kMode]),
+                         op[kExclusive], op[kReverse],  op[kInFloat64]};
+  }
+  if (name == "ordered_prod") return backend::OrderedProduct{x.type(), RowsOf(op, x)};
   if (name == "scatter") {
     backend::Scatter scatter{x.type(), RowsOf(op, x), op.inputs[2].shape()[0]};
     if (op[kMode] != "assign") scatter.combiner = CombinerOf(op[kMode]);

@@ -93,6 +93,7 @@ inline constexpr AttrKey<int64_t> kK{"k"};
 inline constexpr AttrKey<bool> kLargest{"largest"};
 inline constexpr AttrKey<bool> kExclusive{"exclusive"};
 inline constexpr AttrKey<bool> kReverse{"reverse"};
+inline constexpr AttrKey<bool> kInFloat64{"in_float64"};
 
 // Linear algebra.
 inline constexpr AttrKey<Ints> kLhsLabels{"lhs_labels"};

@@ -64,6 +64,8 @@ struct OpDef {
   bool has_effects = false;  // It runs exactly once in a call, even if nothing reads its results.
   /// The Decomposer leaves it, so that later passes can find it. Lowering expands it.
   bool stays_whole = false;
+  /// It may decompose to a routine, which no kernel can hold, so a Graph always expands it.
+  bool hides_routine = false;
 
   std::function<void(const Operation&, Inference&)> infer;
   std::function<ir::Expr(Element&)> value;

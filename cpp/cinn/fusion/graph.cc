@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cinn/frontend/ops/routines.h"
+#include "cinn/frontend/op.h"
 #include "cinn/fusion/merger.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/pass/passes.h"
@@ -11,7 +11,8 @@ namespace cinn::fusion {
 
 // A routine must be a group of its own, so no op may hide one.
 Graph::Graph(const frontend::Program& program, frontend::IdSet fetch_ids, Target target)
-    : program_(pass::Decompose(program, fetch_ids, frontend::ops::HidesRoutine)),
+    : program_(pass::Decompose(
+          program, fetch_ids, [](const frontend::Operation& op) { return op.def->hides_routine; })),
       fetch_ids_(std::move(fetch_ids)),
       target_(std::move(target)) {}
 

@@ -81,16 +81,25 @@ Variables Fold(Rewriter& b, const Operation& norm) {
   const std::optional<int> axis = product == nullptr ? std::nullopt : WeightAxis(*product, channel);
   if (!axis || ConstantUnder(b, product->inputs[1], RearrangesOrConverts) == nullptr) return {};
 
+  // Larger weights could overflow a sum whose terms cancel. So a factor above 1 leaves a power of
+  // two, which is applied last.
+  Numbers powers(factor.size(), 1);
   for (size_t c = 0; c < factor.size(); ++c) {
     factor[c] /= std::sqrt(variance[c] + norm[kEpsilon]);
     shift[c] -= mean[c] * factor[c];
     // Infinite weights of both signs would sum to NaN, where the batch norm gives an infinity.
     if (!std::isfinite(static_cast<float>(std::abs(factor[c]) + std::abs(shift[c])))) return {};
+    if (std::abs(factor[c]) > 1) powers[c] = std::exp2(std::ceil(std::log2(std::abs(factor[c]))));
+    if (std::isinf(static_cast<float>(powers[c]))) return {};
+    factor[c] /= powers[c];
+    shift[c] /= powers[c];
   }
   const std::string dtype = x.type().str();
   const Variable weights = b.Multiply(product->inputs[1], b.Constant(factor, "", dtype), *axis);
   const Variable scaled = b.Again(*product, {product->inputs[0], weights})[0];
-  return {b.Add(scaled, b.Constant(shift, "", dtype), channel)};
+  const Variable shifted = b.Add(scaled, b.Constant(shift, "", dtype), channel);
+  if (std::ranges::max(powers) == 1) return {shifted};
+  return {b.Multiply(shifted, b.Constant(powers, "", dtype), channel)};
 }
 
 }  // namespace

@@ -5,6 +5,9 @@
 //   y = [m0 + (m1 + m2), m1 - (m2 + m3)]
 //
 // Larger tiles save more, but their error is several times a plain convolution's.
+//
+// These sums are larger than a plain convolution's, so both operands are scaled down by powers of
+// two and the result is scaled up again. No finite input can then overflow on the way.
 #include <algorithm>
 
 #include "cinn/frontend/ops/families.h"
@@ -64,22 +67,38 @@ Variable FilterTransform(NetBuilder& b, const Variable& filter) {
   return Contract(b, both, {0, 1, -1, -2}, filter, {2, -1, -2, 3});
 }
 
+/// For each output channel, a power of two that is at least 16 times the sum of the magnitudes of
+/// its weights. No sum in the output transform, which has 9 terms, can exceed the inputs by as
+/// much.
+Variable Headroom(NetBuilder& b, const Variable& filter) {
+  const auto number = [&](double value) { return Fill(b, {}, value, filter.type()); };
+  const Variable bound = b.Multiply(b.ReduceSum(b.Abs(filter), {1, 2, 3}), number(32));
+  const Variable clamped = b.Min(b.Max(bound, number(1)), number(0x1p125));
+  const Variable exponent =
+      b.BitwiseAnd(b.BitcastConvert(clamped, "int32"), Fill(b, {}, 0x7f800000, Int(32)));
+  return b.BitcastConvert(exponent, "float32");
+}
+
 Variable Convolve(NetBuilder& b, const Operation& op) {
   const Variable& x = op.inputs[0];
   const Shape& shape = op.output().shape();
   const Padding padding = PaddingOf(op, kPadding, {{3}, {3}}, {x.shape()[1], x.shape()[2]});
   const Shape tiled = {shape[0], CeilDiv(shape[1], 2) * 2, CeilDiv(shape[2], 2) * 2, shape[3]};
   const Shape excess = {0, tiled[1] - shape[1], tiled[2] - shape[2], 0};
+  constexpr double kGrowth = 4;  // The input transform adds four values.
+  const Variable headroom = Headroom(b, op.inputs[1]);
   const Variable padded =
-      Stored(b, b.Pad(x, {0, padding.before[0], padding.before[1], 0},
+      Stored(b, b.Pad(b.Multiply(x, Fill(b, {}, 1 / kGrowth, x.type())),
+                      {0, padding.before[0], padding.before[1], 0},
                       {0, padding.after[0] + excess[1], padding.after[1] + excess[2], 0}));
   // Both d and m are [4, 4, batch, tiles down, tiles across, channels].
   Variable d = b.Transpose(Windows(b, padded, 1, {{4, 2}, {4, 2}}), {4, 5, 0, 1, 2, 3});
   d = InputTransform(b, InputTransform(b, d, 0), 1);
-  const Variable filter = FilterTransform(b, op.inputs[1]);
+  const Variable filter = FilterTransform(b, b.Divide(op.inputs[1], headroom, 0));
   Variable m = Contract(b, d, {0, 1, 2, 3, 4, -1}, filter, {0, 1, 5, -1});
   m = b.Transpose(m, {2, 3, 0, 4, 1, 5});
-  const Variable y = b.Reshape(OutputTransform(b, OutputTransform(b, m, 2), 4), tiled);
+  Variable y = b.Reshape(OutputTransform(b, OutputTransform(b, m, 2), 4), tiled);
+  y = b.Multiply(y, b.Multiply(headroom, Fill(b, {}, kGrowth, x.type())));
   return tiled == shape ? y : b.Pad(y, Shape(4), {0, -excess[1], -excess[2], 0});
 }
 

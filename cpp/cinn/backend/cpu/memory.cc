@@ -34,6 +34,7 @@ class AccessEmitter {
 
   Value Load() {
     if (at_.lanes == 1) return LoadPlain(GuardedPointer(), 1);
+    if (at_.may_be_idle && at_.offset.lanes == 1 && !at_.stride.defined()) return LoadShared();
     const int64_t stride = at_.constant_stride.value_or(0);
     if (at_.records.defined()) return AccessEmitter(out_, Records(at_)).LoadField();
     // Narrow elements have no masked loads, and two plain ones are up to twice as fast as one.
@@ -167,6 +168,14 @@ class AccessEmitter {
   /// sees them as one long vector.
   bool HasRecordInstructions(int fields) const {
     return fields <= 4 && at_.lanes * stored_.bytes() <= 16;
+  }
+
+  /// All lanes read one element, and only their guards differ. That needs no gather.
+  Value LoadShared() {
+    Address one = at_;
+    one.lanes = 1;
+    const Value all = out_.Splat(AccessEmitter(out_, one).Load(), at_.lanes);
+    return EmitSelect(out_, at_.mask, all, {"zeroinitializer", stored_, at_.lanes});
   }
 
   Value LoadField() {

@@ -148,110 +148,92 @@ Variable InputWindows(NetBuilder& b, const Geometry& g, Variable x) {
   return Windows(b, b.Reshape(x, grouped), g.channels_last ? 1 : 3, g.windows);
 }
 
+/// The axes of a convolution's contraction. Those of the positions follow, and then the taps'.
+enum Axis : uint8_t { kBatch, kGroup, kIn, kOut, kFirstSpatial };
+
+Ints PositionAxes(const Geometry& g) { return AxisRange(kFirstSpatial, g.spatial_rank); }
+Ints TapAxes(const Geometry& g) {
+  return AxisRange(kFirstSpatial + g.spatial_rank, g.spatial_rank);
+}
+
+/// By role, the axes of the input's windows, and of the filter and the output once they are
+/// Grouped.
+std::array<Ints, 3> AxesOf(const Geometry& g) {
+  const Ints taps = TapAxes(g);
+  std::array<Ints, 3> axes = {g.Arrange<int64_t>({kBatch}, {kGroup, kIn}, PositionAxes(g)),
+                              g.Arrange<int64_t>({kGroup, kOut}, {kIn}, taps),
+                              g.Arrange<int64_t>({kBatch}, {kGroup, kOut}, PositionAxes(g))};
+  axes[kInput].insert(axes[kInput].end(), taps.begin(), taps.end());
+  return axes;
+}
+
+int64_t PlaceOf(int64_t axis, const Ints& axes) {
+  return std::ranges::find(axes, axis) - axes.begin();
+}
+
+/// For Contract: an axis is labelled by its place in `result`, or is summed over.
+Ints Labels(Ints axes, const Ints& result) {
+  for (int64_t& axis : axes)
+    axis = std::ranges::count(result, axis) == 0 ? -1 - axis : PlaceOf(axis, result);
+  return axes;
+}
+
+/// The filter or the output, with an axis for the groups.
+Variable Grouped(NetBuilder& b, const Geometry& g, const Variable& x, Role role) {
+  Shape shape = x.shape();
+  const int64_t outputs = role == kFilter ? 0 : g.channel();
+  shape[outputs] = g.outputs;
+  shape.insert(shape.begin() + outputs, g.groups);
+  return b.Reshape(x, shape);
+}
+
 /// Gives the output from the filter, or the filter's gradient from the output's.
 Variable ContractWindows(NetBuilder& b, const Geometry& g, const Variable& x, const Variable& other,
                          Role result) {
-  // Each axis gets a number here, and its label from its place in the result.
-  enum Axis : uint8_t { kBatch, kGroup, kIn, kOut, kFirstSpatial };
-  const Ints positions = AxisRange(kFirstSpatial, g.spatial_rank);
-  const Ints taps = AxisRange(kFirstSpatial + g.spatial_rank, g.spatial_rank);
-  std::array<Ints, 3> axes = {g.Arrange<int64_t>({kBatch}, {kGroup, kIn}, positions),
-                              g.Arrange<int64_t>({kGroup, kOut}, {kIn}, taps),
-                              g.Arrange<int64_t>({kBatch}, {kGroup, kOut}, positions)};
-  axes[kInput].insert(axes[kInput].end(), taps.begin(), taps.end());
-  const auto labels = [&](Role role) {
-    Ints own = axes[role];
-    for (int64_t& axis : own) {
-      const auto kept = std::ranges::find(axes[result], axis);
-      axis = kept == axes[result].end() ? -1 - axis : kept - axes[result].begin();
-    }
-    return own;
-  };
-  Shape grouped = other.shape();
-  const int64_t outputs = result == kOutput ? 0 : g.channel();
-  grouped[outputs] = g.outputs;
-  grouped.insert(grouped.begin() + outputs, g.groups);
+  std::array<Ints, 3> axes = AxesOf(g);
+  const Role given = result == kOutput ? kFilter : kOutput;
   const Variable windows = InputWindows(b, g, x);
-  Variable factor = CastTo(b, b.Reshape(other, grouped), windows.type());
+  Variable factor = CastTo(b, Grouped(b, g, other, given), windows.type());
   if (result == kOutput && g.channels_last && g.inputs == 1 && g.groups > 1) {
     // Vectors then run along the groups, so the filter must too.
     Ints order = AxisRange(0, factor.rank());
     for (Ints* list : {&order, &axes[kFilter]}) std::ranges::rotate(*list, list->begin() + 2);
     factor = Stored(b, b.Op("transpose", {factor}, {kAxisList(order)}));
   }
-  const Variable sum =
-      Contract(b, windows, labels(kInput), factor, labels(result == kOutput ? kFilter : kOutput));
+  const Variable sum = Contract(b, windows, Labels(axes[kInput], axes[result]), factor,
+                                Labels(axes[given], axes[result]));
   return b.Reshape(sum, g.ShapeOf(result));
 }
 
-/// `x` with `count` copies of its axis `axis` interleaved, of which all but the first are zero.
-Variable Dilated(NetBuilder& b, const Variable& x, int axis, int64_t count) {
-  if (count == 1) return x;
-  Shape after(x.rank() + 1);
-  after[axis + 1] = count - 1;
-  Shape shape = x.shape();
-  shape[axis] *= count;
-  return b.Reshape(b.Pad(b.ExpandDims(x, {axis + 1}), Shape(after.size()), after), shape);
-}
+/// Each element of the output gives its window a share, and the shares are added where they
+/// overlap. A plain convolution could do the same only by products with inserted zeros, which turn
+/// an infinity into NaN in elements that it does not reach.
+Variable InputGradient(NetBuilder& b, const Geometry& g, const Variable& filter,
+                       const Variable& output) {
+  const std::array<Ints, 3> axes = AxesOf(g);
+  const Ints positions = PositionAxes(g);
+  const Ints taps = TapAxes(g);
+  // The input's last axis stays last, since vectors run along it.
+  Ints order = g.Arrange<int64_t>({kBatch}, {kGroup, kIn}, positions);
+  order.insert(order.end() - (g.channels_last ? 2 : g.spatial_rank), taps.begin(), taps.end());
+  Variable shares = Contract(b, Grouped(b, g, output, kOutput), Labels(axes[kOutput], order),
+                             Grouped(b, g, filter, kFilter), Labels(axes[kFilter], order));
+  if (g.outputs != 1) shares = Stored(b, shares);
 
-/// The positions of the input that are equal modulo the stride meet the same taps of the filter. So
-/// each such phase is a channel of a plain convolution, and no product is with an inserted zero.
-Variable InputGradient(NetBuilder& b, const Geometry& g, Variable filter, const Variable& output) {
-  const auto rank = static_cast<int>(g.spatial_rank);
-  Geometry plain{g, g.groups, g.batch, g.outputs, g.inputs};
-  Shape taps_and_phases;
-  Shape phases;
-  Shape rounding;
-  for (int d = 0; d < rank; ++d) {
+  // With lengths that are multiples of the strides, no loop needs a division.
+  Shape rounded;
+  Shape cut;
+  for (int64_t d = 0; d < g.spatial_rank; ++d) {
     const Window& window = g.windows[d];
-    const Dim taps = CeilDiv(window.span(), window.stride);
-    filter = Dilated(b, filter, static_cast<int>(g.first_spatial()) + d, window.dilation);
-    rounding.push_back(taps * window.stride - window.size * window.dilation);
-    taps_and_phases.insert(taps_and_phases.end(), {taps, window.stride});
-    phases.emplace_back(window.stride);
-    plain.outputs *= window.stride;
-    plain.windows.push_back({taps});
-    plain.lengths.push_back(output.shape()[g.first_spatial() + d]);
-    // Only the positions that the padding leaves are computed.
-    plain.padding.before.push_back(taps - 1 - FloorDiv(g.padding.before[d], window.stride));
-    plain.padding.after.push_back(CeilDiv(g.padding.before[d] + g.lengths[d], window.stride) -
-                                  plain.lengths[d]);
+    rounded.push_back(CeilDiv(g.lengths[d], window.stride) * window.stride);
+    cut.push_back(g.lengths[d] - rounded[d]);
+    shares = Overlaps(b, shares, PlaceOf(positions[d], order), PlaceOf(taps[d], order), window,
+                      g.padding.before[d], rounded[d]);
   }
-
-  // [group, out, in, (tap, phase)...] becomes [group, phase..., in, out, tap...].
-  filter = b.Pad(filter, Shape(rank + 2), g.Arrange<Dim>({0}, {0}, rounding));
-  filter = b.Reshape(filter, g.Arrange<Dim>({g.groups, g.outputs}, {g.inputs}, taps_and_phases));
-  std::vector<int> lead = {0};
-  std::vector<int> taps;
-  for (int d = 0; d < rank; ++d) {
-    taps.push_back(static_cast<int>(g.first_spatial()) + 1 + 2 * d);
-    lead.push_back(taps.back() + 1);
-  }
-  lead.push_back(g.channels_last ? 2 + 2 * rank : 2);
-  filter = b.Transpose(b.Reverse(filter, taps), g.Arrange(lead, {1}, taps));
-  filter = Stored(b, b.Reshape(filter, plain.ShapeOf(kFilter)));
-  Variable x = Stored(b, ContractWindows(b, plain, output, filter, kOutput));
-
-  // [batch, group, phase..., in, position...] becomes [batch, group, in, (position, phase)...].
-  const Shape counts(x.shape().begin() + g.first_spatial(),
-                     x.shape().begin() + g.first_spatial() + rank);
-  phases.insert(phases.begin(), g.groups);
-  phases.push_back(g.inputs);
-  const int group = g.channels_last ? 1 + rank : 1;
-  std::vector<int> interleaved;
-  Shape lengths;
-  Shape before;
-  Shape after;
-  for (int d = 0; d < rank; ++d) {
-    interleaved.insert(interleaved.end(), {(g.channels_last ? 1 : 3 + rank) + d, group + 1 + d});
-    lengths.push_back(counts[d] * g.windows[d].stride);
-    before.push_back(-Mod(g.padding.before[d], g.windows[d].stride));
-    after.push_back(g.lengths[d] - lengths[d] - before[d]);
-  }
-  x = b.Reshape(x, g.Arrange<Dim>({g.batch}, phases, counts));
-  x = b.Transpose(x, g.Arrange({0}, {group, group + 1 + rank}, interleaved));
-  x = b.Reshape(x, g.Arrange<Dim>({g.batch}, {g.groups * g.inputs}, lengths));
-  return b.Pad(x, g.Arrange<Dim>({0}, {0}, before), g.Arrange<Dim>({0}, {0}, after));
+  const Variable sum = b.Reshape(b.Op("reduce_sum", {shares}, {kDim(Labels(taps, order))}),
+                                 g.Arrange<Dim>({g.batch}, {g.groups * g.inputs}, rounded));
+  if (rounded == g.lengths) return sum;
+  return b.Pad(Stored(b, sum), Shape(sum.rank()), g.Arrange<Dim>({0}, {0}, cut));
 }
 
 Variables DecomposeConvolution(NetBuilder& b, const Operation& op) {

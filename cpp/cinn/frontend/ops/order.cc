@@ -49,12 +49,23 @@ void InferScan(const Operation& op, Inference& out) {
   InferRunning(op, out);
 }
 
+void InferOrderedProduct(const Operation& op, Inference& out) {
+  const Variable& x = op.inputs[0];
+  CheckDtype(x.type(), Takes::kFloats);
+  CheckIsSummingType(x.type());
+  Shape shape = x.shape();
+  shape[NormalizeAxis(op[kAxis], x.rank())] = 1;
+  out.Result(x.type(), shape);
+}
+
 OpDef Running(std::string_view name, const std::string& mode) {
   const auto decompose = [=](NetBuilder& b, const Operation& op) -> Variables {
     const Type type = op.output().type();
     const Type wide = SummingType(type);
     Attributes attributes = op.attributes;
     attributes.push_back(kMode(mode));
+    // A product that has underflowed stays 0 in its own dtype, and could overflow in a wider one.
+    attributes.push_back(kInFloat64(mode != "mul"));
     Variable running = b.Op("scan", {CastTo(b, op.inputs[0], wide)}, attributes);
     // The extremum of nothing is the limit of the op's own dtype.
     if (op[kExclusive] && wide != type) {
@@ -76,9 +87,12 @@ void AddOrder(OpTable& table) {
   table.push_back(
       Routine("top_k", 1, {kK(1), kAxis(-1), kLargest(true)}, InferFirstK, DecomposeTopK));
 
-  // It takes 32 or 64 bits. Floats are added and multiplied in float64.
-  table.push_back(
-      Routine("scan", 1, {kAxis(-1), kExclusive(false), kReverse(false), kMode("add")}, InferScan));
+  // It takes 32 or 64 bits. With in_float64, floats are added and multiplied in that dtype.
+  table.push_back(Routine(
+      "scan", 1, {kAxis(-1), kExclusive(false), kReverse(false), kMode("add"), kInFloat64(true)},
+      InferScan));
+  // The product of float32 or float64 along an axis, from the first element to the last.
+  table.push_back(Routine("ordered_prod", 1, {kAxis(-1)}, InferOrderedProduct));
   table.push_back(Running("cumsum", "add"));
   table.push_back(Running("cumprod", "mul"));
   table.push_back(Running("cummax", "max"));

@@ -92,6 +92,52 @@ OpDef Summation() {
   return def;
 }
 
+/// `x` with the dimensions `merged` as one, in the place of the first of them.
+Variable Merged(NetBuilder& b, Variable x, const Ints& merged) {
+  Shape extents;
+  Ints order = AxisRange(0, x.rank());
+  for (const int64_t d : merged) {
+    extents.push_back(x.shape()[d]);
+    std::erase(order, d);
+  }
+  Shape shape = ReducedShape(x.shape(), merged, /*keep=*/false);
+  shape.insert(shape.begin() + merged[0], ElementCount(extents));
+  order.insert(order.begin() + merged[0], merged.begin(), merged.end());
+  if (!std::ranges::is_sorted(order)) x = b.Op("transpose", {x}, {kAxisList(order)});
+  return x.shape() == shape ? x : b.Op("reshape", {x}, {kShape(shape), kAllowZero(true)});
+}
+
+/// Floats are multiplied in order. In any other, one part of a product may overflow while another
+/// part reaches 0, and the two give NaN.
+Variables DecomposeProduct(NetBuilder& b, const Operation& op) {
+  constexpr int64_t kMostFactorsSpelledOut =
+      8;  // These fuse, but each repeats its producer's code.
+  const Variable& x = op.inputs[0];
+  const Ints reduced = ReducedDimensions(op);
+  if (!x.type().is_float() || reduced.empty() || ElementCount(x.shape()) == 0) return {};
+  const Variable rows = Merged(b, Widened(b, x), reduced);
+  const auto axis = static_cast<int>(reduced[0]);
+  const Dim& length = rows.shape()[axis];
+  Variable product;
+  if (AtWorst(length) > kMostFactorsSpelledOut) {
+    product = b.Op("ordered_prod", {rows}, {kAxis(axis)});
+  } else {
+    for (int64_t i = 0; i < length.constant(); ++i) {
+      const Variable factor = b.Slice(rows, {axis}, Ints{i}, Ints{i + 1});
+      product = i == 0 ? factor : b.Multiply(product, factor);
+    }
+  }
+  return {b.Op("reshape", {CastTo(b, product, x.type())},
+               {kShape(op.output().shape()), kAllowZero(true)})};
+}
+
+OpDef Product() {
+  OpDef def = Reduction("reduce_prod", IrNodeTy::Mul, Takes::kAny);
+  def.hides_routine = true;
+  def.decompose = DecomposeProduct;
+  return def;
+}
+
 void InferPosition(const Operation& op, Inference& out) {
   const Variable& x = op.inputs[0];
   CheckDtype(op[kDtype], Takes::kIntegers);
@@ -133,7 +179,7 @@ Ints ReducedDimensions(const Operation& op) { return SortedAxes(op[kDim], op.inp
 
 void AddReduce(OpTable& table) {
   table.push_back(Summation());
-  table.push_back(Reduction("reduce_prod", IrNodeTy::Mul, Takes::kAny));
+  table.push_back(Product());
   table.push_back(Reduction("reduce_max", IrNodeTy::Max, Takes::kAny));
   table.push_back(Reduction("reduce_min", IrNodeTy::Min, Takes::kAny));
   table.push_back(Reduction("reduce_all", IrNodeTy::And, Takes::kBool));

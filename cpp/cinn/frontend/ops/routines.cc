@@ -12,12 +12,9 @@ OpDef Routine(std::string_view name, int operands, Attributes attributes,
           .kind = OpKind::kOpaque,
           .operands = operands,
           .attributes = std::move(attributes),
+          .hides_routine = decompose != nullptr,
           .infer = std::move(infer),
           .decompose = std::move(decompose)};
-}
-
-bool HidesRoutine(const Operation& op) {
-  return op.def->decompose && !op.def->stays_whole && op.FindAttr(kCustomCall.name) != nullptr;
 }
 
 int64_t WorkingAxis(const Operation& op) {

@@ -9,9 +9,6 @@ namespace cinn::frontend::ops {
 OpDef Routine(std::string_view name, int operands, Attributes attributes,
               decltype(OpDef::infer) infer, decltype(OpDef::decompose) decompose = {});
 
-/// Whether `op` is of the second kind. No kernel can hold it, so it must be expanded first.
-bool HidesRoutine(const Operation& op);
-
 /// The dimension of the first operand that `op` works along. A 0-D tensor takes axis 0 or -1, as if
 /// it had shape [1].
 int64_t WorkingAxis(const Operation& op);

@@ -2,6 +2,7 @@
 #include "cinn/frontend/ops/windows.h"
 
 #include "cinn/frontend/ops/families.h"
+#include "cinn/frontend/ops/spatial.h"
 #include "cinn/ir/bounds.h"
 
 namespace cinn::frontend::ops {
@@ -101,6 +102,55 @@ Expr WindowsValue(Element& e) {
   return e.Read(0, at);
 }
 
+/// The attributes of the op overlaps.
+struct Overlap {
+  explicit Overlap(const Operation& op) {
+    const Ints axes = NormalizeAxes(op[kAxes], op.inputs[0].rank());
+    if (axes.size() != 2 || op[kBefore].size() != 1 || op[kShape].size() != 1)
+      throw ValueError("expected two axes, one amount before and one length, got ", ListStr(axes),
+                       ", ", ListStr(op[kBefore]), " and ", ListStr(op[kShape]));
+    positions = axes[0];
+    taps = axes[1];
+    window = {op.inputs[0].shape()[taps], ForEachAxis(op, kStride, 1, 1)[0],
+              ForEachAxis(op, kDilation, 1, 1)[0]};
+  }
+
+  int64_t positions;
+  int64_t taps;
+  Window window;
+};
+
+void InferOverlaps(const Operation& op, Inference& out) {
+  const auto [positions, taps, window] = Overlap(op);
+  Shape shape = op.inputs[0].shape();
+  shape[positions] = op[kShape][0];
+  if (window.dilation == 1) shape[taps] = CeilDiv(window.size, window.stride);
+  out.Require(shape[positions], Str("expected a length of 0 or more, got ", shape[positions]));
+  out.Result(op.inputs[0].type(), shape);
+}
+
+Expr OverlapsValue(Element& e) {
+  const Variable& x = e.op.inputs[0];
+  const Expr zero = Const(x.type(), 0);
+  if (ElementCount(x.shape()) == 0) return zero;
+  const auto [positions, taps, window] = Overlap(e.op);
+  const Dim element = e.index[positions] + e.op[kBefore][0];
+  Index at = e.index;
+  Expr inside;
+  if (window.dilation == 1) {  // The taps that can lie on an element are a stride apart.
+    at[positions] = FloorDiv(element, window.stride) - e.index[taps];
+    at[taps] = Mod(element, window.stride) + e.index[taps] * window.stride;
+    inside = IndexLess(at[taps], window.size);
+  } else {
+    const Dim start = element - e.index[taps] * window.dilation;
+    at[positions] = FloorDiv(start, window.stride);
+    inside = IndexLess(Mod(start, window.stride), 1);
+  }
+  inside = Both(inside,
+                Both(IndexLess(-1, at[positions]), IndexLess(at[positions], x.shape()[positions])));
+  return Select(inside, e.Read(0, at, inside), zero);
+}
+
 }  // namespace
 
 Dim Window::CountIn(const Dim& length) const { return FloorDiv(length - span(), stride) + 1; }
@@ -120,6 +170,13 @@ Variable Windows(NetBuilder& b, const Variable& x, int64_t first,
                kDilation(dilations)});
 }
 
+Variable Overlaps(NetBuilder& b, const Variable& x, int64_t positions, int64_t taps,
+                  const Window& window, const Dim& first, const Dim& length) {
+  return b.Op("overlaps", {x},
+              {kAxes({positions, taps}), kStride({window.stride}), kDilation({window.dilation}),
+               kBefore({first}), kShape({length})});
+}
+
 void AddWindows(OpTable& table) {
   table.push_back({.name = "pad",
                    .kind = OpKind::kInjective,
@@ -132,6 +189,11 @@ void AddWindows(OpTable& table) {
                    .is_view = true,
                    .infer = InferWindows,
                    .value = WindowsValue});
+  table.push_back({.name = "overlaps",
+                   .kind = OpKind::kInjective,
+                   .attributes = {kAxes(), kStride(), kDilation(), kBefore(), kShape()},
+                   .infer = InferOverlaps,
+                   .value = OverlapsValue});
 }
 
 }  // namespace cinn::frontend::ops

@@ -22,4 +22,11 @@ struct Window {
 Variable Windows(NetBuilder& b, const Variable& x, int64_t first,
                  const std::vector<Window>& windows);
 
+/// The reverse of Windows along one axis, as a view to be summed over the axis `taps`. In `x`, the
+/// axis `positions` counts positions of the window and `taps` runs within it. In the view,
+/// `positions` runs over `length` elements from `first` on, and `taps` over the parts of windows
+/// that lie on each, with zeros where there are fewer.
+Variable Overlaps(NetBuilder& b, const Variable& x, int64_t positions, int64_t taps,
+                  const Window& window, const Dim& first, const Dim& length);
+
 }  // namespace cinn::frontend::ops

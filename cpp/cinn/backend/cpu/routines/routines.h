@@ -16,6 +16,7 @@ using Launches = std::vector<runtime::Plan::Launch>;
 
 Launches LaunchesOf(const Sort& sort);
 Launches LaunchesOf(const Scan& scan);
+Launches LaunchesOf(const OrderedProduct& product);
 Launches LaunchesOf(const Scatter& scatter);
 Launches LaunchesOf(const Cholesky& cholesky);
 Launches LaunchesOf(const Substitution& substitution);

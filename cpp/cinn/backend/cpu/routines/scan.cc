@@ -8,12 +8,8 @@
 namespace cinn::backend::cpu {
 namespace {
 
-template <class T, class Combine>
+template <class T, class Combine, class Running>
 struct ScanStrip {
-  static constexpr bool kRounds =
-      std::is_same_v<Combine, std::plus<>> || std::is_same_v<Combine, std::multiplies<>>;
-  using Running = std::conditional_t<std::is_floating_point_v<T> && kRounds, double, T>;
-
   int64_t length, inner, exclusive, reverse, start_bits;
 
   /// Takes `value` into `running`, and gives its element of the result.
@@ -45,12 +41,22 @@ struct ScanStrip {
   }
 };
 
+template <class T, class Combine>
+using InOwnType = ScanStrip<T, Combine, T>;
+
+runtime::PhaseFunction FunctionFor(const Scan& scan) {
+  if (scan.running_type().bytes() == scan.type.bytes())
+    return ForCombining<InOwnType>(scan.combiner, scan.type);
+  return scan.combiner == ir::IrNodeTy::Add ? RunTasks<ScanStrip<float, std::plus<>, double>>
+                                            : RunTasks<ScanStrip<float, std::multiplies<>, double>>;
+}
+
 }  // namespace
 
 Launches LaunchesOf(const Scan& scan) {
   const Rows& rows = scan.rows;
   return {
-      {.function = ForCombining<ScanStrip>(scan.combiner, scan.type),
+      {.function = FunctionFor(scan),
        .tasks = Strip::CountIn(rows) * Exceeds(rows.length, 0),
        .work = 30 * rows.elements(),
        .sizes = {rows.length, rows.inner, scan.exclusive, scan.reverse, scan.start().payload()}}};

@@ -46,6 +46,7 @@ void Write(RoutineWriter& out, const Sort& sort, std::vector<int> buffers);
 
 void Write(RoutineWriter& out, const Sort& sort);
 void Write(RoutineWriter& out, const Scan& scan);
+void Write(RoutineWriter& out, const OrderedProduct& product);
 void Write(RoutineWriter& out, const Scatter& scatter);
 void Write(RoutineWriter& out, const Cholesky& cholesky);
 void Write(RoutineWriter& out, const Substitution& substitution);

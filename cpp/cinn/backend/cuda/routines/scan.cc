@@ -1,5 +1,6 @@
 // Running results by chunks: each chunk is reduced, those totals are scanned in the same way, and
-// each chunk then starts from the total of those before it.
+// each chunk then starts from the total of those before it. A product of floats is one chunk, since
+// it must keep the order of its elements.
 #include "cinn/backend/cuda/expressions.h"
 #include "cinn/backend/cuda/routines/routines.h"
 
@@ -54,28 +55,53 @@ constexpr std::string_view kScanChunks = R"(, const Total* running, int64 count,
 }
 )";
 
+std::string ElementType(const Scan& scan) {
+  return TypeName(scan.type.is_float() ? scan.type : scan.running_type());
+}
+
+/// Defines what both kinds of launch use.
+void DefineChunks(RoutineWriter& out, const Scan& scan) {
+  const Type total = scan.running_type();
+  out.DefineType("Total", total);
+  out.Define(Str("__device__ __forceinline__ Total start() { return ",
+                 ConstantText(scan.start()).code, "; }\n"));
+  out.Define(Str("__device__ __forceinline__ Total combine(Total a, Total b) { return ",
+                 BinaryText(out.prelude(), scan.combiner, total, {"a"}, {"b"}).code, "; }\n"));
+  out.Define(Str("constexpr int64 kChunk = ", kChunk, ";\n", kChunkOfThread));
+}
+
+void ReduceChunks(RoutineWriter& out, const Scan& scan, int values, int totals, const Dim& chunks,
+                  const Dim& is_needed) {
+  const std::string function = Str("reduce_chunks_", ElementType(scan));
+  out.DefineFunction(function, Str("(\n    const ", ElementType(scan), "* values", kReduceChunks));
+  out.AddLaunchForEach(is_needed * scan.rows.count() * chunks, "chunk",
+                       {.function = function,
+                        .buffers = {values, totals},
+                        .sizes = {scan.rows.length, scan.rows.inner, chunks, scan.reverse}});
+}
+
 /// `is_needed` is 0 in a call in which the level below has only one chunk.
 void WriteLevel(RoutineWriter& out, const Scan& scan, int values, int results, int level,
                 const Dim& is_needed) {
   const auto& [outer, length, inner] = scan.rows;
-  const std::string type = TypeName(scan.type.is_float() ? scan.type : scan.running_type());
-  const std::string operand = Str("(\n    const ", type, "* values");
-  const Dim chunks = level + 1 == kLevels ? 1 : ir::CeilDiv(length, kChunk);
+  const bool keeps_order = scan.combiner == ir::IrNodeTy::Mul && scan.type.is_float();
+  const Dim chunks = keeps_order || level + 1 == kLevels ? 1 : ir::CeilDiv(length, kChunk);
   const Dim count = outer * chunks * inner;
   int running = values;  // A first chunk does not read it.
   if (const Dim has_several = Exceeds(chunks, 1); has_several != 0) {
     running = out.AddTable(scan.running_type(), count);
-    const std::string function = Str("reduce_chunks_", type);
-    out.DefineFunction(function, Str(operand, kReduceChunks));
-    out.AddLaunchForEach(has_several * count, "chunk",
-                         {.function = function,
-                          .buffers = {values, running},
-                          .sizes = {length, inner, chunks, scan.reverse}});
-    WriteLevel(out, {scan.running_type(), {outer, chunks, inner}, scan.combiner}, running, running,
-               level + 1, has_several);
+    ReduceChunks(out, scan, values, running, chunks, has_several);
+    WriteLevel(out,
+               {.type = scan.running_type(),
+                .rows = {outer, chunks, inner},
+                .combiner = scan.combiner,
+                .in_float64 = scan.in_float64},
+               running, running, level + 1, has_several);
   }
+  const std::string type = ElementType(scan);
   const std::string function = Str("scan_chunks_", type);
-  out.DefineFunction(function, Str(operand, ", ", type, "* results", kScanChunks));
+  out.DefineFunction(function,
+                     Str("(\n    const ", type, "* values, ", type, "* results", kScanChunks));
   out.AddLaunchForEach(is_needed * count, "chunk",
                        {.function = function,
                         .buffers = {values, results, running},
@@ -85,14 +111,17 @@ void WriteLevel(RoutineWriter& out, const Scan& scan, int values, int results, i
 }  // namespace
 
 void Write(RoutineWriter& out, const Scan& scan) {
-  const Type total = scan.running_type();
-  out.DefineType("Total", total);
-  out.Define(Str("__device__ __forceinline__ Total start() { return ",
-                 ConstantText(scan.start()).code, "; }\n"));
-  out.Define(Str("__device__ __forceinline__ Total combine(Total a, Total b) { return ",
-                 BinaryText(out.prelude(), scan.combiner, total, {"a"}, {"b"}).code, "; }\n"));
-  out.Define(Str("constexpr int64 kChunk = ", kChunk, ";\n", kChunkOfThread));
+  DefineChunks(out, scan);
   WriteLevel(out, scan, /*values=*/0, /*results=*/1, /*level=*/0, /*is_needed=*/1);
+}
+
+void Write(RoutineWriter& out, const OrderedProduct& product) {
+  const Scan scan{.type = product.type,
+                  .rows = product.rows,
+                  .combiner = ir::IrNodeTy::Mul,
+                  .in_float64 = false};
+  DefineChunks(out, scan);
+  ReduceChunks(out, scan, /*values=*/0, /*totals=*/1, /*chunks=*/1, /*is_needed=*/1);
 }
 
 }  // namespace cinn::backend::cuda
