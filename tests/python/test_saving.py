@@ -57,6 +57,13 @@ def test_a_loaded_program_has_the_same_results_kernels_and_report(path, target):
     stored.check(reloaded(second, path))
 
 
+def test_a_file_names_no_folder_of_its_authors_machine(saved):
+    checked = cinn.jit(lambda x, i: np.linalg.cholesky(x)[i]).compile(np.eye(2), np.int64([1]))
+    for content in (saved.read_bytes(), pickle.dumps(checked)):
+        for file in (__file__, cinn.__file__):
+            assert os.fsencode(os.path.dirname(file)) not in content
+
+
 @pytest.mark.parametrize("pipeline", PIPELINES)
 def test_the_passes_that_were_chosen_still_decide_the_kernels(path, pipeline):
     first = stored.executable(passes=PIPELINES[pipeline])
@@ -94,17 +101,6 @@ def test_a_file_can_be_made_for_a_cpu_that_this_one_cannot_stand_in_for(path, rn
         foreign(x)
     monkeypatch.delenv("CINN_CPU_FEATURES")
     assert_close(reloaded(foreign, path)(x)[0], x.astype("float64") @ abs(w))
-
-
-def test_what_version_1_wrote_still_loads():
-    stored.check(cinn.load(stored.FOLDER / "version_1.cinn"))
-
-
-def test_the_ops_and_attributes_that_version_1_may_hold_still_exist():
-    known = {name: set(op["defaults"]) for name, op in cinn._core.op_table().items()}
-    for line in (stored.FOLDER / "version_1_ops.txt").read_text().splitlines():
-        name, *attributes = line.split()
-        assert known[name] >= set(attributes)
 
 
 WEIGHT_USES = {

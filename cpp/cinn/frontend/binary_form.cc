@@ -75,7 +75,9 @@ void Encoder::Write(const Instruction& op) {
   Write(op->inputs);
   Write(op->attributes);
   Write(op->outputs);
-  Write(op->origin.file);
+  // A file's folders would tell about the author's machine. A node's name may have slashes too.
+  const std::string& place = op->origin.file;
+  Write(op->origin.line == 0 ? place : place.substr(place.find_last_of('/') + 1));
   Write(int64_t{op->origin.line});
 }
 
