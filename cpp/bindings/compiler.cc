@@ -8,6 +8,7 @@
 #include "bindings/nvrtc.h"
 #include "bindings/report.h"
 #include "bindings/saving.h"
+#include "bindings/snapshot.h"
 #include "bindings/submodules.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"
@@ -47,8 +48,7 @@ void BindExecutable(py::module_& module) {
       .def("__deepcopy__", [](py::handle self, py::handle /*memo*/) { return self; });
 }
 
-/// The arguments that every entry point shares. Other threads run while the compiler does, so it
-/// has its own list of the program's ops. The ops are shared, and must not be changed meanwhile.
+/// The arguments that every entry point shares.
 struct Request {
   Request(std::string_view subject, const frontend::Program& original, py::handle outputs,
           py::handle target, py::handle passes)
@@ -58,6 +58,7 @@ struct Request {
                                                                     : Checked(original)),
         outputs(FindVariables(subject, original, outputs)),
         target(Argument<Target>(Str(subject, ": target"), target)) {
+    program = snapshot.Copy(program);
     this->outputs = program.Find(IdList(this->outputs));
   }
 
@@ -65,6 +66,7 @@ struct Request {
   frontend::Program program;
   frontend::Variables outputs;
   Target target;
+  Snapshot snapshot;
 };
 
 Executable CompileProgram(const frontend::Program& program, py::handle outputs, py::handle target,
@@ -81,6 +83,7 @@ Executable CompileModel(frontend::Program& program, py::handle outputs, py::hand
                         py::handle listener) {
   Request request("compile", program, outputs, target, py::tuple());
   program = {};
+  request.snapshot = {};
   if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
   const compiler::Progress progress = [listener](size_t done, size_t total) {
     if (listener.is_none()) return;
@@ -96,13 +99,14 @@ Executable CompileModel(frontend::Program& program, py::handle outputs, py::hand
 py::tuple CompileWithFeeds(const frontend::Program& program, py::handle feeds, py::handle outputs,
                            py::handle target, py::handle passes) {
   Request request("build_and_get_output", program, outputs, target, passes);
-  const auto fed = Argument<frontend::Variables>("build_and_get_output", feeds);
+  const auto fed =
+      request.snapshot.Copy(Argument<frontend::Variables>("build_and_get_output", feeds));
   if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
   Executable executable = RunInterruptibly([&] {
     return compiler::CompileInPlace(&request.program, fed, request.outputs, request.target,
                                     request.passes);
   });
-  return py::make_tuple(std::move(executable), std::move(request.program));
+  return py::make_tuple(std::move(executable), request.snapshot.Restore(request.program));
 }
 
 size_t ApplyPasses(frontend::Program& program, py::handle fetched, py::handle target,
@@ -113,7 +117,7 @@ size_t ApplyPasses(frontend::Program& program, py::handle fetched, py::handle ta
                               request.passes)
         .fusion_groups.size();
   });
-  program = std::move(request.program);
+  program = request.snapshot.Restore(request.program);
   return groups;
 }
 

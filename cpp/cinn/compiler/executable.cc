@@ -5,6 +5,7 @@
 #include <atomic>
 #include <exception>
 
+#include "cinn/common/deep_stack.h"
 #include "cinn/common/interrupt.h"
 #include "cinn/compiler/back_end.h"
 #include "cinn/compiler/dump.h"
@@ -139,7 +140,8 @@ std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
     for (int64_t i = begin; i < end && !has_failed; ++i) {
       try {
         Interruptible::Poll();
-        kernels[i] = CompileKernel(groups[i], job, back_end, report.kernels[i]);
+        kernels[i] =
+            OnDeepStack([&] { return CompileKernel(groups[i], job, back_end, report.kernels[i]); });
         if (progress) progress(++done, groups.size());
       } catch (const kernel::TooComplex& why) {
         errors[i] = std::make_exception_ptr(Error(
@@ -201,24 +203,29 @@ Executable Generate(Job job, const Progress& progress) {
 Executable CompileInPlace(Program* program, const Variables& feeds, const Variables& outputs,
                           const Target& target, const std::vector<std::string>& passes) {
   Program optimized = *program;
-  Executable executable = Generate(Group(&optimized, feeds, outputs, target, passes), {});
+  Executable executable =
+      OnDeepStack([&] { return Generate(Group(&optimized, feeds, outputs, target, passes), {}); });
   *program = std::move(optimized);
   return executable;
 }
 
 Executable Compile(Program program, const Variables& outputs, const Target& target,
                    const std::vector<std::string>& passes, const Progress& progress) {
-  Job job = Group(&program, Variables(program.GetInputs()), outputs, target, passes);
-  program = {};
-  return Generate(std::move(job), progress);
+  return OnDeepStack([&] {
+    Job job = Group(&program, Variables(program.GetInputs()), outputs, target, passes);
+    program = {};
+    return Generate(std::move(job), progress);
+  });
 }
 
 Executable CompileRewritten(Rewritten rewritten) {
-  Job job = JobFor(RunGraphPasses(rewritten.program, IdsOf(rewritten.signature.outputs),
-                                  rewritten.target, rewritten.grouping_passes),
-                   rewritten.signature, rewritten.grouping_passes);
-  rewritten = {};
-  return Generate(std::move(job), {});
+  return OnDeepStack([&] {
+    Job job = JobFor(RunGraphPasses(rewritten.program, IdsOf(rewritten.signature.outputs),
+                                    rewritten.target, rewritten.grouping_passes),
+                     rewritten.signature, rewritten.grouping_passes);
+    rewritten = {};
+    return Generate(std::move(job), {});
+  });
 }
 
 Executable Executable::WithOutputNames(std::vector<std::string> names) && {

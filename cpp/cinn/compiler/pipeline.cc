@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cinn/common/deep_stack.h"
 #include "cinn/compiler/const_propagate.h"
 #include "cinn/compiler/dump.h"
 #include "cinn/fusion/accuracy_check.h"
@@ -98,7 +99,7 @@ Program Rewrite(const Pass& pass, const Program& program, const IdSet& fetched,
                      ", which needs a Graph");
   if (pass.targets == (target.arch == Target::Arch::NVGPU ? Targets::kCpu : Targets::kGpu))
     return program;
-  Program rewritten = pass.rewrite(program, fetched);
+  Program rewritten = OnDeepStack([&] { return pass.rewrite(program, fetched); });
   Dump(Str(pass.name, ".txt"), [&] { return rewritten.str(); });
   return rewritten;
 }
@@ -184,7 +185,9 @@ void ProgramPass::Apply(Program* program, const IdSet& fetch_ids, const Target& 
 
 namespace cinn::hlir::framework {
 
-void ApplyPass(Graph* graph, const std::string& name) { Apply(compiler::FindPass(name), *graph); }
+void ApplyPass(Graph* graph, const std::string& name) {
+  RunOnDeepStack([&] { Apply(compiler::FindPass(name), *graph); });
+}
 
 void ApplyPasses(Graph* graph, const compiler::PassNames& names) {
   for (const std::string& name : names) ApplyPass(graph, name);

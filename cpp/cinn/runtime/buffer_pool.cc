@@ -2,12 +2,15 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <chrono>
 #include <cstdlib>
+#include <thread>
 #include <vector>
 
 #include "cinn/common/error.h"
@@ -22,11 +25,17 @@ constexpr size_t kMaxIdleBlocks = 256;
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kPage = 4096;
 constexpr int64_t kLargeBytes = 64 << 20;
+/// Up to this much stays in the pool for good, whatever the limits.
+constexpr size_t kAlwaysKept = 32 << 20;
+/// The rest is freed once it has lain unused for a whole period. Faulting its pages in again costs
+/// little beside a pause of that length.
+constexpr std::chrono::seconds kIdlePeriod{1};
 
 struct Block {
   char* memory;
   size_t bytes;
-  size_t skew;  // Where the user's data starts.
+  size_t skew;             // Where the user's data starts.
+  int64_t idle_since = 0;  // In periods.
 };
 
 /// Rounds up by at most 1/32, so that sizes which differ a little share blocks.
@@ -40,6 +49,16 @@ size_t MostIdleBytes() {
   const int64_t machine = sysconf(_SC_PHYS_PAGES) * getpagesize();
   const int64_t usable = std::min(machine, GroupLimits::Read().bytes.value_or(machine));
   return std::min(usable / 8, int64_t{4} << 30);
+}
+
+/// Under `ulimit`, what the pool keeps is denied to other libraries, which cannot ask for it back.
+size_t MostIdleBytesUnderLimits() {
+  rlim_t tightest = RLIM_INFINITY;
+  for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit; getrlimit(resource, &limit) == 0)
+      tightest = std::min(tightest, limit.rlim_cur);
+  }
+  return std::max<size_t>(tightest / 64, kAlwaysKept);
 }
 
 class Pool {
@@ -61,12 +80,16 @@ class Pool {
     return block;
   }
 
-  void Give(const Block& block) {
+  void Give(Block block) {
     const auto lock = Lock(GlobalLock::kBufferPool);
-    if (block.bytes > most_idle_bytes_) return std::free(block.memory);
-    Shrink(most_idle_bytes_ - block.bytes, kMaxIdleBlocks - 1);
+    const bool is_much = block.bytes >= kHugePage && idle_bytes_ + block.bytes > kAlwaysKept;
+    const size_t most = std::min(most_idle_bytes_, is_much ? MostIdleBytesUnderLimits() : SIZE_MAX);
+    if (block.bytes > most) return std::free(block.memory);
+    Shrink(most - block.bytes, kMaxIdleBlocks - 1);
+    block.idle_since = period_;
     idle_.push_back(block);
     idle_bytes_ += block.bytes;
+    if (is_much && idle_bytes_ > kAlwaysKept && reaping_process_ != getpid()) StartReaper();
   }
 
   void Empty() {
@@ -83,6 +106,31 @@ class Pool {
       std::free(idle_.front().memory);
       idle_.erase(idle_.begin());
     }
+  }
+
+  /// Starts the thread that frees unused blocks. If none can be had, they are freed at once.
+  void StartReaper() {
+    try {
+      std::thread([this] {
+        do std::this_thread::sleep_for(kIdlePeriod);
+        while (Reap());
+      }).detach();
+      reaping_process_ = getpid();
+    } catch (const std::exception&) {
+      Shrink(kAlwaysKept, kMaxIdleBlocks);
+    }
+  }
+
+  /// Ends a period, and tells whether there is more to free after the next.
+  bool Reap() {
+    const auto lock = Lock(GlobalLock::kBufferPool);
+    const size_t before = idle_bytes_;
+    while (idle_bytes_ > kAlwaysKept && idle_.front().idle_since < period_)
+      Shrink(idle_bytes_, idle_.size() - 1);
+    if (idle_bytes_ != before) malloc_trim(0);
+    ++period_;
+    if (idle_bytes_ <= kAlwaysKept) reaping_process_ = 0;
+    return reaping_process_ != 0;
   }
 
   Block Create(size_t bytes) {
@@ -106,6 +154,8 @@ class Pool {
   size_t idle_bytes_ = 0;
   size_t most_idle_bytes_ = 0;
   size_t created_ = 0;
+  int64_t period_ = 0;
+  pid_t reaping_process_ = 0;  // A forked child lacks its parent's reaper.
 };
 
 /// The system would grant more than that, and kill the process when the pages are touched.
