@@ -8,7 +8,10 @@ import sys
 import numpy as np
 import pytest
 
+import cinn
 from cinn._cli import main
+from cinn._cli.feeds import feed_for
+from cinn._cli.models import Input
 from support.compare import assert_close, assert_same
 from support.onnx_models import onnx, parsed, perceptron
 
@@ -91,6 +94,8 @@ def test_a_paddle_model(cinn_says, rng):
         cinn_says(f"run {name} x.npy -o y.npy")
         assert_close(np.load("y.npy"), model(paddle.to_tensor(x)).numpy())
     assert "matmul" in cinn_says("explain linear")
+    for file in ("linear.json", "linear.pdiparams"):
+        assert "which this command reads" in cinn_says(f"explain linear -o {file}", 1)
 
 
 @pytest.mark.parametrize(
@@ -110,6 +115,7 @@ def test_a_paddle_model(cinn_says, rng):
         ("run m.onnx absent.npy", "absent.npy"),
         ("run m.onnx m.onnx", "m.onnx is no .npy or .npz file"),
         ("run m.onnx x.npy -o y.npy", "save ['y', 'total'] as .npz"),
+        ("run m.onnx x.npy -o y.csv", "saved as .npz or .npy, not .csv"),
         ("run m.onnx x.npy -o absent/y.npz", "absent/y.npz"),
     ],
 )
@@ -118,6 +124,64 @@ def test_bad_input_gets_one_line(cinn_says, network, line, message):
     assert error.startswith("cinn: error: ")
     assert message in error
     assert "(at " not in error
+
+
+@pytest.mark.parametrize("command", ["run", "explain", "compile"])
+@pytest.mark.parametrize("link", [None, os.link, os.symlink])
+def test_no_command_overwrites_what_it_reads(cinn_says, network, tmp_path, command, link):
+    onnx.save(onnx.load("m.onnx"), "e.onnx", save_as_external_data=True, location="weights.npy")
+    cinn_says("compile m.onnx -o m.cinn")
+    os.mkdir("folder")
+    before = {file: file.read_bytes() for file in tmp_path.glob("*.*")}
+    for arguments, read in [
+        ("m.onnx x.npy", "m.onnx"),
+        ("m.onnx x.npy", "x.npy"),
+        ("m.onnx x=other.npy", "other.npy"),
+        ("m.onnx named.npz", "named.npz"),
+        ("e.onnx x.npy", "weights.npy"),
+        ("m.cinn x.npy", "m.cinn"),
+    ]:
+        output = f"folder/../{read}"
+        if link:
+            output = f"folder/{read}.npz"
+            link(tmp_path / read, output)
+        assert "which this command reads" in cinn_says(f"{command} {arguments} -o {output}", 1)
+    assert {file: file.read_bytes() for file in before} == before
+
+
+@pytest.mark.parametrize("save", [np.save, np.savez, np.savez_compressed])
+def test_a_damaged_file_gets_one_line(rng, tmp_path, save):
+    inputs = {"x": Input(np.dtype("float32"), [3])}
+    with open(tmp_path / "x", "wb") as file:
+        save(file, np.float32([1, 2, 3]))
+    whole = (tmp_path / "x").read_bytes()
+    messages = []
+    for at in range(len(whole)):
+        for damaged in (whole[:at], whole[:at] + rng.bytes(1) + whole[at + 1 :]):
+            (tmp_path / "x").write_bytes(damaged)
+            try:
+                feed_for(inputs, [str(tmp_path / "x")], [])
+            except cinn.Error as error:
+                messages.append(str(error))
+    assert len(messages) >= len(whole)
+    assert not any("\n" in message for message in messages)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "m.onnx --shape x=1x4 z=1x4",
+        "m.onnx --shape=x=1x4 z=1x4",
+        "--shape x=1x4 z=1x4 m.onnx",
+        "m.onnx --shape x=1x4 z=z.npy",
+    ],
+)
+def test_several_shapes_follow_one_option(cinn_says, line):
+    text = "g (float[a, b] x, float[c, b] z) => (float[] y) { y = Concat<axis=0>(x, z) }"
+    onnx.save(parsed(text), "m.onnx")
+    np.save("z.npy", np.ones((1, 4), "float32"))
+    assert cinn_says(f"run {line} -o Y.NPY") == "y: float32[2, 4]\n"
+    assert np.load("Y.NPY").shape == (2, 4)
 
 
 def test_info_and_clearing_the_cache(cinn_says, tmp_path, monkeypatch):
@@ -165,7 +229,8 @@ def test_the_other_commands_take_a_compiled_model(cinn_says, network):
 def test_compiling_overwrites_only_a_compiled_model(cinn_says, network):
     for _ in range(2):
         cinn_says("compile m.onnx -o m.cinn")
-    assert "is no compiled model" in cinn_says("compile m.onnx -o m.onnx", 1)
+    assert "is no compiled model" in cinn_says("compile m.onnx -o x.npy", 1)
+    assert "is no HTML page" in cinn_says("explain m.onnx -o x.npy", 1)
     assert "No such file" in cinn_says("compile m.onnx -o nowhere/m.cinn", 1)
 
 

@@ -4,9 +4,11 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from cinn import _core
-from cinn._cli import machine, running
+from cinn._cli import machine, outputs, running
+from cinn._cli.feeds import SHAPE
 from cinn._errors import Error, without_place
 
 
@@ -32,8 +34,8 @@ def _parser() -> argparse.ArgumentParser:
         "--shape",
         action="append",
         default=[],
-        metavar="NAME=1x128",
-        help="gives that input random values; one of a fixed shape gets them unasked",
+        metavar="NAME=1x128 ...",
+        help="gives those inputs random values; one of a fixed shape gets them unasked",
     )
     model.add_argument("--target", choices=["cpu", "cuda"], help="by default, the CPU")
     model.add_argument("--threads", type=_positive, help="by default, one for each core")
@@ -43,7 +45,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     run = commands.add_parser("run", parents=[model], help="run a model once")
-    run.add_argument("-o", "--output", metavar="FILE", help="save the results, as .npz or .npy")
+    run.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="save the results, as .npz or .npy"
+    )
     run.set_defaults(act=running.run)
 
     bench = commands.add_parser("bench", parents=[model], help="time a model")
@@ -52,11 +56,15 @@ def _parser() -> argparse.ArgumentParser:
 
     explain = commands.add_parser("explain", parents=[model], help="show a model's kernels")
     explain.add_argument("--profile", action="store_true", help="also time each kernel")
-    explain.add_argument("-o", "--output", metavar="FILE", help="save the report as an HTML page")
+    explain.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="save the report as an HTML page"
+    )
     explain.set_defaults(act=running.explain)
 
     compiling = commands.add_parser("compile", parents=[model], help="save a compiled model")
-    compiling.add_argument("-o", "--output", metavar="FILE", required=True, help="as in m.cinn")
+    compiling.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", required=True, help="as in m.cinn"
+    )
     compiling.set_defaults(act=running.compile_to_file)
 
     info = commands.add_parser("info", help="show the CPU's features, the GPUs and the cache")
@@ -68,9 +76,22 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _with_one_shape_each(arguments: Sequence[str]) -> list[str]:
+    """Repeats `--shape` for each shape that follows it. With `nargs` it would take files too."""
+    words: list[str] = []
+    follows_shape = False
+    for word in arguments:
+        is_further = follows_shape and SHAPE.fullmatch(word) is not None
+        follows_shape = is_further or words[-1:] == ["--shape"] or word.startswith("--shape=")
+        words.append(f"--shape={word}" if is_further else word)
+    return words
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
-    options, rest = parser.parse_known_args(arguments)
+    options, rest = parser.parse_known_args(
+        _with_one_shape_each(sys.argv[1:] if arguments is None else arguments)
+    )
     # argparse takes no more positional arguments once an option has come between them.
     if rest and ("files" not in options or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
@@ -79,6 +100,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if getattr(options, "threads", None):
             _core.set_num_threads(options.threads)
+        if getattr(options, "output", None):
+            outputs.check_is_not_read(options)
         options.act(options)
         sys.stdout.flush()
     except BrokenPipeError:  # As when `head` has read enough.

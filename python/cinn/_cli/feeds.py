@@ -1,7 +1,6 @@
 """A model's inputs, from files and from `--shape`."""
 
 import re
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +10,8 @@ from cinn._cli.models import Input
 from cinn._errors import CinnValueError
 from cinn._trace.dtypes import is_float
 from cinn._typing import Array
+
+SHAPE = re.compile(r"(?s)(.+)=\s*(\d+(?:\s*[xX×,]\s*\d+)*)?\s*")  # noqa: RUF001
 
 
 def feed_for(
@@ -57,6 +58,11 @@ def _narrowed(array: Array, declared: Input) -> Array:
     return array.astype(declared.dtype) if is_bfloat16 and array.dtype == np.float32 else array
 
 
+def paths_in(argument: str) -> list[Path]:
+    """Each file that the argument may mean, since both names and paths can hold a `=`."""
+    return [Path(argument[match.end() :]) for match in re.finditer("^|=", argument)]
+
+
 def _arrays_in(argument: str, inputs: Mapping[str, Input]) -> Iterator[tuple[str | None, Array]]:
     """Each with the name of its input, if that is known."""
     named = [name for name in inputs if argument.startswith(f"{name}=")]
@@ -64,13 +70,16 @@ def _arrays_in(argument: str, inputs: Mapping[str, Input]) -> Iterator[tuple[str
     if name is None and "=" in argument and not Path(argument).exists():
         name = argument.partition("=")[0]
     path = Path(argument if name is None else argument[len(name) + 1 :])
-    try:
-        content = np.load(path)
-        arrays = {path.stem: content} if isinstance(content, np.ndarray) else dict(content)
-        if not all(isinstance(array, np.ndarray) for array in arrays.values()):
-            raise ValueError("it holds other files")
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise CinnValueError(f"{path} is no .npy or .npz file of numbers: {error}") from None
+    with path.open("rb") as file:
+        try:
+            content = np.load(file)
+            arrays = {path.stem: content} if isinstance(content, np.ndarray) else dict(content)
+            if not all(isinstance(array, np.ndarray) for array in arrays.values()):
+                raise ValueError("it holds other files")
+        # Damage shows as an error of zipfile, zlib or the tokenizer, among others.
+        except Exception as error:
+            cause = " ".join(str(error).split()) or type(error).__name__
+            raise CinnValueError(f"{path} is no .npy or .npz file of numbers: {cause}") from None
     if name is not None and len(arrays) != 1:
         raise CinnValueError(f"expected one array for {name!r}, got {list(arrays)} in {path}")
     for key, array in arrays.items():
@@ -79,7 +88,7 @@ def _arrays_in(argument: str, inputs: Mapping[str, Input]) -> Iterator[tuple[str
 
 
 def _parsed_shape(argument: str) -> tuple[str, list[int]]:
-    if not (match := re.fullmatch(r"(?s)(.+)=\s*(\d+(?:\s*[xX×,]\s*\d+)*)?\s*", argument)):  # noqa: RUF001
+    if not (match := SHAPE.fullmatch(argument)):
         raise CinnValueError(f"--shape: expected NAME=SIZES, as in x=1x128, got {argument!r}")
     return match[1], list(map(int, re.findall(r"\d+", match[2] or "")))
 

@@ -1,7 +1,7 @@
 """A model's file, of any kind, behind one interface."""
 
 import errno
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,21 +28,41 @@ class Model(NamedTuple):
     code_for_shapes: Callable[[dict[str, Array]], _core.Executable]  # For any values in them.
 
 
-def is_saved(path: str) -> bool:
+def is_saved(path: str | Path) -> bool:
     if not Path(path).is_file():
         return False
     with open(path, "rb") as file:
-        return path.endswith(".cinn") or file.read(len(_SIGNATURE)) == _SIGNATURE
+        return Path(path).suffix == ".cinn" or file.read(len(_SIGNATURE)) == _SIGNATURE
+
+
+def _paddle_prefix(path: str) -> str | None:
+    is_paddle = path.endswith((".json", ".pdiparams", ".pdmodel")) or (
+        not Path(path).is_file() and Path(f"{path}.json").exists()
+    )
+    return path.removesuffix(".pdmodel") if is_paddle else None
+
+
+def files_of(path: str) -> Iterator[Path]:
+    """Each file that `open_model` may read."""
+    yield Path(path)
+    if is_saved(path):
+        return
+    if prefix := _paddle_prefix(path):
+        from cinn.paddle import _files
+
+        yield from map(Path, _files.files_of(prefix))
+    elif Path(path).is_file():
+        from cinn.onnx._model import external_files
+
+        yield from external_files(path)
 
 
 def open_model(path: str, target: str | None) -> Model:
     if is_saved(path):
         return _saved_model(path, target)
     target = target or "cpu"
-    if path.endswith((".json", ".pdiparams", ".pdmodel")) or (
-        not Path(path).is_file() and Path(f"{path}.json").exists()
-    ):
-        return _paddle_model(path.removesuffix(".pdmodel"), target)
+    if prefix := _paddle_prefix(path):
+        return _paddle_model(prefix, target)
     if not Path(path).exists():
         raise CinnFileNotFoundError(errno.ENOENT, "No such model", path)
     return _onnx_model(path, target)

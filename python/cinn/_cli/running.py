@@ -3,17 +3,15 @@
 import argparse
 import statistics
 import time
-import zipfile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from cinn import _core
+from cinn._cli import outputs
 from cinn._cli.feeds import feed_for
 from cinn._cli.models import is_saved, open_model
 from cinn._cli.progress import showing_progress
-from cinn._errors import CinnValueError
 from cinn._typing import Array
 
 _BENCH_SECONDS = 2
@@ -48,30 +46,16 @@ def _heading(name: str, array: Array) -> str:
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.output:
+        outputs.check_suffix(options.output)
     ready = _ready(options)
     results = dict(zip(ready.output_names, ready.results(), strict=True))
     if options.output:
-        _save(results, Path(options.output))
+        outputs.save_results(results, options.output)
     for name, array in results.items():
         print(_heading(name, array))
         if not options.output:
             print(np.array2string(array, threshold=64, edgeitems=2, max_line_width=100))
-
-
-def _save(results: dict[str, Array], path: Path) -> None:
-    results = {
-        k: y.astype("float32") if y.dtype.name == "bfloat16" else y for k, y in results.items()
-    }
-    if path.suffix == ".npy":
-        if len(results) != 1:
-            raise CinnValueError(f"a .npy file holds one array: save {list(results)} as .npz")
-        np.save(path, next(iter(results.values())))
-        return
-    # np.savez would take an output that is named "file" for its own parameter.
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, array in results.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array)
 
 
 def bench(options: argparse.Namespace) -> None:
@@ -94,9 +78,8 @@ def bench(options: argparse.Namespace) -> None:
 
 
 def compile_to_file(options: argparse.Namespace) -> None:
-    output = Path(options.output)
-    if output.exists() and not is_saved(options.output) and output.stat().st_size:
-        raise CinnValueError(f"{output} exists and is no compiled model: name another file")
+    output = options.output
+    outputs.check_is_replaceable(output, "compiled model", is_saved)
     with showing_progress():
         model = open_model(options.model, options.target)
         executable = model.code_for_any or model.code_for_shapes(
@@ -109,6 +92,8 @@ def compile_to_file(options: argparse.Namespace) -> None:
 
 
 def explain(options: argparse.Namespace) -> None:
+    if options.output:
+        outputs.check_is_replaceable(options.output, "HTML page", outputs.is_page)
     if options.profile or options.files or options.shape:
         ready = _ready(options)
         executable = ready.executable
