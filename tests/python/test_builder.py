@@ -239,8 +239,10 @@ def test_bfloat16_is_fed_and_fetched_as_bits(b):
     np.testing.assert_array_equal(tensor.numpy(HOST), np.uint16([0x4000, 0xC080]), strict=True)
 
 
-@pytest.mark.parametrize(("declared", "fed"), [([], (1,)), ([1], ()), ([], ())])
-def test_one_element_may_be_fed_with_or_without_its_axis(b, declared, fed):
+@pytest.mark.parametrize(
+    ("declared", "fed"), [([], (1,)), ([1], ()), ([], ()), ([8, 1], (8,)), ([2, 3], (1, 2, 1, 3))]
+)
+def test_a_feed_may_add_or_leave_out_axes_of_length_1(b, declared, fed):
     x = b.create_input("float32", declared, "x")
     y = b.negative(x)
     (tensor,) = b.build().build_and_get_output(HOST, [x], [np.ones(fed, "float32")], [y])

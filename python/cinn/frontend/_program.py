@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import SupportsIndex
+from typing import SupportsIndex, cast
 
 from cinn import _core, _dlpack
 from cinn._core import Variable
@@ -24,9 +24,10 @@ def _as_feed(variable: Variable, data: object) -> object:
     if _dlpack.is_on_gpu(data):
         return data
     array = _read_as(f'build_and_get_output: input "{variable}"', data, variable.type())
-    # CINN's programs mix up the shapes [] and [1].
-    if array.size == 1 and variable.shape() in ([], [1]):
-        return array.reshape([1] * len(variable.shape()))
+    # CINN's programs add and leave out axes of length 1 freely.
+    shape = variable.shape()
+    if [n for n in array.shape if n != 1] == [n for n in shape if n != 1]:
+        return array.reshape(cast("list[int]", shape))
     return array
 
 
