@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cinn
 from fuzz.case import Case
-from fuzz.shrinking import failure_of, shrunk
+from fuzz.shrinking import check, failure_of, shrunk
 from support.programs import op_names
 
 BATCH = 20
@@ -18,7 +18,7 @@ BATCH = 20
 
 def failures_among(seeds):
     """A process for each seed would be slow, so the seeds of a batch share one until one fails."""
-    together = failure_of(lambda: [Case.drawn(seed).check() for seed in seeds])
+    together = failure_of(lambda: [check(Case.drawn(seed)) for seed in seeds])
     if together is None:
         return []
     found = [(seed, *shrunk(Case.drawn(seed))) for seed in seeds]
@@ -43,6 +43,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=20_000)
+    parser.add_argument("--jobs", type=int, help="by default, one for each core")
     parser.add_argument("--corpus", type=Path, help="only write the programs to this folder")
     options = parser.parse_args()
     os.environ["CINN_CACHE_DIR"] = ""
@@ -51,7 +52,7 @@ def main():
         return write_corpus(options.corpus, seeds)
     batches = [seeds[i : i + BATCH] for i in range(0, len(seeds), BATCH)]
     failed = 0
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as pool:
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
         for batch, reports in zip(batches, pool.map(failures_among, batches), strict=True):
             failed += len(reports)
             for report in reports:

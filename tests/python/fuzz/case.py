@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import time
 from dataclasses import dataclass, field
 from unittest import mock
 
@@ -10,6 +11,8 @@ import numpy as np
 
 import cinn
 from cinn.frontend import NetBuilder, get_default_graph_pass, get_default_program_pass
+from fuzz.extremes import EXTREME_STEPS, ExtremeProgram, float_input
+from fuzz.long_axes import LONG_STEPS, HugeProgram, LongProgram, long_input
 from support.compare import assert_same
 from support.passes import PASSES
 from support.random_families import FAMILIES, any_dtype
@@ -19,6 +22,18 @@ from support.random_steps import STEPS, large_input, new_input, random_program
 # It raises where two right results differ, as when a sum that was reordered is rounded to a half.
 USABLE_PASSES = [name for name in PASSES if name != "CheckFusionAccuracyPass"]
 OLDER_CPUS = ["sse4.2"] if os.uname().machine == "x86_64" else []
+
+
+def drawn_program(seed):
+    """Of 100 seeds, 25 have extreme values, 18 a long axis and 2 an axis of millions."""
+    kind = seed * 37 % 100
+    if kind < 25:
+        return ExtremeProgram(seed, seed % 3 == 0).grow(float_input, EXTREME_STEPS)
+    if kind < 45:
+        program = LongProgram if kind < 43 else HugeProgram
+        return program(seed, seed % 3 != 0).grow(long_input, LONG_STEPS)
+    first = [large_input, any_dtype, *[new_input] * 5][seed % 7]
+    return random_program(seed, seed % 3 == 0, first, STEPS + LAYERS + FAMILIES)
 
 
 @dataclass(frozen=True)
@@ -35,8 +50,7 @@ class Case:
 
     @staticmethod
     def drawn(seed):
-        first = [large_input, any_dtype, *[new_input] * 5][seed % 7]
-        p = random_program(seed, seed % 3 == 0, first, STEPS + LAYERS + FAMILIES)
+        p = drawn_program(seed)
         default = [*get_default_program_pass(), *get_default_graph_pass()]
         orders = [[], [], p.rng.permutation(default), p.rng.choice(USABLE_PASSES, p.integer(1, 14))]
         return Case(
@@ -104,10 +118,13 @@ class Case:
                 cinn._core.guard_buffers(guard)
                 cinn.set_num_threads(threads)
 
-    def check(self):
+    def check(self, compile_seconds=float("inf")):
         """The results are NumPy's, and have the same bits on one thread and after saving."""
         with self._settings():
+            start = time.process_time()
             executable = cinn.compile(*self.program(), passes=self.passes)
+            if (seconds := time.process_time() - start) > compile_seconds:
+                raise TimeoutError(f"the compile took {seconds:.1f} s of processor time")
             again = pickle.loads(pickle.dumps(executable)) if self.is_saved else executable
             for i in self.bindings:
                 arrays = [value.arrays[i] for value in self.fed()]

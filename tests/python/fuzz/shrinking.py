@@ -7,7 +7,9 @@ import signal
 import traceback
 from dataclasses import replace
 
-_SECONDS_FOR_A_CASE = 300
+_SECONDS_UNTIL_HUNG = 300
+# Most compiles take a hundredth of this.
+_SECONDS_FOR_A_COMPILE = 5
 
 
 def failure_of(action):
@@ -16,7 +18,7 @@ def failure_of(action):
     if (child := os.fork()) == 0:
         try:
             faulthandler.disable()
-            signal.alarm(_SECONDS_FOR_A_CASE)
+            signal.alarm(_SECONDS_UNTIL_HUNG)
             action()
         except BaseException as error:
             text = f"{type(error).__name__}: {error}\n{traceback.format_exc()}"
@@ -51,7 +53,11 @@ def _smaller(case):
     yield from (replace(case, **{k: v}) for k, v in plain.items() if getattr(case, k) != v)
 
 
-def shrunk(case, fail=lambda case: failure_of(case.check)):
+def check(case):
+    case.check(_SECONDS_FOR_A_COMPILE)
+
+
+def shrunk(case, fail=lambda case: failure_of(lambda: check(case))):
     """The smallest case that was found, and how it fails."""
     failure = fail(case)
     while failure:

@@ -3,7 +3,7 @@
 import contextlib
 
 from support import random_steps
-from support.dtypes import epsilon, is_float, sample, widen
+from support.dtypes import epsilon, is_float, widen
 from support.random_program import UnsuitableError, require
 from support.random_steps import LIKELY_DTYPES, method, partner, random_length, with_an_axis
 
@@ -14,7 +14,7 @@ def weights(p, shape, dtype):
     """A constant, as far as the shape allows, or at times an input."""
     if p.chance(0.2) or not all(isinstance(length, int) for length in shape):
         return p.add_input(shape, dtype)
-    return p.add_constant(method("constant", sample(p.rng, shape, dtype)))
+    return p.add_constant(method("constant", p.sample(shape, dtype)))
 
 
 def recent_or_new(p, suits, shape):

@@ -1,5 +1,6 @@
 """A program that grows by random steps, with its values in NumPy and a bound on their errors."""
 
+import contextlib
 import functools
 from dataclasses import dataclass
 
@@ -10,9 +11,6 @@ from support.compare import assert_same, assert_within
 from support.dtypes import epsilon, is_float, sample, widen
 from support.model import Model
 from support.programs import compile_program
-
-LARGEST_SIZE = 400_000
-LARGEST_VALUE = 1e4  # Clear of overflow in float16.
 
 
 @dataclass(eq=False)
@@ -48,7 +46,9 @@ class Value:
 
 
 def magnitude(arrays):
-    return float(np.max([np.abs(x.astype("float64")).max() for x in arrays]))
+    """That of the largest finite element."""
+    sizes = [np.abs(widen(x).astype("float64")) for x in arrays]
+    return max(float(size.max(initial=0, where=np.isfinite(size))) for size in sizes)
 
 
 class UnsuitableError(Exception):
@@ -61,6 +61,11 @@ def require(condition):
 
 
 class RandomProgram:
+    lengths = (1, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 17, 31, 33, 64, 100, 257)
+    largest_size = 400_000
+    largest_value = 1e4  # Clear of overflow in float16. None also admits what is not finite.
+    most_steps = 24
+
     def __init__(self, seed, symbolic):
         self.rng = np.random.default_rng(seed)
         self.builder = NetBuilder(f"random_{seed}")
@@ -70,6 +75,10 @@ class RandomProgram:
             {s: self.pick(lengths) for s in self.symbols} for _ in range(3 if symbolic else 1)
         ]
         self.inputs, self.values, self.read = [], [], set()
+        self.leaves = []  # Outputs that no step may read.
+
+    def sample(self, shape, dtype):
+        return sample(self.rng, shape, dtype)
 
     def pick(self, options):
         return options[self.rng.integers(len(options))]
@@ -88,11 +97,11 @@ class RandomProgram:
 
     def add_input(self, shape, dtype, below=None):
         """`below` makes it an index: from -below to below - 1."""
-        require(all(isinstance(length, int) or length in self.symbols for length in shape))
+        require(all(isinstance(length, int) or length in self.bindings[0] for length in shape))
         shapes = [[binding.get(length, length) for length in shape] for binding in self.bindings]
-        require(max(np.prod(s) for s in shapes) <= LARGEST_SIZE)
+        require(max(np.prod(s) for s in shapes) <= self.largest_size)
         if below is None:
-            arrays = [sample(self.rng, s, dtype) for s in shapes]
+            arrays = [self.sample(s, dtype) for s in shapes]
         else:
             arrays = [np.asarray(self.rng.integers(-below, below, s, dtype)) for s in shapes]
         value = Value(self.builder.create_input(dtype, shape, f"x{len(self.inputs)}"), arrays, 0)
@@ -113,31 +122,46 @@ class RandomProgram:
         `inexact` says that two right implementations of it may differ by a few roundings. `model`
         computes it from arrays, if Model cannot.
         """
-        model = model or functools.partial(function, Model())
-        with np.errstate(all="ignore"):
-            arrays = [
-                np.asarray(model(*xs)) for xs in zip(*[v.arrays for v in operands], strict=True)
-            ]
-        require(all(0 < x.size <= LARGEST_SIZE and x.ndim <= 5 for x in arrays))
-        if is_float(arrays[0].dtype):
+        arrays = self.modelled(model or functools.partial(function, Model()), operands)
+        if not is_float(arrays[0].dtype):
+            require(error == 0)
+        elif self.largest_value:
             size = magnitude(arrays)
-            require(size < LARGEST_VALUE)
+            require(size < self.largest_value and all(np.isfinite(x).all() for x in arrays))
             if error or inexact:
                 rounding = epsilon(arrays[0].dtype) + 4 * inexact * epsilon(widen(arrays[0]).dtype)
                 error += rounding * max(size, 1e-4)
                 require(error < 0.05 * size)  # Or comparing would show nothing.
-        else:
-            require(error == 0)
-        variable = function(self.builder, *[v.variable for v in operands])
-        value = Value(variable, arrays, float(error), function, operands)
-        self.read.update(operands)
+        value = Value(self.built(function, operands), arrays, float(error), function, operands)
         self.values.append(value)
         return value
+
+    def modelled(self, model, operands):
+        with np.errstate(all="ignore"):
+            arrays = [
+                np.asarray(model(*xs)) for xs in zip(*[v.arrays for v in operands], strict=True)
+            ]
+        require(all(0 < x.size <= self.largest_size and x.ndim <= 5 for x in arrays))
+        return arrays
+
+    def built(self, function, operands):
+        self.read.update(operands)
+        return function(self.builder, *[value.variable for value in operands])
+
+    def grow(self, first_step, steps):
+        count = self.integer(3, self.most_steps)
+        # A program may come to a point at which few steps suit it.
+        for _ in range(50 * count):
+            if len(self.values) + len(self.leaves) - len(self.inputs) >= count:
+                break
+            with contextlib.suppress(UnsuitableError):
+                (self.pick(steps) if self.values else first_step)(self)
+        return self
 
     def outputs(self):
         """What nothing reads, and a few values that are read as well."""
         computed = [value for value in self.values if value not in self.inputs]
-        return [value for value in computed if value not in self.read or self.chance(0.12)]
+        return [v for v in computed if v not in self.read or self.chance(0.12)] + self.leaves
 
     def check(self, *pipelines):
         """Compiles the program with each list of passes, and compares its results with NumPy's."""

@@ -6,9 +6,8 @@ import numpy as np
 
 from support.dtypes import DTYPES, epsilon, is_float, widen
 from support.model import shape_of
-from support.random_program import LARGEST_SIZE, RandomProgram, UnsuitableError, require
+from support.random_program import RandomProgram, UnsuitableError, require
 
-LENGTHS = [1, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 17, 31, 33, 64, 100, 257]
 LIKELY_DTYPES = ["float32"] * 10 + ["int32"] * 4 + ["float64"] * 2 + DTYPES
 END = 2**31 - 1
 
@@ -18,7 +17,7 @@ def method(name, *arguments):
 
 
 def random_length(p):
-    return p.pick(p.symbols) if p.symbols and p.chance(0.45) else p.pick(LENGTHS)
+    return p.pick(p.symbols) if p.symbols and p.chance(0.45) else p.pick(p.lengths)
 
 
 def with_an_axis(p):
@@ -30,10 +29,10 @@ def some_axes(p, x):
     return [int(d) for d in p.rng.permutation(x.rank)[: p.pick([1, 1, 1, 2, 2, 5])]]
 
 
-def broadcast_together(x, y):
+def broadcast_together(p, x, y):
     pairs = list(zip(x.shape[::-1], y.shape[::-1], strict=False))
     return all(a == b or 1 in (a, b) for a, b in pairs) and all(
-        np.prod(np.broadcast_shapes(a.shape, b.shape)) <= LARGEST_SIZE
+        np.prod(np.broadcast_shapes(a.shape, b.shape)) <= p.largest_size
         for a, b in zip(x.arrays, y.arrays, strict=True)
     )
 
@@ -43,7 +42,7 @@ def partner(p, x):
     if p.chance(0.75):
         with contextlib.suppress(UnsuitableError):
             return p.recent(
-                lambda y: y is not x and y.dtype == x.dtype and broadcast_together(x, y)
+                lambda y: y is not x and y.dtype == x.dtype and broadcast_together(p, x, y)
             )
     shape = [1 if p.chance(0.3) else length for length in x.shape]
     return p.add_input(shape[p.pick([0, 0, 1, 2]) :], x.dtype)
@@ -244,9 +243,4 @@ def large_input(p):
 
 
 def random_program(seed, symbolic=False, first_step=new_input, steps=STEPS):
-    p = RandomProgram(seed, symbolic)
-    count = p.integer(3, 24)
-    while len(p.values) - len(p.inputs) < count:
-        with contextlib.suppress(UnsuitableError):
-            (p.pick(steps) if p.values else first_step)(p)
-    return p
+    return RandomProgram(seed, symbolic).grow(first_step, steps)
