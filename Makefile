@@ -146,7 +146,7 @@ test-python: extension .venv/frameworks.stamp
 # objects and most of the kernels.
 test-without-llvm: GPU_PYTHON := $(PYTHON)
 test-without-llvm: .venv/frameworks.stamp gpu-build
-	$(GPU_RUN) $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --target=cuda
+	$(GPU_RUN) $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --target=cuda $(PYTEST_OPTIONS)
 
 lint: .venv/tools.stamp
 	$(BIN)/ruff check
