@@ -89,6 +89,21 @@ def test_other_streams_read_and_write_a_graphs_tensors_after_each_launch():
     assert_holds(executable(y, stream=new_stream())[0], X + 3)
 
 
+def test_only_random_numbers_with_a_seed_of_their_own_are_captured():
+    def drawing(seed):
+        b = NetBuilder()
+        y = b.uniform_random([64], seed=seed)
+        return cinn.compile(b.build(), [y], "cuda")
+
+    fresh, seeded = drawing(0), drawing(7)
+    with Graph() as graph:
+        with pytest.raises(ValueError, match="cannot draw new random numbers"):
+            fresh(stream=graph.stream)
+        (y,) = seeded(stream=graph.stream)
+    graph.launch()
+    assert_holds(y, np.asarray(seeded()[0]))
+
+
 def overwrite_what_another_stream_reads():
     x = on_gpu(X)
     (y,) = reverser()(x, stream=new_stream())

@@ -1,9 +1,11 @@
 #include "cinn/runtime/cuda/gpu_call.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "cinn/runtime/cuda/late_failure.h"
 #include "cinn/runtime/cuda/loaded_plan.h"
+#include "cinn/runtime/random.h"
 #include "cinn/runtime/stopwatch.h"
 
 namespace cinn::runtime::cuda {
@@ -113,6 +115,10 @@ class GpuCall {
       queue_.ExpectNoCapture("run a program that checks indices");
     }
     if (loaded_->calls_host) queue_.ExpectNoCapture("run a program that has call_packed");
+    // The key is an argument of the kernels, so each replay would draw the same numbers.
+    if (std::ranges::count(frame_.plan().symbols, RandomKeySymbol()) != 0) {
+      queue_.ExpectNoCapture("draw new random numbers");
+    }
     frame_.ForEachArgument([&](size_t, const Tensor& tensor) {
       if (!tensor.on_host() || tensor.bytes() == 0) return;
       queue_.ExpectNoCapture("pass an array that is on the host");
