@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import cinn
 from support.compare import assert_close, assert_same
@@ -193,3 +194,43 @@ def test_a_slice_between_the_ends_of_int64(step):
     text = "g (float[n] x) => (float[] y) { y = Slice(x, start, end, axis, step) }"
     session = session_of(text, start=bounds[:1], end=bounds[1:], axis=[0], step=[step])
     assert_same(session.run(None, {"x": x})[0], x[::step])
+
+
+def test_a_transposed_convolution_spreads_an_infinity_no_further_than_its_kernel():
+    ones, first = np.ones((1, 1, 3), "float32"), np.float32([[[np.inf, 1, 1]]])
+    got = result_of("ConvTranspose", first, ones, strides=[2])
+    assert_same(got[0, 0], np.float32([np.inf, np.inf, np.inf, 1, 2, 1, 1]))
+    assert_same(result_of("ConvTranspose", ones, first)[0, 0], np.float32([np.inf] * 3 + [2, 1]))
+
+
+def test_a_convolution_of_the_lowest_float_is_finite(rng):
+    x = rng.standard_normal((1, 64, 28, 28), "float32")
+    x[0, 3, ::5, 1:3] = np.finfo("float32").min
+    w = rng.standard_normal((64, 64, 3, 3), "float32") / 100
+    text = "g (float[1, 64, 28, 28] x) => (float[] y) { y = Conv<pads = [1, 1, 1, 1]>(x, w) }"
+    windows = sliding_window_view(np.pad(x[0], [(0, 0), (1, 1), (1, 1)]), (3, 3), (1, 2))
+    want = np.einsum("chwij,ocij->ohw", windows, w.astype("float64"), optimize=True)
+    assert_close(session_of(text, w=w).run(None, {"x": x})[0][0], want)
+
+
+def test_a_product_runs_in_order():
+    assert_same(result_of("ReduceProd", np.arange(100, dtype="float32")), np.float32([0]))
+    x = np.float32([100, 0.01] * 1000)
+    assert_close(result_of("ReduceProd", x), x.prod(keepdims=True))
+
+
+def test_a_long_window_on_a_free_batch_and_length(rng):
+    w, window = rng.standard_normal((80, 1, 1024), "float32"), np.hanning(1024).astype("float32")
+    conv = session_of(
+        "g (float[b, 1, n] x) => (float[] y) { y = Conv<strides = [256]>(x, w) }", w=w
+    )
+    stft = session_of(
+        "g (float[b, n, 1] x) => (float[] y) { y = STFT(x, step, w) }", step=256, w=window
+    )
+    for shape in [(1, 16_000), (2, 24_000), (1, 1024)]:
+        x = rng.standard_normal(shape, "float32")
+        frames = sliding_window_view(x.astype("float64"), 1024, 1)[:, ::256]
+        assert_close(conv.run(None, {"x": x[:, None]})[0], w[:, 0] @ frames.mT)
+        spectra = np.fft.rfft(frames * window)
+        want = np.stack([spectra.real, spectra.imag], -1)
+        assert_close(stft.run(None, {"x": x[..., None]})[0], want)
