@@ -137,6 +137,10 @@ class CinnIsADirectoryError(CinnFileError, IsADirectoryError):
     """A folder in the place of a file."""
 
 
+class CinnIndexValueError(CinnIndexError, ValueError):
+    """An index is out of range, in an op whose source calls that a ValueError."""
+
+
 class CinnImportError(Error, ImportError):
     """A package that an extra installs is missing."""
 
@@ -151,6 +155,7 @@ COUNTERPARTS: dict[type[Exception], type[_LocatedError]] = {
     np.exceptions.DTypePromotionError: CinnDTypePromotionError,
     np.linalg.LinAlgError: CinnLinAlgError,
     UFuncTypeError: CinnUFuncTypeError,
+    CinnIndexValueError: CinnIndexValueError,
     IndexError: CinnIndexError,
     OverflowError: CinnOverflowError,
     TypeError: CinnTypeError,

@@ -1,70 +1,13 @@
 """Paddle's programs and saved models, against Paddle."""
 
-import contextlib
-
 import numpy as np
 import pytest
 
 import cinn
-from support.compare import assert_close, assert_same, assert_within
-from support.model_cases import as_function, cases
+from support.compare import assert_close, assert_same
+from support.paddle_programs import assert_agrees, cinn_runs, new_program, paddle, paddle_runs
 
-paddle = pytest.importorskip("paddle")
 nn = paddle.nn
-
-
-@contextlib.contextmanager
-def new_program():
-    with paddle.pir_utils.IrGuard():
-        main, startup = paddle.static.Program(), paddle.static.Program()
-        with (
-            paddle.static.program_guard(main, startup),
-            paddle.static.scope_guard(paddle.static.Scope()),
-        ):
-            yield main, startup
-
-
-def paddle_runs(program, feed, fetched):
-    with paddle.pir_utils.IrGuard():
-        return paddle.static.Executor(paddle.CPUPlace()).run(program, feed, fetched)
-
-
-def cinn_runs(program, feed, fetched):
-    return cinn.compile(*cinn.paddle.from_program(program, fetched))(feed)
-
-
-def assert_agrees(got, want):
-    assert got.dtype == want.dtype
-    assert_within(got, want, 1e-4 * np.nanmax(np.abs(want.astype("float64")), initial=0))
-
-
-def arguments(rng):
-    shapes = {"x": (5, 6), "y": (5, 6), "v": (6,), "g": (5, 4, 7, 8), "w": (4, 4, 3, 3)}
-    return {name: rng.standard_normal(shape, "float32") for name, shape in shapes.items()} | {
-        "i": rng.integers(-9, 10, (5, 6)),
-        "m": rng.random((5, 6)) < 0.5,
-        "k": rng.integers(0, 5, 7),
-        "j": rng.integers(0, 6, (5, 2)),
-    }
-
-
-@pytest.mark.sampled(24)
-@pytest.mark.parametrize("is_free", [False, True])
-@pytest.mark.parametrize("source", cases("paddle"))
-def test_ops_agree_with_paddle(rng, source, is_free):
-    function, names = as_function(source, "xyvgwimkj", P=paddle, F=nn.functional)
-    feed = {name: array for name, array in arguments(rng).items() if name in names}
-    with new_program() as (program, _):
-        inputs = []
-        for name in names:
-            first, *rest = feed[name].shape
-            shape = [-1 if is_free and first == 5 else first, *rest]
-            inputs.append(paddle.static.data(name, shape, feed[name].dtype.name))
-        results = function(*inputs)
-    fetched = list(results) if isinstance(results, tuple) else [results]
-    got = cinn_runs(program, feed, fetched)
-    for ours, theirs in zip(got, paddle_runs(program, feed, fetched), strict=True):
-        assert_agrees(ours, theirs)
 
 
 @pytest.mark.parametrize("decomposer", [None, "paddle", "cinn"])

@@ -82,7 +82,10 @@ def _with_those_inside(ops: Sequence[Any]) -> Iterator[Any]:
 
 def _lacking(ops: Sequence[Any]) -> Iterator[tuple[str, str]]:
     for op in _with_those_inside(ops):
-        if op.name() not in _SOURCES and _name_of(op) not in TABLE:
+        if entry := TABLE.get(_name_of(op)):
+            unknown = (name for name in op.attrs() if not entry.takes(name))
+            yield from ((f"{op.name()} with the attribute {n!r}", _label_of(op)) for n in unknown)
+        elif op.name() not in _SOURCES:
             yield op.name(), _label_of(op)
 
 
@@ -127,9 +130,26 @@ class _Tracer:
                 operands += [partial(self._yielded_by, block) for block in op.blocks()]
                 results = TABLE[_name_of(op)](operands, op.attrs())
                 for value, result in zip(op.results(), results, strict=False):
-                    self._values[value.hash()] = _fitted(result, value)
+                    if isinstance(result, TracedArray) and value.is_dense_tensor_type():
+                        result = _fitted(self._typed(result, value, op), list(value.shape))
+                    self._values[value.hash()] = result
                 for value in _written_by(op):
                     self._values[value.hash()] = self.read(op.result(0))
+
+    def _typed(self, result: TracedArray, value: Any, op: Any) -> TracedArray:
+        """With the dtype that Paddle has inferred, unless it has inferred that from a wrong one."""
+        dtype = dtype_of(value.dtype)
+        if result.dtype == dtype or TABLE[_name_of(op)].decides_dtype:
+            return result
+        is_asked_for = op.attrs().get("dtype") == value.dtype
+        for source in () if is_asked_for else op.operands_source():
+            x = self.read(source)
+            if isinstance(x, TracedArray) and (source.dtype, x.dtype) == (
+                value.dtype,
+                result.dtype,
+            ):
+                return result
+        return cast(result, dtype)
 
     def _yielded_by(self, block: Any) -> list[TracedArray]:
         *ops, last = block.ops
@@ -141,11 +161,8 @@ class _Tracer:
         return results
 
 
-def _fitted(result: Any, value: Any) -> Any:
-    """With the dtype that Paddle has inferred, and the lengths that it knows."""
-    if not isinstance(result, TracedArray) or not value.is_dense_tensor_type():
-        return result
-    x, shape = cast(result, dtype_of(value.dtype)), list(value.shape)
+def _fitted(x: TracedArray, shape: list[int]) -> TracedArray:
+    """With the lengths that Paddle knows."""
     if len(shape) != x.ndim:
         return reshaped(x, tuple(shape)) if set(shape) <= {1} else x
     return conformed(x, tuple(n if n >= 0 else own for n, own in zip(shape, x.dims, strict=True)))

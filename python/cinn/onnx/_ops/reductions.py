@@ -8,10 +8,10 @@ import numpy as np
 
 from cinn._model import activations, indexing, shapes
 from cinn._model.dtypes import in_float32
-from cinn._model.normalization import mean
+from cinn._model.reductions import average
 from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import INT64, is_float, limits
+from cinn._trace.dtypes import INT64, limits
 from cinn._trace.functions.reductions import reduced_shape
 from cinn._trace.lengths import product
 from cinn._trace.operands import as_axes, as_axis
@@ -23,22 +23,10 @@ def _sum(x: TracedArray, axes: tuple[int, ...]) -> Any:
     return np.sum(x, axes, x.dtype, keepdims=True)
 
 
-def _mean(x: TracedArray, axes: tuple[int, ...]) -> Any:
-    """That of integers is exact, and then rounded toward zero. No sum on the way overflows."""
-    if is_float(x.dtype):
-        return mean(x, axes)
-    if x.dtype.itemsize < INT64.itemsize:
-        return mean(cast(x, INT64), axes)
-    count = length_value(product(x.dims[d] for d in axes), x.dtype)
-    rest = _sum(x % count, axes)
-    below = _sum(x // count, axes) + rest // count
-    return below + cast((below < 0) & (rest % count != 0), x.dtype)
-
-
 # Each keeps the axes.
 _REDUCTIONS: dict[str, Callable[[TracedArray, tuple[int, ...]], Any]] = {
     "Sum": _sum,
-    "Mean": _mean,
+    "Mean": average,
     "Prod": lambda x, axes: np.prod(x, axes, x.dtype, keepdims=True),
     "Max": lambda x, axes: np.max(x, axes, keepdims=True, initial=limits(x.dtype)[0]),
     "Min": lambda x, axes: np.min(x, axes, keepdims=True, initial=limits(x.dtype)[1]),

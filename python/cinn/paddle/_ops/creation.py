@@ -23,6 +23,7 @@ from cinn._trace.primitives import (
     reshaped,
     stretched,
 )
+from cinn.paddle._ops.checks import checked
 from cinn.paddle._ops.table import dtype_of, op
 
 op("shape shape64")(lambda x: shape_array(x.dims))
@@ -84,7 +85,8 @@ def eye(rows: Numbers, columns: Numbers) -> TracedArray:
 
 @op("one_hot")
 def one_hot(index: TracedArray, count: TracedArray) -> TracedArray:
-    return index[..., None] == positions(tuple(lengths_in(cast(count, INT64))))
+    (length,) = lengths_in(cast(count, INT64))
+    return checked("one_hot", index, length_value(length))[..., None] == positions((length,))
 
 
 @op("uniform")

@@ -6,17 +6,42 @@ from typing import Any
 import numpy as np
 
 from cinn._model import indexing, shapes
-from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
+from cinn._model.values import Numbers, fixed_now, lengths_in, number_in, numbers_in, shape_array
 from cinn._trace import TracedArray
 from cinn._trace.operands import as_axes, as_axis, as_traced, flattened
-from cinn._trace.primitives import cast, emit, filled, masked, slice_attributes, stretched, taken
-from cinn.paddle._ops.table import op
+from cinn._trace.primitives import (
+    cast,
+    emit,
+    filled,
+    length_value,
+    masked,
+    slice_attributes,
+    stretched,
+    taken,
+)
+from cinn.paddle._ops.checks import checked, guarded
+from cinn.paddle._ops.table import FOR_TRAINING, op
 
-op("gather_nd")(lambda x, index: indexing.gather_nd(x, index))
-op("index_select")(lambda x, index, *, axis: taken(x, flattened(index), as_axis(axis, x.ndim)))
-op("index_sample")(lambda x, index: indexing.gather_elements(x, index, 1))
-op("take_along_axis")(lambda x, index, *, axis: indexing.gather_elements(x, index, axis))
-op("scatter_nd_add")(lambda x, index, updates: indexing.scatter_nd(x, index, updates, "add"))
+op("take_along_axis")(lambda x, index, *, axis: indexing.gather_elements(x, guarded(index), axis))
+op("scatter_nd_add")(lambda x, index, new: indexing.scatter_nd(x, guarded(index), new, "add"))
+
+
+@op("gather_nd")
+def gather_nd(x: TracedArray, index: TracedArray) -> TracedArray:
+    counts = shape_array(x.dims[: fixed_now(index.dims[-1])])
+    return indexing.gather_nd(x, checked("gather_nd", index, counts, from_end=True))
+
+
+@op("index_select")
+def index_select(x: TracedArray, index: TracedArray, *, axis: int) -> TracedArray:
+    d = as_axis(axis, x.ndim)
+    index = checked("index_select", flattened(index), length_value(x.dims[d]), from_end=True)
+    return taken(x, index, d)
+
+
+@op("index_sample")
+def index_sample(x: TracedArray, index: TracedArray) -> TracedArray:
+    return indexing.gather_elements(x, checked("index_sample", index, length_value(x.dims[1])), 1)
 
 
 def _slices(
@@ -27,7 +52,7 @@ def _slices(
     return {d: slice(*bounds) for d, *bounds in fields}
 
 
-@op("slice strided_slice")
+@op("slice strided_slice", ignoring={"infer_flags": "It tells which lengths Paddle can infer."})
 def slice_of(
     x: TracedArray,
     starts: Numbers,
@@ -79,14 +104,13 @@ def set_slice_to_values(
 
 @op("gather")
 def gather(x: TracedArray, index: TracedArray, axis: Numbers) -> TracedArray:
-    return taken(
-        x, flattened(index) if index.ndim else index, as_axis(int(number_in(axis)), x.ndim)
-    )
+    index = guarded(flattened(index) if index.ndim else index)
+    return taken(x, index, as_axis(int(number_in(axis)), x.ndim))
 
 
-@op("embedding")
+@op("embedding", ignoring={"sparse": FOR_TRAINING})
 def embedding(index: TracedArray, table: TracedArray, *, padding_idx: int) -> TracedArray:
-    rows = taken(table, index, 0)
+    rows = taken(table, checked("embedding", index, length_value(table.dims[0])), 0)
     return rows if padding_idx == -1 else masked(rows, index[..., None] != padding_idx, 0)
 
 
@@ -95,7 +119,7 @@ def scatter(
     x: TracedArray, index: TracedArray, updates: TracedArray, *, overwrite: bool
 ) -> TracedArray:
     """Without `overwrite`, the updates of a row are added up, and replace it."""
-    index = flattened(index)
+    index = guarded(flattened(index))
     rows = indexing.corner(
         updates if updates.ndim == x.ndim else updates[None], (*index.dims, *x.dims[1:])
     )
@@ -118,4 +142,5 @@ def put_along_axis(
     if not include_self and reduce != "assign":
         raise NotImplementedError("include_self=False is not supported")
     mode = {"multiply": "mul", "amax": "max", "amin": "min"}.get(reduce, reduce)
-    return indexing.scatter_elements(x, index, indexing.corner(values, index.dims), axis, mode)
+    updates = indexing.corner(values, index.dims)
+    return indexing.scatter_elements(x, guarded(index), updates, axis, mode)

@@ -8,9 +8,10 @@ from cinn._model import activations, indexing, normalization
 from cinn._model.dtypes import widen
 from cinn._trace import TracedArray
 from cinn._trace.functions.products import matmul, vecdot
-from cinn._trace.primitives import emit, filled, masked
+from cinn._trace.primitives import emit, filled, length_value, masked
+from cinn.paddle._ops.checks import checked
 from cinn.paddle._ops.spatial import channels_first
-from cinn.paddle._ops.table import op
+from cinn.paddle._ops.table import FOR_TRAINING, op
 
 op("bmm mv")(matmul)
 op("dot")(lambda x, y: vecdot(x, y))
@@ -63,7 +64,7 @@ def instance_norm(
     return normalization.instance_norm(x, scale, bias, epsilon)
 
 
-@op("batch_norm")
+@op("batch_norm", ignoring={"momentum": FOR_TRAINING})
 def batch_norm(
     x: TracedArray,
     mean: TracedArray,
@@ -87,7 +88,7 @@ def batch_norm(
     )
 
 
-@op("cross_entropy_with_softmax")
+@op("cross_entropy_with_softmax", ignoring={"numeric_stable_mode": "The stable way serves both."})
 def cross_entropy(
     x: TracedArray,
     label: TracedArray,
@@ -99,7 +100,9 @@ def cross_entropy(
 ) -> tuple[TracedArray, Any]:
     logarithms = activations.softmax(x, axis, log=True) if use_softmax else emit("log", x)
     if soft_label:
-        return emit("exp", logarithms), -(label * logarithms).sum(axis, keepdims=True)
+        terms = masked(label * logarithms, label != 0, 0)  # A class may be masked with -inf.
+        return emit("exp", logarithms), -terms.sum(axis, keepdims=True)
     counts = label != ignore_index
-    picked = indexing.gather_elements(logarithms, masked(label, counts, 0), axis)
+    index = checked("cross_entropy", masked(label, counts, 0), length_value(x.dims[axis]))
+    picked = indexing.gather_elements(logarithms, index, axis)
     return emit("exp", logarithms), masked(-picked, counts, 0)

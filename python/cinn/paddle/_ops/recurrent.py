@@ -7,7 +7,7 @@ from cinn._model.recurrent import State, recur
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import split
 from cinn._trace.primitives import emit, joined, stacked
-from cinn.paddle._ops.table import op
+from cinn.paddle._ops.table import FOR_TRAINING, op
 
 _sigmoid, _tanh = partial(emit, "sigmoid"), partial(emit, "tanh")
 
@@ -41,7 +41,10 @@ def _step(
     return _CELLS[mode](of_input, state[0] @ weights + bias, state)
 
 
-@op("rnn")
+_OF_WEIGHTS = dict.fromkeys(["input_size", "hidden_size"], "The shapes of the weights repeat it.")
+
+
+@op("rnn", ignoring={"seed": FOR_TRAINING, **_OF_WEIGHTS})
 def rnn(
     x: TracedArray,
     initial: list[TracedArray],

@@ -4,16 +4,16 @@ from functools import partial
 from typing import Any
 
 from cinn._model import activations, indexing
-from cinn._model.dtypes import in_float32, widen
-from cinn._model.normalization import mean
+from cinn._model.dtypes import in_float32
+from cinn._model.reductions import average
 from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import BOOL, INT64, is_float
+from cinn._trace.dtypes import BOOL, FLOAT32, INT64, is_float
 from cinn._trace.functions.linalg import vector_norm
 from cinn._trace.functions.reductions import reduced_shape
 from cinn._trace.operands import along, as_axes
 from cinn._trace.primitives import cast, emit, reshaped
-from cinn.paddle._ops.table import dtype_of, op
+from cinn.paddle._ops.table import FOR_TRAINING, dtype_of, op
 
 
 def _axes(x: TracedArray, axis: Numbers, every: bool = False) -> tuple[int, ...]:
@@ -45,8 +45,8 @@ def _position(
 op("prod")(partial(_reduce, "reduce_prod"))
 op("max amax")(partial(_reduce, "reduce_max"))
 op("min amin")(partial(_reduce, "reduce_min"))
-op("all")(partial(_reduce, "reduce_all"))
-op("any")(partial(_reduce, "reduce_any"))
+op("all", decides_dtype=True)(partial(_reduce, "reduce_all"))
+op("any", decides_dtype=True)(partial(_reduce, "reduce_any"))
 op("argmax")(partial(_position, "argmax"))
 op("argmin")(partial(_position, "argmin"))
 
@@ -59,9 +59,10 @@ def total(x: TracedArray, axis: Numbers, *, dtype: Any, keepdim: bool) -> Traced
 
 
 @op("mean")
-def average(x: TracedArray, axis: Numbers, *, keepdim: bool) -> TracedArray:
+def mean(x: TracedArray, axis: Numbers, *, keepdim: bool) -> TracedArray:
     axes = _axes(x, axis)
-    return reshaped(mean(widen(x), axes), reduced_shape(x.dims, axes, keepdim))
+    x = cast(x, FLOAT32) if x.dtype == BOOL else x
+    return reshaped(average(x, axes), reduced_shape(x.dims, axes, keepdim))
 
 
 @op("logsumexp")
@@ -69,7 +70,7 @@ def log_sum_exp(x: TracedArray, *, axis: Numbers, keepdim: bool, reduce_all: boo
     return activations.log_sum_exp(x, _axes(x, axis, reduce_all), keepdim)
 
 
-@op("p_norm")
+@op("p_norm", ignoring={"epsilon": FOR_TRAINING})
 @in_float32
 def norm(x: TracedArray, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> Any:
     return vector_norm(x, axis=None if asvector else axis, keepdims=keepdim, ord=porder)
@@ -88,13 +89,13 @@ def running_product(x: TracedArray, *, dim: int, exclusive: bool, reverse: bool)
     return emit("cumprod", x, axis=dim, exclusive=exclusive, reverse=reverse)
 
 
-@op("argsort")
+@op("argsort", ignoring={"stable": "Where any order of ties will do, so does the stable one."})
 def sort(x: TracedArray, *, axis: int, descending: bool) -> tuple[TracedArray, TracedArray]:
     line, d = along(x, axis)
     return indexing.top_k(line, line.dims[d], d, descending)
 
 
-@op("topk")
+@op("topk", ignoring={"sorted": "Where any order will do, so does the sorted one."})
 def top_k(
     x: TracedArray, k: TracedArray, *, axis: int, largest: bool
 ) -> tuple[TracedArray, TracedArray]:

@@ -10,9 +10,12 @@ from cinn._trace import TracedArray
 from cinn._trace.functions.joining import tile as tiled
 from cinn._trace.lengths import Formula, Length, product
 from cinn._trace.operands import as_axis
-from cinn._trace.primitives import cast, joined, reshaped, stacked, stretched
+from cinn._trace.primitives import cast, joined, length_value, reshaped, stacked, stretched
 from cinn._trace.sizes import as_size
+from cinn.paddle._ops.checks import check
 from cinn.paddle._ops.table import op
+
+_IN_THE_SHAPE = "It is in the shapes that Paddle infers, to which results are held."
 
 op("reshape")(lambda x, shape: shapes.reshape(x, lengths_in(shape), zero_copies=True))
 op("transpose")(lambda x, *, perm: np.transpose(x, perm))
@@ -20,7 +23,9 @@ op("flip")(lambda x, *, axis: shapes.reversed_along(x, axis))
 op("tril")(lambda x, *, diagonal: np.tril(x, diagonal))
 op("triu")(lambda x, *, diagonal: np.triu(x, diagonal))
 op("tile")(lambda x, counts: tiled(x, list(map(as_size, lengths_in(counts)))))
-op("repeat_interleave")(lambda x, *, repeats, axis: np.repeat(x, repeats, axis))
+op("repeat_interleave", ignoring={"output_size": _IN_THE_SHAPE})(
+    lambda x, *, repeats, axis: np.repeat(x, repeats, axis)
+)
 op("roll")(
     lambda x, shifts, *, axis: np.roll(
         x, numbers_in(shifts) if axis else number_in(shifts), axis or None
@@ -28,7 +33,9 @@ op("roll")(
 )
 op("concat")(lambda pieces, axis: joined(pieces, as_axis(int(number_in(axis)), pieces[0].ndim)))
 op("stack")(lambda pieces, *, axis: stacked(pieces, as_axis(axis, pieces[0].ndim + 1)))
-op("unbind unstack")(lambda x, *, axis: list(np.unstack(x, axis=axis)))
+op("unbind unstack", ignoring={"num": _IN_THE_SHAPE})(
+    lambda x, *, axis: list(np.unstack(x, axis=axis))
+)
 op("diagonal")(lambda x, *, offset, axis1, axis2: np.diagonal(x, offset, axis1, axis2))
 
 
@@ -42,7 +49,8 @@ def flatten(x: TracedArray, *, start_axis: int, stop_axis: int) -> TracedArray:
 def squeeze(x: TracedArray, axes: Numbers) -> TracedArray:
     """An axis of a fixed length above 1 stays, and so does a free one unless it is named."""
     if named := numbers_in(axes) if x.ndim else []:
-        dropped = [d for d in named if x.dims[d] == 1 or isinstance(x.dims[d], Formula)]
+        unique = {as_axis(d, x.ndim) for d in named}
+        dropped = [d for d in unique if x.dims[d] == 1 or isinstance(x.dims[d], Formula)]
     else:
         dropped = [d for d, n in enumerate(x.dims) if n == 1]
     return shapes.squeeze(x, dropped)
@@ -99,4 +107,9 @@ def pad_spatially(
 
     amounts = lengths_in(paddings)
     mode = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
-    return indexing.padded(x, side(amounts[::2]), side(amounts[1::2]), mode, pad_value)
+    before, after = side(amounts[::2]), side(amounts[1::2])
+    for length, amount in zip(x.dims * 2, before + after, strict=True):
+        if mode == "reflect" and amount != 0:
+            fits = length_value(amount) < length_value(length)
+            check(fits, "pad: expected to reflect fewer elements than the axis has")
+    return indexing.padded(x, before, after, mode, pad_value)
