@@ -23,6 +23,7 @@ from cinn._trace.primitives import (
     masked,
     positions,
     reshaped,
+    saturated,
     select,
     taken,
 )
@@ -62,7 +63,7 @@ def as_fraction(scale: float) -> Fraction:
 
 
 def _within(index: TracedArray, length: Length) -> TracedArray:
-    return clamped(cast(index, INT64), 0, length_value(length - 1))
+    return clamped(saturated(index, INT64), 0, length_value(length - 1))
 
 
 def _is_inside(position: TracedArray, length: Length) -> TracedArray:
