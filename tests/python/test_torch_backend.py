@@ -30,7 +30,7 @@ def executables(monkeypatch):
     def compile_and_watch(*arguments, compile_model=part.compile_model):
         executable = compile_model(*arguments)
         calls[executable] = []
-        return lambda *arrays: (calls[executable].append(arrays), executable(*arrays))[1]
+        return lambda *arrays, out: (calls[executable].append(arrays), executable(*arrays, out=out))
 
     monkeypatch.setattr(part, "compile_model", compile_and_watch)
     return calls
@@ -84,10 +84,11 @@ def test_random_numbers_are_those_of_eager_mode_and_cut_nothing(executables):
     assert len(executables) == 1
 
 
-def test_batch_norm_updates_its_statistics():
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_batch_norm_updates_its_statistics(dynamic):
     model = nn.Sequential(nn.Conv2d(2, 3, 3), nn.BatchNorm2d(3))
     twin, x = copy.deepcopy(model), torch.randn(4, 2, 6, 6)
-    assert_close(compiled(model)(x), twin(x))
+    assert_close(compiled(model, dynamic=dynamic)(x), twin(x))
     assert_close(model.state_dict(), twin.state_dict())
 
 
@@ -106,8 +107,8 @@ def test_a_tensor_crosses_without_a_copy(executables, view):
     x = view(torch.randn(4, 5, 6))
     assert_close(compiled(lambda x: x * 2 + 1)(x), x * 2 + 1, check_stride=True)
     (((array,),),) = executables.values()
-    assert array.flags.c_contiguous
-    assert array.ctypes.data == x.data_ptr()
+    assert array.is_contiguous()
+    assert array.data_ptr() == x.data_ptr()
 
 
 def test_results_alias_as_in_eager_mode():
@@ -155,6 +156,24 @@ def test_one_compile_serves_every_size(executables):
         x = torch.randn(shape)
         assert_close(function(x, count), attend(x, count))
     assert len(executables) == 1
+
+
+def test_a_long_window_on_audio_of_two_lengths():
+    model = nn.Conv1d(1, 80, 1024, stride=256)
+    function = compiled(model)
+    for samples in (16_000, 24_000):
+        x = torch.randn(1, 1, samples, requires_grad=True)
+        got, want = (
+            (y, torch.autograd.grad(y.square().mean(), [x, model.weight]))
+            for y in (function(x), model(x))
+        )
+        assert_close(got, want, rtol=1e-4, atol=1e-4)
+
+
+def test_a_remainder_by_a_length_needs_no_check(monkeypatch):
+    monkeypatch.setattr("cinn._torch.ops.elementwise.require", None)
+    x = torch.randn(5, 7)
+    assert_close(compiled(lambda x: x.roll(1, 1), dynamic=True)(x), x.roll(1, 1))
 
 
 def test_numbers_may_change_and_be_negative():

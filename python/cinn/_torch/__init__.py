@@ -1,14 +1,17 @@
 """The back end behind `torch.compile(model, backend="cinn")`, which an entry point names."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import torch
-from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
+from functorch.compile import min_cut_rematerialization_partition
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.exc import TorchDynamoException
 
 from cinn._errors import CinnValueError
+from cinn._model.refusals import reason_of
 from cinn._torch.decompositions import decompositions
 from cinn._torch.partition import with_compiled_parts
 
@@ -25,9 +28,14 @@ def backend(
         raise CinnValueError(f"torch.compile: cinn has only the option 'freeze', got {unknown}")
     warned: set[str] = set()
 
+    def warn(name: str, reason: str) -> None:
+        if name not in warned:
+            warned.add(name)
+            warnings.warn(f"cinn leaves {name} to PyTorch: {reason}", stacklevel=1)
+
     def compile_graph(graph: Any, _: object, freezes: bool = False) -> Any:
         frozen = _unchanged_members(graph) if freezes else set()
-        return make_boxed_func(with_compiled_parts(graph, frozen, warned).forward)
+        return with_compiled_parts(graph, frozen, warn)
 
     compiler = aot_autograd(
         fw_compiler=compile_graph,
@@ -35,7 +43,13 @@ def backend(
         decompositions=decompositions(),
         partition_fn=min_cut_rematerialization_partition,
     )
-    return compiler(module, example_inputs)  # type: ignore[no-any-return]
+    try:
+        return compiler(module, example_inputs)  # type: ignore[no-any-return]
+    except (TorchDynamoException, Warning):  # The first asks Dynamo to trace again, or to skip.
+        raise
+    except Exception as error:
+        warn("a graph", reason_of(error).partition("\n")[0])
+        return module.forward  # type: ignore[no-any-return]
 
 
 def _unchanged_members(module: Any) -> set[Any]:

@@ -1,18 +1,22 @@
 """A compiled part of a graph."""
 
 import contextlib
-import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from cinn import _core
+from cinn._errors import CinnIndexError
+from cinn._locks import Lock
 from cinn._model.compiling import compile_model
+from cinn._model.refusals import reason_of
 from cinn._model.values import constant
 from cinn._torch.placement import Place, Placement
+from cinn._torch.sizes import evaluator
 from cinn._torch.tensors import Layout, as_argument
 from cinn._torch.tracing import NodeTracer
 from cinn._trace import Trace
@@ -20,20 +24,22 @@ from cinn._trace.dtypes import BOOL
 from cinn._trace.lengths import Formula
 
 
-class _Code(NamedTuple):
-    executable: _core.Executable
-    # For each of its inputs, the position of the argument and how that is passed.
-    inputs: list[tuple[int, Layout | None]]
-    sizes: list[tuple[int, int | None]]  # The same for each symbol: the argument, and its axis.
-    watched: list[weakref.ref[Any]]  # The frozen weights. The code is dropped with any of them.
+class NotCompiledError(Exception):
+    """A part cannot be compiled, although each of its nodes could be traced."""
 
-    def arrays_for(self, arguments: Sequence[Any]) -> list[Any]:
-        arrays = [
-            layout.argument(arguments[i]) if layout else np.array(arguments[i])
-            for i, layout in self.inputs
-        ]
-        sizes = (arguments[i] if d is None else arguments[i].shape[d] for i, d in self.sizes)
-        return arrays + [np.empty((0, size), BOOL) for size in sizes]
+
+class BadIndexError(CinnIndexError, RuntimeError):
+    """PyTorch raises IndexError for a bad index in some ops, and RuntimeError in others."""
+
+
+class _Code(NamedTuple):
+    run: Callable[[tuple[Any, ...], tuple[Any, ...]], object]  # On the inputs and the results.
+    # For each of its inputs, the position of the argument and how that is passed.
+    inputs: Sequence[tuple[int, Callable[[Any], Any]]]
+    sizes: list[tuple[int, int | None]]  # For each symbol, the argument and its axis.
+    unbound: list[int]  # The symbols that are the length of no input's axis.
+    shapes: Callable[..., Any]  # Those of the results, from the symbols.
+    watched: list[weakref.ref[Any]]  # The frozen weights. The code is dropped with any of them.
 
 
 class Part:
@@ -54,13 +60,22 @@ class Part:
         self._may_freeze = [(node, i) for node, i in self._positions.items() if node in frozen]
         self._frozen: dict[Any, int] | None = None
         self._codes: dict[tuple[int, ...], _Code] = {}
-        self._compiling = threading.Lock()
+        self._compiling = Lock()
 
     def __call__(self, *arguments: Any) -> list[Any]:
         code = self._code_for(arguments)
-        with _on_device(self._placement.device):
-            results = code.executable(*code.arrays_for(arguments))
-        return list(map(Layout.tensor, self._outputs.values(), results))
+        arrays = [passed(arguments[i]) for i, passed in code.inputs]
+        sizes = [arguments[i] if d is None else arguments[i].shape[d] for i, d in code.sizes]
+        for symbol in code.unbound:
+            arrays.append(np.empty((0, sizes[symbol]), BOOL))
+        # PyTorch can resize only its own memory, and track only that on other streams.
+        layouts = self._outputs.values()
+        results = list(map(Layout.empty, layouts, code.shapes(*sizes)))
+        try:
+            code.run(tuple(arrays), tuple(map(Layout.permuted, layouts, results)))
+        except CinnIndexError as error:
+            raise BadIndexError(*error.args) from None
+        return results
 
     def _code_for(self, arguments: Sequence[Any]) -> _Code:
         if self._frozen is None:
@@ -70,7 +85,10 @@ class Part:
         if key not in self._codes:
             with self._compiling:
                 if key not in self._codes:
-                    self._codes[key] = self._compiled(key, self._frozen, arguments)
+                    try:
+                        self._codes[key] = self._compiled(key, self._frozen, arguments)
+                    except Exception as error:
+                        raise NotCompiledError(reason_of(error)) from error
         return self._codes[key]
 
     def _compiled(
@@ -87,14 +105,17 @@ class Part:
                 layout.in_memory_order(tracer.values[node]).variable
                 for node, layout in self._outputs.items()
             ]
-            inputs = [(self._positions[node], layout) for node, layout in tracer.inputs.items()]
+            shapes = [tracer.values[node].dims for node in self._outputs]
+            inputs = [
+                (self._positions[node], layout.argument if layout else np.array)
+                for node, layout in tracer.inputs.items()
+            ]
             # A symbol takes its value from a whole axis of an input, if need be of an empty one.
             bound = {Formula(n) for x in trace.so_far().inputs() for n in x.shape()}
-            sizes = []
-            for symbol in sorted(tracer.symbols - bound, key=repr):
-                trace.input(symbol.text, BOOL, [0, symbol.text])
-                node, axis = placement.sizes.sources[symbol]
-                sizes.append((self._positions[node], axis))
+            symbols = sorted(tracer.symbols, key=repr)
+            unbound = [i for i, symbol in enumerate(symbols) if symbol not in bound]
+            for i in unbound:
+                trace.input(symbols[i].text, BOOL, [0, symbols[i].text])
             program = trace.build()
         del tracer  # It holds the weights.
         with _on_device(placement.device):
@@ -103,7 +124,10 @@ class Part:
         watched = [
             weakref.ref(arguments[i], lambda _: codes.pop(key, None)) for i in frozen.values()
         ]
-        return _Code(executable, inputs, sizes, watched)
+        sources = map(placement.sizes.sources.__getitem__, symbols)
+        sizes = [(self._positions[node], axis) for node, axis in sources]
+        run = _runner(executable, placement.device)
+        return _Code(run, inputs, sizes, unbound, evaluator(symbols, shapes), watched)
 
 
 def _is_weight(node: Any, tensor: Any) -> bool:
@@ -111,6 +135,12 @@ def _is_weight(node: Any, tensor: Any) -> bool:
     norm = torch.ops.aten._native_batch_norm_legit_no_training.default
     is_statistic = all(user.target is norm and user.args[0] is not node for user in node.users)
     return isinstance(tensor, torch.nn.Parameter) or is_statistic
+
+
+def _runner(executable: _core.Executable, device: Any) -> Callable[..., object]:
+    if device.type == "cuda":  # PyTorch's own kernels do not wait to report a bad index either.
+        return partial(_core.call_reporting_late, executable)
+    return lambda arrays, out: executable(*arrays, out=out)
 
 
 def _on_device(device: Any) -> Any:

@@ -1,25 +1,45 @@
 """Rewrites a graph so that it calls compiled parts, and keeps only what PyTorch is to run."""
 
 import operator
-import warnings
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from cinn._torch.part import Part
+from cinn._model.refusals import reason_of
+from cinn._torch.part import NotCompiledError, Part
 from cinn._torch.placement import Place, Placement
 from cinn._torch.tracing import is_number
 
 
-def with_compiled_parts(module: Any, frozen: set[Any], warned: set[str]) -> Any:
-    """`frozen` are the inputs to take as constants, and `warned` the ops not to warn of again."""
-    placement = Placement(module.graph)
-    for name, reason in placement.lacking.items():
-        if name not in warned:
-            warned.add(name)
-            warnings.warn(f"cinn leaves {name} to PyTorch: {reason}", stacklevel=1)
-    return torch.fx.GraphModule(module, _Rewriter(module.graph, placement, frozen).graph)
+def with_compiled_parts(
+    module: Any, frozen: set[Any], warn: Callable[[str, str], None]
+) -> Callable[..., Any]:
+    """`frozen` are the inputs to take as constants, and `warn` is told what PyTorch runs and why.
+
+    The function takes its arguments as one list. If cinn fails, PyTorch runs the whole graph.
+    """
+    try:
+        placement = Placement(module.graph)
+        rewritten = torch.fx.GraphModule(module, _Rewriter(module.graph, placement, frozen).graph)
+        forward, lacking = rewritten.forward, placement.lacking
+    except Exception as error:
+        forward, lacking = module.forward, {"a graph": reason_of(error)}
+    for name, reason in lacking.items():
+        warn(name, reason)
+
+    def run(arguments: list[Any]) -> Any:
+        nonlocal forward
+        try:
+            return forward(*arguments)
+        except NotCompiledError as error:
+            warn("a graph", str(error))
+        forward = module.forward  # The graph does not change its inputs, so it can start again.
+        return forward(*arguments)
+
+    run._boxed_call = True  # type: ignore[attr-defined]
+    return run
 
 
 class _Rewriter:

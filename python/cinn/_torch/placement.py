@@ -5,18 +5,17 @@ from enum import Enum, auto
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
 
-from cinn._errors import Error
 from cinn._model.refusals import reason_of
 from cinn._torch.decompositions import draws_numbers
-from cinn._torch.ops import TABLE, name_of
+from cinn._torch.fidelity import REFUSAL
+from cinn._torch.ops import TABLE, LeftQuietlyError, name_of
 from cinn._torch.sizes import Sizes
+from cinn._torch.tensors import tensors_in
 from cinn._torch.tracing import NodeTracer, is_number
 from cinn._trace import Trace
 
 _EMPTIES = ("empty.memory_format", "empty_permuted", "empty_strided")
-_FAILURES = (Error, NotImplementedError, TypeError, ValueError, IndexError, OverflowError)
 
 
 class Place(Enum):
@@ -28,7 +27,7 @@ class Place(Enum):
 
 
 def _tensors_of(node: Any) -> list[Any]:
-    return [x for x in tree_leaves(node.meta.get("val")) if isinstance(x, torch.Tensor)]
+    return tensors_in(node.meta.get("val"))
 
 
 class Placement:
@@ -57,7 +56,9 @@ class Placement:
         elif node.op == "call_function" and _tensors_of(node) and not draws_numbers(node.target):
             try:
                 reads = self.reads[node] = self._reads_of(node)
-            except _FAILURES as error:
+            except LeftQuietlyError:
+                pass
+            except Exception as error:
                 self.lacking.setdefault(_title_of(node), reason_of(error))
             else:
                 is_free = node.target.is_view or name_of(node.target) in _EMPTIES
@@ -71,6 +72,8 @@ class Placement:
         elif place is Place.BOTH and is_number(node):
             stage += stage % 2  # If compiled code reads it, PyTorch has computed it.
         elif place is Place.PYTORCH:
+            if _changes_an_operand(node):  # It waits for all that reads the old value.
+                stage = max(self.stages.values())
             if node.op == "call_function":
                 stage = self._last_of_pytorch = max(stage + stage % 2, self._last_of_pytorch)
             self.sizes.note(node)
@@ -78,8 +81,12 @@ class Placement:
 
     def _reads_of(self, node: Any) -> list[Any]:
         """Traces it alone, and raises if it cannot be compiled."""
-        if name_of(node.target) not in TABLE:
-            raise NotImplementedError("cinn lacks it")
+        if REFUSAL in node.meta or name_of(node.target) not in TABLE:
+            raise NotImplementedError(node.meta.get(REFUSAL, "cinn lacks it"))
+        if any("val" not in read.meta for read in node.all_input_nodes):
+            raise LeftQuietlyError("nothing is known of a draw that a checkpoint repeats")
+        if name_of(node.target).startswith("as_strided") and not self._lays_out(node.args[0]):
+            raise LeftQuietlyError("no guard holds the offset of PyTorch's tensor in its storage")
         operands = [x for read in node.all_input_nodes for x in _tensors_of(read) if x.dim()]
         if others := {x.device for x in (*operands, *_tensors_of(node))} - {self.device}:
             raise NotImplementedError(f"the graph is for {self.device}, not {others.pop()}")
@@ -87,6 +94,16 @@ class Placement:
             tracer = NodeTracer(trace, self.sizes, lambda _: False)
             tracer.run(node)
         return [*tracer.inputs, *(self.sizes.sources[symbol].node for symbol in tracer.symbols)]
+
+    def _lays_out(self, node: Any) -> bool:
+        """Whether compiled code makes the tensor, or the one that it is a view of."""
+        while self.places[node] is Place.BOTH and name_of(node.target) not in _EMPTIES:
+            node = node.args[0]
+        return self.places[node] is not Place.PYTORCH
+
+
+def _changes_an_operand(node: Any) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
 
 
 def _is_pure_arithmetic(node: Any) -> bool:

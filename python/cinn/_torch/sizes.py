@@ -1,6 +1,8 @@
 """PyTorch's symbolic sizes as lengths."""
 
 import functools
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -37,12 +39,16 @@ class Sizes:
     def note(self, node: Any) -> None:
         """Makes a source of a node that PyTorch runs, for the sizes that are new in it."""
         value = node.meta.get("val")
-        if isinstance(value, torch.Tensor) and value.layout == torch.strided:
+        if (
+            isinstance(value, torch.Tensor)
+            and value.layout == torch.strided
+            and not value.is_nested
+        ):
             for axis, size in enumerate(value.shape):
                 self._add(size, Source(node, axis))
-        elif isinstance(value, torch.SymInt):
-            lowest = value.node.shape_env.bound_sympy(value.node.expr).lower
-            if lowest >= 0:
+        elif isinstance(value, torch.SymInt) and not value.node.is_nested_int():
+            bounds = value.node.shape_env.bound_sympy(value.node.expr)
+            if bounds is not None and bounds.lower >= 0:  # A ragged axis has none.
                 self._add(value, Source(node, None))
 
     def _add(self, size: Any, source: Source) -> None:
@@ -72,3 +78,12 @@ class Sizes:
         if kind == "Pow" and expression.exp.is_Integer and expression.exp > 0:
             return product([self._converted(expression.base, used)] * int(expression.exp))
         raise NotImplementedError(f"the size {expression} has no formula")
+
+
+def evaluator(symbols: Sequence[Formula], shapes: Sequence[Shape]) -> Callable[..., Any]:
+    """A function from the symbols' values to the shapes. A formula's text is also Python."""
+    functions = {"floordiv": operator.floordiv, "mod": operator.mod}
+    function: Callable[..., Any] = eval(
+        f"lambda {', '.join(map(repr, symbols))}: {list(shapes)}", functions
+    )
+    return function

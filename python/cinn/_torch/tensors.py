@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
+from torch.utils._pytree import tree_leaves
 
 from cinn._model.dtypes import dtype_named
 from cinn._trace import Trace, TracedArray
@@ -21,19 +21,13 @@ def dtype_of(dtype: Any) -> Dtype:
     return dtype_named(str(dtype).removeprefix("torch."))
 
 
+def tensors_in(tree: Any) -> list[Any]:
+    return [x for x in tree_leaves(tree) if isinstance(x, torch.Tensor)]
+
+
 def as_argument(tensor: Any) -> Any:
-    """What an executable takes. On the CPU, NumPy's way in is several times as fast as DLPack's."""
-    if tensor.is_cpu and tensor.dtype is not torch.bfloat16:
-        return tensor.numpy(force=True)
-    return tensor.detach().resolve_neg()
-
-
-def as_tensor(result: Any) -> Any:
-    if not isinstance(result, np.ndarray):
-        return torch.from_dlpack(result)
-    if result.dtype.kind == "V":
-        return torch.from_numpy(result.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(result)
+    """What an executable takes. `numpy()` would keep the storage from ever being resized."""
+    return (tensor.detach() if tensor.requires_grad else tensor).resolve_neg()
 
 
 def _typical(sizes: Sequence[Any]) -> list[int]:
@@ -59,23 +53,25 @@ class Layout:
 
     def __init__(self, fake: Any) -> None:
         sizes, strides = _typical(fake.shape), _typical(fake.stride())
-        is_fixed = all(isinstance(n, int) for n in (*fake.shape, *fake.stride()))
+        self.is_fixed = all(isinstance(n, int) for n in (*fake.shape, *fake.stride()))
         has_elements = math.prod(sizes) > 0
-        self._strides = tuple(strides) if is_fixed and has_elements else None
+        self._strides = tuple(strides) if self.is_fixed and has_elements else None
         self._repeated = [
             d for d, n in enumerate(sizes) if n > 1 and has_elements and not strides[d]
         ]
         long = [d for d, n in enumerate(sizes) if n > 1 and d not in self._repeated]
         by_stride = sorted(long, key=lambda d: -strides[d])
-        self.is_dense = not self._repeated
-        self._has_gaps = has_elements and any(
+        self.has_gaps = has_elements and any(
             strides[d] != math.prod(sizes[inner] for inner in by_stride[i + 1 :])
             for i, d in enumerate(by_stride)
         )
-        self.is_dense &= not self._has_gaps
+        self.is_dense = not (self._repeated or self.has_gaps)
+        self.long_axes = [d for d, n in enumerate(sizes) if n > 1]
         # Slowest first. Axes of one element stay where they are.
         self.order = [by_stride[long.index(d)] if d in long else d for d in range(len(sizes))]
         self._is_in_order = by_stride == long
+        self._is_plain = self.is_dense and self._is_in_order
+        self._dtype, self._device = fake.dtype, fake.device
 
     def in_memory_order(self, x: TracedArray) -> TracedArray:
         return transposed(x, self.order)
@@ -83,10 +79,14 @@ class Layout:
     def from_memory_order(self, x: TracedArray) -> TracedArray:
         return transposed(x, inverse_permutation(self.order))
 
+    def permuted(self, tensor: Any) -> Any:
+        """A view of a real tensor, with its axes in the order of memory."""
+        return tensor if self._is_in_order else tensor.permute(self.order)
+
     # An input.
 
     def add_input(self, trace: Trace, name: str, dtype: Dtype, shape: Shape) -> TracedArray:
-        if self._has_gaps and self._strides:
+        if self.has_gaps and self._strides:
             flat = trace.input(name, dtype, [to_native(span_of(shape, self._strides))])
             return strided(flattened(flat), shape, self._strides)
         stored = [1 if d in self._repeated else to_native(shape[d]) for d in self.order]
@@ -95,23 +95,20 @@ class Layout:
 
     def argument(self, tensor: Any) -> Any:
         """Right for any strides, though only the expected ones spare a copy."""
+        if self._is_plain:
+            return as_argument(tensor)
         for d in self._repeated:
             tensor = tensor.narrow(d, 0, 1)
-        if self._has_gaps and self._strides:
+        if self.has_gaps and self._strides:
             if tensor.stride() != self._strides:
                 tensor = tensor.new_empty_strided(tensor.shape, self._strides).copy_(tensor)
             return as_argument(tensor.as_strided([span_of(tensor.shape, self._strides)], [1]))
-        return as_argument(tensor if self._is_in_order else tensor.permute(self.order))
+        return as_argument(self.permuted(tensor))
 
     # An output.
 
-    def tensor(self, result: Any) -> Any:
-        """With eager mode's strides, and no view of another tensor."""
-        tensor = as_tensor(result)
-        if not self._is_in_order:
-            tensor = tensor.permute(inverse_permutation(self.order)).detach()
-        if self._strides is None or self._repeated or tensor.stride() == self._strides:
-            return tensor
-        if self.is_dense:
-            return tensor.as_strided(tensor.shape, self._strides).detach()
-        return tensor.new_empty_strided(tensor.shape, self._strides).copy_(tensor)
+    def empty(self, shape: Sequence[int]) -> Any:
+        """A tensor with eager mode's strides, for compiled code to fill."""
+        if self._strides and not self._repeated:
+            return torch.empty_strided(shape, self._strides, dtype=self._dtype, device=self._device)
+        return torch.empty_permuted(shape, self.order, dtype=self._dtype, device=self._device)

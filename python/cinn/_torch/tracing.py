@@ -9,12 +9,13 @@ import torch
 from torch.fx.node import map_arg
 
 from cinn._torch.ops import TABLE, Result, name_of
+from cinn._torch.ops.table import operand
 from cinn._torch.sizes import Sizes
 from cinn._torch.tensors import Layout, dtype_of
 from cinn._trace import Kind, Trace, TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT64, INT64
 from cinn._trace.lengths import Formula
-from cinn._trace.primitives import cast, conformed, reshaped
+from cinn._trace.primitives import conformed, reshaped
 
 _NUMBERS = {torch.SymInt: INT64, torch.SymFloat: FLOAT64, torch.SymBool: BOOL}
 _PLACE = re.compile(r'File "(.*)", line (\d+)')
@@ -89,5 +90,5 @@ class NodeTracer:
 
 def _fitted(x: TracedArray, result: Result) -> TracedArray:
     """With PyTorch's dtype, and its formulas, which its guards have made the simpler ones."""
-    x = cast(x, result.dtype)
+    x = operand(x, result.dtype)
     return (conformed if x.ndim == len(result.shape) else reshaped)(x, result.shape)

@@ -10,6 +10,6 @@ from cinn._torch.ops import (  # noqa: F401
     spatial,
     views,
 )
-from cinn._torch.ops.table import TABLE, Result, name_of
+from cinn._torch.ops.table import TABLE, LeftQuietlyError, Result, name_of, op_named
 
-__all__ = ["TABLE", "Result", "name_of"]
+__all__ = ["TABLE", "LeftQuietlyError", "Result", "name_of", "op_named"]

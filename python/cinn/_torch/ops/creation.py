@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cinn._torch.ops.table import Result, op, operand
+from cinn._torch.ops.table import Result, op, operand, scalar
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64, is_float
 from cinn._trace.primitives import cast, filled, positions, stretched
@@ -19,7 +19,7 @@ def full(*arguments: Any, result: Result) -> TracedArray:
     value = arguments[-1]
     if type(value) in (bool, int, float):
         return filled(value, result.dtype, result.shape)
-    return stretched(operand(value, result.dtype), result.shape)
+    return stretched(scalar(value, result.dtype), result.shape)
 
 
 @op("arange.start_step")

@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from cinn._model import activations
+from cinn._model.dtypes import widen
+from cinn._model.values import known_number
 from cinn._torch.ops.table import Result, op, operand
 from cinn._torch.tensors import dtype_of
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import BOOL, is_float, widened
-from cinn._trace.primitives import cast, elementwise, emit, rounded, select, stretched
+from cinn._trace.dtypes import BOOL, INT64, is_float, widened
+from cinn._trace.primitives import cast, elementwise, emit, require, rounded, select, stretched
 
 _SAME_NAME = (
     "abs acos acosh asin asinh atan atanh cos cosh erf exp exp2 expm1 log log10 log1p log2 "
@@ -20,11 +23,6 @@ _SAME_NAME = (
 )
 _OPS = {name: name for name in _SAME_NAME.split()} | {
     "neg": "negative",
-    "mul.Tensor mul.Scalar": "elementwise_mul",
-    "div.Tensor div.Scalar true_divide.Tensor": "divide",
-    "remainder.Tensor remainder.Scalar remainder.Scalar_Tensor": "mod",
-    "fmod.Tensor fmod.Scalar": "fmod",
-    "floor_divide": "floor_divide",
     "pow.Tensor_Tensor pow.Scalar": "pow",
     "copysign.Tensor copysign.Scalar": "copysign",
     "maximum": "max",
@@ -47,12 +45,20 @@ _COMPARISONS = {
 }
 
 
+def _promoted(x: Any, result: Result, is_exact: bool = False) -> TracedArray:
+    """An operand is rounded to a 16-bit result's dtype first, unless `is_exact` spares a scalar."""
+    is_spared = is_exact and not (isinstance(x, TracedArray) and set(x.dims) - {1})
+    wide = widened(result.dtype)
+    return operand(x if is_spared else operand(x, result.dtype), wide)
+
+
 def pointwise(names: str) -> Callable[[Callable[..., Any]], None]:
     def enter(function: Callable[..., Any]) -> None:
         @op(names)
         def promoting(*operands: Any, result: Result, **options: Any) -> Any:
-            dtype = widened(result.dtype)
-            return function(*(x if x is None else operand(x, dtype) for x in operands), **options)
+            return function(
+                *(x if x is None else _promoted(x, result) for x in operands), **options
+            )
 
     return enter
 
@@ -84,7 +90,6 @@ op("signbit")(lambda x: np.signbit(x))
 pointwise("fmax")(lambda x, y: np.fmax(x, y))
 pointwise("fmin")(lambda x, y: np.fmin(x, y))
 pointwise("clamp clamp.Tensor")(lambda x, min=None, max=None: activations.clamped(x, min, max))
-op("round.decimals")(lambda x, *, decimals: np.round(x, decimals))
 op("gelu")(activations.gelu)
 op("silu")(activations.silu)
 op("leaky_relu")(activations.leaky_relu)
@@ -94,28 +99,71 @@ def _times(x: TracedArray, factor: Any) -> TracedArray:
     return x if type(factor) is int and factor == 1 else x * operand(factor, x.dtype)
 
 
-@pointwise("add.Tensor add.Scalar")
-def add(x: TracedArray, y: TracedArray, factor: Any = None, *, alpha: Any = 1) -> TracedArray:
-    return x + _times(y, alpha if factor is None else factor)
+def _sum(
+    name: str, x: Any, y: Any, factor: Any = None, *, alpha: Any = 1, result: Result
+) -> TracedArray:
+    factor, is_exact = alpha if factor is None else factor, not result.is_on_cpu
+    x, y = _promoted(x, result, is_exact), _promoted(y, result, is_exact)
+    is_plain = type(factor) is int and factor == 1
+    return elementwise(name, x, y if is_plain else y * _promoted(factor, result, is_exact))
 
 
-@pointwise("sub.Tensor sub.Scalar")
-def subtract(x: TracedArray, y: TracedArray, factor: Any = None, *, alpha: Any = 1) -> TracedArray:
-    return x - _times(y, alpha if factor is None else factor)
+op("add.Tensor add.Scalar")(partial(_sum, "elementwise_add"))
+op("sub.Tensor sub.Scalar")(partial(_sum, "subtract"))
 
 
-@pointwise("div.Tensor_mode div.Scalar_mode")
-def divide(x: TracedArray, y: TracedArray, *, rounding_mode: str | None) -> TracedArray:
-    quotient = elementwise("floor_divide" if rounding_mode == "floor" else "divide", x, y)
-    return rounded("trunc", quotient) if rounding_mode == "trunc" else quotient
+@op("mul.Tensor mul.Scalar")
+def multiply(x: Any, y: Any, *, result: Result) -> TracedArray:
+    return _promoted(x, result, not result.is_on_cpu) * _promoted(y, result, is_exact=True)
+
+
+def _may_be_zero(divisor: TracedArray, result: Result) -> bool:
+    """PyTorch knows that most lengths are not, and a check would cost a kernel."""
+    fake = getattr(result.node.args[1], "meta", {}).get("val")
+    if isinstance(fake, torch.SymInt) and result.dtype == INT64:
+        return not statically_known_true(fake > 0)
+    return known_number(divisor) in (None, 0)
+
+
+def _divided(name: str, x: Any, y: Any, *, result: Result, is_exact: bool = False) -> TracedArray:
+    dividend, divisor = _promoted(x, result), _promoted(y, result, is_exact)
+    if not is_float(result.dtype) and result.is_on_cpu and _may_be_zero(divisor, result):
+        nonzero = stretched(divisor != 0, result.shape)
+        require(nonzero.all(), "ZeroDivisionError", RuntimeError)
+    return elementwise(name, dividend, divisor)
+
+
+op("remainder.Tensor remainder.Scalar remainder.Scalar_Tensor")(partial(_divided, "mod"))
+op("fmod.Tensor fmod.Scalar")(partial(_divided, "fmod"))
+op("floor_divide")(partial(_divided, "floor_divide", is_exact=True))
+
+
+@op("div.Tensor div.Scalar true_divide.Tensor div.Tensor_mode div.Scalar_mode")
+def divide(x: Any, y: Any, *, rounding_mode: str | None = None, result: Result) -> TracedArray:
+    name = "floor_divide" if rounding_mode == "floor" else "divide"
+    quotient = _divided(name, x, y, result=result, is_exact=True)
+    if rounding_mode != "trunc":
+        return quotient
+    is_by_scalar = not (isinstance(y, TracedArray) and set(y.dims) - {1})
+    return rounded("trunc", quotient if is_by_scalar else cast(quotient, result.dtype))
 
 
 @op("pow.Tensor_Scalar")
 def power(x: TracedArray, exponent: Any, *, result: Result) -> TracedArray:
-    x = cast(x, widened(result.dtype))
+    x = _promoted(x, result)
     if is_float(x.dtype) and type(exponent) in (int, float):
-        return activations.power(x, exponent)
-    return elementwise("pow", x, operand(exponent, x.dtype))
+        return activations.power(x, float(known_number(operand(exponent, result.dtype))))
+    if not is_float(x.dtype) and type(exponent) not in (bool, int):
+        message = "Integers to negative integer powers are not allowed."
+        require(operand(exponent, INT64) >= 0, message, RuntimeError)
+    return elementwise("pow", x, _promoted(exponent, result))
+
+
+@op("round.decimals")
+def round_to(x: TracedArray, *, decimals: int) -> TracedArray:
+    x = widen(x)
+    factor = operand(10.0 ** abs(decimals), x.dtype)
+    return emit("rint", x / factor) * factor if decimals < 0 else emit("rint", x * factor) / factor
 
 
 @op("sign")
@@ -124,8 +172,9 @@ def sign(x: TracedArray) -> TracedArray:
     return x if x.dtype == BOOL else cast(x > 0, x.dtype) - cast(x < 0, x.dtype)
 
 
-@pointwise("elu")
+@op("elu")
 def elu(x: TracedArray, alpha: Any = 1, scale: Any = 1, input_scale: Any = 1) -> TracedArray:
+    x = widen(x)
     return _times(select(x > 0, x, _times(emit("expm1", _times(x, input_scale)), alpha)), scale)
 
 

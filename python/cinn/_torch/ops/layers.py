@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cinn._model import activations, normalization
+from cinn._model import activations, normalization, products
 from cinn._model.dtypes import widen
-from cinn._model.products import linear
 from cinn._torch.ops.table import Result, op, operand
 from cinn._trace import TracedArray
+from cinn._trace.dtypes import widened
 from cinn._trace.functions.products import matmul
-from cinn._trace.primitives import cast, emit, filled
+from cinn._trace.primitives import cast, emit, filled, require, reshaped
 
 op("mm bmm")(matmul)
 
@@ -18,12 +18,30 @@ op("mm bmm")(matmul)
 def addmm(
     bias: TracedArray, x: TracedArray, weights: TracedArray, *, beta: Any = 1, alpha: Any = 1
 ) -> TracedArray:
-    y = linear(x, weights)
-    y = y if alpha == 1 else y * operand(alpha, y.dtype)
-    if beta == 0:
-        return y
-    bias = cast(bias, y.dtype)
-    return y + (bias if beta == 1 else bias * operand(beta, y.dtype))
+    if type(alpha) in (int, float) and alpha == 0 and widened(x.dtype) != x.dtype:
+        raise NotImplementedError("whether an alpha of 0 hides NaN depends on PyTorch's kernel")
+    dtype = widened(x.dtype)
+    alpha, beta = (n if type(n) in (int, float) else operand(n, dtype) for n in (alpha, beta))
+    return products.addmm(bias, x, weights, alpha, beta)
+
+
+@op("binary_cross_entropy")
+def binary_cross_entropy(
+    x: TracedArray,
+    target: TracedArray,
+    weight: TracedArray | None = None,
+    reduction: int = 1,
+    *,
+    result: Result,
+) -> TracedArray:
+    x, target = widen(x), reshaped(widen(target), x.dims)
+    if result.is_on_cpu:
+        are_inside = (x >= 0) & (x <= 1) & (target >= 0) & (target <= 1)
+        message = "all elements of input and target should be between 0 and 1"
+        require(are_inside.all(), message, RuntimeError)
+    hit, miss = (activations.clamped(y, -100, None) for y in (emit("log", x), emit("log1p", -x)))
+    losses = normalization.affine((target - 1) * miss - target * hit, weight, None)
+    return [lambda: losses, losses.mean, losses.sum][reduction]()
 
 
 @op("_softmax")

@@ -11,7 +11,7 @@ from cinn._model.dtypes import widen
 from cinn._model.normalization import mean
 from cinn._torch.ops.table import Result, op, operand
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import BOOL, INT64
+from cinn._trace.dtypes import BOOL, FLOAT32, INT64
 from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.lengths import Length, product
 from cinn._trace.operands import along, as_axes
@@ -57,7 +57,10 @@ def _extreme(
 
 
 def _running(name: str, x: TracedArray, dim: int, *, result: Result) -> TracedArray:
-    return emit(name, cast(x, result.dtype), axis=dim)
+    x = operand(x, result.dtype)
+    if name == "cumprod" and x.dtype == FLOAT32 and x.ndim and result.is_on_cpu:
+        return emit("scan", x, axis=dim, mode="mul")  # It runs in float64, as PyTorch's does.
+    return emit(name, x, axis=dim)
 
 
 op("sum sum.dim_IntList prims.sum")(partial(_reduce, "reduce_sum"))

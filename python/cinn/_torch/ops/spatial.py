@@ -1,16 +1,18 @@
 """Convolution and pooling, and their gradients."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from cinn._model import convolution, indexing, pooling, resampling
+from cinn._model.activations import clamped
 from cinn._model.dtypes import widen
 from cinn._model.windows import windows_of
 from cinn._torch.ops.table import op
 from cinn._trace import TracedArray
 from cinn._trace.lengths import Length, product
-from cinn._trace.primitives import emit, filled, reshaped
+from cinn._trace.primitives import emit, filled, masked, reshaped
 
 Ints = Sequence[int]
 
@@ -164,7 +166,16 @@ def grid_sample(
 ) -> TracedArray:
     kernel = [resampling.LINEAR, None, resampling.cubic()][mode]
     outside = ["zeros", "border", "reflection"][padding]
-    return resampling.grid_sample(x, grid, kernel, outside, align_corners)
+    is_finite, is_volume = emit("isfinite", grid), x.ndim == 5
+    if outside != "zeros":  # PyTorch's kernels put a point that is nowhere on an edge.
+        is_somewhere = is_finite if outside == "reflection" else ~emit("isnan", grid)
+        edge = 1 if is_volume else -1
+        grid = masked(grid, is_somewhere, edge)
+        grid = clamped(grid, -1, 1) if outside == "border" and mode != 2 else grid
+    y = resampling.grid_sample(x, grid, kernel, outside, align_corners)
+    if mode == 2 or (mode == 0 and outside == "zeros" and not is_volume):  # Its weights are NaN.
+        return masked(y, (is_finite[..., 0] & is_finite[..., 1])[:, None], math.nan)
+    return y
 
 
 for _rank in (2, 3):

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from cinn._model import indexing, shapes
-from cinn._torch.ops.table import Result, op
+from cinn._torch.ops.table import LeftQuietlyError, Result, op
 from cinn._torch.tensors import Layout, span_of, strided
 from cinn._trace import TracedArray, storage
 from cinn._trace.functions.joining import tile
 from cinn._trace.functions.views import moveaxis
-from cinn._trace.lengths import Length, Shape, replaced
+from cinn._trace.lengths import Length, Shape, product, provably_at_most, replaced
 from cinn._trace.operands import as_axis, flattened, key_along
 from cinn._trace.primitives import (
     cast,
@@ -155,12 +155,13 @@ def unfold(x: TracedArray, dim: int, size: int, step: int) -> TracedArray:
     return emit("windows", line, axes=[dim], window=[size], stride=[step], dilation=[1])
 
 
-def _memory_of(x: TracedArray, result: Result) -> tuple[TracedArray, Layout]:
-    """The elements of an op's first operand, as they lie in memory."""
+def _memory_of(x: TracedArray, result: Result, end: Length) -> tuple[TracedArray, Layout]:
+    """The elements of an op's first operand as they lie in memory, if those up to `end` are its."""
     fake = result.node.args[0].meta["val"]
-    layout = Layout(fake)
-    if not layout.is_dense or not isinstance(fake.storage_offset(), int) or fake.storage_offset():
-        raise NotImplementedError("it may reach memory that is not its operand's")
+    layout, offset = Layout(fake), fake.storage_offset()
+    is_at_start = isinstance(offset, int) and offset == 0
+    if not (layout.is_dense and is_at_start and provably_at_most(end, product(x.dims))):
+        raise LeftQuietlyError("it may reach memory that is not its operand's")
     return layout.in_memory_order(x), layout
 
 
@@ -173,10 +174,10 @@ def _offsets(shape: Shape, strides: Sequence[Length], start: Length) -> TracedAr
 def as_strided(
     x: TracedArray, size: object, strides: Any, offset: Length | None = None, *, result: Result
 ) -> TracedArray:
-    memory, shape, start = flattened(_memory_of(x, result)[0]), result.shape, offset or 0
+    shape, start, span = result.shape, offset or 0, span_of(result.shape, strides)
+    memory = flattened(_memory_of(x, result, start + span)[0])
     if 0 in shape or not all(isinstance(stride, int) for stride in strides):
         return taken(memory, _offsets(shape, strides, start), 0)
-    span = span_of(shape, strides)
     part = indexing.sliced_along(memory, {0: slice(start, start + span)})
     return strided(conformed(part, (span,)), shape, strides)
 
@@ -191,7 +192,7 @@ def as_strided_scatter(
     *,
     result: Result,
 ) -> TracedArray:
-    memory, layout = _memory_of(x, result)
+    memory, layout = _memory_of(x, result, (offset or 0) + span_of(new.dims, strides))
     index = flattened(_offsets(new.dims, strides, offset or 0))
     changed = indexing.scatter_rows(flattened(memory), index, flattened(new), "assign")
     return layout.from_memory_order(reshaped(changed, memory.dims))
