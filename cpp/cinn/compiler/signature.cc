@@ -97,11 +97,12 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
       if (const auto* shape = std::get_if<Shape>(&attribute.value))
         CheckBound(*shape, signature.symbols, op->op_type());
     }
-    require(*op);
   }
-  // Even if nothing reads its result, other shapes may rest on the lengths that it makes equal.
+  // Requirements keep the program's order, so that a call reports its first mistake. Even if
+  // nothing reads an ensure_shape, other shapes may rest on the lengths that it makes equal.
   for (const frontend::Instruction& op : program.instructions()) {
-    if (op->op_type() == "ensure_shape") require(*op);
+    const bool is_needed = op->outputs.empty() || known.contains(op->outputs.front().id());
+    if (is_needed || op->op_type() == "ensure_shape") require(*op);
   }
   check_fed(signature.outputs, "outputs");
   if (std::ranges::any_of(needed.instructions(), [](const frontend::Instruction& op) {

@@ -59,8 +59,9 @@ Shape EnsuredShape(const Operation& op, const Shape& input, Inference& out) {
   if (shape.size() != input.size())
     throw ValueError("expected the shape ", ListStr(shape), ", got ", ListStr(input));
   for (size_t d = 0; d < shape.size(); ++d) {
-    out.RequireEqual(input[d], shape[d],
-                     Str("expected length ", shape[d], " along axis ", d, ", got ", input[d]));
+    const std::string mismatch =
+        Str("expected length ", shape[d], " along axis ", d, ", got ", input[d]);
+    out.RequireEqual(input[d], shape[d], op[kMessage].empty() ? mismatch : op[kMessage]);
   }
   return shape;
 }
@@ -327,7 +328,8 @@ void AddShape(OpTable& table) {
   using enum OpKind;
   table.push_back(
       View("reshape", kElementwise, {kShape(), kAllowZero(false)}, ReshapeShape, SameOffset));
-  table.push_back(View("ensure_shape", kElementwise, {kShape()}, EnsuredShape, SameIndex));
+  table.push_back(
+      View("ensure_shape", kElementwise, {kShape(), kMessage()}, EnsuredShape, SameIndex));
   table.push_back(
       View("squeeze", kElementwise, {kAxes(), kAtLeast1d(false)}, SqueezeShape, SameOffset));
   table.push_back(View("expand_dims", kElementwise, {kAxes()}, ExpandDimsShape, SameOffset));
