@@ -1,8 +1,10 @@
-"""A lock that is safe across `fork`."""
+"""Locks and late imports that are safe across `fork`."""
 
 import os
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class Lock:
@@ -33,3 +35,20 @@ def _free_all() -> None:
 
 
 os.register_at_fork(after_in_child=_free_all)
+
+_IMPORTING = threading.RLock()
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Makes `fork` wait for an import. A child would find the module half run, and its lock taken.
+
+    The module must not use `logging` as it loads, since `fork` may hold that lock as it waits.
+    """
+    with _IMPORTING:
+        yield
+
+
+os.register_at_fork(
+    before=_IMPORTING.acquire, after_in_parent=_IMPORTING.release, after_in_child=_IMPORTING.release
+)

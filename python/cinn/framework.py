@@ -7,6 +7,7 @@ import numpy as np
 
 from cinn import _core, _dlpack
 from cinn._errors import CinnTypeError, CinnValueError
+from cinn._locks import importing
 from cinn._typing import Array, DtypeLike, TargetLike
 
 __all__ = ["Scope", "Tensor"]
@@ -30,7 +31,8 @@ def _read_as(subject: str, data: object, dtype: str) -> Array:
     """`data` as a NumPy array. Where `dtype` is bfloat16, uint16 elements are its bits."""
     array = _core.as_array(subject, data)
     if dtype == "bfloat16" and array.dtype == np.uint16:
-        import ml_dtypes  # Slow to import.
+        with importing():
+            import ml_dtypes  # Slow to import.
 
         array = array.view(ml_dtypes.bfloat16)
     return array

@@ -13,6 +13,7 @@ import pytest
 
 import cinn
 from support.jitting import assert_same, check, counted
+from support.processes import output_of
 
 X = np.arange(6, dtype="float32")
 
@@ -163,3 +164,35 @@ def test_a_child_does_not_wait_for_its_parents_trace():
         forked.set()
     assert os.waitpid(child, 0)[1] == 0
     check(f, X)
+
+
+FORK_DURING_THE_FIRST_CALL = """
+    import os, signal, threading
+
+    loading, forking = threading.Event(), threading.Event()
+
+    class Pause:  # It holds the other thread in the middle of importing the tracer.
+        def find_spec(name, path, target=None):
+            if name == "cinn._trace.functions":
+                loading.set()
+                forking.wait(60)
+
+    def first_call():
+        return cinn.jit(lambda x: x + 1)(X).tolist()
+
+    sys.meta_path.insert(0, Pause)
+    os.register_at_fork(before=forking.set)
+    thread = threading.Thread(target=first_call)
+    thread.start()
+    assert loading.wait(60)
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        os._exit(first_call() != [2, 3])
+    thread.join()
+    print(os.waitpid(child, 0)[1])
+"""
+
+
+@pytest.mark.native
+def test_a_child_does_not_wait_for_its_parents_import_of_the_tracer():
+    assert output_of(FORK_DURING_THE_FIRST_CALL) == "0\n"

@@ -11,6 +11,7 @@ from cinn import _core
 from cinn._errors import CinnValueError, unexpected
 from cinn._jit import pickling
 from cinn._jit.parameters import Dynamic, Parameters
+from cinn._locks import importing
 from cinn._typing import TargetLike
 
 _P = ParamSpec("_P")
@@ -28,7 +29,8 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
         self, function: Callable[_P, _R], parameters: Parameters, target: _core.Target | None
     ) -> None:
         # Only now, since the tracer takes longer to import than the rest of the package.
-        from cinn._jit.specializer import Specializer
+        with importing():
+            from cinn._jit.specializer import Specializer
 
         name = getattr(function, "__name__", type(function).__name__)
         specializer = Specializer(function, name, parameters, target)
@@ -74,7 +76,8 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
     def __reduce__(self) -> str | tuple[object, ...]:
         """By name, as a function is pickled. Else the pickler is given the Python function, which
         cloudpickle sends by value if it is local or in `__main__`."""
-        from cinn._pickled import jitted
+        with importing():
+            from cinn._pickled import jitted
 
         is_named = pickling.is_found_by_name(self)
         if is_named and self.__module__ != "__main__":
@@ -84,12 +87,15 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
         is_plain = isinstance(function, types.FunctionType | types.BuiltinFunctionType | np.ufunc)
         return jitted, (pickling.token_of(self) if is_plain else None, function, self._options)
 
-    @functools.cached_property
+    @property
     def _original(self) -> Callable[..., Any]:
         """The Python function under a name that leads to it, as its own leads to `self`."""
         if not isinstance(self.__wrapped__, types.FunctionType):
             return self.__wrapped__
-        return pickling.renamed(self.__wrapped__, f"{self.__qualname__}._original")
+        # Not by `functools.cached_property`, whose lock a forked child may find taken.
+        renamed = pickling.renamed(self.__wrapped__, f"{self.__qualname__}._original")
+        first: Callable[..., Any] = vars(self).setdefault("_original", renamed)
+        return first
 
     def __repr__(self) -> str:
         return f"cinn.jit({self.__wrapped__!r})"
