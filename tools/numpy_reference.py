@@ -10,7 +10,8 @@ INTRODUCTION = """\
 
 `tools/numpy_reference.py` writes this page. Each of these takes NumPy's arguments and gives its
 dtypes and shapes, for bool, the integers, `float16`, `bfloat16`, `float32` and `float64`. An
-argument that is not supported is [refused](jit.md#what-cannot-be-traced), never ignored.
+argument that is not supported is [refused](jit.md#what-cannot-be-traced), never ignored. Where
+NumPy raises for an argument or a value, so does cinn, with a class that the same `except` catches.
 
 All operators work, in place too. So does every function of the array API standard (2024.12) whose
 result's shape does not depend on data, through `x.__array_namespace__()`. Of its extensions,
@@ -18,25 +19,38 @@ result's shape does not depend on data, through `x.__array_namespace__()`. Of it
 
 # The module of the tracer, the heading, and what else to know.
 FAMILIES = {
-    "ufunc_calls": ("Calls of ufuncs", "With `out`, `where`, `dtype` and `casting`."),
+    "ufunc_calls": ("Calls of ufuncs", "With all their options, except `casting='same_value'`."),
     "reductions": (
         "Reductions",
         "`accumulate` is for `add`, `multiply`, `maximum`, `minimum` and the logical ufuncs.",
     ),
-    "statistics": ("Statistics", "They work in float32 on 16-bit floats."),
+    "statistics": (
+        "Statistics",
+        "They work in float32 on 16-bit floats. `cov` takes no weights, and a "
+        "variance no integer `dtype`.",
+    ),
     "indexing": (
         "Indexing",
         "By integers, slices, `None`, `...`, arrays of integers and plain masks. A traced mask can "
         "only be assigned one value. Of equal indices the last wins. `at` is for `add`, "
         "`subtract`, `multiply`, `maximum` and `minimum`.",
     ),
-    "views": ("Views", "They share writes with their array, as in NumPy."),
+    "views": (
+        "Views",
+        "They share writes with their array, as in NumPy. What depends on strides is refused: "
+        "the orders 'A' and 'K', and `copy=False` unless any strides allow it or the array is "
+        "known to be contiguous.",
+    ),
     "joining": (
         "Joining and splitting",
-        "`pad` has the modes constant, edge, reflect, symmetric and wrap.",
+        "`pad` has the modes constant, edge, reflect, symmetric and wrap, with even reflections.",
     ),
     "choosing": ("Choosing and comparing", ""),
-    "ordering": ("Order", "Sorts are stable, and partitions are sorts. Quantiles are linear."),
+    "ordering": (
+        "Order",
+        "Sorts are stable, and partitions are sorts. Quantiles have the methods linear, lower, "
+        "higher, nearest and midpoint, and no weights.",
+    ),
     "products": (
         "Products",
         "`cross` takes vectors of length 3, and `multi_dot` keeps the given order.",
@@ -46,15 +60,32 @@ FAMILIES = {
     "solvers": (
         "Solvers",
         "All but `cholesky` are for small matrices, of at most 64 rows. A matrix that is singular "
-        "or not positive definite raises `ValueError`, the base of NumPy's `LinAlgError`.",
+        "or not positive definite raises `LinAlgError`.",
     ),
-    "calculus": ("Sampled functions", "`gradient` takes even spacings."),
+    "calculus": (
+        "Sampled functions",
+        "`gradient` takes even spacings and an `edge_order` of 1. `interp` takes no `period`.",
+    ),
     "creation": (
         "Making arrays",
         "NumPy hands `array`, the `as...array` functions and those that take no array to the "
         "tracer only if they get `like=x`.",
     ),
     "attributes": ("Attributes", "Besides `dtype` and `ndim`."),
+}
+
+
+# Modules whose functions are listed with those of another.
+PARTS = {
+    "ufunc_reduce": "reductions",
+    "running": "reductions",
+    "covariance": "statistics",
+    "without_nan": "statistics",
+    "padding": "joining",
+    "comparing": "choosing",
+    "taking": "choosing",
+    "quantiles": "ordering",
+    "copying": "creation",
 }
 
 
@@ -65,7 +96,8 @@ def listed(names: list[str]) -> str:
 def page() -> str:
     members = defaultdict(list)
     for function, entry in TABLE.items():
-        members[entry.args[1].__module__.rpartition(".")[2]].append(name_of(function))
+        module = entry.args[1].__module__.rpartition(".")[2]
+        members[PARTS.get(module, module)].append(name_of(function))
     del members["namespace"]
     sections = [
         INTRODUCTION,

@@ -67,11 +67,15 @@ class CinnAxisError(CinnValueError, CinnIndexError, np.exceptions.AxisError):
     __str__ = Exception.__str__
 
 
+class CinnEmptyAxisError(CinnValueError, CinnIndexError):
+    """An index into an axis of no elements."""
+
+
 class CinnLinAlgError(CinnValueError, np.linalg.LinAlgError):
     """A matrix that is singular, not positive definite or not square."""
 
 
-class CinnUFuncTypeError(CinnTypeError, UFuncTypeError):  # type: ignore[misc]
+class CinnUFuncTypeError(CinnTypeError, UFuncTypeError):
     """Dtypes for which a ufunc has no loop, or that its rule for casting forbids."""
 
 
@@ -87,6 +91,10 @@ class CinnOverflowError(_LocatedError, OverflowError):
     """A Python integer that does not fit the dtype of the array beside it."""
 
 
+class CinnSizeOverflowError(CinnValueError, CinnOverflowError):
+    """A length, or arithmetic on lengths, that leaves 64 bits."""
+
+
 class CinnZeroDivisionError(_LocatedError, ZeroDivisionError):
     """A Python number or a boxed one, divided by zero."""
 
@@ -97,6 +105,10 @@ class CinnNotImplementedError(_LocatedError, NotImplementedError):
 
 class CinnTraceError(CinnTypeError, CinnNotImplementedError):
     """NumPy code that `cinn.jit` cannot trace."""
+
+
+class CinnStridesError(CinnTraceError, CinnValueError):
+    """A call for which NumPy may raise a ValueError, depending on strides that are not known."""
 
 
 class CinnMemoryError(_LocatedError, MemoryError):
@@ -166,8 +178,16 @@ COUNTERPARTS: dict[type[Exception], type[_LocatedError]] = {
 }
 
 
+# The core's own ValueErrors for which NumPy or Python has a more special class.
+_BY_WORDS: dict[str, type[_LocatedError]] = {
+    "overflows 64 bits": CinnSizeOverflowError,
+    "expected elements to pick along axis": CinnEmptyAxisError,
+    "cholesky: expected a positive definite matrix": CinnLinAlgError,
+}
+
+
 def assertion_message(error: type[Exception], message: str) -> str:
-    """The message of an `assert_true` that is to raise the counterpart of `error`.
+    """The message of an `assert_true` or `ensure_shape` that is to raise the like of `error`.
 
     The core raises a ValueError for each. The class travels in the text, so saved files keep it.
     """
@@ -177,11 +197,11 @@ def assertion_message(error: type[Exception], message: str) -> str:
 def _refined(message: str) -> tuple[type[_LocatedError], str]:
     """The class and the text for what the core reports as a ValueError."""
     for theirs, ours in COUNTERPARTS.items():
-        if (mark := f"assert_true: {theirs.__name__}: ") in message:
-            return ours, message.replace(mark, "", 1)
-    if "cholesky: expected a positive definite matrix" in message:
-        return CinnLinAlgError, message
-    return CinnValueError, message
+        mark = f"(assert_true|ensure_shape): {theirs.__name__}: "
+        if re.search(mark, message):
+            return ours, re.sub(mark, "", message, count=1)
+    special = (ours for words, ours in _BY_WORDS.items() if words in message)
+    return next(special, CinnValueError), message
 
 
 def without_place(error: BaseException) -> str:

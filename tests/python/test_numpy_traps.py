@@ -41,6 +41,18 @@ TRAPS = [
     ("x // y", [i32(5, -(2**31)), i32(0, -1)], i32(0, -(2**31))),
     ("np.hstack([x.argmax(), x.argmin()])", [f32(1, NAN, 3, NAN)], np.array([1, 1])),
     ("np.sort(x)", [f32(NAN, INF, 1)], f32(1, INF, NAN)),
+    ("np.pad(x, {1: 2})", [f32([1, 2])], f32([0, 0, 1, 2, 0, 0])),
+    ("np.einsum('i,i->', x, x, out=y)", [np.int8([100, 100]), np.array(0)], np.int64(20000)),
+    ("np.quantile(x, 1)", [f32(1, 2, INF)], np.float32(INF)),
+    ("np.quantile(x, [0, 1])", [np.array([2**62 + 1, 3])], np.array([3, 2**62 + 1])),
+    ("np.hypot.reduce(x)", [f32(-3)], np.float32(3)),
+    ("np.convolve(x, y)", [f32(1, 1, 1), f32(INF, 1)], f32(INF, INF, INF, 1)),
+    (
+        "np.linalg.det(np.diag(x)).round(9)",
+        [np.array([1e200, 1e200, 1e-200, 1e-200])],
+        np.array(1.0),
+    ),
+    ("np.linspace(0, x[0], 5)", [np.array([1e-323])], np.array([0, 0, 5e-324, 1e-323, 1e-323])),
 ]
 
 

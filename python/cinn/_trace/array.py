@@ -193,10 +193,14 @@ class TracedArray:
     def _operate(self, ufunc: np.ufunc, *operands: Operand) -> Any:
         if any(getattr(type(operand), "__array_ufunc__", True) is None for operand in operands):
             return NotImplemented
-        call = lookup(np.ufunc.__call__)
         if not all(map(is_python_number, operands)):
-            return call(ufunc, *operands)
-        # Python's numbers stay weak among themselves, and its bools count as integers.
+            return lookup(np.ufunc.__call__)(ufunc, *operands)
+        integers = (x for x in operands if isinstance(x, TracedArray) and x.dtype.kind == "i")
+        return next(integers, self)._among_numbers(ufunc, operands)
+
+    def _among_numbers(self, ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Any:
+        """Python's numbers stay weak among themselves, and its bools count as integers."""
+        call = lookup(np.ufunc.__call__)
         if not ufunc.__name__.startswith("bitwise"):
             operands = tuple(call(np.add, x, 0) if isinstance(x, bool) else x for x in operands)
         results = call(ufunc, *operands)

@@ -4,13 +4,15 @@ import inspect
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from functools import cache, partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from cinn import _errors
 from cinn._trace import refusals
-from cinn._trace.array import Kind, TracedArray
+from cinn._trace.array import Dtype, Kind, TracedArray
+from cinn._trace.checks import require_equal
+from cinn._trace.lengths import Shape
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import cast, conformed, copied
 from cinn._trace.storage import Layout
@@ -18,6 +20,12 @@ from cinn._trace.table import TABLE, name_of
 
 Out: TypeAlias = object
 """Marks the place of `out` among the parameters. The result is stored there for the function."""
+
+Device: TypeAlias = Annotated[object, "device"]
+"""Marks `device`, which is checked for the function. It has no other effect in NumPy."""
+
+NO_VALUE: Any = np._NoValue
+"""NumPy's default for a parameter to which None means something else. Wrappers pass it on."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _signature = cache(inspect.signature)
@@ -57,7 +65,8 @@ def _call(
             bound.arguments[name] = _converted(value, signature.parameters[name])
         result = implementation(*bound.args, **bound.kwargs)
         if (out := bound.arguments.get("out")) is not None and gives is not Gives.ITS_OWN:
-            return store(result, out)
+            # A function that ends in a ufunc hands `out` on, so that the ufunc's rules hold.
+            return result if result is _only_destination(out) else store(result, out)
     except tuple(_errors.COUNTERPARTS) as error:
         subject = args[0] if args and isinstance(args[0], np.ufunc) else function
         raise _named(error, subject) from error.__cause__
@@ -68,6 +77,10 @@ def _call(
 
 
 def _converted(value: Any, parameter: inspect.Parameter) -> Any:
+    if value is NO_VALUE and parameter.default is not parameter.empty:
+        return parameter.default
+    if parameter.annotation is Device and value not in (None, "cpu"):
+        raise ValueError(f"expected the device 'cpu', got {value!r}")
     if parameter.annotation is TracedArray and parameter.kind is not parameter.VAR_POSITIONAL:
         return as_traced(value)
     if parameter.annotation in (TracedArray, list[TracedArray]):
@@ -103,12 +116,28 @@ def as_destination(out: object) -> TracedArray:
     raise TypeError(f"expected an array to write to, got {out.__class__.__name__}")
 
 
+def _only_destination(out: object) -> TracedArray:
+    """The methods of ufuncs get theirs in a tuple."""
+    return as_destination(out[0] if isinstance(out, tuple) and len(out) == 1 else out)
+
+
+def dtype_of_out(out: object) -> Dtype | None:
+    return None if out is None else _only_destination(out).dtype
+
+
+def check_shape_of_out(out: object, shape: Shape, error: type[Exception] = ValueError) -> None:
+    if out is None:
+        return
+    own = _only_destination(out).dims
+    problem = f"expected an out of shape {shape}, got {own}"
+    if len(own) != len(shape):
+        raise error(problem)
+    for lengths in zip(own, shape, strict=True):
+        require_equal(*lengths, problem, error)
+
+
 def store(result: TracedArray, out: object) -> TracedArray:
-    destination = as_destination(out[0] if isinstance(out, tuple) else out)
-    lengths = zip(result.dims, destination.dims, strict=False)
-    if result.ndim != destination.ndim or any(
-        isinstance(a, int) and isinstance(b, int) and a != b for a, b in lengths
-    ):
-        raise ValueError(f"expected an out of shape {result.dims}, got {destination.dims}")
+    destination = _only_destination(out)
+    check_shape_of_out(out, result.dims)
     destination.assign(conformed(cast(result, destination.dtype), destination.dims))
     return destination

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from cinn._errors import CinnUFuncTypeError
 from cinn._trace import refusals
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray
-from cinn._trace.dtypes import as_dtype
+from cinn._trace.checks import require_fits
+from cinn._trace.dtypes import INT64, as_dtype, is_float, is_integer
+from cinn._trace.integers import Integer
 from cinn._trace.lengths import Length, Shape, product
 from cinn._trace.primitives import cast, copied, emit, filled, reshaped, stacked, stretched
 from cinn._trace.sizes import Size
@@ -23,11 +26,15 @@ def holds_traced(value: object) -> bool:
 
 def as_traced(value: Operand, dtype: Dtype | None = None) -> TracedArray:
     """`np.asarray`. A plain array becomes a constant, with what it holds now."""
+    if isinstance(value, Integer) and dtype is not None:
+        return value.converted(dtype)
     if isinstance(value, TracedArray):
         array = copied(value, scalar=True) if value.kind is Kind.NUMBER else value
+        if value.kind is Kind.NUMBER and dtype is not None and is_integer(dtype):
+            require_fits(array, dtype)
         return array if dtype is None else cast(array, dtype)
     if holds_traced(value):
-        items = [as_traced(item, dtype) for item in value]
+        items = [as_traced(item) if dtype is None else as_element(item, dtype) for item in value]
         common = as_dtype(np.result_type(*(item.dtype for item in items)))
         return stacked([cast(item, common) for item in items], 0)
     if isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap):
@@ -37,6 +44,29 @@ def as_traced(value: Operand, dtype: Dtype | None = None) -> TracedArray:
         )
     plain = np.asarray(value, dtype)
     return _constant(plain.astype(as_dtype(plain.dtype), copy=False))
+
+
+def as_element(value: Operand, dtype: Dtype) -> TracedArray:
+    """As an assignment converts it: NumPy's scalars too must fit, if the integers are signed."""
+    if isinstance(value, TracedArray):
+        if value.kind is Kind.SCALAR and dtype.kind == "i":
+            require_fits(value, dtype)
+    elif isinstance(value, np.generic):
+        value = np.array([value], dtype).reshape(())
+    return as_traced(value, dtype)
+
+
+def as_filling(value: Operand, dtype: Dtype) -> TracedArray:
+    """As `np.copyto` converts it unsafely: only a Python int must fit."""
+    if isinstance(value, int) or is_float(dtype):
+        return as_traced(value, dtype)
+    return cast(as_traced(value), dtype)
+
+
+def as_index_array(value: Operand) -> TracedArray:
+    """An empty list gives integers here, and floats elsewhere."""
+    is_empty = isinstance(value, list | tuple) and not holds_traced(value) and np.size(value) == 0
+    return as_traced(value, INT64 if is_empty else None)
 
 
 def _constant(array: Array) -> TracedArray:
@@ -74,6 +104,20 @@ def as_axes(axes: Any, rank: int) -> tuple[int, ...]:
     return tuple(range(rank)) if axes is None else normalize_axis_tuple(axes, rank)
 
 
+def as_order(order: Any, default: str) -> str:
+    """One of "C", "F", "A" and "K"."""
+    np.empty(0).copy(order)  # NumPy checks it.
+    return default if order is None else str(np.array(order, str)).upper()
+
+
+def check_casting(source: Dtype, target: Dtype, casting: Any) -> None:
+    if casting == "same_value":
+        raise refusals.unsupported("casting='same_value'")
+    if not np.can_cast(source, target, casting):
+        # Ufuncs raise this kind of TypeError, so it serves for all of NumPy's functions.
+        raise CinnUFuncTypeError.here(f"cannot cast {source} to {target} by the rule {casting!r}")
+
+
 def flattened(x: TracedArray) -> TracedArray:
     return reshaped(x, (product(x.dims),))
 
@@ -81,7 +125,7 @@ def flattened(x: TracedArray) -> TracedArray:
 def along(x: TracedArray, axis: int | None) -> tuple[TracedArray, int]:
     """For functions to which no axis means the flattened array."""
     if axis is None or x.ndim == 0:
-        return flattened(x), as_axis(axis or 0, 1)
+        return flattened(x), as_axis(0 if axis is None else axis, 1)
     return x, as_axis(axis, x.ndim)
 
 

@@ -42,6 +42,8 @@ def emit(op: str, *operands: TracedArray, **attributes: Any) -> TracedArray:
 
 def require(condition: TracedArray, message: str, error: type[Exception] = ValueError) -> None:
     """Makes the call raise an `error` that is a `cinn.Error`, unless all of `condition` is true."""
+    if condition.ndim:  # The host then reads one element, and no array is stored for it.
+        condition = emit("reduce_all", condition)
     emit_all("assert_true", condition, message=assertion_message(error, message))
 
 

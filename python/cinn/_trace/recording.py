@@ -19,7 +19,7 @@ class Recording:
         self.constants: dict[Hashable, _core.Variable] = {}
         # Kept, since NumPy or the user's code may catch it and go another way.
         self.refusal: Error | None = None
-        # Whether a write was seen through a reshape, which only a contiguous array shares.
+        # Whether the result depends on a reshape giving a view, as it does of a contiguous array.
         self.layout_matters = False
 
 

@@ -3,7 +3,7 @@
 import dis
 import linecache
 
-from cinn._errors import CinnTraceError, Error, user_frame
+from cinn._errors import CinnStridesError, CinnTraceError, Error, user_frame
 from cinn._trace.recording import Recording, thread
 
 _KEEP_OUTSIDE = "Compute it outside the jitted function, or from what docs/numpy.md lists."
@@ -11,13 +11,13 @@ _MAKE_STATIC = "If it is a float argument, name it in static_argnames."
 _MAKE_TRACED = "Make that array from a traced one: np.zeros_like(x, shape=...), or like=x."
 
 
-def refuse(what: str, remedy: str) -> Error:
+def refuse(what: str, remedy: str, kind: type[Error] = CinnTraceError) -> Error:
     place = "."
     if frame := user_frame():
         file, line = frame.f_code.co_filename, frame.f_lineno
         source = linecache.getline(file, line, frame.f_globals).strip()
         place = f" (at {file}:{line})" + (f":\n    {source}" if source else ".")
-    error = CinnTraceError(f"cinn.jit cannot trace {what}{place}\n{remedy}")
+    error = kind(f"cinn.jit cannot trace {what}{place}\n{remedy}")
     if thread.recording and not thread.recording.refusal:
         thread.recording.refusal = error
     return error
@@ -64,6 +64,22 @@ def needs_fixed_length(what: str) -> Error:
         f"{what} with a dynamic length, which is known only at run time",
         "Use x.shape[0] and not len(x), np.arange(n, like=x), np.zeros_like(x, shape=...) and "
         "np.where; or leave that axis out of dynamic=.",
+    )
+
+
+def unavoidable_copy() -> Error:
+    return refuse(
+        "copy=False where NumPy may be unable to avoid a copy, depending on strides",
+        "Leave out copy=False.",
+        CinnStridesError,
+    )
+
+
+def strided_out() -> Error:
+    return refuse(
+        "an out that may not be contiguous, as np.dot requires",
+        "Assign the result: out[...] = np.dot(a, b).",
+        CinnStridesError,
     )
 
 

@@ -21,7 +21,7 @@ class Storage:
     def __init__(self) -> None:
         self.recording = refusals.active_recording()
         self.version = 0
-        self.has_reshaped_view = False
+        self._has_reshaped_view = False
         self._maybe_shared: list[Storage] = []
         self._in_doubt = False
 
@@ -29,6 +29,12 @@ class Storage:
         """For a result that NumPy makes a view or a copy, depending on unknown strides."""
         self._maybe_shared.append(other)
         other._maybe_shared.append(self)
+
+    def relies_on_layout(self, at_once: bool = False) -> None:
+        """For a view that only a contiguous array gives. It takes a write to show the difference,
+        unless NumPy would raise `at_once` rather than copy."""
+        self._has_reshaped_view = True
+        self.recording.layout_matters |= at_once
 
     def check_readable(self) -> None:
         if self.recording is not thread.recording:
@@ -42,7 +48,7 @@ class Storage:
 
     def note_write(self) -> None:
         self.version += 1
-        self.recording.layout_matters |= self.has_reshaped_view
+        self.recording.layout_matters |= self._has_reshaped_view
         reached = list(self._maybe_shared)
         while reached:
             other = reached.pop()

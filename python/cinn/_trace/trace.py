@@ -34,8 +34,8 @@ class Trace:
         self._recording.constants.clear()
         del self._recording.known  # It would keep the weights alive.
         # Whoever caught a refusal went a way that real arrays do not, so nothing after it counts.
-        refusal = self._recording.refusal
-        if refusal and isinstance(error, Exception | None) and type(error) is not CinnTraceError:
+        refusal = None if isinstance(error, CinnTraceError) else self._recording.refusal
+        if refusal and isinstance(error, Exception | None):
             raise refusal from None
 
     def input(

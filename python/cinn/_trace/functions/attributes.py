@@ -7,7 +7,7 @@ import numpy as np
 from cinn._trace.array import Dtype, Operand, TracedArray
 from cinn._trace.dtypes import BOOL, stand_in
 from cinn._trace.functions.views import view
-from cinn._trace.implements import Gives, implements
+from cinn._trace.implements import Device, Gives, implements
 from cinn._trace.lengths import product
 from cinn._trace.operands import as_axes
 from cinn._trace.primitives import filled
@@ -48,9 +48,9 @@ def device(a: TracedArray) -> str:
 
 
 @implements(np.ndarray.to_device, gives=_OWN)
-def to_device(a: TracedArray, device: str, *, stream: None = None) -> TracedArray:
-    if device != "cpu":
-        raise ValueError(f"expected the device 'cpu', got {device!r}")
+def to_device(a: TracedArray, device: Device, *, stream: object = None) -> TracedArray:
+    if stream is not None:
+        raise ValueError(f"expected no stream, got {stream!r}")
     return a
 
 

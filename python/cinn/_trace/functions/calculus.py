@@ -6,7 +6,8 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
-from cinn._trace.dtypes import BOOL, FLOAT64, inexact, promoted
+from cinn._trace.checks import require_at_most
+from cinn._trace.dtypes import BOOL, FLOAT64, promoted
 from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.joining import concatenate
 from cinn._trace.functions.ordering import searchsorted
@@ -16,6 +17,7 @@ from cinn._trace.implements import Gives, implements, layout_from
 from cinn._trace.lengths import fixed, product, provably_at_most, replaced
 from cinn._trace.operands import as_axes, as_axis, as_traced
 from cinn._trace.primitives import (
+    as_float,
     cast,
     conformed,
     copied,
@@ -52,8 +54,9 @@ def _slope(x: TracedArray, axis: int, spacing: Operand) -> TracedArray:
     """Central differences, and one-sided ones at the ends."""
     if np.ndim(spacing) != 0:
         raise refusals.unsupported("np.gradient with coordinates")
-    if isinstance(length := x.dims[axis], int) and length < 2:
-        raise ValueError(f"expected two elements or more along axis {axis}, got {x.dims}")
+    require_at_most(
+        2, x.dims[axis], f"expected two elements or more along axis {axis}, got {x.dims}"
+    )
 
     def part(start: int | None, stop: int | None) -> TracedArray:
         return sliced(x, axis, start, stop)
@@ -68,11 +71,19 @@ def _slope(x: TracedArray, axis: int, spacing: Operand) -> TracedArray:
 
 @implements(np.gradient)
 def gradient(
-    f: TracedArray, *varargs: Operand, axis: Any = None
+    f: TracedArray, *varargs: Operand, axis: Any = None, edge_order: int = 1
 ) -> TracedArray | list[TracedArray]:
+    if edge_order > 2:
+        raise ValueError(f"expected an edge_order of 1 or 2, got {edge_order}")
+    if edge_order != 1:
+        raise refusals.unsupported(f"np.gradient with edge_order={edge_order}")
     axes = as_axes(axis, f.ndim)
     spacings = (varargs or (1.0,)) * len(axes) if len(varargs) < 2 else varargs
-    x = cast(f, inexact(f.dtype))
+    if len(spacings) != len(axes):
+        raise TypeError(
+            f"expected one spacing, or one for each of the axes {axes}, got {len(varargs)}"
+        )
+    x = f if f.dtype == BOOL else as_float(f)  # Subtracting bool raises, as in NumPy.
     slopes = [_slope(x, d, spacing) for d, spacing in zip(axes, spacings, strict=True)]
     return slopes[0] if len(slopes) == 1 else slopes
 
@@ -104,12 +115,20 @@ def sinc(x: TracedArray) -> TracedArray:
 
 @implements(np.interp)
 def interp(
-    x: TracedArray, xp: TracedArray, fp: TracedArray, left: Operand = None, right: Operand = None
+    x: TracedArray,
+    xp: TracedArray,
+    fp: TracedArray,
+    left: Operand = None,
+    right: Operand = None,
+    period: Operand = None,
 ) -> TracedArray:
+    if period is not None:
+        raise refusals.unsupported("np.interp with a period")
     x, xp, fp = (cast(y, FLOAT64) for y in (x, xp, fp))
     if xp.ndim != 1 or fp.ndim != 1:
         raise ValueError(f"expected 1-D sample points and values, got {xp.dims} and {fp.dims}")
     fp = conformed(fp, xp.dims)
+    require_at_most(1, xp.dims[0], "expected a sample point, got none")
     after = searchsorted(xp, x, "right")
     ends = [clip(after - i, 0, length_value(xp.dims[0] - 1)) for i in (1, 0)]
     x0, x1, y0, y1 = (taken(table, end, 0) for table in (xp, fp) for end in ends)
@@ -129,6 +148,8 @@ def convolve(a: TracedArray, v: TracedArray, mode: str = "full") -> TracedArray:
     signal, weights = (cast(with_rank(x, 1), dtype) for x in (a, v))
     if signal.ndim != 1 or weights.ndim != 1:
         raise ValueError(f"expected 1-D arrays, got {a.dims} and {v.dims}")
+    for operand in (signal, weights):
+        require_at_most(1, operand.dims[0], "expected arrays with elements, got an empty one")
     # Only a full convolution has the same length whichever operand is the longer.
     if mode != "full" and not provably_at_most(weights.dims[0], signal.dims[0]):
         for operand in (signal, weights):

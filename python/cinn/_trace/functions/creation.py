@@ -1,17 +1,32 @@
 """Functions that make arrays. NumPy hands over those that take no array if they get `like=`."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cinn._trace import refusals
-from cinn._trace.array import Dtype, Kind, Operand, TracedArray
+from cinn._trace.array import Dtype, Operand, TracedArray
+from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import FLOAT64, INT64, as_dtype, inexact, is_integer, promoted
-from cinn._trace.functions.views import diagonal, moveaxis, with_rank
-from cinn._trace.implements import Gives, implements, layout_from
+from cinn._trace.functions.copying import layout_for
+from cinn._trace.functions.views import (
+    broadcast_arrays,
+    diagonal,
+    moveaxis,
+    reshaped_view,
+)
+from cinn._trace.implements import Device, Gives, implements
 from cinn._trace.lengths import Length, count_of_steps, product, replaced
-from cinn._trace.operands import as_length, as_shape, as_traced, flattened, holds_traced
+from cinn._trace.operands import (
+    as_filling,
+    as_length,
+    as_order,
+    as_shape,
+    as_traced,
+    holds_traced,
+)
 from cinn._trace.primitives import (
     cast,
     copied,
@@ -20,7 +35,6 @@ from cinn._trace.primitives import (
     length_value,
     masked,
     positions,
-    reshaped,
     select,
     stretched,
 )
@@ -30,18 +44,19 @@ from cinn._trace.storage import Layout
 _OWN = Gives.ITS_OWN
 
 
-def _layout(order: str | None, source: object = None) -> Layout:
-    if order in ("K", "A", None):
-        return layout_from([source])
-    return Layout.CONTIGUOUS if order == "C" else Layout.UNKNOWN
+def _new(x: TracedArray, order: str | None) -> TracedArray:
+    """For functions that have no array to take an order from."""
+    if (order := as_order(order, "C")) not in ("C", "F"):
+        raise ValueError(f"expected the order 'C' or 'F', got {order!r}")
+    return copied(x, layout_for(order))
 
 
 @implements(np.full, gives=_OWN)
 def full(
-    shape: Any, fill_value: Operand, dtype: Any = None, order: str = "C", *, device: Any = None
+    shape: Any, fill_value: Operand, dtype: Any = None, order: str = "C", *, device: Device = None
 ) -> TracedArray:
-    value = as_traced(fill_value, None if dtype is None else as_dtype(dtype))
-    return copied(stretched(value, as_shape(shape)), _layout(order))
+    value = as_traced(fill_value) if dtype is None else as_filling(fill_value, as_dtype(dtype))
+    return _new(stretched(value, as_shape(shape)), order)
 
 
 @implements(np.full_like, gives=_OWN)
@@ -53,17 +68,19 @@ def full_like(
     subok: bool = True,
     shape: Any = None,
     *,
-    device: Any = None,
+    device: Device = None,
 ) -> TracedArray:
-    value = as_traced(fill_value, as_dtype(dtype, a.dtype))
+    value = as_filling(fill_value, as_dtype(dtype, a.dtype))
     lengths = a.dims if shape is None else as_shape(shape)
-    return copied(stretched(value, lengths), _layout(order, a))
+    return copied(stretched(value, lengths), layout_for(order, a))
 
 
 def _enter_filler(value: int, plain: object, like: object) -> None:
     @implements(plain, gives=_OWN)
-    def make(shape: Any, dtype: Any = None, order: str = "C", *, device: Any = None) -> TracedArray:
-        return copied(filled(value, as_dtype(dtype), as_shape(shape)), _layout(order))
+    def make(
+        shape: Any, dtype: Any = None, order: str = "C", *, device: Device = None
+    ) -> TracedArray:
+        return _new(filled(value, as_dtype(dtype), as_shape(shape)), order)
 
     @implements(like, gives=_OWN)
     def make_like(
@@ -73,10 +90,10 @@ def _enter_filler(value: int, plain: object, like: object) -> None:
         subok: bool = True,
         shape: Any = None,
         *,
-        device: Any = None,
+        device: Device = None,
     ) -> TracedArray:
         lengths = a.dims if shape is None else as_shape(shape)
-        return copied(filled(value, as_dtype(dtype, a.dtype), lengths), _layout(order, a))
+        return copied(filled(value, as_dtype(dtype, a.dtype), lengths), layout_for(order, a))
 
 
 _enter_filler(0, np.zeros, np.zeros_like)
@@ -84,76 +101,12 @@ _enter_filler(0, np.empty, np.empty_like)
 _enter_filler(1, np.ones, np.ones_like)
 
 
-@implements(np.asarray, np.asanyarray, gives=_OWN)
-def asarray(
-    a: object,
-    dtype: Any = None,
-    order: str | None = None,
-    *,
-    device: Any = None,
-    copy: bool | None = None,
-) -> TracedArray:
-    x = as_traced(a, None if dtype is None else as_dtype(dtype))
-    if x is not a or copy or x.kind is not Kind.ARRAY:
-        return copied(x, _layout(order, a))
-    if order in ("C", "F") and x.layout is not _layout(order):
-        result = copied(x, _layout(order))
-        result.storage.maybe_shares_with(x.storage)
-        return result
-    x.storage.has_reshaped_view |= order == "C"
-    return x
-
-
-@implements(np.array, gives=_OWN)
-def array(
-    object: Operand, dtype: Any = None, *, copy: bool | None = True, order: str = "K"
-) -> TracedArray:
-    return asarray(object, dtype, order, copy=copy)
-
-
-@implements(np.ascontiguousarray, gives=_OWN)
-def ascontiguousarray(a: Operand, dtype: Any = None) -> TracedArray:
-    return with_rank(asarray(a, dtype, "C"), 1)
-
-
-@implements(np.copy, gives=_OWN)
-def copy(a: TracedArray, order: str = "K", subok: bool = False) -> TracedArray:
-    return copied(a, _layout(order, a))
-
-
-@implements(np.ndarray.copy, gives=_OWN)
-def copy_method(a: TracedArray, order: str = "C") -> TracedArray:
-    return copied(a, _layout(order, a), scalar=a.kind is Kind.SCALAR)
-
-
-@implements(np.ndarray.flatten, gives=_OWN)
-def flatten(a: TracedArray, order: str = "C") -> TracedArray:
-    return copied(a.reshape(-1, order=order, copy=True))
-
-
-@implements(np.astype, np.ndarray.astype, gives=_OWN)
-def astype(
-    a: TracedArray,
-    dtype: Any,
-    order: str = "K",
-    casting: Any = "unsafe",
-    subok: bool = True,
-    copy: bool = True,
-    *,
-    device: Any = None,
-) -> TracedArray:
-    if not np.can_cast(a.dtype, wanted := as_dtype(dtype), casting):
-        raise TypeError(f"cannot cast {a.dtype} to {wanted} according to the rule {casting!r}")
-    if a.kind is Kind.SCALAR:
-        return copied(cast(a, wanted), scalar=True)
-    return asarray(a, wanted, order, copy=copy or None)
-
-
 @implements(np.arange, gives=Gives.ARRAY)
 def arange(
-    start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, *, device: Any = None
+    start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, *, device: Device = None
 ) -> TracedArray:
     first, end = (0, start) if stop is None else (start, stop)
+    step = 1 if step is None else step
     if not holds_traced((first, end, step)):
         return as_traced(np.arange(first, end, step, dtype=dtype))
     if any(holds_traced(x) and not isinstance(x, Size) for x in (first, end, step)):
@@ -176,20 +129,26 @@ def linspace(
     dtype: Any = None,
     axis: int = 0,
     *,
-    device: Any = None,
-) -> TracedArray | tuple[TracedArray, TracedArray]:
+    device: Device = None,
+) -> TracedArray | tuple[TracedArray, TracedArray | float]:
     exact = inexact(promoted(start, stop, 1.0))
     first, last, count = as_traced(start, exact), as_traced(stop, exact), as_length(num)
+    require_at_most(0, count, f"expected a number of samples of 0 or more, got {count}")
     span = last - first
     index = positions((count, *span.dims))
     gaps = length_value(count - 1 if endpoint else count, exact)
     step = masked(span / gaps, gaps > 0, np.nan)
-    points = cast(index, exact) * select(gaps > 0, step, span) + first
+    # A step may underflow to zero where the span does not.
+    fraction = cast(index, exact) / select(gaps > 0, gaps, filled(1, exact))
+    by_steps = (gaps > 0) & (step != 0)
+    points = select(by_steps, cast(index, exact) * step, fraction * span) + first
     if endpoint:
         points = select((index == length_value(count - 1)) & (gaps > 0), last, points)
     wanted = as_dtype(dtype, exact)
     points = cast(emit("floor", points) if is_integer(wanted) else points, wanted)
     result = copied(moveaxis(points, 0, axis), Layout.CONTIGUOUS if axis == 0 else Layout.UNKNOWN)
+    if retstep and isinstance(count, int) and count <= bool(endpoint):
+        return result, np.nan
     return (result, copied(step, scalar=True)) if retstep else result
 
 
@@ -202,7 +161,7 @@ def identity_matrix(rows: Length, dtype: Dtype) -> TracedArray:
     return cast(above_diagonal(rows, rows) == 0, dtype)
 
 
-@implements(np.eye, gives=Gives.ARRAY)
+@implements(np.eye, gives=_OWN)
 def eye(
     N: Any,
     M: Any = None,
@@ -210,10 +169,10 @@ def eye(
     dtype: Any = FLOAT64,
     order: str = "C",
     *,
-    device: Any = None,
+    device: Device = None,
 ) -> TracedArray:
     above = above_diagonal(as_length(N), as_length(N if M is None else M))
-    return cast(above == k, as_dtype(dtype))
+    return _new(cast(above == k, as_dtype(dtype)), order)
 
 
 @implements(np.identity, gives=Gives.ARRAY)
@@ -227,14 +186,20 @@ def tri(N: Any, M: Any = None, k: Operand = 0, dtype: Any = FLOAT64) -> TracedAr
     return cast(above <= k, as_dtype(dtype))
 
 
+def _above_own_diagonal(m: TracedArray) -> TracedArray:
+    if m.ndim == 0:
+        raise TypeError("expected an array with an axis, got a 0-D one")
+    return above_diagonal(m.dims[-min(m.ndim, 2)], m.dims[-1])
+
+
 @implements(np.tril)
 def tril(m: TracedArray, k: Operand = 0) -> TracedArray:
-    return masked(m, above_diagonal(m.dims[-min(m.ndim, 2)], m.dims[-1]) <= k, 0)
+    return masked(m, _above_own_diagonal(m) <= k, 0)
 
 
 @implements(np.triu)
 def triu(m: TracedArray, k: Operand = 0) -> TracedArray:
-    return masked(m, above_diagonal(m.dims[-min(m.ndim, 2)], m.dims[-1]) >= k, 0)
+    return masked(m, _above_own_diagonal(m) >= k, 0)
 
 
 @implements(np.diag, gives=_OWN)
@@ -248,18 +213,19 @@ def diag(v: TracedArray, k: int = 0) -> TracedArray:
     return copied(matrix, Layout.CONTIGUOUS)
 
 
-@implements(np.meshgrid)
+@implements(np.meshgrid, gives=_OWN)
 def meshgrid(
     *xi: TracedArray, copy: bool = True, sparse: bool = False, indexing: str = "xy"
-) -> list[TracedArray]:
+) -> Sequence[TracedArray]:
     if indexing not in ("xy", "ij"):
         raise ValueError(f"expected the indexing 'xy' or 'ij', got {indexing!r}")
     axes = list(range(len(xi)))
     if indexing == "xy":
         axes[:2] = reversed(axes[:2])
-    shape = tuple(product(xi[d].dims) for d in axes)
     ones = (1,) * len(xi)
     lines = [
-        reshaped(flattened(x), replaced(ones, d, shape[d])) for x, d in zip(xi, axes, strict=True)
+        reshaped_view(x[...], replaced(ones, d, product(x.dims)))
+        for x, d in zip(xi, axes, strict=True)
     ]
-    return lines if sparse else [stretched(line, shape) for line in lines]
+    grids = lines if sparse else broadcast_arrays(*lines)
+    return tuple(copied(grid, Layout.CONTIGUOUS) for grid in grids) if copy else grids

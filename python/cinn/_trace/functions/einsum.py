@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cinn._trace.array import TracedArray
+from cinn._trace.array import Dtype, TracedArray
+from cinn._trace.checks import require_equal
 from cinn._trace.dtypes import as_dtype, promoted, widened
 from cinn._trace.functions.products import contracted
 from cinn._trace.functions.reductions import total
 from cinn._trace.functions.views import diagonal, view_or_copy
-from cinn._trace.implements import Gives, implements, store
-from cinn._trace.lengths import Length, broadcast_shape, common_length
-from cinn._trace.operands import as_traced
+from cinn._trace.implements import Gives, Out, as_destination, implements, store
+from cinn._trace.lengths import Length, broadcast_shape
+from cinn._trace.operands import as_order, as_traced, check_casting
 from cinn._trace.primitives import cast, copied, reshaped, stretchable, transposed
 
 _TYPICAL_DYNAMIC_LENGTH = 256
@@ -34,6 +35,8 @@ def _as_subscripts(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
 
     def spelled(numbers: list[Any]) -> str:
         letters = string.ascii_uppercase + string.ascii_lowercase
+        if any(n is not Ellipsis and not 0 <= n < len(letters) for n in numbers):
+            raise ValueError(f"expected subscripts from 0 to {len(letters) - 1}, got {numbers}")
         return "".join("..." if n is Ellipsis else letters[n] for n in numbers)
 
     paired = arguments[: len(arguments) // 2 * 2]
@@ -67,8 +70,8 @@ def _without_repeats(term: _Term) -> _Term:
     x, labels = term
     while repeated := [k for k in labels if labels.count(k) > 1]:
         axes = [d for d, label in enumerate(labels) if label == repeated[0]][:2]
-        if common_length(x.dims[d] for d in axes) is None:
-            raise ValueError(f"expected one length for {repeated[0]!r}, got {x.dims}")
+        problem = f"expected one length for {repeated[0]!r}, got {x.dims}"
+        require_equal(x.dims[axes[0]], x.dims[axes[1]], problem)
         x = diagonal(x, 0, *axes)
         labels = [*(k for d, k in enumerate(labels) if d not in axes), repeated[0]]
     return _Term(x, labels)
@@ -111,10 +114,21 @@ def _product_of(terms: list[_Term], result: list[Hashable]) -> _Term:
     return _summed_to(terms[0], set(result))
 
 
+def _working_dtype(arrays: list[TracedArray], out: Out, dtype: Any, casting: str) -> Dtype:
+    """`out` counts as an operand, since NumPy adds each product to it."""
+    stored = [] if out is None else [as_destination(out)]
+    working = promoted(*arrays, *stored) if dtype is None else as_dtype(dtype)
+    for x in arrays + stored:
+        check_casting(x.dtype, working, casting)
+    for x in stored:
+        check_casting(working, x.dtype, casting)
+    return working
+
+
 @implements(np.einsum, gives=Gives.ITS_OWN)
 def einsum(
     *arguments: Any,
-    out: object = None,
+    out: Out = None,
     dtype: Any = None,
     order: str = "K",
     casting: str = "safe",
@@ -125,9 +139,13 @@ def einsum(
     parts = subscripts.partition("->")[0].split(",")
     if len(parts) != len(arrays):
         raise ValueError(f"expected {len(parts)} operands for {subscripts!r}, got {len(arrays)}")
-    dtype = as_dtype(dtype, promoted(*arrays))
-    terms = [_Term(cast(x, dtype), _labels(s, x.ndim)) for x, s in zip(arrays, parts, strict=True)]
+    as_order(order, "K")
+    terms = [_Term(x, _labels(s, x.ndim)) for x, s in zip(arrays, parts, strict=True)]
     result = _result_labels(subscripts, terms)
+    # NumPy then gives a view, whatever the dtype is.
+    only_rearranges = out is None and len(terms) == 1 and set(terms[0].labels) == set(result)
+    dtype = arrays[0].dtype if only_rearranges else _working_dtype(arrays, out, dtype, casting)
+    terms = [_Term(cast(x, dtype), labels) for x, labels in terms]
 
     x, labels = _product_of(list(map(_without_repeats, terms)), result)
     shape = tuple(x.dims[labels.index(k)] if k in labels else 1 for k in result)
@@ -136,5 +154,4 @@ def einsum(
     )
     if out is not None:
         return store(x, out)
-    only_rearranges = len(terms) == 1 and set(terms[0].labels) == set(result) and x.ndim > 0
-    return view_or_copy(arrays[0], x) if only_rearranges else copied(x, scalar=True)
+    return view_or_copy(arrays[0], x) if only_rearranges and x.ndim else copied(x, scalar=True)

@@ -7,12 +7,19 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
-from cinn._trace.dtypes import BOOL, INT64, is_integer, promoted
+from cinn._trace.dtypes import BOOL, INT64, is_float, promoted
 from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
 from cinn._trace.functions.views import moveaxis, reshaped_view, view
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import Length, Shape, broadcast_shape, product, replaced
-from cinn._trace.operands import as_shape, as_traced, flattened
+from cinn._trace.operands import (
+    as_element,
+    as_index_array,
+    as_order,
+    as_shape,
+    as_traced,
+    flattened,
+)
 from cinn._trace.primitives import (
     cast,
     copied,
@@ -203,7 +210,7 @@ def getitem(x: TracedArray, index: Any) -> TracedArray:
 def setitem(x: Operand, index: Any, value: Operand) -> None:
     array = as_destination(x)
     key = parse_key(index, array.dims)
-    new = as_traced(value, array.dtype)
+    new = (as_element if key.is_basic else as_traced)(value, array.dtype)
     indexed = new.view_of and new.view_of.indexed
     if indexed and indexed[0] is array and indexed[1] is index:
         return  # `x[key] += y` has written through its view, and now assigns that to itself.
@@ -215,7 +222,8 @@ def setitem(x: Operand, index: Any, value: Operand) -> None:
 
 
 @implements(np.ix_)
-def open_mesh(*args: TracedArray) -> list[TracedArray]:
+def open_mesh(*sequences: Operand) -> list[TracedArray]:
+    args = list(map(as_index_array, sequences))
     if any(index.dtype == BOOL for index in args):
         raise refusals.shape_from_data("np.ix_ of a mask")
     if any(index.ndim != 1 for index in args):
@@ -225,13 +233,19 @@ def open_mesh(*args: TracedArray) -> list[TracedArray]:
 
 
 @implements(np.unravel_index)
-def unravel_index(indices: TracedArray, shape: Any) -> list[TracedArray]:
-    if not is_integer(indices.dtype):
+def unravel_index(indices: TracedArray, shape: Any, order: str = "C") -> list[TracedArray]:
+    if (order := as_order(order, "C")) not in ("C", "F"):
+        raise ValueError(f"expected the order 'C' or 'F', got {order!r}")
+    if is_float(indices.dtype):
         raise TypeError(f"expected indices of integers, got {indices.dtype}")
     lengths, flat = as_shape(shape), cast(indices, INT64)
     require((flat >= 0) & (flat < length_value(product(lengths))), "an index is out of bounds")
+    if not lengths and flat.ndim:
+        raise ValueError(f"expected one index into a 0-D shape, got {flat.dims}")
     return [
-        flat // length_value(product(lengths[d + 1 :])) % length_value(length)
+        flat
+        // length_value(product(lengths[d + 1 :] if order == "C" else lengths[:d]))
+        % length_value(length)
         for d, length in enumerate(lengths)
     ]
 
@@ -242,6 +256,8 @@ def at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand = None) -> None:
         raise refusals.unsupported(f"{ufunc.__name__}.at")
     array = as_destination(a)
     key = parse_key(indices, array.dims)
+    if b is None:
+        raise ValueError("expected a second operand, got none")
     value = as_traced(b)
     if not np.can_cast(dtype := promoted(array, b), array.dtype, "same_kind"):
         raise refusals.unsupported(f"{ufunc.__name__}.at of {value.dtype} into {array.dtype}")

@@ -1,4 +1,4 @@
-"""Joining, splitting, repeating, rolling and padding."""
+"""Joining, splitting, repeating and rolling."""
 
 import itertools
 import operator
@@ -7,16 +7,30 @@ from typing import Any
 import numpy as np
 
 from cinn._trace import refusals
-from cinn._trace.array import Operand, TracedArray
-from cinn._trace.dtypes import as_dtype, promoted
+from cinn._trace.array import TracedArray
+from cinn._trace.dtypes import (
+    as_dtype,
+    promoted,
+)
 from cinn._trace.functions.views import with_rank
-from cinn._trace.implements import Gives, Out, implements
-from cinn._trace.lengths import Length, combine, fixed, replaced
+from cinn._trace.implements import (
+    Gives,
+    Out,
+    dtype_of_out,
+    implements,
+)
+from cinn._trace.lengths import (
+    Length,
+    combine,
+    fixed,
+    replaced,
+)
 from cinn._trace.operands import (
     along,
     as_axis,
     as_shape,
     as_traced,
+    check_casting,
     flattened,
     holds_traced,
     is_sequence,
@@ -25,7 +39,6 @@ from cinn._trace.operands import (
 from cinn._trace.primitives import (
     cast,
     conformed,
-    emit,
     joined,
     length_value,
     positions,
@@ -46,10 +59,14 @@ def concatenate(
     dtype: Any = None,
     casting: Any = "same_kind",
 ) -> TracedArray:
+    if not arrays:
+        raise ValueError("expected an array to join, got none")
+    if out is not None and dtype is not None:
+        raise TypeError("expected out or dtype, got both")
     pieces = list(map(flattened, arrays)) if axis is None else arrays
-    common = as_dtype(dtype, promoted(*pieces))
-    if uncastable := [x.dtype for x in pieces if not np.can_cast(x.dtype, common, casting)]:
-        raise TypeError(f"cannot cast {uncastable[0]} to {common} by the rule {casting!r}")
+    common = dtype_of_out(out) or (promoted(*pieces) if dtype is None else as_dtype(dtype))
+    for piece in pieces:
+        check_casting(piece.dtype, common, casting)
     return joined([cast(x, common) for x in pieces], as_axis(axis or 0, pieces[0].ndim))
 
 
@@ -62,9 +79,9 @@ def stack(
     dtype: Any = None,
     casting: Any = "same_kind",
 ) -> TracedArray:
-    d = as_axis(axis, arrays[0].ndim + 1)
+    d = as_axis(axis, arrays[0].ndim + 1) if arrays else 0
     pieces = [reshaped(x, (*x.dims[:d], 1, *x.dims[d:])) for x in arrays]
-    return concatenate(pieces, d, dtype=dtype, casting=casting)
+    return concatenate(pieces, d, out, dtype=dtype, casting=casting)
 
 
 def _enter_stacker(function: object, rank: int, axis: int) -> None:
@@ -73,7 +90,8 @@ def _enter_stacker(function: object, rank: int, axis: int) -> None:
         tup: list[TracedArray], *, dtype: Any = None, casting: Any = "same_kind"
     ) -> TracedArray:
         pieces = [with_rank(x, rank) for x in tup]
-        return concatenate(pieces, min(axis, pieces[0].ndim - 1), dtype=dtype, casting=casting)
+        d = min([axis, *(x.ndim - 1 for x in pieces[:1])])
+        return concatenate(pieces, d, dtype=dtype, casting=casting)
 
 
 _enter_stacker(np.hstack, rank=1, axis=1)
@@ -139,24 +157,28 @@ def array_split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> li
 
 @implements(np.split, gives=Gives.ITS_OWN)
 def split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> list[TracedArray]:
-    if np.iterable(indices_or_sections) or (count := operator.index(indices_or_sections)) < 1:
+    if np.iterable(indices_or_sections) or (count := operator.index(indices_or_sections)) < 0:
         return array_split(ary, indices_or_sections, axis)
     d = as_axis(axis, ary.ndim)
+    if count == 0:
+        raise ZeroDivisionError("expected one section or more, got 0")
     if isinstance(length := ary.dims[d], int) and length % count:
         raise ValueError(f"expected a length that {count} divides, got {length}")
     parts = ary.reshape(*map(as_size, replaced(ary.dims, d, count, length // count)))
     return list(unstack(parts, axis=d))
 
 
-def _enter_splitter(function: object, axis: int) -> None:
+def _enter_splitter(function: object, rank: int, axis: int) -> None:
     @implements(function, gives=Gives.ITS_OWN)
     def split_along(ary: TracedArray, indices_or_sections: Any) -> list[TracedArray]:
-        return split(ary, indices_or_sections, 0 if axis == ary.ndim == 1 else axis)
+        if ary.ndim < rank:
+            raise ValueError(f"expected an array of rank {rank} or more, got {ary.dims}")
+        return split(ary, indices_or_sections, min(axis, ary.ndim - 1))
 
 
-_enter_splitter(np.vsplit, 0)
-_enter_splitter(np.hsplit, 1)
-_enter_splitter(np.dsplit, 2)
+_enter_splitter(np.vsplit, rank=2, axis=0)
+_enter_splitter(np.hsplit, rank=1, axis=1)
+_enter_splitter(np.dsplit, rank=3, axis=2)
 
 
 @implements(np.unstack, gives=Gives.ITS_OWN)
@@ -211,61 +233,10 @@ def _rolled(x: TracedArray, axis: int, shift: Any) -> TracedArray:
     if length == 0:
         return x
     if isinstance(shift, TracedArray):
-        return taken(x, (positions((length,)) - shift) % length_value(length), axis)
+        count = length_value(length)
+        return taken(x, (positions((length,)) - shift % count) % count, axis)
     cut = combine("%", -operator.index(shift), combine("max", length, 1))
     # By one, each piece is a slice whatever the length is.
     cut = -shift if abs(shift) <= 1 else cut
     pieces = [sliced(x, axis, cut, None), sliced(x, axis, None, cut)]
     return conformed(joined(pieces, axis), x.dims)
-
-
-def _for_each_side(values: Any, rank: int) -> list[list[Any]]:
-    """A (before, after) for each axis, from any of the ways that `np.pad` takes them."""
-
-    def stretch(items: Any, count: int) -> list[Any]:
-        listed = list(items) if is_sequence(items) else [items]
-        if len(listed) not in (1, count):
-            raise ValueError(f"expected one value, a pair, or a pair for each axis, got {values}")
-        return listed * (count // len(listed))
-
-    is_nested = is_sequence(values) and any(map(is_sequence, values))
-    return [stretch(pair, 2) for pair in stretch(values if is_nested else [values], rank)]
-
-
-def _padded_with(x: TracedArray, axis: int, widths: tuple[Length, ...], values: Any) -> TracedArray:
-    if not holds_traced(values) and repr(values[0]) == repr(values[1]):
-        before, after = (replaced((0,) * x.ndim, axis, width) for width in widths)
-        value = np.asarray(values[0]).astype(x.dtype).item()
-        return emit("pad", x, before=before, after=after, value=value)
-    first, last = (
-        stretched(cast(as_traced(value), x.dtype), replaced(x.dims, axis, width))
-        for value, width in zip(values, widths, strict=True)
-    )
-    return joined([first, x, last], axis)
-
-
-@implements(np.pad, gives=Gives.ARRAY)
-def pad(
-    array: TracedArray, pad_width: Any, mode: Any = "constant", *, constant_values: Operand = 0
-) -> TracedArray:
-    widths = list(map(as_shape, _for_each_side(pad_width, array.ndim)))
-    if any(isinstance(n, int) and n < 0 for pair in widths for n in pair):
-        raise ValueError(f"expected widths of 0 or more, got {pad_width}")
-    if mode in ("edge", "reflect", "wrap"):
-        before, after = ([pair[side] for pair in widths] for side in (0, 1))
-        return emit("pad", array, before=before, after=after, mode=mode)
-    if mode not in ("constant", "empty", "symmetric"):
-        raise refusals.unsupported(f"np.pad with the mode {mode!r}")
-    x = array
-    for axis, values in enumerate(_for_each_side(constant_values, array.ndim)):
-        if widths[axis] == (0, 0):
-            continue
-        if mode != "symmetric":
-            x = _padded_with(x, axis, widths[axis], values)
-            continue
-        # That is wrapping round the array and its mirror image.
-        both = joined([x, emit("reverse", x, axis=[axis])], axis)
-        amounts = widths[axis][0], widths[axis][1] - x.dims[axis]
-        before, after = (list(replaced((0,) * x.ndim, axis, n)) for n in amounts)
-        x = emit("pad", both, before=before, after=after, mode="wrap")
-    return x

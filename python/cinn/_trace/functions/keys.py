@@ -8,6 +8,7 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Kind, TracedArray
+from cinn._trace.checks import require_equal
 from cinn._trace.dtypes import BOOL, is_integer
 from cinn._trace.lengths import Length, Shape
 from cinn._trace.operands import as_length, as_traced, holds_traced
@@ -119,6 +120,7 @@ def _check_lengths(items: list[Item], shape: Shape) -> None:
                 )
         elif isinstance(item, Mask):
             own = item.array.dims if isinstance(item.array, TracedArray) else item.array.shape
-            if any(type(a) is type(b) is int and a != b for a, b in zip(own, lengths, strict=True)):
-                raise IndexError(f"expected a mask of shape {lengths} at axis {axis}, got {own}")
+            problem = f"expected a mask of shape {lengths} at axis {axis}, got {own}"
+            for a, b in zip(own, lengths, strict=True):
+                require_equal(a, b, problem, IndexError)
         axis += len(lengths)

@@ -9,8 +9,9 @@ from cinn._trace import refusals
 from cinn._trace.array import TracedArray
 from cinn._trace.dtypes import inexact, widened
 from cinn._trace.functions.creation import identity_matrix
-from cinn._trace.functions.reductions import Axes, reduce, reduced_shape, total
+from cinn._trace.functions.reductions import total
 from cinn._trace.functions.solvers import check_square, inv
+from cinn._trace.functions.ufunc_reduce import Axes, reduce, reduced_shape
 from cinn._trace.functions.views import diagonal
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.operands import as_axes
@@ -21,8 +22,10 @@ from cinn._trace.primitives import cast, copied, emit, reshaped, stretched
 def vector_norm(
     x: TracedArray, *, axis: Axes = None, keepdims: bool = False, ord: Any = 2
 ) -> TracedArray:
-    if isinstance(ord, TracedArray | str):
-        raise refusals.unsupported(f"a vector's norm of order {ord!r}")
+    if isinstance(ord, TracedArray):
+        raise refusals.unsupported("a norm whose order is known only at run time")
+    if isinstance(ord, str):
+        raise ValueError(f"expected a number for the order of a vector's norm, got {ord!r}")
     dtype = inexact(x.dtype)
     wide = cast(x, widened(dtype))
     if ord == np.inf:
@@ -47,8 +50,10 @@ def norm(x: TracedArray, ord: Any = None, axis: Axes = None, keepdims: bool = Fa
         raise ValueError(f"expected one or two axes, got {axes}")
     if ord in (None, "fro", "f"):
         return vector_norm(x, axis=axes, keepdims=keepdims)
-    if ord not in (1, -1, np.inf, -np.inf):
+    if ord in (2, -2, "nuc"):
         raise refusals.unsupported(f"a matrix's norm of order {ord!r}, which needs an SVD")
+    if ord not in (1, -1, np.inf, -np.inf):
+        raise ValueError(f"expected the order of a matrix's norm, got {ord!r}")
     summed, compared = axes if abs(ord) == 1 else axes[::-1]
     sums = vector_norm(x, axis=summed, keepdims=True, ord=1)
     extreme = vector_norm(sums, axis=compared, keepdims=True, ord=np.inf * ord)
@@ -69,7 +74,7 @@ def trace(
     dtype: Any = None,
     out: Out = None,
 ) -> TracedArray:
-    return total(diagonal(a, offset, axis1, axis2), -1, dtype)
+    return total(diagonal(a, offset, axis1, axis2), -1, dtype, out)
 
 
 @implements(np.linalg.trace)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cinn._trace.array import Operand, TracedArray
-from cinn._trace.functions.creation import asarray
+from cinn._trace.functions.copying import asarray
 from cinn._trace.implements import Gives, implements
 from cinn._trace.table import TABLE
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cinn._trace.array import TracedArray
+from cinn._trace import refusals
+from cinn._trace.array import Dtype, TracedArray
 from cinn._trace.dtypes import promoted
-from cinn._trace.implements import Gives, Out, implements
+from cinn._trace.implements import Gives, Out, as_destination, implements
 from cinn._trace.lengths import broadcast_shape, common_length
 from cinn._trace.operands import as_axes, as_axis, flattened, key_along
 from cinn._trace.primitives import cast, copied, emit, reshaped, stacked, stretchable
@@ -72,13 +73,30 @@ def tensordot(a: TracedArray, b: TracedArray, axes: Any = 2) -> TracedArray:
     return cast(contracted(a, range(a.ndim), b, b_labels, result), a.dtype)
 
 
-@implements(np.dot, np.ndarray.dot)
+def _check_out_of_dot(out: Out, dtype: Dtype) -> None:
+    """NumPy hands `out` to BLAS as it is."""
+    if out is None:
+        return
+    destination = as_destination(out)
+    if destination.dtype != dtype:
+        raise ValueError(f"expected an out of {dtype}, got {destination.dtype}")
+    if destination.view_of and destination.layout is not Layout.CONTIGUOUS:
+        raise refusals.strided_out()
+
+
+@implements(np.dot)
 def dot(a: TracedArray, b: TracedArray, out: Out = None) -> TracedArray:
+    _check_out_of_dot(out, promoted(a, b))
     if a.ndim == 0 or b.ndim == 0:
         return a * b
     if b.ndim <= 2:
         return matmul(*_of_one_dtype(a, b))
     return tensordot(a, b, (-1, -2))
+
+
+@implements(np.ndarray.dot)
+def dot_method(a: TracedArray, other: TracedArray, out: Out = None) -> TracedArray:
+    return dot(a, other, out)
 
 
 @implements(np.inner)
@@ -95,7 +113,13 @@ def vdot(a: TracedArray, b: TracedArray) -> TracedArray:
 def multi_dot(arrays: list[TracedArray], *, out: Out = None) -> TracedArray:
     if len(arrays) < 2:
         raise ValueError(f"expected two arrays or more, got {len(arrays)}")
+    ranks = [x.ndim for x in arrays]
+    if len(ranks) > 2 and not ({ranks[0], ranks[-1]} <= {1, 2} and set(ranks[1:-1]) == {2}):
+        raise np.linalg.LinAlgError(
+            f"expected matrices, or vectors at the ends, got the ranks {ranks}"
+        )
     arrays = _of_one_dtype(*arrays)
+    _check_out_of_dot(out, arrays[0].dtype)
     # From the end that is a vector, if one is.
     if arrays[-1].ndim == 1:
         return functools.reduce(lambda right, left: dot(left, right), reversed(arrays))
@@ -113,9 +137,17 @@ def linalg_vecdot(x1: TracedArray, x2: TracedArray, *, axis: int = -1) -> Traced
     return cast(vecdot(x1, x2, axis), x1.dtype)
 
 
-@implements(np.outer, np.linalg.outer)
+@implements(np.outer)
 def outer(a: TracedArray, b: TracedArray, out: Out = None) -> TracedArray:
-    return flattened(a)[:, None] * flattened(b)
+    product: TracedArray = np.multiply.outer(flattened(a), flattened(b), out=out)  # type: ignore[call-overload]
+    return product
+
+
+@implements(np.linalg.outer)
+def linalg_outer(x1: TracedArray, x2: TracedArray) -> TracedArray:
+    if x1.ndim != 1 or x2.ndim != 1:
+        raise ValueError(f"expected 1-D arrays, got {x1.dims} and {x2.dims}")
+    return outer(x1, x2)
 
 
 @implements(np.kron)
@@ -127,11 +159,30 @@ def kron(a: TracedArray, b: TracedArray) -> TracedArray:
     return reshaped(left * right, tuple(m * n for m, n in zip(blocks, block, strict=True)))
 
 
-@implements(np.cross, np.linalg.cross, gives=Gives.ITS_OWN)
-def cross(a: TracedArray, b: TracedArray, *, axis: int = -1) -> TracedArray:
-    if any(x.dims[as_axis(axis, x.ndim)] != 3 for x in (a, b)):
+@implements(np.cross, gives=Gives.ITS_OWN)
+def cross(
+    a: TracedArray,
+    b: TracedArray,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
+) -> TracedArray:
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    operands = [(x, as_axis(d, x.ndim)) for x, d in ((a, axisa), (b, axisb))]
+    if (lengths := {x.dims[d] for x, d in operands}) in ({2}, {2, 3}):
+        raise refusals.unsupported("np.cross of vectors of length 2")
+    if lengths != {3}:
         raise ValueError(f"expected vectors of length 3, got {a.dims} and {b.dims}")
-    u, v = ([x[key_along(axis % x.ndim, i)] for i in range(3)] for x in (a, b))
+    u, v = ([x[key_along(d, i)] for i in range(3)] for x, d in operands)
     components = [u[i] * v[j] - u[j] * v[i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    result = stacked(components, as_axis(axis, components[0].ndim + 1))
-    return copied(result, Layout.CONTIGUOUS if axis == -1 else Layout.UNKNOWN)
+    result = stacked(components, as_axis(axisc, components[0].ndim + 1))
+    return copied(result, Layout.CONTIGUOUS if axisc == -1 else Layout.UNKNOWN)
+
+
+@implements(np.linalg.cross, gives=Gives.ITS_OWN)
+def linalg_cross(x1: TracedArray, x2: TracedArray, *, axis: int = -1) -> TracedArray:
+    if any(x.dims[as_axis(axis, x.ndim)] != 3 for x in (x1, x2)):
+        raise ValueError(f"expected vectors of length 3, got {x1.dims} and {x2.dims}")
+    return cross(x1, x2, axis=axis)

@@ -6,16 +6,16 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Dtype, TracedArray
+from cinn._trace.checks import require_equal
 from cinn._trace.dtypes import inexact, promoted
 from cinn._trace.functions.creation import identity_matrix
 from cinn._trace.functions.reductions import argmax, prod, total
 from cinn._trace.implements import Gives, implements
-from cinn._trace.lengths import broadcast_shape, common_length, fixed
+from cinn._trace.lengths import broadcast_shape, fixed
 from cinn._trace.primitives import (
     cast,
     copied,
     emit,
-    filled,
     joined,
     masked,
     positions,
@@ -35,8 +35,10 @@ class SlogdetResult(NamedTuple):
 
 
 def check_square(a: TracedArray) -> None:
-    if a.ndim < 2 or common_length(a.dims[-2:]) is None:
-        raise np.linalg.LinAlgError(f"expected square matrices in the last two axes, got {a.dims}")
+    problem = f"expected square matrices in the last two axes, got {a.dims}"
+    if a.ndim < 2:
+        raise np.linalg.LinAlgError(problem)
+    require_equal(a.dims[-2], a.dims[-1], problem, np.linalg.LinAlgError)
 
 
 def _solving_dtype(*arrays: TracedArray) -> Dtype:
@@ -89,18 +91,25 @@ def inv(a: TracedArray) -> TracedArray:
     return solve(a, identity_matrix(a.dims[-1], _solving_dtype(a)))
 
 
+def _sign_and_logarithm(pivots: TracedArray) -> tuple[TracedArray, TracedArray]:
+    # Adding 0 takes the sign off a determinant of zero.
+    return prod(emit("sign", pivots), -1) + 0, total(emit("log", abs(pivots)), -1)
+
+
 @implements(np.linalg.det)
 def det(a: TracedArray) -> TracedArray:
     check_square(a)
-    # Adding 0 takes the sign off a determinant of zero.
-    return cast(prod(_eliminated(a)[1], -1) + filled(0, np.dtype(np.float64)), _solving_dtype(a))
+    pivots = _eliminated(a)[1]
+    product, (sign, logarithm) = prod(pivots, -1), _sign_and_logarithm(pivots)
+    # The product is the more exact, but may leave the range on its way where NumPy's sum does not.
+    in_range = emit("isfinite", product) & (product != 0)
+    return cast(select(in_range, product, sign * emit("exp", logarithm)), _solving_dtype(a))
 
 
 @implements(np.linalg.slogdet, gives=Gives.ITS_OWN)
 def slogdet(a: TracedArray) -> Any:
     check_square(a)
-    pivots = _eliminated(a)[1]
-    results = prod(emit("sign", pivots), -1) + 0, total(emit("log", abs(pivots)), -1)
+    results = _sign_and_logarithm(_eliminated(a)[1])
     return SlogdetResult(*(copied(cast(x, _solving_dtype(a)), scalar=True) for x in results))
 
 

@@ -6,12 +6,25 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Dtype, Operand, TracedArray, is_python_number
+from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import BOOL, as_dtype, is_float, is_integer, limits, stand_in
+from cinn._trace.functions.core_axes import along_core_axes
 from cinn._trace.functions.ufuncs import Loop, loop_of
-from cinn._trace.implements import Gives, as_destination, implements, layout_from, store
-from cinn._trace.lengths import broadcast_shape
-from cinn._trace.operands import as_traced
-from cinn._trace.primitives import cast, copied, emit, filled, reshaped, select, stretched
+from cinn._trace.implements import Gives, Out, as_destination, implements, layout_from, store
+from cinn._trace.integers import Integer
+from cinn._trace.lengths import broadcast_shape, product
+from cinn._trace.operands import as_order, as_traced, holds_traced
+from cinn._trace.primitives import (
+    cast,
+    copied,
+    emit,
+    filled,
+    length_value,
+    require,
+    reshaped,
+    select,
+    stretched,
+)
 from cinn._trace.storage import Layout
 
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
@@ -28,6 +41,10 @@ def _loop_dtypes(
     return [as_dtype(dtype) for dtype in ufunc.resolve_dtypes((*types, *outs), **options)]
 
 
+def _is_real(operand: Operand) -> bool:
+    return is_float(operand.dtype) if isinstance(operand, TracedArray) else type(operand) is float
+
+
 def _compared_exactly(ufunc: np.ufunc, x: Operand, y: Operand) -> TracedArray | None:
     """A comparison with a Python int is right even if the integers beside it cannot hold it."""
     number, array = (x, y) if type(x) is int else (y, x)
@@ -40,12 +57,27 @@ def _compared_exactly(ufunc: np.ufunc, x: Operand, y: Operand) -> TracedArray | 
     return filled(bool(ufunc(side, 0) if number is x else ufunc(0, side)), BOOL, array.dims)
 
 
+def _check_exponent(base: Operand, exponent: Operand, mask: TracedArray | None) -> None:
+    """For a power of signed integers. NumPy minds only the elements that it computes."""
+    problem = "integers to negative integer powers are not allowed"
+    is_traced = holds_traced(exponent)
+    own = base.dims if isinstance(base, TracedArray) else ()
+    if isinstance(exponent, Integer) and not own:
+        exponent.require_natural(problem)
+    elif as_traced(exponent).dtype.kind == "i" if is_traced else np.any(np.less(exponent, 0)):
+        is_valid = as_traced(exponent) >= 0
+        is_valid = is_valid if mask is None else is_valid | ~mask
+        count = product(broadcast_shape(is_valid.dims, own))
+        if is_traced or mask is not None:
+            require(is_valid | (length_value(count) == 0), problem)
+        else:
+            require_at_most(count, 0, problem)
+
+
 def _power_by(exponent: Operand, dtype: Dtype) -> Loop | None:
     """NumPy's own rules for an exponent that is a constant."""
-    if isinstance(exponent, TracedArray):
+    if holds_traced(exponent):
         return None
-    if is_integer(dtype) and np.any(np.less(exponent, 0)):
-        raise ValueError("Integers to negative integer powers are not allowed.")
     if is_float(dtype) and np.ndim(exponent) == 0 and exponent in (0.5, -1):
         return lambda x, _: emit("sqrt" if exponent == 0.5 else "reciprocal", x)
     return None
@@ -56,11 +88,11 @@ def _results(
     inputs: tuple[Operand, ...],
     outs: list[Dtype | None],
     options: dict[str, Any],
-    axes: dict[str, Any],
+    mask: TracedArray | None,
+    loop: Loop,
 ) -> list[TracedArray]:
-    loop = loop_of(ufunc)
     operands = [x if is_python_number(x) else as_traced(x) for x in inputs]
-    if ufunc in _COMPARISONS:
+    if ufunc in _COMPARISONS and not any(map(_is_real, operands)):
         # A dynamic length is compared as the int64 that it is.
         operands = [
             as_traced(x) if isinstance(x, TracedArray) and is_integer(x.dtype) else x
@@ -71,7 +103,9 @@ def _results(
     dtypes = _loop_dtypes(ufunc, operands, outs, **options)
     if ufunc is np.power:
         loop = _power_by(inputs[1], dtypes[0]) or loop
-    results = loop(*map(as_traced, operands, dtypes), **axes)
+        if dtypes[1].kind == "i":
+            _check_exponent(operands[0], inputs[1], mask)
+    results = loop(*map(as_traced, operands, dtypes))
     every = results if isinstance(results, tuple) else (results,)
     return list(map(cast, every, dtypes[ufunc.nin :]))
 
@@ -87,8 +121,13 @@ def call(
     signature: Any = None,
     order: str = "K",
     subok: bool = True,
-    axis: int | None = None,
+    **core_axes: Any,
 ) -> Any:
+    loop, mask = loop_of(ufunc), as_mask(where)
+    if ufunc.signature is not None:
+        loop = along_core_axes(ufunc, loop, **core_axes)
+    if (core_axes and ufunc.signature is None) or (ufunc.signature and mask is not None):
+        raise TypeError(f"got an unexpected keyword argument {[*core_axes, 'where'][0]!r}")
     destinations = [None if x is None else as_destination(x) for x in out or [None] * ufunc.nout]
     options: dict[str, Any] = {"casting": casting}
     if dtype is not None:
@@ -96,9 +135,9 @@ def call(
     if signature is not None:
         options["signature"] = signature
     outs = [None if x is None else x.dtype for x in destinations]
-    results = _results(ufunc, inputs, outs, options, {} if axis is None else {"axis": axis})
-    mask = as_mask(where)
-    layout = layout_from((*inputs, where)) if order != "F" else Layout.UNKNOWN
+    results = _results(ufunc, inputs, outs, options, mask, loop)
+    is_permuted = as_order(order, "K") == "F" or "axes" in core_axes
+    layout = Layout.UNKNOWN if is_permuted else layout_from((*inputs, where))
 
     # A result may be an operand, which an earlier destination overwrites.
     results = [copied(result, layout, scalar=True) for result in results]
@@ -107,10 +146,10 @@ def call(
             result = cast(result, destination.dtype)
             if mask is not None:
                 result = select(mask, result, destination)
-            elementwise = ufunc.signature is None
-            results[i] = store(
-                stretched(result, destination.dims) if elementwise else result, destination
-            )
+            # Only the batch of a product broadcasts, and none of its axes is known to be that.
+            more = destination.dims[: max(destination.ndim - result.ndim, 0)]
+            shape = destination.dims if ufunc.signature is None else more + result.dims
+            results[i] = store(stretched(result, shape), destination)
         elif mask is not None:
             # Where the mask is false, NumPy leaves whatever the memory held.
             shape = broadcast_shape(result.dims, mask.dims)
@@ -118,16 +157,17 @@ def call(
     return results[0] if ufunc.nout == 1 else tuple(results)
 
 
-def apply(ufunc: np.ufunc, *operands: Operand) -> TracedArray:
+def apply(ufunc: np.ufunc, *operands: Operand, out: Out = None, **options: Any) -> TracedArray:
     """`ufunc(*operands)`, traced even if no operand is."""
-    result: TracedArray = call(ufunc, *operands)
+    outs = out if isinstance(out, tuple) else (out,)
+    result: TracedArray = call(ufunc, *operands, out=outs, **options)
     return result
 
 
 def as_mask(where: Operand) -> TracedArray | None:
     if where is True:
         return None
-    mask = as_traced(where)
+    mask = as_traced(where, None if isinstance(where, np.ndarray) else BOOL)
     if mask.dtype != BOOL:
         raise TypeError(f"expected a where of bool, got {mask.dtype}")
     return mask

@@ -12,7 +12,16 @@ from cinn._trace import refusals
 from cinn._trace.array import TracedArray
 from cinn._trace.dtypes import widened
 from cinn._trace.functions import products
-from cinn._trace.primitives import cast, elementwise, emit, filled, masked, rounded, select
+from cinn._trace.primitives import (
+    as_float,
+    cast,
+    elementwise,
+    emit,
+    filled,
+    masked,
+    rounded,
+    select,
+)
 
 Loop: TypeAlias = Callable[..., TracedArray | tuple[TracedArray, ...]]
 
@@ -25,8 +34,12 @@ def _same(x: TracedArray) -> TracedArray:
     return x
 
 
-def _scaling(factor: float) -> Loop:
-    return lambda x: cast(x, widened(x.dtype)) * factor
+def _scaling(numerator: float, denominator: float) -> Loop:
+    def scale(x: TracedArray) -> TracedArray:
+        wide = widened(x.dtype)  # NumPy rounds pi to this before it divides.
+        return cast(x, wide) * float(wide.type(numerator) / wide.type(denominator))
+
+    return scale
 
 
 def _comparison(name: str) -> Loop:
@@ -98,11 +111,11 @@ NUMPY: dict[str, Loop] = {
     "positive": _same,
     "conjugate": _same,
     "square": lambda x: emit("elementwise_mul", x, x),
-    "reciprocal": lambda x: emit("divide", filled(1, x.dtype), x),
-    "deg2rad": _scaling(math.pi / 180),
-    "radians": _scaling(math.pi / 180),
-    "rad2deg": _scaling(180 / math.pi),
-    "degrees": _scaling(180 / math.pi),
+    "reciprocal": lambda x: emit("reciprocal", as_float(x)),
+    "deg2rad": _scaling(math.pi, 180),
+    "radians": _scaling(math.pi, 180),
+    "rad2deg": _scaling(180, math.pi),
+    "degrees": _scaling(180, math.pi),
     "bitwise_count": lambda x: emit("popc", emit("abs", x)),
     "divmod": lambda x, y: (elementwise("floor_divide", x, y), elementwise("mod", x, y)),
     "modf": _modf,
@@ -116,9 +129,14 @@ NUMPY: dict[str, Loop] = {
 
 SCIPY: dict[str, Loop] = {"erf": _op("erf"), "expit": _op("sigmoid")}
 
+# NumPy does not export it, but `np.clip` promotes and casts by its rules.
+CLIP: np.ufunc = np._core.umath.clip  # type: ignore[attr-defined]
+
 
 def loop_of(ufunc: np.ufunc) -> Loop:
     """Ufuncs go by name, so that SciPy need not be imported."""
+    if ufunc is CLIP:
+        return lambda x, low, high: elementwise("min", elementwise("max", x, low), high)
     name = ufunc.__name__
     for module, loops in (("numpy", NUMPY), ("scipy.special", SCIPY)):
         if name in loops and getattr(sys.modules.get(module), name, None) is ufunc:

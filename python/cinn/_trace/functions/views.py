@@ -1,5 +1,6 @@
 """Functions that give views, which share writes with the array that they came from."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,11 +12,13 @@ from cinn._trace import refusals
 from cinn._trace.array import Kind, TracedArray, View
 from cinn._trace.dtypes import as_dtype
 from cinn._trace.implements import Gives, implements
-from cinn._trace.lengths import Length, Shape, broadcast_shape, combine, fixed, product
-from cinn._trace.operands import as_axes, as_axis, as_shape
+from cinn._trace.lengths import Length, Shape, broadcast_shape, combine, fixed, product, replaced
+from cinn._trace.operands import as_axes, as_axis, as_order, as_shape
 from cinn._trace.primitives import (
+    conformed,
     copied,
     emit,
+    filled,
     inverse_permutation,
     reshaped,
     sliced,
@@ -63,11 +66,13 @@ def _completed(shape: Shape, count: Length) -> Shape:
     return shape
 
 
-def reshaped_view(x: TracedArray, shape: Shape) -> TracedArray:
-    if not _only_splits_axes(x.dims, shape):
+def reshaped_view(x: TracedArray, shape: Shape, may_copy: bool = True) -> TracedArray:
+    if not _only_splits_axes(x.dims, shape) and 0 not in shape:
         if x.layout is not Layout.CONTIGUOUS:
+            if not may_copy:
+                raise refusals.unavoidable_copy()
             return view_or_copy(x, reshaped(x, shape))
-        x.storage.has_reshaped_view = True
+        x.storage.relies_on_layout(at_once=not may_copy)
     return view(
         x, lambda a: reshaped(a, shape), lambda a, new: reshaped(new, a.dims), Layout.CONTIGUOUS
     )
@@ -78,11 +83,22 @@ def reshape(
     a: TracedArray, shape: Any, order: str = "C", *, copy: bool | None = None
 ) -> TracedArray:
     lengths = _completed(as_shape(shape), product(a.dims))
-    if order == "F":
+    if (order := as_order(order, "C")) == "F":
         return transpose(reshape(transpose(a), shape=_sizes_reversed(shape), copy=copy))
-    if order != "C":
-        raise refusals.unsupported(f"the order {order!r}, which depends on strides")
-    return copied(reshaped(a, lengths), Layout.CONTIGUOUS) if copy else reshaped_view(a, lengths)
+    if order == "K":
+        raise ValueError("expected the order 'C', 'F' or 'A', got 'K'")
+    if order == "A":
+        raise _depends_on_strides(order)
+    if copy:
+        return copied(reshaped(a, lengths), Layout.CONTIGUOUS)
+    # A NumPy scalar gives an array, unless the shape stays as it is.
+    return reshaped_view(
+        a[...] if lengths and a.kind is not Kind.ARRAY else a, lengths, may_copy=copy is None
+    )
+
+
+def _depends_on_strides(order: str) -> Exception:
+    return refusals.unsupported(f"the order {order!r}, which depends on strides")
 
 
 def _sizes_reversed(shape: Any) -> Any:
@@ -93,14 +109,18 @@ def _sizes_reversed(shape: Any) -> Any:
 def reshape_method(
     a: TracedArray, *shape: Any, order: str = "C", copy: bool | None = None
 ) -> TracedArray:
+    if not shape:
+        raise TypeError("expected a shape, got none")
     return reshape(a, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
 @implements(np.ravel, np.ndarray.ravel, gives=_VIEW)
 def ravel(a: TracedArray, order: str = "C") -> TracedArray:
+    if (order := as_order(order, "C")) in ("A", "K"):
+        raise _depends_on_strides(order)
     # Unlike reshape, it copies all but a contiguous array.
     if order == "C" and a.layout is Layout.CONTIGUOUS:
-        a.storage.has_reshaped_view = True
+        a.storage.relies_on_layout()
         return reshape(a, -1)
     return view_or_copy(a, reshape(a, -1, order, copy=True))
 
@@ -109,7 +129,7 @@ def ravel(a: TracedArray, order: str = "C") -> TracedArray:
 def squeeze(a: TracedArray, axis: Any = None) -> TracedArray:
     if axis is None:
         axis = [d for d, n in enumerate(a.dims) if fixed(n, "squeeze without an axis") == 1]
-    axes = as_axes(axis, a.ndim)
+    axes = () if a.ndim == 0 and axis in (0, -1) else as_axes(axis, a.ndim)
     if any(isinstance(a.dims[d], int) and a.dims[d] != 1 for d in axes):
         raise ValueError(f"expected length 1 along the axes {axes}, got {a.dims}")
     shape = tuple(n for d, n in enumerate(a.dims) if d not in axes)
@@ -204,7 +224,11 @@ def rot90(m: TracedArray, k: int = 1, axes: tuple[int, int] = (0, 1)) -> TracedA
 
 
 @implements(np.ndarray.view, gives=_VIEW)
-def view_as(a: TracedArray, dtype: Any = None) -> TracedArray:
+def view_as(a: TracedArray, dtype: Any = None, type: Any = np.ndarray) -> TracedArray:
+    if inspect.isclass(dtype) and issubclass(dtype, np.ndarray):
+        dtype, type = None, dtype
+    if type is not np.ndarray:
+        raise refusals.unsupported(f"a view as the class {type!r}")
     other = as_dtype(dtype, a.dtype)
     if other.itemsize != a.dtype.itemsize:
         raise refusals.unsupported("a view as a dtype of another size")
@@ -227,7 +251,7 @@ def broadcast_to(array: TracedArray, shape: Any, subok: bool = False) -> TracedA
 
 @implements(np.broadcast_arrays, gives=_VIEW)
 def broadcast_arrays(*args: TracedArray, subok: bool = False) -> tuple[TracedArray, ...]:
-    shape = broadcast_shape(*(x.dims for x in args))
+    shape = broadcast_shape((), *(x.dims for x in args))
     return tuple(
         x if x.dims == shape else view(x, lambda a: stretched(a, shape), None, Layout.ORDERED)
         for x in args
@@ -236,8 +260,15 @@ def broadcast_arrays(*args: TracedArray, subok: bool = False) -> tuple[TracedArr
 
 @implements(sliding_window_view, gives=_VIEW)
 def windows(
-    x: TracedArray, window_shape: Any, axis: Any = None, *, subok: bool = False
+    x: TracedArray,
+    window_shape: Any,
+    axis: Any = None,
+    *,
+    subok: bool = False,
+    writeable: bool = False,
 ) -> TracedArray:
+    if writeable:
+        raise refusals.unsupported("a sliding window that can be written to")
     sizes = as_shape(window_shape)
     every = range(x.ndim) if axis is None else axis
     axes = normalize_axis_tuple(every, x.ndim, allow_duplicate=True)
@@ -246,7 +277,10 @@ def windows(
 
     def read(a: TracedArray) -> TracedArray:
         for d, size in zip(axes, sizes, strict=True):
-            a = emit("windows", a, axes=[d], window=[size], stride=[1], dilation=[1])
+            if size == 0:
+                a = filled(0, a.dtype, (*replaced(a.dims, d, a.dims[d] + 1), 0))
+            else:
+                a = emit("windows", a, axes=[d], window=[size], stride=[1], dilation=[1])
         return a
 
     return view(x, read, None, Layout.UNKNOWN)
@@ -260,7 +294,8 @@ def diagonal(a: TracedArray, offset: int = 0, axis1: int = 0, axis2: int = 1) ->
         x = transposed(x, [*(d for d in range(x.ndim) if d not in axes), *axes])
         x = sliced(x, x.ndim - (1 if offset > 0 else 2), abs(offset), None) if offset else x
         length = combine("min", *x.dims[-2:])
-        rows = sliced(x, x.ndim - 2, None, length)
+        # The formula of a slice allows for a negative bound, which a length never is.
+        rows = conformed(sliced(x, x.ndim - 2, None, length), replaced(x.dims, x.ndim - 2, length))
         index = emit("iota", shape=(*[1] * (x.ndim - 2), length, 1), axis=-2, dtype="int64")
         return reshaped(emit("gather", rows, index, axis=-1), (*x.dims[:-2], length))
 

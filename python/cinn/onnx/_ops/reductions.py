@@ -12,7 +12,7 @@ from cinn._model.reductions import average
 from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64, limits
-from cinn._trace.functions.reductions import reduced_shape
+from cinn._trace.functions.ufunc_reduce import reduced_shape
 from cinn._trace.lengths import product
 from cinn._trace.operands import as_axes, as_axis
 from cinn._trace.primitives import as_float, cast, emit, length_value, masked, positions, reshaped

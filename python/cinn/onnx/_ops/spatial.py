@@ -11,7 +11,7 @@ from cinn._model.normalization import mean
 from cinn._model.values import Numbers, lengths_in, numbers_in
 from cinn._model.windows import Window, windows_of
 from cinn._trace import TracedArray
-from cinn._trace.functions.reductions import reduce
+from cinn._trace.functions.ufunc_reduce import reduce
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Shape, product
 from cinn._trace.operands import flattened

@@ -10,7 +10,7 @@ from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT32, INT64, is_float
 from cinn._trace.functions.linalg import vector_norm
-from cinn._trace.functions.reductions import reduced_shape
+from cinn._trace.functions.ufunc_reduce import reduced_shape
 from cinn._trace.operands import along, as_axes
 from cinn._trace.primitives import cast, emit, reshaped
 from cinn.paddle._ops.table import FOR_TRAINING, dtype_of, op

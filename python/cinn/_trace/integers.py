@@ -1,0 +1,131 @@
+"""Python's ints that are known only at run time, such as `2 ** x.shape[0]`.
+
+They have no limit, and the program's integers wrap. So a result that may be large is computed
+twice: in int64, which keeps its low bits, and in float64, which keeps its high ones. As a float it
+then has Python's value, and as an integer it has that value or the call raises OverflowError.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cinn._core import Variable
+from cinn._trace.array import Dtype, Kind, Operand, TracedArray
+from cinn._trace.checks import out_of_bounds, require_fits
+from cinn._trace.dtypes import FLOAT64, INT64, is_integer
+from cinn._trace.primitives import cast, emit, filled, require, select
+
+_WRAP = 2**64
+_DIVISIONS = (np.divide, np.floor_divide, np.remainder, np.divmod)
+_GROWING = (np.add, np.subtract, np.multiply, np.negative, np.absolute, np.power)
+
+
+class Wide(NamedTuple):
+    """An integer of any size."""
+
+    low_bits: TracedArray
+    estimate: TracedArray
+
+    def wraps(self) -> TracedArray:
+        """How many times 2**64 lies between the integer and its low bits."""
+        return emit("rint", (self.estimate - cast(self.low_bits, FLOAT64)) / float(_WRAP))
+
+    def as_float(self) -> TracedArray:
+        return self.wraps() * float(_WRAP) + cast(self.low_bits, FLOAT64)
+
+
+def _as_wide(number: Operand) -> Wide:
+    if isinstance(number, Integer) and number.wide:
+        return Wide(number.wide.low_bits, number.wide.as_float())
+    if isinstance(number, TracedArray):
+        exact = cast(TracedArray(number.variable), INT64)
+        return Wide(exact, cast(exact, FLOAT64))
+    low_bits = (number + _WRAP // 2) % _WRAP - _WRAP // 2
+    return Wide(filled(low_bits, INT64), filled(float(number), FLOAT64))
+
+
+def computed_wide(ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Wide:
+    low_bits, estimates = zip(*map(_as_wide, operands), strict=True)
+    if ufunc is np.absolute:
+        return Wide(select(estimates[0] < 0, -low_bits[0], low_bits[0]), abs(estimates[0]))
+    if ufunc is np.power:  # Of an exponent, the low bits are not enough.
+        low_bits = low_bits[0], operands[1]
+    return Wide(ufunc(*low_bits), ufunc(*estimates))
+
+
+class Integer(TracedArray):
+    __slots__ = ("wide",)
+
+    def __init__(self, variable: Variable, wide: Wide | None = None) -> None:
+        super().__init__(variable, Kind.NUMBER)
+        self.wide = wide  # None where int64 is enough.
+
+    @property
+    def variable(self) -> Variable:
+        self._require_int64()
+        return super().variable
+
+    def converted(self, dtype: Dtype) -> TracedArray:
+        """As NumPy converts a Python int."""
+        if self.wide and not is_integer(dtype):
+            real = self.wide.as_float()
+            require(emit("isfinite", real), "int too large to convert to float", OverflowError)
+            return cast(real, dtype)
+        if is_integer(dtype):
+            self._require_fits(dtype)
+        return cast(TracedArray(self.variable, Kind.SCALAR), dtype)
+
+    def _require_int64(self) -> None:
+        if self.wide:
+            require(self.wide.wraps() == 0, out_of_bounds(INT64), OverflowError)
+
+    def _require_fits(self, dtype: Dtype) -> None:
+        require_fits(TracedArray(self.variable), dtype)
+
+    def require_nonzero(self, message: str) -> None:
+        require(self.converted(FLOAT64) != 0, message, ZeroDivisionError)
+
+    def require_natural(self, message: str) -> None:
+        require(self.converted(FLOAT64) >= 0, message)
+
+    def _among_numbers(self, ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Any:
+        first, last = operands[0], operands[-1]
+        if ufunc in _DIVISIONS:
+            _require_nonzero(last, "division by zero")
+        if ufunc is np.power and not isinstance(last, TracedArray) and last < 0:
+            _require_nonzero(first, "0 cannot be raised to a negative power")
+            operands = first, float(last)
+        if any(isinstance(x, float) for x in operands) or ufunc is np.divide:
+            return super()._among_numbers(ufunc, tuple(map(_as_float, operands)))
+        if ufunc is np.power and isinstance(last, Integer):
+            last.require_natural("an int to a negative power is a float: make the base one too")
+        if ufunc in (np.left_shift, np.right_shift):
+            if isinstance(last, Integer):
+                last.require_natural("negative shift count")
+            elif not isinstance(last, TracedArray) and last < 0:
+                raise ValueError("negative shift count")
+        if ufunc is np.left_shift:
+            return first * 2**last
+        return self if ufunc is np.positive else self._among_integers(ufunc, operands)
+
+    def _among_integers(self, ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Any:
+        if ufunc in _GROWING:
+            wide = computed_wide(ufunc, operands)
+            return Integer(wide.low_bits.variable, wide)
+        results = super()._among_numbers(ufunc, operands)
+        if isinstance(results, tuple):
+            return tuple(Integer(result.variable) for result in results)
+        return Integer(results.variable) if results.dtype == INT64 else results
+
+
+def _as_float(number: Operand) -> Operand:
+    if isinstance(number, Integer):
+        return TracedArray(number.converted(FLOAT64).variable, Kind.NUMBER)
+    return number if isinstance(number, TracedArray) else float(number)
+
+
+def _require_nonzero(number: Operand, message: str) -> None:
+    if isinstance(number, Integer):
+        number.require_nonzero(message)
+    elif not isinstance(number, TracedArray) and number == 0:
+        raise ZeroDivisionError(message)
