@@ -54,3 +54,17 @@ def test_a_length_that_shrinks_as_its_symbol_grows(rng):
     product, flat = compile_program(b.build(), outputs)(x, w)
     assert_close(product, np.float64(w[30:]) @ x.T)
     assert_close(flat, w[30:].T.ravel())
+
+
+@pytest.mark.parametrize("columns", [1, 3, 40])
+@pytest.mark.parametrize("length", [256, 512, 4096])
+def test_sums_over_whole_blocks_of_an_axis_that_may_be_empty(length, columns, rng):
+    def function(b, x, w):
+        return [b.conv2d(x, w, [1], [0], [1]), b.reduce_sum(x, [1, 2]), b.reduce_sum(w, [1, 2])]
+
+    shapes = [[2, "channels", length + 20], [columns, "channels", length]]
+    executable = None
+    for channels in (2, 0):
+        x, w = (sample(rng, [channels if n == "channels" else n for n in s]) for s in shapes)
+        executable = executable or compiled(function, x, w, shapes=shapes)
+        expect_close(executable, function, x, w)

@@ -133,6 +133,9 @@ class ProductBuilder {
     ir::For loop{locals_.New("block"), first, end};
     const Dim number = Dim::Of(loop.var);
     depth_ = Piece(s_.lhs.plane.columns.Whole(), number, s_.depth_block, loop.body);
+    // A depth such as 512 * n is cut into whole blocks, but at n = 0 its one block is empty.
+    if (!ProvablyAtMost(1, s_.depth()) && (depth_.end - depth_.begin).is_constant())
+      depth_.end = locals_.Name("stop", ir::Min(depth_.end, s_.depth()), loop.body);
     if (s_.rhs.way != Way::kInPlace && !s_.rhs.is_constant) {
       panels_.row = depth_.begin;
       copier_.Pack(s_.rhs, depth_, columns_, panels_, loop.body);
