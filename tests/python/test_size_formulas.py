@@ -6,6 +6,7 @@ import operator
 import numpy as np
 import pytest
 
+import cinn
 from cinn import _core
 from support.compare import assert_same
 from support.programs import build, compiled
@@ -167,3 +168,19 @@ def test_reshape_can_take_zero_for_a_length():
     x = np.zeros([2, 0, 3], "int32")
     reshaped = compiled(lambda b, x: b._op("reshape", x, shape=[0, 0, 5], allow_zero=True), x)
     assert reshaped(x)[0].shape == (0, 0, 5)
+
+
+def strided_writes_between_pads(x):
+    x = x.copy()
+    x[::600] += 1
+    x = np.pad(x, ((2, 2), (0, 0)), "reflect")
+    x[::2] += 1
+    return np.diff(np.pad(x, ((1, 1), (0, 0)), "edge"), axis=0)
+
+
+@pytest.mark.cpu_only
+def test_reads_through_many_pads_and_writes_are_cut_into_kernels(rng):
+    x = rng.standard_normal((700, 8), "float32")
+    jitted = cinn.jit(strided_writes_between_pads, dynamic={"x": {0: "n"}})
+    assert "too many pads" in str(jitted.explain(x))
+    np.testing.assert_array_equal(jitted(x), strided_writes_between_pads(x))

@@ -21,6 +21,9 @@ using ir::IrNodeTy;
 
 constexpr size_t kEvaluationsPerOp = 12;
 constexpr int kDivisionNesting = 4;
+/// Each pad or concat that a read passes through adds up to two conditions on an axis, and may
+/// double the reads. The code, and LLVM's time for it, then grow much faster than the ops.
+constexpr int kConditionsOnAnAxis = 5;
 /// Unrelated values get axes of their own, which can later be aligned freely. Past this many they
 /// share axes of equal extent.
 constexpr size_t kOwnAxes = 32;
@@ -34,6 +37,19 @@ bool NestsDeeperThan(const Dim& dim, int limit) {
     }
   }
   return false;
+}
+
+/// The most conditions that `guard` puts on one set of axes.
+int MostConditions(const Expr& guard) {
+  const auto is_condition = [](const Expr& node) {
+    return !node.is(IrNodeTy::And) && !node.is(IrNodeTy::Not);
+  };
+  std::map<AxisSet, int> counts;
+  int most = 0;
+  for (const Expr& node : ir::PostOrder(std::array{guard}, is_condition)) {
+    if (is_condition(node) && node.axes() != 0) most = std::max(most, ++counts[node.axes()]);
+  }
+  return most;
 }
 
 /// The conditions of `guard` that can matter to an index over `axes`. One on other axes protected
@@ -191,7 +207,7 @@ class Lowering {
     for (const Evaluation& earlier : value.evaluations) {
       if (earlier.guard == guard && earlier.index == index) return earlier.value;
     }
-    if (limits_ == Limits::kFusion) CheckLimits(index);
+    if (limits_ == Limits::kFusion) CheckLimits(index, guard);
     Expr result = Evaluate(variable, value, index, guard);
     value.evaluations.push_back({std::move(index), guard, result});
     return result;
@@ -206,7 +222,9 @@ class Lowering {
     return Load(variable.type(), value.buffer, Flatten(index, variable.shape()).expr(), guard);
   }
 
-  void CheckLimits(const Index& index) {
+  void CheckLimits(const Index& index, const Expr& guard) {
+    if (!guard.is_true() && MostConditions(guard) > kConditionsOnAnAxis)
+      throw TooComplex("its reads would pass through too many pads, concats or strided writes");
     if (evaluations_left_-- == 0)
       throw TooComplex("values would be recomputed at too many positions");
     if (std::ranges::any_of(index, [](const Dim& position) {
