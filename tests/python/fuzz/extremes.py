@@ -62,11 +62,23 @@ class ExtremeProgram(RandomProgram):
             x.flat[self.rng.integers(x.size, size=count)] = self.rng.choice(kinds, count)
         return x
 
+    def _turns_on_the_sign_of_a_zero(self, model, operands):
+        """That sign is not defined after a maximum, and dividing would make it an infinity's."""
+        if all(value in self.inputs or not is_float(value.dtype) for value in operands):
+            return False
+
+        def with_other_zeros(*xs):
+            return model(*[np.where(x == 0, -x, x) if is_float(x.dtype) else x for x in xs])
+
+        pairs = zip(*(self.modelled(f, operands) for f in (model, with_other_zeros)), strict=True)
+        return not all(np.array_equal(widen(a), widen(b), equal_nan=True) for a, b in pairs)
+
     def apply(self, function, *operands, error=0.0, inexact=False, model=None, sizes=None):
         """`sizes` bounds each element. By default, an op that rounds is a sum of products."""
         require(not any(isinstance(value, Bounded) for value in operands))
         model = model or functools.partial(function, Model())
         if not (error or inexact or sizes):
+            require(not self._turns_on_the_sign_of_a_zero(model, operands))
             return super().apply(function, *operands, model=model)
         arrays = self.modelled(model, operands)
 
@@ -115,6 +127,18 @@ def product(p):
 def total(p):
     x = floats(p)
     p.apply(p.pick([method("reduce_sum", some_axes(p, x), True), method("cumsum")]), x, error=1)
+
+
+def pool(p):
+    x, kind = image(p), p.pick(["max", "avg"])
+    require(is_float(x.dtype))
+    function = method("pool2d", kind, [3, 2], [p.integer(1, 2)] * 2, [1, 1])
+
+    def sizes(x):
+        mean = function(Model(), magnitudes(x))
+        return np.where(6 * mean < largest_sum(x), mean, np.inf)
+
+    p.apply(function, x, sizes=sizes if kind == "avg" else None)
 
 
 def softmax(p):
@@ -175,7 +199,7 @@ def transposed_convolution(p):
 
 
 EXTREME_STEPS = [float_input, product, product, total, softmax, matmul, convolution_and_norm]
-EXTREME_STEPS += [transposed_convolution, layers.pool, layers.pad, layers.sort, layers.scatter]
+EXTREME_STEPS += [transposed_convolution, pool, layers.pad, layers.sort, layers.scatter]
 EXTREME_STEPS += [steps.unary, steps.math_function, steps.scale, steps.cast, steps.divide]
 EXTREME_STEPS += [steps.select, steps.broadcast, steps.rearrange, steps.gather, steps.argmax]
 EXTREME_STEPS += [steps.transpose, steps.reshape, steps.take_slice, steps.concat, steps.reduce]
