@@ -23,9 +23,9 @@ def chain(x):
 def deep_size():
     b = cinn.frontend.NetBuilder()
     y = b.create_input("float32", ["n"], "x")
-    for _ in range(100):
+    for i in range(100):
         y = b._op("windows", y, axes=[0], window=[1], stride=[2], dilation=[1])
-        y = b.pad(b.repeat(b.squeeze(y, [1]), 2, 0), [[1, 0]])
+        y = b.slice(b.pad(b.repeat(b.squeeze(y, [1]), 3, 0), [[1, 0]]), [0], [0], [50 + i % 7])
     return b.build(), [y]
 
 def work():
@@ -34,8 +34,8 @@ def work():
     print(np.allclose(pickle.loads(pickle.dumps(executable))(x)[0], chain(x)))
     program, outputs = deep_size()
     want = x = np.ones(9, "float32")
-    for _ in range(100):
-        want = np.pad(want[::2].repeat(2), (1, 0))
+    for i in range(100):
+        want = np.pad(want[::2].repeat(3), (1, 0))[: 50 + i % 7]
     print(np.array_equal(cinn.compile(program, outputs)(x)[0], want))
     print(program.apply_pass(outputs, "cpu") > 0)
 """

@@ -1,6 +1,8 @@
 // A Dim as text, such as `2*n + max(m - 1, 0)`, and back.
+#include <algorithm>
 #include <utility>
 
+#include "cinn/common/deep_stack.h"
 #include "cinn/common/limits.h"
 #include "cinn/common/scanner.h"
 #include "cinn/ir/dim.h"
@@ -62,11 +64,7 @@ std::string AtomStr(const Expr& atom) {
   return atom.is(IrNodeTy::Var) ? QuoteName(atom.name()) : atom.str();
 }
 
-}  // namespace
-
-Dim Dim::Parse(Scanner& scanner) { return ParseSum(scanner, 0); }
-
-std::string Dim::str() const {
+std::string SumStr(const Dim& dim) {
   std::string text;
   const auto append = [&](const std::string& addend) {
     if (text.empty()) {
@@ -75,14 +73,29 @@ std::string Dim::str() const {
       text += addend[0] == '-' ? " - " + addend.substr(1) : " + " + addend;
     }
   };
-  for (const Term& term : terms_) {
+  for (const Dim::Term& term : dim.terms()) {
     std::string factor = Str(term.coefficient, "*");
     if (term.coefficient == 1) factor = "";
     if (term.coefficient == -1) factor = "-";
     append(factor + Join(term.atoms, "*", AtomStr));
   }
-  if (constant_ != 0 || text.empty()) append(Str(constant_));
+  if (dim.constant() != 0 || text.empty()) append(Str(dim.constant()));
   return text;
+}
+
+}  // namespace
+
+Dim Dim::Parse(Scanner& scanner) { return ParseSum(scanner, 0); }
+
+// Builders print sizes too, on the caller's stack, and each level takes about a kilobyte of it.
+std::string Dim::str() const {
+  constexpr int kShallow = 16;
+  const auto is_shallow = [](const Term& term) {
+    return std::ranges::all_of(term.atoms,
+                               [](const Expr& atom) { return atom.depth() < kShallow; });
+  };
+  if (std::ranges::all_of(terms_, is_shallow)) return SumStr(*this);
+  return OnDeepStack([&] { return SumStr(*this); });
 }
 
 std::string Brief(const Dim& size) {
