@@ -71,6 +71,12 @@ def test_float32_stands_for_bfloat16_in_files(cinn_says):
     assert_same(np.load("y.npy"), np.float32([-1.5, 2]))
 
 
+def test_a_seeded_model_gives_the_same_numbers_in_each_run(cinn_says):
+    text = "g (float[4] x) => (float[4] y) { y = RandomUniformLike<seed=3.0>(x) }"
+    onnx.save(parsed(text), "m.onnx")
+    assert cinn_says("run m.onnx") == cinn_says("run m.onnx")
+
+
 def test_bench(cinn_says, network, set_num_threads):
     lines = cinn_says("bench m.onnx --shape x=8x24 --runs 3 --threads 1").splitlines()
     assert lines[0] == "x: float32[8, 24]"

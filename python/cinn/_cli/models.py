@@ -1,9 +1,12 @@
 """A model's file, of any kind, behind one interface."""
 
 import errno
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from cinn import _core
 from cinn._errors import CinnFileNotFoundError, CinnValueError
@@ -23,6 +26,7 @@ class Input(NamedTuple):
 class Model(NamedTuple):
     inputs: dict[str, Input]
     output_names: list[str]
+    run: Callable[[dict[str, Array]], Sequence[Array]]  # Gives arrays on the host.
     code_for: Callable[[dict[str, Array]], _core.Executable]
     code_for_any: _core.Executable | None  # If the code does not depend on the feed.
     code_for_shapes: Callable[[dict[str, Array]], _core.Executable]  # For any values in them.
@@ -78,7 +82,10 @@ def _onnx_model(path: str, target: str) -> Model:
         for x in session.get_inputs()
     }
     names = [y.name for y in session.get_outputs()]
-    return Model(inputs, names, session.compile, session._loaded_code, session._code_for_shapes)
+    run = partial(session.run, None)
+    return Model(
+        inputs, names, run, session.compile, session._loaded_code, session._code_for_shapes
+    )
 
 
 def _paddle_model(prefix: str, target: str) -> Model:
@@ -95,8 +102,14 @@ def _saved_model(path: str, target: str | None) -> Model:
     return _model_of(executable)
 
 
+def results_of(executable: _core.Executable, feed: dict[str, Array]) -> list[Array]:
+    """On the host, so a GPU has finished."""
+    return [y if isinstance(y, np.ndarray) else _core.host_copy(y) for y in executable(feed)]
+
+
 def _model_of(executable: _core.Executable) -> Model:
     described, names, count, _ = _core.interface_of(executable)
     inputs = {name: Input(dtype_named(dtype), list(shape)) for name, dtype, shape in described}
     names = names or [f"output_{i}" for i in range(count)]
-    return Model(inputs, names, lambda _: executable, executable, lambda _: executable)
+    run = partial(results_of, executable)
+    return Model(inputs, names, run, lambda _: executable, executable, lambda _: executable)

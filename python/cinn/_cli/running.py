@@ -10,7 +10,7 @@ import numpy as np
 from cinn import _core
 from cinn._cli import outputs
 from cinn._cli.feeds import feed_for
-from cinn._cli.models import is_saved, open_model
+from cinn._cli.models import is_saved, open_model, results_of
 from cinn._cli.progress import showing_progress
 from cinn._typing import Array
 
@@ -21,19 +21,13 @@ _FEWEST_RUNS = 5
 class _Ready(NamedTuple):
     executable: _core.Executable
     feed: dict[str, Array]
-    output_names: list[str]
-
-    def results(self) -> list[Array]:
-        """On the host, so a GPU has finished."""
-        results = self.executable(self.feed)
-        return [y if isinstance(y, np.ndarray) else _core.host_copy(y) for y in results]
 
 
 def _ready(options: argparse.Namespace) -> _Ready:
     with showing_progress():
         model = open_model(options.model, options.target)
         feed = feed_for(model.inputs, options.files, options.shape)
-        return _Ready(model.code_for(feed), feed, model.output_names)
+        return _Ready(model.code_for(feed), feed)
 
 
 def _printable(text: str) -> str:
@@ -48,8 +42,10 @@ def _heading(name: str, array: Array) -> str:
 def run(options: argparse.Namespace) -> None:
     if options.output:
         outputs.check_suffix(options.output)
-    ready = _ready(options)
-    results = dict(zip(ready.output_names, ready.results(), strict=True))
+    with showing_progress():
+        model = open_model(options.model, options.target)
+        feed = feed_for(model.inputs, options.files, options.shape)
+        results = dict(zip(model.output_names, model.run(feed), strict=True))
     if options.output:
         outputs.save_results(results, options.output)
     for name, array in results.items():
@@ -61,13 +57,13 @@ def run(options: argparse.Namespace) -> None:
 def bench(options: argparse.Namespace) -> None:
     start = time.perf_counter()
     ready = _ready(options)
-    ready.results()
+    results_of(*ready)
     first = time.perf_counter() - start
     deadline = time.perf_counter() + (0 if options.runs else _BENCH_SECONDS)
     times: list[float] = []
     while len(times) < (options.runs or _FEWEST_RUNS) or time.perf_counter() < deadline:
         start = time.perf_counter()
-        ready.results()
+        results_of(*ready)
         times.append(time.perf_counter() - start)
     for name, array in ready.feed.items():
         print(_heading(name, array))
