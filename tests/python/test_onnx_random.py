@@ -8,7 +8,7 @@ from scipy import stats
 
 import cinn
 from support.compare import assert_same
-from support.onnx_models import session_of
+from support.onnx_models import parsed, session_of
 
 COUNT = 20_000
 LEAST_P_VALUE = 1e-6
@@ -147,3 +147,12 @@ def test_the_global_seed_repeats_draws_without_a_seed_and_those_of_an_executable
 def test_a_uniform_draw_stays_below_its_limit_in_float16():
     draw = function_of("y = RandomUniformLike<seed = 1.0>(x)", "float16", "float16")
     assert 0.999 < draw(np.zeros(100_000, "float16")).max() < 1
+
+
+def test_the_gpu_draws_the_numbers_of_the_cpu(cuda, llvm):
+    model = parsed("g (float[n] x) => (float[n] y) { y = RandomUniformLike<seed = 1.0>(x) }")
+    feed = {"x": np.zeros(100, "float32")}
+    names = "CUDAExecutionProvider", "CPUExecutionProvider"
+    sessions = [cinn.onnx.InferenceSession(model, providers=[name]) for name in names]
+    for _ in range(2):
+        assert_same(*(session.run(None, feed)[0] for session in sessions))
