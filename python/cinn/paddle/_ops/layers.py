@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cinn._model import activations, indexing, normalization
-from cinn._model.dtypes import widen
+from cinn._model.products import addmm
 from cinn._trace import TracedArray
 from cinn._trace.functions.products import matmul, vecdot
 from cinn._trace.primitives import emit, filled, length_value, masked
@@ -16,7 +16,7 @@ from cinn.paddle._ops.table import FOR_TRAINING, op
 op("bmm mv")(matmul)
 op("dot")(lambda x, y: vecdot(x, y))
 op("einsum")(lambda operands, *, equation: np.einsum(equation, *operands))
-op("addmm")(lambda bias, x, y, *, alpha, beta: widen(matmul(x, y)) * alpha + widen(bias) * beta)
+op("addmm")(lambda bias, x, y, *, alpha, beta: addmm(bias, x, y, alpha, beta))
 op("softmax")(lambda x, *, axis: activations.softmax(x, axis))
 op("log_softmax")(lambda x, *, axis: activations.softmax(x, axis, log=True))
 

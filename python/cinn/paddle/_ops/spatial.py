@@ -249,7 +249,11 @@ def grid_sample(
     x: TracedArray, grid: TracedArray, *, mode: str, padding_mode: str, align_corners: bool
 ) -> TracedArray:
     kernel = None if mode == "nearest" else resampling.LINEAR
-    return resampling.grid_sample(x, grid, kernel, padding_mode, align_corners)
+    y = resampling.grid_sample(x, grid, kernel, padding_mode, align_corners)
+    # A point that is nowhere has no nearest pixel, and NaN as its weights.
+    is_lost = emit("isnan", grid) if padding_mode == "border" else ~emit("isfinite", grid)
+    is_found = ~emit("reduce_any", is_lost, dim=[grid.ndim - 1])
+    return masked(y, is_found[:, None], 0 if kernel is None else np.nan)
 
 
 @op("pixel_shuffle")
