@@ -5,19 +5,10 @@ from collections.abc import Sequence
 from cinn._model.values import fixed_now
 from cinn._trace import TracedArray
 from cinn._trace.array import Dtype
-from cinn._trace.dtypes import BOOL
+from cinn._trace.checks import require_at_most
 from cinn._trace.lengths import Formula, Length, Shape, combine, count_of_steps
 from cinn._trace.operands import as_axes
-from cinn._trace.primitives import (
-    cast,
-    conformed,
-    emit,
-    filled,
-    length_value,
-    positions,
-    reshaped,
-    transposed,
-)
+from cinn._trace.primitives import cast, emit, length_value, positions, reshaped, transposed
 
 
 def reshape(x: TracedArray, shape: Sequence[Length], zero_copies: bool = False) -> TracedArray:
@@ -33,8 +24,8 @@ def _copied_if_zero(length: Length, old: Shape, axis: int) -> Length:
     To choose in each call would make all later formulas longer, for the sake of empty arrays.
     """
     if isinstance(length, Formula) and axis < len(old) and length != old[axis]:
-        is_copied = combine("max", combine("min", old[axis], 1) - combine("min", length, 1), 0)
-        conformed(filled(False, BOOL, (is_copied,)), (0,))
+        message = "reshape: a length that is computed as 0 or less cannot stand for another"
+        require_at_most(combine("min", old[axis], 1), combine("min", length, 1), message)
     return old[axis] if length == 0 else length
 
 
