@@ -33,6 +33,10 @@ def test_a_jagged_tensor():
     assert_agrees(lambda x: (x * 2).sin(), torch.nested.nested_tensor(rows, layout=torch.jagged))
 
 
+def test_a_tensor_that_only_stands_for_zeros():
+    assert_agrees(lambda x: x.cos() + 1, torch._efficientzerotensor(3))
+
+
 def test_a_branch_on_data():
     def branching(x):
         return (

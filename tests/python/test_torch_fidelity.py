@@ -80,6 +80,20 @@ def test_results_have_eager_strides(side, dynamic):
 
 
 @all_compiled
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_the_strides_of_results_from_a_large_tensor_with_gaps(dynamic):
+    source = "F.batch_norm(x, None, None, training=True), x.slice_scatter(x[:1], 0, 0, 1)"
+    assert_agrees(source, torch.randn(4, 600, 64)[..., ::2].mT, dynamic=dynamic, check_stride=True)
+
+
+@all_compiled
+def test_index_fill_counts_from_the_end():
+    assert_agrees(
+        "x.index_fill(1, y, 7), x.index_fill(0, y, x[0, 0])", torch.randn(3, 4), torch.tensor([-1])
+    )
+
+
+@all_compiled
 def test_as_strided_reads_a_result_in_eager_order():
     x = torch.randn(2, 3, 5, 4).permute(0, 3, 1, 2)
     source = "[z.as_strided((9,), (2,), 1) + 1 for z in (x.roll(1, 2), y.copysign(-1))]"
@@ -109,6 +123,12 @@ def test_an_input_may_lie_elsewhere_in_its_storage_in_each_call(source):
         ("x.index_copy(0, y - 1, x)", 2),
         ("x.gather(0, y + 2)", 2),
         ("x.scatter(0, y - 1, 1)", 2),
+        ("x.index_fill(0, y - 3, 1)", 2),
+        ("F.max_unpool1d(x.view(2, 1), y.view(2, 1) - 1, 2)", 2),
+        ("F.max_unpool1d(x.view(2, 1), 2 - y.view(2, 1), 2)", 2),
+        ("torch.searchsorted(x, x, sorter=y - 1)", 2),
+        ("x.half().masked_fill(y > 0, x[0] * -1e9)", 2),
+        ("x.char().index_fill(0, y, x[0] * 300)", 2),
         ("y // 0", 2),
         ("y // y", 2),
         ("y % y", 2),

@@ -11,7 +11,7 @@ from cinn._torch.decompositions import draws_numbers
 from cinn._torch.fidelity import REFUSAL
 from cinn._torch.ops import TABLE, LeftQuietlyError, name_of
 from cinn._torch.sizes import Sizes
-from cinn._torch.tensors import tensors_in
+from cinn._torch.tensors import Layout, tensors_in
 from cinn._torch.tracing import NodeTracer, is_number
 from cinn._trace import Trace
 
@@ -87,6 +87,8 @@ class Placement:
             raise LeftQuietlyError("nothing is known of a draw that a checkpoint repeats")
         if name_of(node.target).startswith("as_strided") and not self._lays_out(node.args[0]):
             raise LeftQuietlyError("no guard holds the offset of PyTorch's tensor in its storage")
+        if not node.target.is_view and _is_returned_with_unknown_gaps(node):
+            raise LeftQuietlyError("a compiled result of a dynamic shape is dense")
         operands = [x for read in node.all_input_nodes for x in _tensors_of(read) if x.dim()]
         if others := {x.device for x in (*operands, *_tensors_of(node))} - {self.device}:
             raise NotImplementedError(f"the graph is for {self.device}, not {others.pop()}")
@@ -100,6 +102,13 @@ class Placement:
         while self.places[node] is Place.BOTH and name_of(node.target) not in _EMPTIES:
             node = node.args[0]
         return self.places[node] is not Place.PYTORCH
+
+
+def _is_returned_with_unknown_gaps(node: Any) -> bool:
+    is_returned = any(user.op == "output" for user in node.users)
+    return is_returned and any(
+        x.has_gaps and not x.is_fixed for x in map(Layout, _tensors_of(node))
+    )
 
 
 def _changes_an_operand(node: Any) -> bool:

@@ -86,7 +86,8 @@ def _cap_for(fakes: Sequence[Any]) -> int | None:
 def _can_shrink(op: Any) -> bool:
     """Inner ops trust that their operands' shapes agree, and a range's length is no argument."""
     name = op.overloadpacket.__name__
-    is_inner = name.startswith("_") or "backward" in name
+    needs_only_equal_lengths = "batch_norm" in name or "softmax" in name  # A cap keeps those.
+    is_inner = (name.startswith("_") or "backward" in name) and not needs_only_equal_lengths
     has_extent = any(_is_size(a) or "Tensor" in str(a.type) for a in op._schema.arguments)
     return torch.Tag.pointwise in op.tags or (has_extent and not is_inner and "space" not in name)
 

@@ -27,6 +27,8 @@ def tensors_in(tree: Any) -> list[Any]:
 
 def as_argument(tensor: Any) -> Any:
     """What an executable takes. `numpy()` would keep the storage from ever being resized."""
+    if tensor._is_zerotensor():  # Autograd makes these, which have no memory.
+        return torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
     return (tensor.detach() if tensor.requires_grad else tensor).resolve_neg()
 
 

@@ -15,6 +15,7 @@ from cinn._torch import backend, part
 from torch_suite.cases import SEED
 from torch_suite.comparing import differences
 from torch_suite.running import is_alias, is_plain, permuted, run, through, through_dynamo
+from torch_suite.ties import StableOrders
 
 CASES_IN_A_GRAPH = 16
 
@@ -80,6 +81,11 @@ def _in_float64(case):
     return run([case._replace(tensors=list(map(wide, case.tensors)))])[0]
 
 
+def _with_stable_ties(case):
+    with StableOrders():
+        return run([case])[0]
+
+
 class _Checker:
     def __init__(self, entry, setting):
         self.counts, self.faults = Counter(), []
@@ -103,6 +109,8 @@ class _Checker:
                 self.check([(case, want)])
             elif got.error and is_provisional:
                 self.check(pairs, through_dynamo)
+            elif not want.error and not self._differences(case, got, _with_stable_ties(case)):
+                self.counts["agreed but for ties"] += 1
             else:
                 self._blame(case, want, got, found, way)
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from cinn._model import indexing
-from cinn._torch.ops.table import op, operand
+from cinn._torch.ops.table import Result, op, operand, scalar
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64, is_float, limits
 from cinn._trace.functions.views import broadcast_arrays
-from cinn._trace.lengths import Length
-from cinn._trace.operands import as_axis, flattened
+from cinn._trace.lengths import Length, product
+from cinn._trace.operands import as_axis, flattened, key_along
 from cinn._trace.primitives import (
     cast,
     copied,
@@ -70,6 +70,29 @@ def index_put(
     else:
         y[_key(indices)] = values
     return y
+
+
+@op("index_fill.int_Scalar index_fill.int_Tensor")
+def index_fill(x: TracedArray, dim: int, index: TracedArray, value: Any) -> TracedArray:
+    y = copied(_with_an_axis(x), Layout.CONTIGUOUS)
+    y[key_along(as_axis(dim, y.ndim), flattened(index))] = scalar(value, x.dtype)
+    return y
+
+
+@op("masked_fill.Tensor")
+def masked_fill(x: TracedArray, mask: TracedArray, value: TracedArray) -> TracedArray:
+    return select(mask, scalar(value, x.dtype), x)
+
+
+@op("max_unpool2d max_unpool3d")
+def max_unpool(
+    x: TracedArray, index: TracedArray, size: Sequence[Length], *how: Any, result: Result
+) -> TracedArray:
+    rank = len(size)
+    count, length = product(x.dims[:-rank]), product(x.dims[-rank:])
+    index, values = (reshaped(y, (count, length)) for y in (index, x))
+    planes = _scattered(filled(0, x.dtype, (count, product(size))), 1, index, values, "assign")
+    return reshaped(planes, result.shape)
 
 
 @op("index_select")

@@ -15,7 +15,7 @@ from cinn._trace.dtypes import BOOL, FLOAT32, INT64
 from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.lengths import Length, product
 from cinn._trace.operands import along, as_axes
-from cinn._trace.primitives import cast, emit, length_value
+from cinn._trace.primitives import cast, emit, length_value, require
 
 Dims = int | Sequence[int] | None
 
@@ -127,6 +127,8 @@ def search_sorted(
     side: str | None = None,
     sorter: TracedArray | None = None,
 ) -> TracedArray:
+    if sorter is not None:
+        require(sorter >= 0, "torch.searchsorted(): sorter index out of range", RuntimeError)
     return searchsorted(table, x, side or ("right" if right else "left"), sorter)
 
 

@@ -106,7 +106,8 @@ def operand(value: Any, dtype: Dtype) -> TracedArray:
 def scalar(value: Any, dtype: Dtype) -> TracedArray:
     """`operand` for a number that `dtype` must hold. A rehearsal has checked a constant."""
     is_narrow = dtype == np.float16 or (is_integer(dtype) and dtype.itemsize < 8)
-    if is_narrow and isinstance(value, Formula | TracedArray):
+    is_other = isinstance(value, TracedArray) and value.dtype != dtype
+    if is_narrow and (is_other or isinstance(value, Formula)):
         number = length_value(value) if isinstance(value, Formula) else as_traced(value)
         highest = float(np.finfo(dtype).max) if is_float(dtype) else limits(dtype)[1]
         lowest = limits(dtype)[0] if dtype.kind == "i" else -highest
