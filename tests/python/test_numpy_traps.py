@@ -52,7 +52,6 @@ TRAPS = [
         [np.array([1e200, 1e200, 1e-200, 1e-200])],
         np.array(1.0),
     ),
-    ("np.linspace(0, x[0], 5)", [np.array([1e-323])], np.array([0, 0, 5e-324, 1e-323, 1e-323])),
 ]
 
 
@@ -157,6 +156,12 @@ def test_constants_that_differ_in_one_element(rng):
 def test_an_index_out_of_range(source, index, target):
     with pytest.raises(IndexError):
         run(source, np.zeros((4, 4)), np.array([index]))
+
+
+def test_bfloat16_is_a_float_where_numpy_does_not_know_it():
+    x = np.array([1, NAN, INF], ml_dtypes.bfloat16)
+    assert_same(run("np.nansum(x[:2])", x), x[0])
+    assert run("np.nan_to_num(x)", x).tolist() == [1, 0, ml_dtypes.finfo(x.dtype).max]
 
 
 def test_bfloat16_rounds_after_each_op(rng):

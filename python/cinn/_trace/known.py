@@ -58,6 +58,15 @@ def _comparison(compare: Callable[[int, int], bool]) -> Callable[[Length, Length
     return decide
 
 
+def _extreme(ufunc: np.ufunc) -> Callable[[Array, Array], Any]:
+    def choose(a: Array, b: Array) -> Any:
+        if np.any((a == b) & (np.signbit(a) != np.signbit(b))):
+            raise _Unknown  # Which of 0 and -0 it is, is for the kernel to say.
+        return ufunc(a, b)
+
+    return choose
+
+
 def _is_below(length: Length, limit: float | Formula) -> bool:
     """For the test of range that precedes a cast. As in `_cast`, a formula fits 32 bits."""
     if isinstance(limit, Formula) or (isinstance(length, Formula) and not limit >= 2**31):
@@ -76,8 +85,8 @@ _ELEMENTWISE: dict[str, tuple[Callable[..., Any] | None, Callable[..., Any]]] = 
     "fmod": (None, lambda a, b: a - b * _truncated_quotient(a, b)),
     "negative": (np.negative, operator.neg),
     "abs": (np.abs, lambda a: combine("max", a, -a)),
-    "max": (np.maximum, functools.partial(combine, "max")),
-    "min": (np.minimum, functools.partial(combine, "min")),
+    "max": (_extreme(np.maximum), functools.partial(combine, "max")),
+    "min": (_extreme(np.minimum), functools.partial(combine, "min")),
     "equal": (np.equal, _comparison(operator.eq)),
     "not_equal": (np.not_equal, _comparison(operator.ne)),
     "less_than": (np.less, _comparison(operator.lt)),
@@ -187,9 +196,15 @@ def _small_shape(variable: Variable) -> list[int] | None:
     return shape if is_small else None
 
 
-def _as_lengths(x: Array) -> Array:
-    """What stands beside a formula must be whole."""
-    if not all(isinstance(n, Formula) or n == int(n) for n in x.flat):
+def _as_lengths(x: Array, dtype: np.dtype[Any]) -> Array:
+    """A formula must not wrap in `dtype`. What stands beside one must be whole, and fit it."""
+
+    def is_exact(n: Any) -> bool:
+        if isinstance(n, Formula):
+            return dtype.kind != "u" or provably_at_most(0, n)
+        return bool(n == int(n) == dtype.type(n).item())
+
+    if not all(map(is_exact, x.flat)):
         raise _Unknown
     return np.array([n if isinstance(n, Formula) else int(n) for n in x.flat]).reshape(x.shape)
 
@@ -202,7 +217,8 @@ def _result(op: Operation, operands: list[Array]) -> Array | None:
         with np.errstate(all="ignore"):
             value = np.asarray(_evaluate(op, shape, operands)).reshape(shape)
             has_formula = value.dtype == object and any(isinstance(n, Formula) for n in value.flat)
-            return _as_lengths(value) if has_formula else value.astype(result.type())
+            dtype = np.dtype(result.type())
+            return _as_lengths(value, dtype) if has_formula else value.astype(dtype)
     except (_Unknown, OverflowError, ValueError):  # Integers wrap, and formulas do not.
         return None
 

@@ -122,9 +122,9 @@ def flattened(x: TracedArray) -> TracedArray:
     return reshaped(x, (product(x.dims),))
 
 
-def along(x: TracedArray, axis: int | None) -> tuple[TracedArray, int]:
-    """For functions to which no axis means the flattened array."""
-    if axis is None or x.ndim == 0:
+def along(x: TracedArray, axis: int | None, takes_0d: bool = True) -> tuple[TracedArray, int]:
+    """For functions to which no axis means the flattened array. Most take a 0-D one for 1-D."""
+    if axis is None or (x.ndim == 0 and takes_0d):
         return flattened(x), as_axis(0 if axis is None else axis, 1)
     return x, as_axis(axis, x.ndim)
 

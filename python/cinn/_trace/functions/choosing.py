@@ -9,7 +9,7 @@ import numpy as np
 from cinn._trace import refusals
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray, is_python_number
 from cinn._trace.checks import require_equal
-from cinn._trace.dtypes import BOOL, INT64, is_integer, limits, promoted
+from cinn._trace.dtypes import BOOL, INT64, is_float, is_integer, limits, promoted
 from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.functions.ufuncs import CLIP
 from cinn._trace.implements import (
@@ -149,8 +149,8 @@ def nan_to_num(
     neginf: Operand = None,
 ) -> TracedArray:
     value = x
-    if x.dtype.kind == "f":  # NumPy leaves bfloat16 as it is.
-        largest = np.finfo(x.dtype).max
+    if is_float(x.dtype):
+        largest = np.nextafter(x.dtype.type(np.inf), x.dtype.type(0))  # np.finfo lacks bfloat16.
         for found, replacement in (
             (emit("isnan", x), nan),
             (x == np.inf, largest if posinf is None else posinf),

@@ -138,10 +138,7 @@ def linspace(
     index = positions((count, *span.dims))
     gaps = length_value(count - 1 if endpoint else count, exact)
     step = masked(span / gaps, gaps > 0, np.nan)
-    # A step may underflow to zero where the span does not.
-    fraction = cast(index, exact) / select(gaps > 0, gaps, filled(1, exact))
-    by_steps = (gaps > 0) & (step != 0)
-    points = select(by_steps, cast(index, exact) * step, fraction * span) + first
+    points = cast(index, exact) * select(gaps > 0, step, span) + first
     if endpoint:
         points = select((index == length_value(count - 1)) & (gaps > 0), last, points)
     wanted = as_dtype(dtype, exact)

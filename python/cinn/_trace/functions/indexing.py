@@ -261,7 +261,8 @@ def at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand = None) -> None:
     value = as_traced(b)
     if not np.can_cast(dtype := promoted(array, b), array.dtype, "same_kind"):
         raise refusals.unsupported(f"{ufunc.__name__}.at of {value.dtype} into {array.dtype}")
-    value = cast(value, dtype)
+    # Sums and products wrap alike in any width. An extreme would not, so its number must fit.
+    value = as_traced(b, dtype) if ufunc in (np.maximum, np.minimum) else cast(value, dtype)
     if key.is_basic:
         destination = _basic_view(array, key.items)
         ufunc(destination, value, out=destination)

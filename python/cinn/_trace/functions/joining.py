@@ -138,7 +138,7 @@ def block(arrays: Any) -> TracedArray:
 def delete(arr: TracedArray, obj: Any, axis: int | None = None) -> TracedArray:
     if holds_traced(obj):
         raise refusals.shape_from_data("np.delete at traced positions")
-    x, d = along(arr, axis)
+    x, d = along(arr, axis, takes_0d=False)
     return taken(x, as_traced(np.delete(np.arange(fixed(x.dims[d], "np.delete")), obj)), d)
 
 

@@ -13,7 +13,7 @@ from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.without_nan import is_number
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import Formula, combine, product
-from cinn._trace.operands import along, as_axis, as_traced, holds_traced
+from cinn._trace.operands import along, as_traced, holds_traced
 from cinn._trace.primitives import cast, emit, filled, length_value, require, select, taken
 
 # A sort's length is below 2**31.
@@ -36,7 +36,7 @@ def sort(
     descending: bool = False,
 ) -> TracedArray:
     _check_options(kind, order, stable)
-    x, d = along(a, None) if axis is None else (a, as_axis(axis, a.ndim))
+    x, d = along(a, axis, takes_0d=False)
     return emit("sort", x, axis=d, is_ascend=not descending)
 
 

@@ -10,7 +10,7 @@ from cinn._trace import refusals
 from cinn._trace.array import Dtype, TracedArray
 from cinn._trace.dtypes import promoted
 from cinn._trace.implements import Gives, Out, as_destination, implements
-from cinn._trace.lengths import broadcast_shape, common_length
+from cinn._trace.lengths import broadcast_shape, common_length, fixed
 from cinn._trace.operands import as_axes, as_axis, flattened, key_along
 from cinn._trace.primitives import cast, copied, emit, reshaped, stacked, stretchable
 from cinn._trace.storage import Layout
@@ -171,7 +171,7 @@ def cross(
     if axis is not None:
         axisa = axisb = axisc = axis
     operands = [(x, as_axis(d, x.ndim)) for x, d in ((a, axisa), (b, axisb))]
-    if (lengths := {x.dims[d] for x, d in operands}) in ({2}, {2, 3}):
+    if (lengths := {fixed(x.dims[d], "np.cross") for x, d in operands}) in ({2}, {2, 3}):
         raise refusals.unsupported("np.cross of vectors of length 2")
     if lengths != {3}:
         raise ValueError(f"expected vectors of length 3, got {a.dims} and {b.dims}")
@@ -183,6 +183,6 @@ def cross(
 
 @implements(np.linalg.cross, gives=Gives.ITS_OWN)
 def linalg_cross(x1: TracedArray, x2: TracedArray, *, axis: int = -1) -> TracedArray:
-    if any(x.dims[as_axis(axis, x.ndim)] != 3 for x in (x1, x2)):
+    if any(fixed(x.dims[as_axis(axis, x.ndim)], "np.linalg.cross") != 3 for x in (x1, x2)):
         raise ValueError(f"expected vectors of length 3, got {x1.dims} and {x2.dims}")
     return cross(x1, x2, axis=axis)

@@ -69,7 +69,7 @@ def _check_index_along(x: TracedArray, indices: TracedArray) -> None:
 
 @implements(np.take_along_axis)
 def take_along_axis(arr: TracedArray, indices: TracedArray, axis: int | None = -1) -> TracedArray:
-    x, d = along(arr, axis)
+    x, d = along(arr, axis, takes_0d=False)
     _check_index_along(x, indices)
     shape = broadcast_shape(replaced(x.dims, d, 1), replaced(indices.dims, d, 1))
     x, index = (stretchable(y, replaced(shape, d, y.dims[d])) for y in (x, indices))

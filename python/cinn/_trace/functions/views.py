@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cinn._trace import refusals
 from cinn._trace.array import Kind, TracedArray, View
+from cinn._trace.checks import require_at_most, require_equal
 from cinn._trace.dtypes import as_dtype
 from cinn._trace.implements import Gives, implements
 from cinn._trace.lengths import Length, Shape, broadcast_shape, combine, fixed, product, replaced
@@ -57,10 +58,10 @@ def _only_splits_axes(old: Shape, new: Shape) -> bool:
 def _completed(shape: Shape, count: Length) -> Shape:
     unknown = [d for d, n in enumerate(shape) if isinstance(n, int) and n < 0]
     known = product(n for d, n in enumerate(shape) if d not in unknown)
-    if len(unknown) == 1 and known != 0:
+    if unknown:
+        problem = f"expected one unknown length at most, and none beside a 0, got {shape}"
+        require_at_most(1, known if len(unknown) == 1 else 0, problem)
         shape = tuple(count // known if d in unknown else n for d, n in enumerate(shape))
-    elif unknown:
-        raise ValueError(f"expected one unknown length at most, and none beside a 0, got {shape}")
     if isinstance(count, int) and isinstance(size := product(shape), int) and size != count:
         raise ValueError(f"cannot reshape an array of size {count} into shape {shape}")
     return shape
@@ -130,8 +131,8 @@ def squeeze(a: TracedArray, axis: Any = None) -> TracedArray:
     if axis is None:
         axis = [d for d, n in enumerate(a.dims) if fixed(n, "squeeze without an axis") == 1]
     axes = () if a.ndim == 0 and axis in (0, -1) else as_axes(axis, a.ndim)
-    if any(isinstance(a.dims[d], int) and a.dims[d] != 1 for d in axes):
-        raise ValueError(f"expected length 1 along the axes {axes}, got {a.dims}")
+    for d in axes:
+        require_equal(a.dims[d], 1, f"expected length 1 along the axes {axes}, got {a.dims}")
     shape = tuple(n for d, n in enumerate(a.dims) if d not in axes)
     return view(a, lambda x: reshaped(x, shape), lambda x, y: reshaped(y, x.dims), a.layout)
 
