@@ -13,8 +13,8 @@ dtypes and shapes, for bool, the integers, `float16`, `bfloat16`, `float32` and 
 argument that is not supported is [refused](jit.md#what-cannot-be-traced), never ignored. Where
 NumPy raises for an argument or a value, so does cinn, with a class that the same `except` catches.
 
-`bfloat16` is a float throughout, also where NumPy's own code does not know it for one, as in `nansum`,
-`median` and `linalg.norm`, and it becomes an integer as `float32` does.
+`bfloat16` is a float throughout, also where NumPy's own code does not know it for one, as in
+`nansum`, `median` and `linalg.norm`, and it becomes an integer as `float32` does.
 
 All operators work, in place too. So does every function of the array API standard (2024.12) whose
 result's shape does not depend on data, through `x.__array_namespace__()`. Of its extensions,
@@ -61,8 +61,8 @@ FAMILIES = {
     "einsum": (
         "Einsum",
         "It contracts two operands at a time, the smallest result first, as NumPy does with "
-        "`optimize=True`. Of three or more, a partial product can thus overflow where another order "
-        "would not.",
+        "`optimize=True`. Of three or more, a partial product can thus overflow where another "
+        "order would not.",
     ),
     "linalg": ("Norms and traces", "A matrix's norm of order 2, -2 or 'nuc' is refused."),
     "solvers": (

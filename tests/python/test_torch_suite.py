@@ -18,7 +18,9 @@ def assert_no_fault(*options):
     command = [sys.executable, "-m", "torch_suite", *options]
     finished = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    counts = {what: int(n) for n, what in re.findall(r"(\d+) (agreed(?! but)|left out)", finished.stdout)}
+    counts = {
+        what: int(n) for n, what in re.findall(r"(\d+) (agreed(?! but)|left out)", finished.stdout)
+    }
     assert counts["agreed"] > counts.get("left out", 0)
 
 

@@ -9,7 +9,7 @@ from support.dtypes import is_float
 def awkward_values(dtype, can_overflow=True):
     """Without `can_overflow`, the order of a few sums or products of floats hardly matters."""
     dtype = np.dtype(dtype)
-    if dtype == bool:
+    if dtype.kind == "b":
         return np.array([True, False])
     if not is_float(dtype):
         ends = np.iinfo(dtype)

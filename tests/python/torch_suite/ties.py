@@ -1,4 +1,4 @@
-"""PyTorch leaves the order of equal elements open, so a stable order is one of its right answers."""
+"""PyTorch leaves the order of equal elements open, so a stable order is a right answer."""
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
