@@ -84,6 +84,8 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks
 	$(PYTHON) -m benchmarks.sweep
 	$(PYTHON) -m benchmarks.products
+	$(PYTHON) -m benchmarks.loops
+	$(PYTHON) -m benchmarks.writes
 	$(PYTHON) -m benchmarks.jit
 	$(PYTHON) -m benchmarks.examples
 	$(PYTHON) -m benchmarks.models

@@ -183,10 +183,9 @@ void ExpectWritable(bool writable) {
 
 ArrayArgument::ArrayArgument(py::handle object)
     : array_(py::reinterpret_steal<py::array>(AsNumpy(object).release())) {
-  constexpr int kDense = NumpyApi::NPY_ARRAY_C_CONTIGUOUS_ | NumpyApi::NPY_ARRAY_ALIGNED_;
   const py::dtype dtype = array_.dtype();
   type_ = CheckedType(dtype);
-  is_dense_ = (array_.flags() & kDense) == kDense && dtype.byteorder() != '>';
+  is_dense_ = (array_.flags() & py::array::c_style) != 0 && dtype.byteorder() != '>';
 }
 
 bool ArrayArgument::Accepts(py::handle object) {
@@ -204,6 +203,37 @@ Tensor ArrayArgument::Read() const {
   Tensor tensor = ViewOrAllocate();
   if (!is_dense_) CopyElements(array_, ToNumpy(tensor));
   return tensor;
+}
+
+std::vector<int64_t> ArrayArgument::Strides() const {
+  if (is_dense_ || array_.dtype().byteorder() == '>') return {};
+  std::vector<int64_t> strides;
+  for (py::ssize_t axis = 0; axis < array_.ndim(); ++axis) {
+    const int64_t bytes = array_.shape(axis) == 1 ? type_.bytes() : array_.strides(axis);
+    if (bytes % type_.bytes() != 0) return {};
+    strides.push_back(bytes / type_.bytes());
+  }
+  return strides;
+}
+
+Tensor ArrayArgument::Span() const {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+  for (py::ssize_t axis = 0; axis < array_.ndim(); ++axis) {
+    const int64_t reach = (array_.shape(axis) - 1) * array_.strides(axis);
+    (reach < 0 ? lowest : highest) += reach;
+  }
+  return {type_,
+          {(highest - lowest) / type_.bytes() + 1},
+          static_cast<char*>(const_cast<void*>(array_.data())) + lowest};
+}
+
+py::object ArrayArgument::View(int64_t offset, std::span<const int64_t> shape,
+                               std::span<const int64_t> strides, bool writable) const {
+  py::array view(array_.dtype(), shape, strides, static_cast<const char*>(array_.data()) + offset,
+                 array_);
+  if (!writable) py::detail::array_proxy(view.ptr())->flags &= ~NumpyApi::NPY_ARRAY_WRITEABLE_;
+  return view;
 }
 
 Tensor ArrayArgument::Share() const {

@@ -4,6 +4,7 @@
 #include <pybind11/numpy.h>
 
 #include <optional>
+#include <span>
 
 #include "bindings/convert.h"
 #include "bindings/dlpack.h"
@@ -56,8 +57,15 @@ class ArrayArgument {
   const pybind11::array& array() const { return array_; }
   Type type() const { return type_; }
 
-  /// The array's own memory where that is contiguous and aligned, and otherwise a copy.
+  /// The array's own memory where that is contiguous, and otherwise a copy.
   Tensor Read() const;
+  /// In elements, for an array that is not contiguous but can be read where it lies. Else empty.
+  std::vector<int64_t> Strides() const;
+  /// For such an array: its memory from the lowest element to the highest.
+  Tensor Span() const;
+  /// A view of the array. The offset and the strides are in bytes.
+  pybind11::object View(int64_t offset, std::span<const int64_t> shape,
+                        std::span<const int64_t> strides, bool writable) const;
   /// A tensor that outlives this. It shares the memory of a contiguous, writable array.
   Tensor Share() const;
   /// The same for an array that never changes, whose memory is shared even if it is read-only.
@@ -72,7 +80,7 @@ class ArrayArgument {
 
   pybind11::array array_;
   Type type_;
-  bool is_dense_ = false;  // Contiguous, aligned and in the machine's byte order.
+  bool is_dense_ = false;  // Contiguous, and in the machine's byte order.
 };
 
 }  // namespace cinn::python

@@ -99,10 +99,6 @@ py::tuple RunOnCpu(const Plan& plan, const py::tuple& inputs, const py::tuple& o
       input_tensors.push_back(input_arrays.emplace_back(PyTuple_GET_ITEM(inputs.ptr(), i)).Read());
     });
   }
-  return RunOnCpu(plan, input_tensors, out);
-}
-
-py::tuple RunOnCpu(const Plan& plan, std::span<const Tensor> inputs, const py::tuple& out) {
   std::vector<std::optional<ArrayArgument>> out_arrays(out.size());
   std::vector<Tensor> destinations(out.size());
   for (size_t i = 0; i < out_arrays.size(); ++i) {
@@ -111,8 +107,8 @@ py::tuple RunOnCpu(const Plan& plan, std::span<const Tensor> inputs, const py::t
                   [&] { destinations[i] = out_arrays[i].emplace(out[i]).Destination(); });
   }
 
-  const std::vector<Tensor> tensors =
-      RunWithoutGil([&] { return runtime::Run(plan, inputs, destinations); });
+  const auto run = [&] { return runtime::Run(plan, input_tensors, destinations); };
+  const std::vector<Tensor> tensors = plan.has_loops ? RunInterruptibly(run) : RunWithoutGil(run);
 
   for (size_t i = 0; i < out_arrays.size(); ++i) {
     if (const auto& array = out_arrays[i]) array->WriteBack(tensors[i]);

@@ -21,8 +21,6 @@ void BlamingBuffer(const runtime::Plan& plan, size_t buffer, Action action) {
 /// `out` is empty, or has an array or None for each result.
 pybind11::tuple RunOnCpu(const runtime::Plan& plan, const pybind11::tuple& inputs,
                          const pybind11::tuple& out);
-pybind11::tuple RunOnCpu(const runtime::Plan& plan, std::span<const Tensor> inputs,
-                         const pybind11::tuple& out);
 
 /// The `tp_call` slot of Executable. A small call takes about as long as pybind11's dispatch would,
 /// so this bypasses it.

@@ -4,6 +4,7 @@
 
 #include "bindings/arrays.h"
 #include "cinn/common/scanner.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::python {
 namespace {
@@ -131,7 +132,10 @@ void Read(py::handle object, Dim& value) {
     value = size;
     return;
   }
-  if (!py::isinstance<py::str>(object)) throw Unexpected("an integer or a symbol's name", object);
+  if (!py::isinstance<py::str>(object)) {
+    value = Unwrap<Dim>(object, "an integer or a symbol's name");
+    return;
+  }
   std::string text;
   Read(object, text);
   if (text.empty()) throw ValueError("expected a symbol's name, got an empty string");
@@ -162,10 +166,14 @@ py::object ToPython(const Scalar& value) {
 }
 
 py::object ToPython(const Dim& value) {
-  if (value.is_constant()) return py::int_(value.constant());
+  return value.is_constant() ? py::int_(value.constant()) : py::cast(value);
+}
+
+std::string SpellingOf(const Dim& value) {
   const ir::Expr expr = value.expr();
-  const bool is_literal_name = expr.is(ir::IrNodeTy::Var) && !ParseFormula(expr.name());
-  return py::str(is_literal_name ? expr.name() : value.str());
+  const bool is_name =
+      expr.is(ir::IrNodeTy::Var) && !IsRunTimeSymbol(expr) && !ParseFormula(expr.name());
+  return is_name ? expr.name() : value.str();
 }
 
 py::object ToPython(const Tensor& value) {

@@ -52,7 +52,8 @@ void Read(py::handle object, Utf8& value);
 void Read(py::handle object, Type& value);
 /// A Target, "cpu" or "cuda".
 void Read(py::handle object, Target& value);
-/// An integer, or a string: a formula if it parses as one, and otherwise the name of a symbol.
+/// An integer, a Dim, or a string: a formula if it parses as one, and otherwise the name of a
+/// symbol.
 void Read(py::handle object, Dim& value);
 /// A copy of an array.
 void Read(py::handle object, Tensor& value);
@@ -81,8 +82,10 @@ py::object ToPython(const T& value) {
   return py::cast(value);
 }
 py::object ToPython(const Scalar& value);
-/// An integer, or a string that Read takes back.
+/// An integer, or else a Dim.
 py::object ToPython(const Dim& value);
+/// The string that stands for `value` in a shape.
+std::string SpellingOf(const Dim& value);
 /// A NumPy array over the same memory.
 py::object ToPython(const Tensor& value);
 py::object ToPython(const frontend::TensorType& value);

@@ -1,4 +1,4 @@
-// Variables, instructions, programs and the builder.
+// Variables, instructions and programs.
 #include "bindings/frontend.h"
 
 #include <algorithm>
@@ -26,14 +26,6 @@ using frontend::ProgramBuilder;
 using frontend::TensorType;
 using frontend::Variable;
 using frontend::Variables;
-
-/// Converts `value` to the type that the op declares for the attribute.
-Attribute ReadAttribute(const OpDef& def, py::handle name, py::handle value) {
-  Attribute attribute = def.Declared(Argument<std::string>(def.name, name));
-  Blaming(Str(def.name, ": ", attribute.name),
-          [&] { std::visit([&](auto& content) { Read(value, content); }, attribute.value); });
-  return attribute;
-}
 
 void Retype(std::string_view subject, const Variable& variable, const TensorType& type) {
   Blaming(subject, [&] { frontend::CheckTensorType(type); });
@@ -136,57 +128,6 @@ void BindProgram(py::module_& module) {
              });
 }
 
-/// A front end for models says where in the model its ops come from.
-struct Builder : ProgramBuilder {
-  using ProgramBuilder::ProgramBuilder;
-
-  frontend::Origin Here() const { return origin.known() ? origin : CallersLine(); }
-
-  frontend::Origin origin;
-};
-
-py::object AppendOp(Builder& builder, std::string_view op_type, py::handle inputs,
-                    const py::dict& attributes, py::handle id) {
-  const OpDef& def = frontend::FindOp(op_type);
-  auto operands = Argument<Variables>(op_type, inputs);
-  frontend::Attributes converted;
-  for (const auto& [name, value] : attributes) converted.push_back(ReadAttribute(def, name, value));
-  return ToPython(builder.Append(op_type, std::move(operands), std::move(converted),
-                                 {Argument<std::string>(op_type, id)}, builder.Here()));
-}
-
-py::object AdoptConstant(Builder& builder, py::handle array) {
-  const Tensor values = ArrayArgument(array).Adopt();
-  return ToPython(
-      builder.Append("assign_value", {}, {frontend::attr::kValues(values)}, {}, builder.Here())[0]);
-}
-
-void BindBuilder(py::module_& module) {
-  py::class_<Builder>(module, "Builder")
-      .def(py::init(
-          [](py::handle name) { return Builder(Argument<std::string>("NetBuilder: name", name)); }))
-      .def("name", &ProgramBuilder::name)
-      .def("create_input",
-           [](Builder& self, py::handle type, py::handle shape, py::handle id) {
-             return self.CreateInput(Argument<Type>("create_input: type", type),
-                                     Argument<Shape>("create_input: shape", shape),
-                                     Argument<std::string>("create_input: id_hint", id));
-           })
-      .def("append", AppendOp)
-      .def("adopt_constant", AdoptConstant)
-      .def("set_origin",
-           [](Builder& self, py::handle place, int line) {
-             self.origin = {Argument<std::string>("set_origin", place), line};
-           })
-      .def("size", [](const Builder& self) { return self.instructions().size(); })
-      .def("at",
-           [](const Builder& self, size_t position) { return self.instructions().at(position); })
-      .def("so_far",
-           [](const Builder& self) { return Program(self.inputs(), self.instructions()); })
-      .def("append_instruction", &ProgramBuilder::AppendInstruction)
-      .def("build", &ProgramBuilder::Build);
-}
-
 /// For the op reference and the tests.
 py::dict DescribeOps() {
   using namespace py::literals;
@@ -205,10 +146,18 @@ py::dict DescribeOps() {
 
 }  // namespace
 
+Attribute ReadAttribute(const OpDef& def, py::handle name, py::handle value) {
+  Attribute attribute = def.Declared(Argument<std::string>(def.name, name));
+  Blaming(Str(def.name, ": ", attribute.name),
+          [&] { std::visit([&](auto& content) { Read(value, content); }, attribute.value); });
+  return attribute;
+}
+
 Program Checked(const Program& program) {
   ProgramBuilder checker;
   for (const Variable& input : program.GetInputs()) checker.Assume(input);
   for (const Instruction& instruction : program.instructions()) {
+    for (const Program& region : instruction->regions) Checked(region);
     checker.AppendInstruction(instruction);
   }
   return program;

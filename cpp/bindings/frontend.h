@@ -18,4 +18,8 @@ frontend::Program Checked(const frontend::Program& program);
 frontend::Variables FindVariables(std::string_view subject, const frontend::Program& program,
                                   pybind11::handle wanted);
 
+/// Converts `value` to the type that the op declares for the attribute.
+frontend::Attribute ReadAttribute(const frontend::OpDef& def, pybind11::handle name,
+                                  pybind11::handle value);
+
 }  // namespace cinn::python

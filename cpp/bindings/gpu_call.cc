@@ -88,10 +88,11 @@ class GpuCall {
         }
       });
     }
-    std::vector<Tensor> tensors = RunWithoutGil([&] {
+    const auto run = [&] {
       runtime::Frame frame(plan_, inputs, destinations);
       return runtime::cuda::RunOnGpu(frame, stream_, options);
-    });
+    };
+    std::vector<Tensor> tensors = plan_.has_loops ? RunInterruptibly(run) : RunWithoutGil(run);
     for (Entry& given : std::span(arguments_).subspan(inputs.size())) {
       given.array.WriteBack(tensors[given.buffer - inputs.size()], stream_);
     }

@@ -135,30 +135,6 @@ py::object ConstantAs(std::string_view subject, Type type, const Expr& self) {
   return ToPython(self.constant().CastTo(type));
 }
 
-/// What Python's operator or function of that name gives for integers.
-Dim CombineSizes(std::string_view op, const Dim& a, const Dim& b) {
-  if (op == "+") return a + b;
-  if (op == "-") return a - b;
-  if (op == "*") return a * b;
-  if (op == "min") return ir::Min(a, b);
-  if (op == "max") return ir::Max(a, b);
-  if (op != "//" && op != "%")
-    throw ValueError("expected +, -, *, //, %, min or max, got ", Quote(op));
-  // A formula's divisor is never negative.
-  const Dim sign = ir::ProvablyAtMost(b, 0) ? -1 : 1 - 2 * ir::OneIfNegative(b);
-  const Dim divisor = ir::Max(b, -b);
-  return op == "//" ? ir::FloorDiv(a * sign, divisor) : ir::Mod(a * sign, divisor) * sign;
-}
-
-void BindSizes(py::module_& module) {
-  module.def("combine_sizes", [](std::string_view op, py::handle a, py::handle b) {
-    return ToPython(CombineSizes(op, Argument<Dim>(op, a), Argument<Dim>(op, b)));
-  });
-  module.def("provably_at_most", [](py::handle a, py::handle b) {
-    return ir::ProvablyAtMost(Argument<Dim>("<=", a), Argument<Dim>("<=", b));
-  });
-}
-
 }  // namespace
 
 py::object ExprToPython(const Expr& expr) {
@@ -168,7 +144,7 @@ py::object ExprToPython(const Expr& expr) {
 
 void BindIr(py::module_& module) {
   BindNodeTypes(module);
-  BindSizes(module);
+  BindDim(module);
   py::class_<Expr> expr(module, "Expr",
                         "An immutable, typed expression. Operators do not simplify.");
   expr.def(py::init(&MakeExpr), py::arg("v"))

@@ -79,6 +79,8 @@ void BindJit(py::module_& module) {
       .value("ARRAY", Tag::kArray)
       .value("SCALAR", Tag::kScalar)
       .value("NUMBER", Tag::kNumber)
+      .value("INPUT", Tag::kInput)
+      .value("VIEW", Tag::kView)
       .value("VALUE", Tag::kValue)
       .value("BITS", Tag::kBits)
       .value("IDENTITY", Tag::kIdentity)

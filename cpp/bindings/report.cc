@@ -65,6 +65,7 @@ void BindKernel(py::module_& module) {
   DefField(kernel, "writes", &KernelReport::writes);
   DefField(kernel, "bytes_moved", &KernelReport::bytes_moved);
   DefField(kernel, "schedule", &KernelReport::schedule);
+  DefField(kernel, "regions", &KernelReport::regions);
   kernel.def_property_readonly("source",
                                [](const KernelReport& self) { return self.source.str(); });
   kernel.def_property_readonly("ops", [](const KernelReport& self) {

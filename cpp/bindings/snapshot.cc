@@ -18,11 +18,13 @@ frontend::Variables Snapshot::Copy(frontend::Variables variables) {
 frontend::Program Snapshot::Copy(const frontend::Program& program) {
   std::vector<frontend::Instruction> ops;
   for (const frontend::Instruction& op : program.instructions()) {
-    ops.push_back(std::make_shared<frontend::Operation>(frontend::Operation{
-        op->def, Copy(op->inputs), op->attributes, Copy(op->outputs), op->origin}));
+    frontend::Operation& copy = *ops.emplace_back(std::make_shared<frontend::Operation>(*op));
+    copy.inputs = Copy(op->inputs);
+    copy.outputs = Copy(op->outputs);
+    for (frontend::Program& region : copy.regions) region = Copy(region);
     original_ops_[ops.back()] = op;
   }
-  return {Copy(program.GetInputs()), std::move(ops)};
+  return {Copy(program.GetInputs()), std::move(ops), Copy(program.outputs())};
 }
 
 frontend::Variables Snapshot::Restore(frontend::Variables variables) const {
@@ -36,11 +38,13 @@ frontend::Variables Snapshot::Restore(frontend::Variables variables) const {
 frontend::Program Snapshot::Restore(const frontend::Program& program) const {
   std::vector<frontend::Instruction> ops = program.instructions();
   for (frontend::Instruction& op : ops) {
-    const auto found = original_ops_.find(op);
-    op = found != original_ops_.end()
-             ? found->second
-             : std::make_shared<frontend::Operation>(frontend::Operation{
-                   op->def, Restore(op->inputs), op->attributes, Restore(op->outputs), op->origin});
+    if (const auto found = original_ops_.find(op); found != original_ops_.end()) {
+      op = found->second;
+      continue;
+    }
+    op = std::make_shared<frontend::Operation>(*op);
+    op->inputs = Restore(op->inputs);
+    op->outputs = Restore(op->outputs);
   }
   return {Restore(program.GetInputs()), std::move(ops)};
 }

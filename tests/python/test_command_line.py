@@ -241,10 +241,10 @@ def test_compiling_overwrites_only_a_compiled_model(cinn_says, network):
 
 
 def test_a_model_whose_code_depends_on_values_is_not_saved(cinn_says):
-    text = "g (float[6] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }"
+    text = "g (float[6] x, int64[1] axes) => (float[a, b] y) { y = Unsqueeze(x, axes) }"
     onnx.save(parsed(text), "m.onnx")
-    np.save("shape.npy", [2, 3])
-    assert "values of an input decide" in cinn_says("compile m.onnx shape.npy -o m.cinn", 1)
+    np.save("axes.npy", [1])
+    assert "values of an input decide" in cinn_says("compile m.onnx axes.npy -o m.cinn", 1)
     assert not os.path.exists("m.cinn")
 
 

@@ -43,8 +43,8 @@ def test_a_change_reaches_the_callers_array_and_nothing_around_it(view):
 def test_an_array_is_read_before_it_is_written():
     x = np.array([1, 2, 4], "float32")
     result = cinn.jit(lambda x: x.__iadd__(x[::-1]))(x)
-    assert x.tolist() == result.tolist() == [5, 4, 5]
-    assert not np.shares_memory(x, result)
+    assert x.tolist() == [5, 4, 5]
+    assert result is x
 
 
 def test_arrays_in_trees_change_in_place():
@@ -143,8 +143,7 @@ def test_a_write_through_a_reshape_is_not_reused_for_another_layout():
     f = counted(function)
     check_on_views(f, function, lambda x: [x])
     x = np.asfortranarray(grid())
-    with pytest.raises(cinn.Error):
-        f(x)
+    f(x)  # This reshape is a copy, which takes the write.
     assert_same(x, grid())
 
 

@@ -22,12 +22,7 @@ HELPERS = """
         assert list(doubler("cpu")(X)[0]) == [2, 4]
 
     def nested_bodies(depth):
-        text = "a = input() : int8[] b = input() : int8[] c = abs(a)"
-        for _ in range(depth):
-            quoted = text.replace("\\\\", "\\\\x5c").replace('"', "\\\\x22")
-            text = "a = input() : int8[] b = input() : int8[1] c = recurrence(a, b) "
-            text += f'{{body="{quoted}"}}'
-        return text
+        return "p = input() : bool[] " + "= while(p) { p = input() : bool[] " * depth
 
     def chain(shape, *steps, count):
         text = f"v0 = input() : int8{shape}\\n"
@@ -51,7 +46,7 @@ PAST_A_LIMIT = {
     ),
     "brackets": ("Program.parse(chain('[' + '(' * 10**6 + ']', count=0))", "may nest 64 deep"),
     "signs": ("Program.parse(chain('[' + '-' * 10**6 + 'n]', count=0))", "may nest 64 deep"),
-    "bodies": ("Program.parse(nested_bodies(300))", "nest at most 4 deep"),
+    "bodies": ("Program.parse(nested_bodies(300))", "nest at most 32 deep"),
     "products": (
         "Program.parse(chain('[' + '*'.join(f'(a{i} + b{i})' for i in range(60)) + ']', count=0))",
         "at most 4096 terms",

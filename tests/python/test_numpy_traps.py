@@ -81,12 +81,16 @@ def test_any_strides_and_alignment(rng):
         assert_same(jitted(view), view * 2 + view.T)
 
 
-def test_results_share_nothing():
-    x = f32(1, 2)
-    results = cinn.jit(lambda x: (x, x[:], y := x + 1, y))(x)
-    for i, result in enumerate(results):
-        assert not any(np.shares_memory(result, other) for other in (x, *results[:i]))
-    assert_same(np.stack(results), f32([1, 2], [1, 2], [2, 3], [2, 3]))
+def test_results_share_memory_with_arguments_as_in_numpy():
+    def sharing(function):
+        x = f32(1, 2)
+        arrays = [x, *function(x)]
+        return [[np.shares_memory(a, b) for a in arrays] for b in arrays]
+
+    def function(x):
+        return x, x[:], x.copy(), (y := x + 1), y + 0
+
+    assert sharing(cinn.jit(function)) == sharing(function)
 
 
 def test_an_out_that_overlaps_an_operand():

@@ -22,26 +22,26 @@ def refusal_of(kind, source):
 def test_one_error_lists_all_that_is_not_supported():
     model = parsed("""
         g (float[4] x, bool flag, string[1] words) => (float[] y) {
-            [first] a = NonZero(x)
-            [second] b = NonZero(x)
+            [first] a = MaxRoiPool(x)
+            [second] b = MaxRoiPool(x)
             [third] c = other.Fancy(x)
             [narrow] d = Cast<to = 17>(x)
             [odd] e = Relu<colour = 1>(x)
             [call] f = local.Wrapper(x)
             y = If(flag) <
-                then_branch = yes () => (float[] p) { [inside] p = Unique(x) },
+                then_branch = yes () => (float[] p) { [inside] p = Multinomial(x) },
                 else_branch = no () => (float[] q) { q = Neg(x) }
             >
         }
         <domain: "local", opset_import: ["": 21]>
-        Wrapper (a) => (b) { [packed] b = Compress(a, a) }""")
+        Wrapper (a) => (b) { [packed] b = DeformConv(a, a) }""")
     assert refusal_of(NotImplementedError, model).splitlines()[1:] == [
-        "  NonZero: 'first', 'second'",
+        "  MaxRoiPool: 'first', 'second'",
         "  other.Fancy: 'third'",
         "  the type tensor(float8e4m3fn): 'narrow'",
         "  Relu with the attribute 'colour': 'odd'",
-        "  Compress: 'call/packed'",
-        "  Unique: 'inside'",
+        "  DeformConv: 'call/packed'",
+        "  Multinomial: 'inside'",
         "  the type tensor(string): 'words'",
     ]
 

@@ -68,7 +68,9 @@ def test_the_standard_back_end(rng):
     backend, x = cinn.onnx.backend, floats(rng, 2, 24)
     assert backend.supports_device("CPU")
     assert backend.is_compatible(model)
-    assert not backend.is_compatible(parsed("g (float[2] x) => (int64 y) { y = NonZero(x) }"))
+    assert not backend.is_compatible(
+        parsed("g (float[2] x) => (int64 y) { y = MelWeightMatrix(x) }")
+    )
     for inputs in (x, [x], {"x": x}):
         assert_close(backend.prepare(model).run(inputs)["y"], function(x))
     assert_close(backend.run_model(model, [x])[0], function(x))
@@ -135,7 +137,7 @@ def test_positions_may_be_counted_in_floats(rng):
     assert compiles_for(session, *feeds) == 1
 
 
-def test_an_input_that_decides_a_shape_is_fixed_and_the_batch_is_not(rng):
+def test_an_input_that_decides_a_shape_causes_no_compile(rng):
     session = session_of("""
         g (float[batch, 12] x, int64[2] tail) => (float[] y) {
             lead = Shape<end = 1>(x)
@@ -146,7 +148,76 @@ def test_an_input_that_decides_a_shape_is_fixed_and_the_batch_is_not(rng):
     feeds = [{"x": floats(rng, n, 12), "tail": np.array(tail)} for n, tail in cases]
     for feed in feeds:
         assert_same(session.run(None, feed)[0], feed["x"].reshape(-1, *feed["tail"]))
-    assert compiles_for(session, *feeds) == 2
+    assert compiles_for(session, *feeds) == 1
+
+
+def test_a_size_from_data_may_broadcast(rng):
+    session = session_of("""
+        g (float[3] x, int64[1] n) => (float[] y) {
+            ones = ConstantOfShape<value = float[1] {1}>(n)
+            y = Add(x, ones)
+        }""")
+    x = floats(rng, 3)
+    for n in (3, 1, 3):
+        assert_same(session.run(None, {"x": x, "n": [n]})[0], x + 1)
+    with pytest.raises(ValueError, match="broadcast"):
+        session.run(None, {"x": x, "n": [2]})
+
+
+COLLATZ = """
+    g (int64 first, int64 most) => (int64 last, int64[] seen) {
+        one = Constant<value_int = 1>()
+        starts = Greater(first, one)
+        last, seen = Loop(most, starts, first) <
+            body = step (int64 i, bool go, int64 n) => (bool again, int64 next, int64 old) {
+                two = Constant<value_int = 2>()
+                rest = Mod(n, two)
+                odd = Equal(rest, one)
+                next = If(odd) <
+                    then_branch = up () => (int64 a) { a = Sum(n, n, n, one) },
+                    else_branch = down () => (int64 b) { b = Div(n, two) }
+                >
+                again = Greater(next, one)
+                old = Identity(n)
+            }
+        >
+    }"""
+
+
+def test_a_loop_runs_until_its_test_fails_or_its_count_is_reached():
+    session = session_of(COLLATZ)
+    feeds = [{"first": n, "most": most} for n, most in [(27, 2**63 - 1), (27, 40), (1, 9), (6, 0)]]
+    for feed in feeds:
+        n, seen = feed["first"], []
+        while n > 1 and len(seen) < feed["most"]:
+            seen.append(n)
+            n = 3 * n + 1 if n % 2 else n // 2
+        assert [y.tolist() for y in session.run(None, feed)] == [n, seen]
+    assert compiles_for(session, *feeds) == 1
+
+
+def test_a_scan_of_any_length_is_compiled_once(rng):
+    session = session_of("""
+        g (float[2] zero, float[n, 2] x) => (float[2] total, float[n, 2] totals) {
+            total, totals = Scan(zero, x) <
+                num_scan_inputs = 1,
+                body = step (float[2] a, float[2] b) => (float[2] c, float[2] d) {
+                    c = Add(a, b)
+                    d = Identity(c)
+                }
+            >
+        }""")
+    feeds = [{"zero": np.zeros(2, "float32"), "x": floats(rng, n, 2)} for n in (0, 1, 3000)]
+    for feed in feeds:
+        assert_same(session.run(None, feed)[1], feed["x"].cumsum(0))
+    assert compiles_for(session, *feeds) == 1
+
+
+def test_branches_of_different_ranks_get_code_of_their_own(rng):
+    session = session_of(BRANCHES.format("Identity(flag)").replace("Neg(x)", "Identity(total)"))
+    x = floats(rng, 1)
+    assert_same(session.run(None, {"x": x, "flag": True})[0], np.tile(x, 2))
+    assert_same(session.run(None, {"x": x, "flag": False})[0], x.reshape(()))
 
 
 BRANCHES = """
@@ -171,13 +242,13 @@ BRANCHES = """
         ("Greater(total, zero)", lambda x, flag: x.sum() > 0),
     ],
 )
-def test_each_branch_is_compiled_once(rng, condition, holds):
+def test_one_compile_serves_both_branches(rng, condition, holds):
     session = session_of(BRANCHES.format(condition))
     feeds = [{"x": floats(rng, 1 + i % 4), "flag": np.array(i % 3 == 0)} for i in range(16)]
     for feed in feeds:
         x = feed["x"]
         assert_same(session.run(None, feed)[0], np.tile(x, 2) if holds(**feed) else -x)
-    assert compiles_for(session, *feeds) == 2
+    assert compiles_for(session, *feeds) == 1
 
 
 def test_threads_may_run_and_compile_at_once(rng):
@@ -309,12 +380,16 @@ def test_the_variance_of_a_norm_does_not_cancel():
 
 
 def test_it_warns_once_if_it_keeps_compiling(recwarn):
-    session = session_of("g (int64[1] n) => (float[] y) { y = ConstantOfShape(n) }")
-    shapes = [session.run(None, {"n": [n]})[0].shape for n in range(8)]
+    session = session_of("g (float[2] x, int64[n] axes) => (float[] y) { y = Unsqueeze(x, axes) }")
+
+    def rank_with(n):
+        return session.run(None, {"x": [1, 2], "axes": np.arange(n)})[0].ndim
+
+    ranks = list(map(rank_with, range(8)))
     assert not recwarn
     with pytest.warns(UserWarning, match="compiled 8 times") as caught:
-        shapes += [session.run(None, {"n": [n]})[0].shape for n in range(8, 12)]
-    assert shapes == [(n,) for n in range(12)]
+        ranks += map(rank_with, range(8, 12))
+    assert ranks == list(range(1, 13))
     assert [warning.filename for warning in caught] == [__file__]
 
 

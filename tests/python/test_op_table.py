@@ -8,7 +8,7 @@ import pytest
 
 import cinn
 from cinn import _core
-from cinn.frontend import NetBuilder, Program
+from cinn.frontend import Program
 from support import elementwise
 from support.compare import assert_same, assert_within
 from support.convolution import Convolution
@@ -16,6 +16,7 @@ from support.dtypes import is_float
 from support.model import REDUCTIONS
 from support.pooling import Pooling, sliding
 from support.programs import build, compile_program, modelled, op_names, run
+from support.running_totals import running_totals
 
 pytestmark = pytest.mark.usefixtures("target")
 
@@ -59,10 +60,15 @@ def packed_call():
     return function, [X], 2 * X
 
 
-def sum_of_two():
-    b = NetBuilder()
-    b.add(b.create_input("float32", ["n"], "state"), b.create_input("float32", ["n"], "x"))
-    return str(b.build())
+def doubled_until_large(b, x):
+    def is_small(x):
+        return b.less_than(b.reduce_sum(x), b.constant(20, dtype=x.type()))
+
+    return b.while_loop(is_small, lambda x: b.add(x, x), x)
+
+
+def every_nth(b, x, n):
+    return b.for_loop(0, 3, lambda i, y: b.update(y, [i], b.pick(x, [0, 0])), b.pick(x, [1]), n)
 
 
 def if_positive(b, x):
@@ -223,9 +229,14 @@ CASES = {
     "randint": moments("randint", -2, 5, 7, gives=[1, 5]),
     "assert_true": (if_positive, [X], X),
     "call_packed": packed_call(),
-    "recurrence": primitive(
-        "recurrence", [ROW, X], ROW + np.cumsum(X[::-1], 0)[::-1], body=sum_of_two(), reverse=True
-    ),
+    "for": (running_totals, [ROW, X], ROW + np.cumsum(X, 0)),
+    "while": (doubled_until_large, [ROW], 4 * ROW),
+    "if": (lambda b, p, x: b.cond(p, lambda: x, lambda: b.negative(x)), [np.array(False), X], -X),
+    "map": (lambda b, x: b.map(3, lambda i: b.pick(x, [1, 2 - i])), [X], X[1, ::-1]),
+    "read_size": (lambda b, x, n: b.slice(x, [0], [0], [n]), [ROW, np.array(2)], ROW[:2]),
+    "require": (every_nth, [X, np.array(2)], np.float32([0.25, 0.125, 0.25])),
+    "strided_view": (lambda b, x: b.pick(x, [-1]), [X], X[-1]),
+    "update": (lambda b, x, y: b.update(x, [1], y), [X, ROW], np.stack([X[0], ROW])),
 }
 
 

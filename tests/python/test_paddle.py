@@ -53,14 +53,23 @@ def test_one_error_lists_the_ops_that_the_fetched_values_need_and_cinn_lacks():
     assert_same(cinn_runs(program, {"x": ones}, [plain])[0], ones * 2)
 
 
-def test_what_cannot_be_converted():
+def test_a_shape_may_come_from_data():
     with new_program() as (program, _):
         x, shape = paddle.static.data("x", [6], "float32"), paddle.static.data("s", [2], "int64")
-        reshaped, dropped = x.reshape(shape), nn.functional.dropout(x)
+        y = x.reshape(shape) * 2
+    executable, x = cinn.compile(*cinn.paddle.from_program(program, [y])), np.arange(6, dtype="f")
+    for shape in ([2, 3], [-1, 2], [0, 1]):
+        assert_same(executable(x, np.array(shape))[0], 2 * x.reshape(shape[0] or 6, shape[1]))
+
+
+def test_what_cannot_be_converted():
+    with new_program() as (program, _):
+        x, shape = paddle.static.data("x", [6], "float32"), paddle.static.data("s", [1], "int64")
+        widened, dropped = x.unsqueeze(shape), nn.functional.dropout(x)
     with new_program() as (other, _):
         paddle.static.data("y", [1], "float32")
     for given, message in [
-        ((program, [reshaped]), "reshape.*depends on the values of an input"),
+        ((program, [widened]), "unsqueeze.*depends on values that only a call knows"),
         ((program, [dropped]), r"call eval\(\) first"),
         ((other, [x]), "another program's"),
         ((program, ["x"]), "expected values of the program, got str"),

@@ -150,7 +150,7 @@ def test_a_profile_has_times_and_the_sizes_of_its_arguments(target):
     assert "3 runs, where rows = 50" in str(report)
     assert len(re.findall(r"time: +[\d.]+ [num]?s, \d+%, [\d.]+ [kMG]?B/s", str(report))) == 2
     assert executable.kernels[0].seconds is None
-    assert isinstance(executable.kernels[0].bytes_moved, str)
+    assert isinstance(executable.kernels[0].bytes_moved, cinn.frontend.Dim)
     assert [kernel.bandwidth for kernel in executable.profile(x[:0], runs=1).kernels] == [0, 0]
 
 

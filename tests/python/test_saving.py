@@ -38,7 +38,7 @@ def reloaded(executable, path):
 def sections_of(content):
     """Reads a file as docs/file-format.md describes it."""
     signature, version, count = struct.unpack_from("<8sqq", content)
-    assert (signature, version) == (b"\x89CINN\r\n\x1a", 1)
+    assert (signature, version) == (b"\x89CINN\r\n\x1a", 2)
     sections, at = [], 24
     for _ in range(count):
         (size,) = struct.unpack_from("<q", content, at)
@@ -200,8 +200,8 @@ def test_a_changed_bit_anywhere_is_refused(saved, full):
 
 def test_a_later_version_says_so(saved):
     content = saved.read_bytes()
-    saved.write_bytes(content[:8] + struct.pack("<q", 2) + content[16:])
-    with pytest.raises(ValueError, match=r"version 1, got 2.*later release"):
+    saved.write_bytes(content[:8] + struct.pack("<q", 3) + content[16:])
+    with pytest.raises(ValueError, match=r"version from 1 to 2, got 3.*later release"):
         cinn.load(saved)
 
 

@@ -2,12 +2,14 @@
 
 import itertools
 import operator
+import pickle
 
 import numpy as np
 import pytest
 
 import cinn
 from cinn import _core
+from cinn.frontend import Dim
 from support.compare import assert_same
 from support.programs import build, compiled
 
@@ -38,10 +40,12 @@ def over_n_and_m(function):
 
 
 def random_formula(rng, depth):
-    """What combine_sizes makes of it, and its value at each of SIZES, or None after a 0 divisor."""
+    """A formula, and its value at each of SIZES, or None after a 0 divisor."""
     if depth == 0:
         leaf = ["n", "m", "n", -3, -1, 1, 2, 3][rng.integers(8)]
-        return leaf, [value_of(leaf, *size) for size in SIZES]
+        return Dim(leaf) if isinstance(leaf, str) else leaf, [
+            value_of(leaf, *size) for size in SIZES
+        ]
     name = str(rng.choice(list(OPERATIONS)))
     (a, left), (b, right) = random_formula(rng, depth - 1), random_formula(rng, rng.integers(depth))
     divides = name in ("//", "%")
@@ -51,7 +55,7 @@ def random_formula(rng, depth):
         None if None in (x, y) or (divides and y == 0) else OPERATIONS[name](x, y)
         for x, y in zip(left, right, strict=True)
     ]
-    return _core.combine_sizes(name, a, b), values
+    return (OPERATIONS | {"min": _core.least, "max": _core.greatest})[name](a, b), values
 
 
 def test_combined_sizes_have_pythons_values(target, rng, full):
@@ -77,18 +81,26 @@ def test_what_is_proved_is_true(rng, full):
 
 
 def test_formulas_are_simplified():
-    assert _core.combine_sizes("//", "4*n + 2", 2) == "2*n + 1"
-    assert _core.combine_sizes("%", "4*n + 3", -2) == -1
-    assert _core.combine_sizes("//", "m*n", "n") == "m"
-    assert _core.combine_sizes("min", "floordiv(n + 1, 2)", "n") == "floordiv(n + 1, 2)"
-    assert _core.combine_sizes("max", "max(n - 1, 0) - 1", 0) == "max(n - 2, 0)"
-    assert not _core.provably_at_most("n", "m")
+    n, m = Dim("n"), Dim("m")
+    assert (4 * n + 2) // 2 == "2*n + 1"
+    assert (4 * n + 3) % -2 == -1
+    assert m * n // n == m
+    assert _core.least((n + 1) // 2, n) == "floordiv(n + 1, 2)"
+    assert _core.greatest(_core.greatest(n - 1, 0) - 1, 0) == "max(n - 2, 0)"
+    assert not _core.provably_at_most(n, m)
 
 
-@pytest.mark.parametrize(("op", "message"), [("//", "positive divisor"), ("**", "min or max")])
-def test_bad_combinations(op, message):
-    with pytest.raises(ValueError, match=message):
-        _core.combine_sizes(op, "n", 0)
+def test_a_size_stands_for_the_string_that_spells_it():
+    size = Dim("n") + 1
+    assert {"n + 1": 0}[size] == 0
+    assert pickle.loads(pickle.dumps(size)) == size != Dim("n")
+
+
+def test_bad_combinations():
+    with pytest.raises(ValueError, match="positive divisor"):
+        Dim("n") // 0
+    with pytest.raises(TypeError, match="unsupported operand"):
+        Dim("n") * 0.5
 
 
 @pytest.mark.sampled(30)

@@ -47,7 +47,7 @@ def test_threadpoolctl_sees_and_limits_the_pool(first):
         importlib.util.find_spec("threadpoolctl")
         import threadpoolctl
         cinn.set_num_threads(4)
-        x, f = np.ones(1 << 22), cinn.jit(np.exp)
+        x, f = np.ones(1 << 20), cinn.jit(np.exp)
         threads = len(os.listdir("/proc/self/task"))
         with threadpoolctl.threadpool_limits(1):
             f(x)

@@ -60,5 +60,5 @@ def test_the_archive_names_every_op_that_a_file_can_hold():
 
 def test_the_ops_and_attributes_still_exist():
     known = cinn._core.op_table()
-    for name, attributes in OPS.items():
-        assert set(known[name]["defaults"]) >= set(attributes)
+    for name in OPS.keys() - {"recurrence"}:  # The reader turns that one into a loop.
+        assert set(known[name]["defaults"]) >= set(OPS[name])

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "bindings/gpu_argument.h"
+#include "cinn/common/limits.h"
 
 namespace cinn::python::jit {
 namespace {
@@ -133,6 +134,9 @@ class Flattener {
 
   void AddInput(Tag tag, py::object array, py::handle layout, int device = runtime::kHost) {
     inputs_.push_back({std::move(array), ArrayArgument(layout), device, inputs_.size()});
+    // The lengths and strides of a dynamic one pass as the shape of one more input.
+    if (device == runtime::kHost && 2 * std::ssize(inputs_.back().shape()) < limits::kRank)
+      inputs_.back().strides = inputs_.back().layout.Strides();
     const Type type = inputs_.back().layout.type();
     const int64_t rank = std::ssize(inputs_.back().shape());
     tree_.push_back({tag, rank << 16 | static_cast<int>(type.kind()) << 8 | type.bits()});

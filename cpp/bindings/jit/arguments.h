@@ -31,6 +31,7 @@ struct Input {
   ArrayArgument layout;
   int device;
   size_t same_as;  // The position of the input that is traced for it. At first, its own.
+  std::vector<int64_t> strides;  // If a kernel could read it where it lies, and it needs them.
 
   std::span<const int64_t> shape() const {
     return {layout.array().shape(), static_cast<size_t>(layout.array().ndim())};
@@ -48,6 +49,8 @@ struct Arguments {
   Tree tree;
   std::vector<Input> inputs;
   size_t hash;  // Of the tree.
+  /// The caller wants an Executable, which takes and gives contiguous arrays and no aliases.
+  bool wants_executable = false;
 };
 
 }  // namespace cinn::python::jit

@@ -20,7 +20,7 @@ py::list InputsToPython(const std::vector<Input>& inputs) {
   py::list described;
   for (const Input& input : inputs) {
     described.append(py::make_tuple(input.layout.type().str(), input.layout.array().attr("shape"),
-                                    input.is_contiguous(), input.same_as));
+                                    input.is_contiguous(), input.same_as, ToPython(input.strides)));
   }
   return described;
 }
@@ -40,9 +40,11 @@ py::object Dispatcher::Call(PyObject* args, PyObject* keywords) {
   return CallPython(function_, args, keywords);
 }
 
-py::object Dispatcher::ExecutableFor(const py::tuple& args, const py::dict& keywords) {
+py::object Dispatcher::ExecutableFor(const py::tuple& args, const py::dict& keywords,
+                                     bool as_called) {
   if (is_tracing) return py::none();
   Arguments arguments(parameters_, args.ptr(), keywords.ptr());
+  arguments.wants_executable = !as_called;
   const Found found = Resolve(arguments);
   return found ? found->executable() : py::none();
 }
@@ -75,8 +77,9 @@ Dispatcher::Found Dispatcher::FindOrSpecialize(const Arguments& arguments) {
 }
 
 Dispatcher::Found Dispatcher::Specialize(const Arguments& arguments) {
-  const py::tuple request = py::make_tuple(TreeToPython(arguments.tree),
-                                           InputsToPython(arguments.inputs), arguments.on_gpu());
+  const py::tuple request =
+      py::make_tuple(TreeToPython(arguments.tree), InputsToPython(arguments.inputs),
+                     arguments.on_gpu(), arguments.wants_executable);
   const py::object traced = CallPython(specialize_, request.ptr(), nullptr);
   return traced.is_none() ? nullptr : cache_->Add(arguments, Specialization(traced));
 }

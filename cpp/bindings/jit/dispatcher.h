@@ -14,8 +14,8 @@ namespace cinn::python::jit {
 
 class Dispatcher {
  public:
-  /// `specialize(tree, inputs, on_gpu)` traces and compiles `function`. It gives None if the call
-  /// is part of another trace. `bind(dispatcher, instance)` makes a method.
+  /// `specialize(tree, inputs, on_gpu, wants_executable)` traces and compiles `function`. It gives
+  /// None if the call is part of another trace. `bind(dispatcher, instance)` makes a method.
   Dispatcher(py::object function, Parameters parameters, py::object specialize, py::object bind)
       : function_(std::move(function)),
         parameters_(std::move(parameters)),
@@ -23,8 +23,9 @@ class Dispatcher {
         bind_(std::move(bind)) {}
 
   py::object Call(PyObject* args, PyObject* keywords);
-  /// None if the call is part of another trace.
-  py::object ExecutableFor(const py::tuple& args, const py::dict& keywords);
+  /// None if the call is part of another trace. With `as_called` it is the one that a call runs,
+  /// which may take its arguments in another form than users can give.
+  py::object ExecutableFor(const py::tuple& args, const py::dict& keywords, bool as_called);
   py::object Bind(py::handle self, py::handle instance) const { return bind_(self, instance); }
 
   /// For the garbage collector, as `tp_traverse` and `tp_clear`.

@@ -28,19 +28,29 @@ class Specialization {
 
  private:
   static constexpr int64_t kAnySize = -1;
+  /// With a sign, it stands for any stride of that sign but 1.
+  static constexpr int64_t kAnyStride = int64_t{1} << 62;
 
   struct Pattern {
     std::vector<int64_t> shape;
     std::optional<bool> is_contiguous;
     size_t same_as;
+    std::vector<int64_t> strides;  // If there are any, the plan takes the array's span.
   };
 
+  bool StridesFit(const Pattern& pattern, const Input& input) const;
+  /// Changes the arguments where they lie.
+  py::tuple RunOnHost(const Arguments& arguments) const;
+
+  void CheckWritable(const Arguments& arguments) const;
   /// For `out=`: the final values of changed inputs are the last outputs.
   py::tuple Destinations(const Arguments& arguments) const;
 
   py::object executable_;
   const runtime::Plan* plan_;
   std::optional<bool> on_gpu_;  // Nothing if the target does not follow the arguments.
+  bool serves_calls_;
+  bool serves_as_executable_;
   std::vector<Pattern> patterns_;
   std::vector<size_t> written_;
   Tree result_;

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "bindings/gpu_call.h"
-#include "bindings/tensor.h"
-
 namespace cinn::python::jit {
 namespace {
 
@@ -23,68 +20,6 @@ bool AreAlike(const Node& first, const Node& second) {
     default: return true;
   }
 }
-
-class ResultBuilder {
- public:
-  ResultBuilder(const Tree& tree, const py::tuple& outputs)
-      : next_node_(tree.begin()), outputs_(outputs) {}
-
-  py::object Build() {
-    const Node& node = *next_node_++;
-    switch (node.tag) {
-      case Tag::kTuple: return BuildTuple(node);
-      case Tag::kList: return BuildList(node);
-      case Tag::kDict: return BuildDict(node);
-      case Tag::kArray: return NextOutput();
-      case Tag::kScalar: return AsScalar(NextOutput());
-      case Tag::kNumber: return AsNumber(NextOutput());
-      default: return node.object;
-    }
-  }
-
- private:
-  py::object NextOutput() { return outputs_[next_output_++]; }
-
-  /// One on a GPU stays there, since fetching it would wait for the kernels.
-  static py::object AsScalar(const py::object& output) {
-    if (FindTensor(output) != nullptr) return output;
-    return output[py::tuple()];
-  }
-
-  static py::object AsNumber(const py::object& output) {
-    return (FindTensor(output) != nullptr ? HostCopy(output) : output).attr("item")();
-  }
-
-  py::object BuildTuple(const Node& node) {
-    py::tuple items(node.detail);
-    for (int64_t i = 0; i < node.detail; ++i) {
-      PyTuple_SET_ITEM(items.ptr(), i, Build().release().ptr());
-    }
-    auto* type = reinterpret_cast<PyTypeObject*>(node.object.ptr());
-    if (type == &PyTuple_Type) return items;
-    return Steal(PyTuple_Type.tp_new(type, py::make_tuple(items).ptr(), nullptr));
-  }
-
-  py::object BuildList(const Node& node) {
-    py::list items;
-    for (int64_t i = 0; i < node.detail; ++i) items.append(Build());
-    return items;
-  }
-
-  py::object BuildDict(const Node& node) {
-    py::dict items;
-    for (int64_t i = 0; i < node.detail; ++i) {
-      const py::object key = Build();
-      items[key] = Build();
-    }
-    if (node.object.is(py::type::handle_of(items))) return items;
-    return node.object(items);
-  }
-
-  Tree::const_iterator next_node_;
-  const py::tuple& outputs_;
-  size_t next_output_ = 0;
-};
 
 }  // namespace
 
@@ -118,10 +53,6 @@ Tree TreeFromPython(py::handle nodes) {
     tree.push_back({tag, detail, std::move(object)});
   }
   return tree;
-}
-
-py::object BuildResult(const Tree& tree, const py::tuple& outputs) {
-  return ResultBuilder(tree, outputs).Build();
 }
 
 }  // namespace cinn::python::jit

@@ -20,9 +20,15 @@ enum class Tag : uint8_t {
   kDict,   // The length. The class, which may be OrderedDict. Keys and values follow in turn.
 
   // Run-time values. In arguments, the detail stands for the dtype and the rank.
-  kArray,
+  kArray,   // In a result, the object may be the axes by which to transpose it.
   kScalar,  // NumPy's.
   kNumber,  // Python's.
+
+  // Results that are an input, or a view of one. The detail is its position.
+  kInput,
+  /// A triple: whether it may be written, whether the input counts as flat, and for each axis the
+  /// input's that it moves along. An output has the starts, then the lengths, then the steps.
+  kView,
 
   // Static values.
   kValue,     // The hash. The value.
@@ -47,8 +53,5 @@ bool AreAlike(const Tree& first, const Tree& second);
 /// A list of (tag, detail, object).
 py::list TreeToPython(const Tree& tree);
 Tree TreeFromPython(py::handle nodes);
-
-/// The result that `tree` describes. Its run-time values are the first of `outputs`, in order.
-py::object BuildResult(const Tree& tree, const py::tuple& outputs);
 
 }  // namespace cinn::python::jit

@@ -16,8 +16,8 @@ inline constexpr int64_t kFormulaParts = 1 << 16;  // Its numbers, symbols and o
 inline constexpr int64_t kFormulaTerms = 1 << 12;  // Of one sum, once it is multiplied out.
 inline constexpr int64_t kFormulaDegree = 1 << 8;
 
-/// Of programs within the text of another.
-inline constexpr int kProgramNesting = 4;
+/// Of loops and branches within one another.
+inline constexpr int kRegionNesting = 32;
 /// A program's text, and in a saved file its binary form.
 inline constexpr int64_t kProgramBytes = int64_t{1} << 30;
 inline constexpr int64_t kSavedFileBytes = int64_t{1} << 40;

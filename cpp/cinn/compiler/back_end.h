@@ -24,8 +24,12 @@ inline Prepare WithoutPacking(AddLaunches add_launches) {
   return [launches = std::move(add_launches)](std::vector<kernel::Buffer>&) { return launches; };
 }
 
-/// Compiles a kernel, and puts its source and schedule in the report. Many threads may call it.
-using BackEnd = std::function<Prepare(const kernel::Kernel&, KernelReport&)>;
+struct BackEnd {
+  /// Compiles a kernel, and puts its source and schedule in the report. Many threads may call it.
+  std::function<Prepare(const kernel::Kernel&, bool in_loop, KernelReport&)> compile_kernel;
+  /// Gives an outermost loop of a finished plan code of its own. Without it, the host drives loops.
+  std::function<void(runtime::Plan&, const backend::cpu::LoopNest&, KernelReport&)> compile_loop;
+};
 
 /// A feature of a target, for code that the compiler itself runs whatever CINN_CPU_FEATURES says.
 inline constexpr const char* kRunsHere = "_runs_here";
@@ -36,10 +40,6 @@ BackEnd GpuBackEnd(const Target& target);
 
 AddLaunches CompileForGpu(backend::cuda::Source source,
                           const backend::cuda::Architecture& architecture, KernelReport& report);
-
-/// A call of `function` from the operands of `op` to its results.
-AddLaunches Calling(const std::string& name, const PackedFunc& function,
-                    const frontend::Operation& op);
 
 /// For an op that is a routine. Its buffers are its operands and then its results.
 AddLaunches CompileRoutine(const frontend::Operation& op, const Target& target,

@@ -96,7 +96,7 @@ Variables Frontier(const Program& program, const IdSet& fetched, const Constants
   Variables frontier;
   for (size_t i = program.size(); i-- > 0;) {
     const Operation& op = *program[i];
-    if (!op.def->has_effects && std::ranges::none_of(op.outputs, is_needed)) continue;
+    if (!op.has_effects() && std::ranges::none_of(op.outputs, is_needed)) continue;
     if (constants.Computes(op)) {
       frontier.insert(frontier.end(), op.outputs.begin(), op.outputs.end());
     } else {

@@ -3,11 +3,14 @@
 #include <chrono>
 #include <cstring>
 
+#include "cinn/backend/cpu/emit_module.h"
 #include "cinn/backend/cpu/jit.h"
 #include "cinn/backend/cpu/loop_program.h"
 #include "cinn/compiler/back_end.h"
 #include "cinn/compiler/dump.h"
 #include "cinn/compiler/packed_constants.h"
+#include "cinn/ir/bounds.h"
+#include "cinn/kernel/contraction.h"
 #include "cinn/runtime/buffer_pool.h"
 
 namespace cinn::compiler {
@@ -102,6 +105,58 @@ Prepare CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& proces
   };
 }
 
+AddLaunches Inlining(cpu::InlinedKernel kernel, AddLaunches when_large) {
+  return [kernel = std::move(kernel), when_large = std::move(when_large)](
+             const std::vector<int>& buffers, PlanBuilder& plan) {
+    cpu::InlinedKernel placed = kernel;
+    placed.buffers = buffers;
+    for (int& buffer : placed.written) buffer = buffers[buffer];
+    for (const cpu::LoopProgram::Buffer& table :
+         std::span(kernel.loops.buffers).subspan(buffers.size())) {
+      if (!table.in_scratch)
+        placed.buffers.push_back(plan.AddTemporary("table", table.type, {table.size}));
+    }
+    Dim scratch_bytes;
+    for (const Phase& phase : kernel.loops.phases)
+      scratch_bytes = ir::Max(scratch_bytes, phase.scratch_bytes);
+    if (scratch_bytes != 0) placed.scratch = plan.AddTemporary("scratch", UInt(8), {scratch_bytes});
+    plan.AddInlined(std::move(placed), [&] {
+      if (when_large) when_large(buffers, plan);
+    });
+  };
+}
+
+/// A kernel of a loop is inlined there while its work is small. Matrix products never are.
+Prepare CompileInLoop(const kernel::Kernel& kernel, cpu::Processor processor,
+                      const std::vector<ir::Expr>& symbols, KernelReport& report) {
+  if (kernel.chain || FindContraction(kernel))
+    return CompileForCpu(kernel, processor, symbols, report);
+  processor.is_serial = true;
+  cpu::InlinedKernel inlined{.loops = BuildLoops(kernel, processor),
+                             .checks_indices = ChecksIndices(kernel)};
+  processor.is_serial = false;
+  for (const Phase& phase : inlined.loops.phases) inlined.work += phase.work;
+  for (const kernel::Output& output : kernel.outputs) inlined.written.push_back(output.buffer);
+  if (inlined.work.is_constant() && inlined.work.constant() >= cpu::kInlinedWork)
+    return CompileForCpu(kernel, processor, symbols, report);
+  const bool is_small = ProvablyAtMost(inlined.work, cpu::kInlinedWork - 1);
+  const Prepare large = is_small ? Prepare() : CompileForCpu(kernel, processor, symbols, report);
+  report.schedule = Str("inlined: ", Join(inlined.loops.phases, "\ninlined: ", &Phase::schedule),
+                        is_small ? "" : "\nor if it is large: ", report.schedule);
+  return [inlined = std::move(inlined), large](std::vector<kernel::Buffer>& buffers) {
+    return Inlining(inlined, large ? large(buffers) : AddLaunches());
+  };
+}
+
+void CompileLoop(Plan& plan, const cpu::LoopNest& nest, const cpu::Processor& processor,
+                 KernelReport& report) {
+  report.source = SharedText(EmitLoop(plan, nest));
+  Dump(report.name + ".ll", [&] { return report.source.str(); });
+  const cpu::MachineCode code = CompileModule(report.source.str(), processor);
+  std::get<Plan::Loop>(plan.steps[nest.position]).function = code->front();
+  plan.code.push_back(code);
+}
+
 }  // namespace
 
 BackEnd CpuBackEnd(const Target& target, Signature& signature) {
@@ -117,9 +172,14 @@ BackEnd CpuBackEnd(const Target& target, Signature& signature) {
         {-1, Str("this program was compiled for CINN_CPU_FEATURES that this CPU lacks: ",
                  processor.missing)});
   }
-  return [processor, &signature](const kernel::Kernel& kernel, KernelReport& report) {
-    return CompileForCpu(kernel, processor, signature.symbols, report);
-  };
+  return {
+      [processor, &signature](const kernel::Kernel& kernel, bool in_loop, KernelReport& report) {
+        return in_loop ? CompileInLoop(kernel, processor, signature.symbols, report)
+                       : CompileForCpu(kernel, processor, signature.symbols, report);
+      },
+      [processor](Plan& plan, const cpu::LoopNest& nest, KernelReport& report) {
+        CompileLoop(plan, nest, processor, report);
+      }};
 }
 
 }  // namespace cinn::compiler

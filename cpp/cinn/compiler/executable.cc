@@ -7,7 +7,7 @@
 
 #include "cinn/common/deep_stack.h"
 #include "cinn/common/interrupt.h"
-#include "cinn/compiler/back_end.h"
+#include "cinn/compiler/block_steps.h"
 #include "cinn/compiler/dump.h"
 #include "cinn/compiler/explain.h"
 #include "cinn/compiler/pipeline.h"
@@ -15,6 +15,7 @@
 #include "cinn/compiler/plan_builder.h"
 #include "cinn/compiler/source.h"
 #include "cinn/frontend/op.h"
+#include "cinn/frontend/ops/control_flow.h"
 #include "cinn/fusion/chains.h"
 #include "cinn/runtime/allowance.h"
 #include "cinn/runtime/thread_pool.h"
@@ -27,13 +28,6 @@ using frontend::Variable;
 using frontend::Variables;
 using runtime::Plan;
 
-struct CompiledPart {
-  std::vector<kernel::Buffer> buffers;
-  Prepare prepare;
-};
-
-using CompiledKernel = std::vector<CompiledPart>;
-
 /// Passes that leave dead code in leave groups that nothing needs, whose inputs may not be fed.
 std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
   frontend::IdSet needed = graph.fetch_ids();
@@ -42,12 +36,39 @@ std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
     fusion::Group group = graph.fusion_groups[i];
     std::erase_if(group.outputs,
                   [&](const Variable& output) { return !needed.contains(output.id()); });
-    if (group.outputs.empty() && !group.ops[0]->def->has_effects) continue;
+    if (group.outputs.empty() && !group.ops[0]->has_effects()) continue;
+    if (group.ops[0]->op_type() == "require") continue;
     for (const Variable& input : group.inputs) needed.insert(input.id());
     groups.push_back(std::move(group));
   }
   std::ranges::reverse(groups);
   return groups;
+}
+
+/// Groups the ops of the graph's regions by `passes`, as the graph's own were. The names of its
+/// kernels start with `prefix`.
+Block BlockOf(const fusion::Graph& graph, const Variables& inputs, const Variables& outputs,
+              const PassNames& passes, const std::string& prefix, Report& report) {
+  std::vector<fusion::Group> groups = NeededGroups(graph);
+  if (graph.joins_chains) groups = JoinChains(std::move(groups), graph.fetch_ids());
+  report = Explain(inputs, outputs, graph, groups, prefix);
+  Block block{inputs, outputs, RequiredIn(graph.program())};
+  for (fusion::Group& group : groups) {
+    KernelReport& own = report.kernels[block.nodes.size()];
+    Node& node = block.nodes.emplace_back(Node{.group = std::move(group), .report = &own});
+    const frontend::Operation& op = *node.group.ops[0];
+    if (!op.def->is_routine()) continue;
+    own.regions.resize(op.regions.size());
+    for (const Program& region : op.regions) {
+      Report& inner = own.regions[node.regions.size()];
+      const std::string numbers = Str(own.name.substr(0, own.name.find('_')), ".",
+                                      op.regions.size() > 1 ? Str(node.regions.size(), ".") : "");
+      node.regions.push_back(
+          BlockOf(RunGraphPasses(region, IdsOf(region.outputs()), graph.target(), passes),
+                  region.GetInputs(), region.outputs(), passes, numbers, inner));
+    }
+  }
+  return block;
 }
 
 /// All that code generation needs. It holds the program's ops, and so its weights, only in the
@@ -56,15 +77,14 @@ struct Job {
   Target target;
   Signature signature;
   bool uses_memcpy = false;
-  std::vector<fusion::Group> groups;
+  Block block;
   Report report;
   std::shared_ptr<Source> source;
 };
 
 Job JobFor(const fusion::Graph& graph, const Signature& signature, PassNames grouping_passes) {
-  Job job{graph.target(), signature, graph.uses_memcpy, NeededGroups(graph)};
-  if (graph.joins_chains) job.groups = JoinChains(std::move(job.groups), graph.fetch_ids());
-  job.report = Explain(signature, graph, job.groups);
+  Job job{graph.target(), signature, graph.uses_memcpy};
+  job.block = BlockOf(graph, signature.inputs, signature.outputs, grouping_passes, "k", job.report);
   job.source = std::make_shared<Source>(
       Rewritten{graph.target(), graph.program(), signature, std::move(grouping_passes)});
   return job;
@@ -74,22 +94,23 @@ Job JobFor(const fusion::Graph& graph, const Signature& signature, PassNames gro
 Job Group(Program* program, const Variables& feeds, const Variables& outputs, const Target& target,
           const PassNames& passes) {
   const Signature signature = SignatureOf(*program, feeds, outputs);
+  *program = WithRequirements(*program, signature);
   return JobFor(Optimize(program, IdsOf(signature.outputs), target, passes), signature,
                 GroupingPasses(passes));
 }
 
 /// Each constant among the group's ops stays as it is, unless every part that reads it has packed
 /// it in a way that can be undone.
-std::vector<HeldConstant> ConstantsHeld(const fusion::Group& group, const CompiledKernel& parts) {
+std::vector<HeldConstant> ConstantsHeld(const Node& node) {
   std::vector<HeldConstant> constants;
-  for (const frontend::Instruction& op : group.ops) {
-    const auto* values = std::get_if<Tensor>(op->FindAttr(frontend::attr::kValues.name));
-    if (values == nullptr) continue;
+  const auto hold = [&](const frontend::Operation& op) {
+    const auto* values = std::get_if<Tensor>(op.FindAttr(frontend::attr::kValues.name));
+    if (values == nullptr) return;
     const HeldConstant as_it_is{{values->data(), values->bytes()}, values->type(), *values};
     const size_t count = constants.size();
-    for (const CompiledPart& part : parts) {
+    for (const CompiledPart& part : node.parts) {
       for (const kernel::Buffer& buffer : part.buffers) {
-        if (buffer.is_output || buffer.variable.id() != op->output().id()) continue;
+        if (buffer.is_output || buffer.variable.id() != op.output().id()) continue;
         constants.push_back(as_it_is);
         if (!buffer.unpack) continue;
         constants.back().held = buffer.constant;
@@ -97,12 +118,29 @@ std::vector<HeldConstant> ConstantsHeld(const fusion::Group& group, const Compil
       }
     }
     if (constants.size() == count) constants.push_back(as_it_is);
-  }
+  };
+  if (!node.regions.empty()) return {};  // Its own nodes have held them.
+  for (const frontend::Instruction& op : node.group.ops) ForEachOp(*op, hold);
   return constants;
 }
 
-CompiledKernel CompileKernel(const fusion::Group& group, const Job& job, const BackEnd& back_end,
-                             KernelReport& report) {
+/// A kernel or a routine.
+struct Leaf {
+  Node* node;
+  bool in_loop;
+};
+
+void CollectLeaves(Block& block, bool in_loop, std::vector<Leaf>& leaves) {
+  for (Node& node : block.nodes) {
+    if (node.regions.empty()) leaves.push_back({&node, in_loop});
+    for (Block& region : node.regions)
+      CollectLeaves(region, in_loop || frontend::ops::IsLoop(*node.group.ops[0]), leaves);
+  }
+}
+
+std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const BackEnd& back_end) {
+  const fusion::Group& group = leaf.node->group;
+  KernelReport& report = *leaf.node->report;
   const frontend::Operation& op = *group.ops[0];
   const AddLaunches plain = AsPlainStep(group, job.target, job.uses_memcpy, report);
   if (plain || op.def->is_routine()) {
@@ -112,12 +150,12 @@ CompiledKernel CompileKernel(const fusion::Group& group, const Job& job, const B
     for (const Variable& output : op.outputs) routine.buffers.push_back({output});
     return {std::move(routine)};
   }
-  CompiledKernel compiled;
+  std::vector<CompiledPart> compiled;
   for (const kernel::Kernel& part : PartsOf(group)) {
     const bool is_first = compiled.empty();
     KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.size())};
     Dump(own.name + "_kernel.txt", [&] { return part.str(); });
-    compiled.push_back({part.buffers, back_end(part, own)});
+    compiled.push_back({part.buffers, back_end.compile_kernel(part, leaf.in_loop, own)});
     report.schedule += (is_first ? "" : "\n") + own.schedule;
     report.source =
         is_first ? own.source : SharedText(Str(report.source.str(), "\n", own.source.str()));
@@ -125,28 +163,26 @@ CompiledKernel CompileKernel(const fusion::Group& group, const Job& job, const B
   return compiled;
 }
 
-/// One for each group, compiled in parallel.
-std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
-                                           const Progress& progress) {
-  const std::vector<fusion::Group>& groups = job.groups;
-  Report& report = job.report;
+/// They compile in parallel.
+void CompileLeaves(Job& job, const BackEnd& back_end, const Progress& progress) {
+  std::vector<Leaf> leaves;
+  CollectLeaves(job.block, /*in_loop=*/false, leaves);
   std::atomic<size_t> done = 0;
   std::atomic<bool> has_failed = false;
-  std::vector<CompiledKernel> kernels(groups.size());
-  std::vector<std::exception_ptr> errors(groups.size());
+  std::vector<std::exception_ptr> errors(leaves.size());
   const int threads =
-      runtime::ThreadsWithRoom(std::min(runtime::NumThreads(), static_cast<int>(groups.size())));
-  runtime::ParallelFor(std::ssize(groups), threads, [&](int64_t begin, int64_t end, int) {
+      runtime::ThreadsWithRoom(std::min(runtime::NumThreads(), static_cast<int>(leaves.size())));
+  runtime::ParallelFor(std::ssize(leaves), threads, [&](int64_t begin, int64_t end, int) {
     for (int64_t i = begin; i < end && !has_failed; ++i) {
+      Node& node = *leaves[i].node;
       try {
         Interruptible::Poll();
-        kernels[i] =
-            OnDeepStack([&] { return CompileKernel(groups[i], job, back_end, report.kernels[i]); });
-        if (progress) progress(++done, groups.size());
+        node.parts = OnDeepStack([&] { return CompileLeaf(leaves[i], job, back_end); });
+        if (progress) progress(++done, leaves.size());
       } catch (const kernel::TooComplex& why) {
-        errors[i] = std::make_exception_ptr(Error(
-            ErrorKind::kNotImplemented, Str(report.kernels[i].name, ": as a kernel, ", why.what(),
-                                            "; the pass Decomposer splits such ops")));
+        errors[i] = std::make_exception_ptr(
+            Error(ErrorKind::kNotImplemented, Str(node.report->name, ": as a kernel, ", why.what(),
+                                                  "; the pass Decomposer splits such ops")));
       } catch (...) {
         errors[i] = std::current_exception();
       }
@@ -156,44 +192,25 @@ std::vector<CompiledKernel> CompileKernels(Job& job, const BackEnd& back_end,
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
-  return kernels;
-}
-
-void AddKernel(const fusion::Group& group, CompiledKernel& kernel, PlanBuilder& plan) {
-  const frontend::IdSet outputs = IdsOf(group.outputs);
-  std::unordered_map<std::string, int> stored;  // What passes between the parts.
-  const auto buffer_of = [&](const kernel::Buffer& buffer) {
-    const Variable& value = buffer.variable;
-    if (buffer.constant.defined()) return plan.AddConstant(value, buffer.constant);
-    if (buffer.is_output && !outputs.contains(value.id()))
-      stored[value.id()] = plan.AddTemporary(value.id(), value.type(), value.shape());
-    return stored.contains(value.id()) ? stored[value.id()] : plan.BufferOf(value);
-  };
-  for (CompiledPart& part : kernel) {
-    const AddLaunches add_launches = part.prepare(part.buffers);
-    std::vector<int> arguments;
-    std::ranges::transform(part.buffers, std::back_inserter(arguments), buffer_of);
-    add_launches(std::move(arguments), plan);
-  }
 }
 
 Executable Generate(Job job, const Progress& progress) {
   const bool on_gpu = job.target.arch == Target::Arch::NVGPU;
   const BackEnd back_end = on_gpu ? GpuBackEnd(job.target) : CpuBackEnd(job.target, job.signature);
-  std::vector<CompiledKernel> kernels = CompileKernels(job, back_end, progress);
+  CompileLeaves(job, back_end, progress);
   PlanBuilder builder(job.signature);
-  for (size_t i = 0; i < kernels.size(); ++i) {
-    Interruptible::Poll();
-    AddKernel(job.groups[i], kernels[i], builder);
-    job.report.kernels[i].end_step = builder.step_count();
-    for (const HeldConstant& constant : ConstantsHeld(job.groups[i], kernels[i]))
-      job.source->Hold(constant);
+  std::vector<KernelReport*> loops;  // The outermost ones.
+  AddSteps(job.block, builder, [&](Node& node) {
+    node.report->end_step = builder.step_count();
+    if (!builder.in_loop() && loops.size() < builder.nests().size()) loops.push_back(node.report);
+    for (const HeldConstant& constant : ConstantsHeld(node)) job.source->Hold(constant);
     // Kernels pack in turn and then let go, so that only one weight at a time is held twice.
-    job.groups[i] = {};
-    kernels[i] = {};
-  }
-  Plan plan = std::move(builder).Build();
+    node = {};
+  });
+  Plan plan = builder.Build();
   plan.on_gpu = on_gpu;
+  for (size_t i = 0; back_end.compile_loop && i < loops.size(); ++i)
+    back_end.compile_loop(plan, builder.nests()[i], *loops[i]);
   job.report.temporary_bytes = plan.arena_bytes;
   return {std::move(plan), std::move(job.report), std::move(job.source)};
 }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "cinn/frontend/op.h"
+#include "cinn/frontend/ops/control_flow.h"
 #include "cinn/pass/traits.h"
 
 namespace cinn::compiler {
@@ -13,7 +14,7 @@ namespace {
 using frontend::Variable;
 
 /// Its number, and the first few kinds of op that compute something.
-std::string NameOf(const fusion::Group& group, size_t number) {
+std::string NameOf(const fusion::Group& group, const std::string& number) {
   constexpr size_t kNamedOps = 3;
   std::vector<std::string_view> kinds;
   for (const frontend::Instruction& op : group.ops) {
@@ -22,7 +23,7 @@ std::string NameOf(const fusion::Group& group, size_t number) {
       kinds.push_back(op->op_type());
   }
   if (kinds.empty()) kinds.push_back(group.ops.back()->op_type());
-  return Str("k", number, "_", Join(kinds, "_"));
+  return Str(number, "_", Join(kinds, "_"));
 }
 
 std::vector<ValueReport> Describe(const frontend::Variables& variables) {
@@ -40,10 +41,28 @@ OpReport Describe(const frontend::Operation& op) {
   return report;
 }
 
+/// What a loop, a branch or a `read_size` does. Empty for any other op.
+std::string ControlStr(const frontend::Operation& op) {
+  std::vector<std::string> lines;
+  if (op.def->counts) {
+    lines.push_back(Str("for each ", op.symbols[0], " below ", Brief(frontend::ops::CountOf(op)),
+                        ", in order"));
+  } else if (frontend::ops::IsLoop(op)) {
+    lines.emplace_back("while its test holds");
+  } else if (frontend::ops::IsBranch(op)) {
+    lines.emplace_back("one of two branches");
+  }
+  for (const ir::Expr& symbol : op.lasting_symbols())
+    lines.push_back(Str("finds the size ", symbol));
+  return Join(lines, "\n");
+}
+
 Dim BytesOf(const Variable& value) { return ElementCount(value.shape()) * value.type().bytes(); }
 
-KernelReport Describe(const fusion::Group& group, size_t number) {
+KernelReport Describe(const fusion::Group& group, const std::string& number) {
   KernelReport kernel{NameOf(group, number)};
+  if (const frontend::Operation& first = *group.ops[0]; first.def->is_routine())
+    kernel.schedule = ControlStr(first);
   for (const frontend::Instruction& op : group.ops) {
     kernel.ops.push_back(Describe(*op));
     if (op->op_type() == "assign_value") kernel.bytes_moved += BytesOf(op->output());
@@ -61,17 +80,18 @@ KernelReport Describe(const fusion::Group& group, size_t number) {
 
 }  // namespace
 
-Report Explain(const Signature& signature, const fusion::Graph& graph,
-               const std::vector<fusion::Group>& groups) {
-  Report report{.inputs = Describe(signature.inputs),
-                .outputs = Describe(signature.outputs),
+Report Explain(const frontend::Variables& inputs, const frontend::Variables& outputs,
+               const fusion::Graph& graph, const std::vector<fusion::Group>& groups,
+               const std::string& prefix) {
+  Report report{.inputs = Describe(inputs),
+                .outputs = Describe(outputs),
                 .on_gpu = graph.target().arch == Target::Arch::NVGPU};
   // For each value: the kernel that writes it, or for an input, the last one that read it.
   std::unordered_map<std::string, size_t> source;
   frontend::IdSet written;
   std::set<std::pair<size_t, size_t>> explained;
   for (size_t i = 0; i < groups.size(); ++i) {
-    report.kernels.push_back(Describe(groups[i], i));
+    report.kernels.push_back(Describe(groups[i], Str(prefix, i)));
     for (const std::string& value : report.kernels[i].reads) {
       const size_t other = source.try_emplace(value, i).first->second;
       if (!written.contains(value)) source[value] = i;

@@ -10,7 +10,8 @@
 namespace cinn::compiler {
 
 /// All of the report but what a back end adds. `groups` are those of `graph` that run.
-Report Explain(const Signature& signature, const fusion::Graph& graph,
-               const std::vector<fusion::Group>& groups);
+Report Explain(const frontend::Variables& inputs, const frontend::Variables& outputs,
+               const fusion::Graph& graph, const std::vector<fusion::Group>& groups,
+               const std::string& prefix);
 
 }  // namespace cinn::compiler

@@ -48,11 +48,11 @@ AddLaunches CompileForGpu(cuda::Source source, const cuda::Architecture& archite
 }
 
 BackEnd GpuBackEnd(const Target& target) {
-  return [architecture = cuda::ChosenArchitecture(target)](const kernel::Kernel& kernel,
-                                                           KernelReport& report) {
+  return {[architecture = cuda::ChosenArchitecture(target)](
+              const kernel::Kernel& kernel, bool /*in_loop*/, KernelReport& report) {
     return WithoutPacking(
         CompileForGpu(GenerateSource(kernel, architecture), architecture, report));
-  };
+  }};
 }
 
 }  // namespace cinn::compiler

@@ -6,9 +6,11 @@
 #include "cinn/common/deep_stack.h"
 #include "cinn/compiler/const_propagate.h"
 #include "cinn/compiler/dump.h"
+#include "cinn/compiler/parallel_loops.h"
 #include "cinn/fusion/accuracy_check.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/pass/passes.h"
+#include "cinn/pass/rewriter.h"
 
 namespace cinn::compiler {
 namespace {
@@ -24,7 +26,13 @@ struct Pass {
   Program (*rewrite)(const Program&, const IdSet&) = nullptr;
   Targets targets = Targets::kAll;  // For others it does nothing.
   void (*on_groups)(fusion::Graph&) = nullptr;
+  Program (*rewrite_region)(const Program&, const IdSet&) = rewrite;
 };
+
+template <bool kInRegion>
+Program WriteInPlace(const Program& program, const IdSet& fetched) {
+  return pass::WriteInPlace(program, fetched, kInRegion);
+}
 
 template <fusion::Graph::Policy kPolicy>
 void GroupBy(fusion::Graph& graph) {
@@ -40,6 +48,7 @@ void JoinChains(fusion::Graph& graph) {
 /// What the caller's program shows afterwards.
 constexpr std::array kProgramPasses = {
     Pass{"ExpandZeroDim", pass::ExpandZeroDim},
+    Pass{"SinkIntoRegions", pass::SinkIntoRegions},
     Pass{"AutoCast", pass::AutoCast},
     Pass{"BatchNormFolding", pass::BatchNormFolding},
     Pass{"Decomposer", pass::Decomposer},
@@ -63,6 +72,12 @@ constexpr std::array kGraphPasses = {
     Pass{"ConstantFolding", pass::ConstantFolding},
     Pass{"CommonSubexpressionEliminationPass", pass::CommonSubexpressionElimination},
     Pass{"DCE", pass::DeadCodeElimination},
+    Pass{"SinkFoldedConstants", pass::SinkIntoRegions},
+    Pass{"HoistInvariants", pass::HoistInvariants},
+    Pass{.name = "WriteInPlace",
+         .rewrite = WriteInPlace<false>,
+         .rewrite_region = WriteInPlace<true>},
+    Pass{"ParallelizeLoops", ParallelizeLoops},
     Pass{"DotMerger", pass::DotMerger},
     Pass{"NarrowDotMerger", pass::NarrowDotMerger, Targets::kCpu},
     Pass{"DenseMergePass", pass::DenseMerge},
@@ -92,6 +107,13 @@ const Pass& FindPass(std::string_view name) {
                    Join(kGraphPasses, ", ", &Pass::name), "), got ", Quote(name));
 }
 
+/// The innermost regions come first.
+Program RewriteRegions(const Pass& pass, const Program& program) {
+  return pass::RewriteRegions(program, [&](const Program& region, const IdSet& outputs) {
+    return pass.rewrite_region(RewriteRegions(pass, region), outputs);
+  });
+}
+
 Program Rewrite(const Pass& pass, const Program& program, const IdSet& fetched,
                 const Target& target) {
   if (pass.rewrite == nullptr)
@@ -99,7 +121,8 @@ Program Rewrite(const Pass& pass, const Program& program, const IdSet& fetched,
                      ", which needs a Graph");
   if (pass.targets == (target.arch == Target::Arch::NVGPU ? Targets::kCpu : Targets::kGpu))
     return program;
-  Program rewritten = OnDeepStack([&] { return pass.rewrite(program, fetched); });
+  Program rewritten =
+      OnDeepStack([&] { return pass.rewrite(RewriteRegions(pass, program), fetched); });
   Dump(Str(pass.name, ".txt"), [&] { return rewritten.str(); });
   return rewritten;
 }
@@ -120,8 +143,8 @@ void Apply(const Pass& pass, fusion::Graph& graph) {
 // Without AutoCast, since every op widens 16-bit floats by itself, and without the passes that fold
 // views and adds into a matmul, since fusion does that.
 PassNames DefaultProgramPasses() {
-  return {"BatchNormFolding", "Decomposer",     "DeadCodeEliminate",
-          "RemoveIdentity",   "CastCollapsing", "TransposeCollapsing"};
+  return {"SinkIntoRegions", "BatchNormFolding", "Decomposer",         "DeadCodeEliminate",
+          "RemoveIdentity",  "CastCollapsing",   "TransposeCollapsing"};
 }
 
 // Without CINN's two fusion passes, since stitching makes their merges with fewer estimates.
@@ -131,8 +154,12 @@ PassNames DefaultGraphPasses() {
           "NarrowDotMerger",
           "ConstPropagate",
           "ConstantFolding",
+          "SinkFoldedConstants",
           "CommonSubexpressionEliminationPass",
+          "HoistInvariants",
           "DCE",
+          "WriteInPlace",
+          "ParallelizeLoops",
           "TransToCustomCallPass",
           "StitchFusionPass",
           "AttentionFusionPass"};

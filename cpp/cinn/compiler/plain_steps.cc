@@ -11,13 +11,15 @@ using frontend::Operation;
 using runtime::Plan;
 
 AddLaunches Assertion(const Operation& op) {
-  const PackedFunc check =
-      PackedFunc::Typed([message = op[frontend::attr::kMessage]](const Tensor& condition) {
-        if (std::ranges::count(condition.values<bool>(), false) != 0)
-          throw ValueError("assert_true: ", message);
-      });
-  return [check](const std::vector<int>& buffers, PlanBuilder& plan) {
-    plan.AddStep(Plan::PackedCall{"assert_true", check, buffers, {}}, buffers);
+  return
+      [message = op[frontend::attr::kMessage]](const std::vector<int>& buffers, PlanBuilder& plan) {
+        plan.AddStep(Plan::Assert{buffers[0], message}, buffers);
+      };
+}
+
+AddLaunches ReadingSize(const Operation& op) {
+  return [symbol = op.symbols[0]](const std::vector<int>& buffers, PlanBuilder& plan) {
+    plan.AddStep(Plan::ReadSize{buffers[0], plan.NumberOf(symbol)}, buffers);
   };
 }
 
@@ -52,6 +54,7 @@ AddLaunches AsPlainStep(const fusion::Group& group, const Target& target, bool u
                         KernelReport& report) {
   const Operation& op = *group.ops[0];
   if (op.op_type() == "assert_true") return Assertion(op);
+  if (op.op_type() == "read_size") return ReadingSize(op);
   if (!uses_memcpy || group.ops.size() != 1) return {};
   if (pass::IsReshape(op)) {
     report.schedule = "memcpy";

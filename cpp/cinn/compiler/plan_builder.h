@@ -1,10 +1,12 @@
-// Collects the steps of a plan, and gives every value a buffer.
+// Collects the buffers and steps of a plan, and lays the temporaries out in memory.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "cinn/backend/cpu/emit_loop.h"
 #include "cinn/backend/slots.h"
 #include "cinn/compiler/signature.h"
 
@@ -12,28 +14,44 @@ namespace cinn::compiler {
 
 class PlanBuilder {
  public:
+  /// The first buffers are the signature's inputs, and then its outputs.
   explicit PlanBuilder(const Signature& signature);
 
-  /// The buffer that holds `variable`. It is a temporary unless the caller feeds or fetches it.
-  int BufferOf(const frontend::Variable& variable);
   int AddConstant(const frontend::Variable& variable, const Tensor& values);
   int AddTemporary(std::string name, Type type, Shape shape);
+  runtime::Plan::Buffer& buffer(int number) { return plan_.buffers[number]; }
+  size_t NumberOf(const ir::Expr& symbol) const;
 
-  /// `uses` are the buffers that must be live while it runs.
+  /// `uses` are the buffers that must be live while it runs. A block is reserved before its first.
   void AddStep(runtime::Plan::Step step, const std::vector<int>& uses);
+  /// Makes a buffer live at the next step, and reserves nothing.
+  void Touch(int buffer);
+  void Reserve(int buffer);
+
+  /// Each of these nests the steps that the functions add.
+  using Steps = std::function<void()>;
+  void AddLoop(const runtime::Plan::Loop& loop, const Steps& body);
+  void AddBranch(int predicate, const Steps& if_true, const Steps& if_false);
+  void AddInlined(backend::cpu::InlinedKernel kernel, const Steps& when_large);
+
   size_t step_count() const { return plan_.steps.size(); }
+  bool in_loop() const { return loop_depth_ > 0; }
   void KeepLoaded(std::shared_ptr<const void> code) { plan_.code.push_back(std::move(code)); }
 
-  /// Copies the outputs that no step writes, and lays the temporaries out in one arena.
-  runtime::Plan Build() &&;
+  /// The outermost loops so far.
+  const std::vector<backend::cpu::LoopNest>& nests() const { return nests_; }
+  runtime::Plan Build();
 
  private:
+  bool IsArgument(int buffer) const;
+  void ReleaseDeadBlocks();
+
   runtime::Plan plan_;
-  std::unordered_map<std::string, int> buffers_;
   std::unordered_map<int, Tensor> constants_;  // The plan holds only those that a step uses.
-  std::vector<runtime::Plan::Copy> final_copies_;
-  std::vector<backend::Lifetime> lifetimes_;
-  std::unordered_map<int, size_t> lifetime_of_;  // By buffer.
+  std::vector<int> used_;                      // The buffers, in order of first use.
+  std::unordered_map<int, backend::Lifetime> lifetimes_;
+  std::vector<backend::cpu::LoopNest> nests_;
+  int loop_depth_ = 0;
 };
 
 }  // namespace cinn::compiler

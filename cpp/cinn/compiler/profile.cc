@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cinn/ir/symbol.h"
 #include "cinn/runtime/random.h"
 #include "cinn/runtime/stopwatch.h"
 
@@ -32,8 +33,9 @@ double Median(std::vector<double> values) {
 
 std::string SizesStr(const std::vector<ir::Expr>& symbols, const std::vector<int64_t>& values) {
   std::vector<std::string> sizes;
-  for (size_t i = 0; i < symbols.size() && symbols[i] != runtime::RandomKeySymbol(); ++i)
-    sizes.push_back(Str(symbols[i], " = ", values[i]));
+  for (size_t i = 0; i < symbols.size() && symbols[i] != runtime::RandomKeySymbol(); ++i) {
+    if (!IsRunTimeSymbol(symbols[i])) sizes.push_back(Str(symbols[i], " = ", values[i]));
+  }
   return Join(sizes);
 }
 

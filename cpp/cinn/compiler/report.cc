@@ -56,6 +56,8 @@ std::string TimeStr(double seconds, double total, std::optional<double> bandwidt
              bandwidth ? Str(", ", BandwidthStr(*bandwidth)) : "");
 }
 
+std::string KernelsStr(const Report& report, double seconds, const Report::LineReader& read_line);
+
 std::string KernelStr(const KernelReport& kernel, double total_seconds,
                       const Report::LineReader& read_line) {
   std::string text = kernel.name + "\n";
@@ -72,6 +74,25 @@ std::string KernelStr(const KernelReport& kernel, double total_seconds,
   add("writes:", Join(kernel.writes, ", ", QuoteName));
   add("moves:", BytesStr(kernel.bytes_moved));
   add("schedule:", kernel.schedule);
+  for (const Report& region : kernel.regions) {
+    const bool is_first = &region == kernel.regions.data();
+    text += kernel.regions.size() == 1 ? "  body:\n" : is_first ? "  if true:\n" : "  if false:\n";
+    std::istringstream stream(KernelsStr(region, 0, read_line));
+    for (std::string line; std::getline(stream, line);)
+      text += line.empty() ? "" : Str("    ", line, "\n");
+  }
+  return text;
+}
+
+std::string KernelsStr(const Report& report, double seconds, const Report::LineReader& read_line) {
+  std::string text;
+  for (const KernelReport& kernel : report.kernels)
+    text += "\n" + KernelStr(kernel, seconds, read_line);
+  if (!report.boundaries.empty()) text += "\nboundaries\n";
+  for (const Boundary& boundary : report.boundaries) {
+    text += Str("  ", boundary.first, " | ", boundary.second, " at ", QuoteName(boundary.value),
+                ":\n    ", boundary.reason, "\n");
+  }
   return text;
 }
 
@@ -119,13 +140,7 @@ std::string Report::str(const LineReader& read_line) const {
                 runs == 1 ? "in 1 run" : Str("by the medians of ", runs, " runs"),
                 sizes.empty() ? "" : ", where ", sizes, "\n");
   }
-  for (const KernelReport& kernel : kernels) text += "\n" + KernelStr(kernel, seconds, read_line);
-  if (!boundaries.empty()) text += "\nboundaries\n";
-  for (const Boundary& boundary : boundaries) {
-    text += Str("  ", boundary.first, " | ", boundary.second, " at ", QuoteName(boundary.value),
-                ":\n    ", boundary.reason, "\n");
-  }
-  return text;
+  return text + KernelsStr(*this, seconds, read_line);
 }
 
 }  // namespace cinn::compiler

@@ -27,6 +27,8 @@ struct OpReport {
   frontend::Origin origin;
 };
 
+struct Report;
+
 /// One fusion group.
 struct KernelReport {
   std::string name;
@@ -37,7 +39,8 @@ struct KernelReport {
   std::string schedule;  // One line for each phase.
   SharedText source;     // LLVM IR or CUDA C. Empty for a routine.
   size_t end_step = 0;   // Its steps of the plan follow the previous kernel's, up to this one.
-  std::optional<double> seconds;  // In a profile.
+  std::optional<double> seconds;  // In a profile, which times a loop or a branch as a whole.
+  std::vector<Report> regions;    // Of a loop or a branch.
 
   /// The user's lines that it carries out, in order within each file.
   std::vector<frontend::Origin> Lines() const;

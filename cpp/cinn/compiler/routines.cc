@@ -4,7 +4,7 @@
 #include "cinn/backend/cpu/routines/routines.h"
 #include "cinn/backend/cuda/routines/routines.h"
 #include "cinn/compiler/back_end.h"
-#include "cinn/compiler/recurrence.h"
+#include "cinn/frontend/ops/placement.h"
 
 namespace cinn::compiler {
 namespace {
@@ -26,8 +26,8 @@ PackedFunc RegisteredFor(const Operation& op) {
 
 /// `x`, an operand or a result of `op`, around the axis that `op` works along.
 backend::Rows RowsOf(const Operation& op, const Variable& x) {
-  if (x.rank() == 0) return {1, 1, 1};
-  const std::span shape(x.shape());
+  const std::span shape(x == op.inputs[0] ? frontend::ops::ShapeAsSeen(op) : x.shape());
+  if (shape.empty()) return {1, 1, 1};
   const int64_t axis = frontend::ops::WorkingAxis(op);
   return {ElementCount(shape.first(axis)), shape[axis], ElementCount(shape.subspan(axis + 1))};
 }
@@ -89,8 +89,6 @@ AddLaunches OnGpu(const Routine& routine, int buffers, const Target& target, Ker
   return CompileForGpu(std::move(out).Finish(), backend::cuda::ChosenArchitecture(target), report);
 }
 
-}  // namespace
-
 AddLaunches Calling(const std::string& name, const PackedFunc& function, const Operation& op) {
   return [name, function, inputs = std::ssize(op.inputs)](const std::vector<int>& buffers,
                                                           PlanBuilder& plan) {
@@ -101,9 +99,10 @@ AddLaunches Calling(const std::string& name, const PackedFunc& function, const O
   };
 }
 
+}  // namespace
+
 AddLaunches CompileRoutine(const Operation& op, const Target& target, KernelReport& report) {
   if (op.op_type() == "call_packed") return Calling(op[kFunction], RegisteredFor(op), op);
-  if (op.op_type() == "recurrence") return CompileRecurrence(op, target, report);
   if (target.arch != Target::Arch::NVGPU) return OnCpu(Describe(op), report);
   return OnGpu(Describe(op), std::ssize(op.inputs) + std::ssize(op.outputs), target, report);
 }

@@ -14,7 +14,6 @@ namespace {
 
 /// As in PNG, these bytes show a transfer that has changed line ends or dropped a bit.
 constexpr std::string_view kSignature = "\211CINN\r\n\032";
-constexpr int64_t kVersion = 1;
 enum Section : uint8_t { kProgram, kOutputNames, kCode, kFirstTensor };
 /// A piece is summed while it is still in the cache.
 constexpr int64_t kPieceBytes = 1 << 18;
@@ -43,7 +42,7 @@ class Writer {
       throw ValueError("save: expected a program of at most ", limits::kProgramBytes,
                        " bytes without its weights, got ", source.encoded().size());
     Bytes(kSignature);
-    Number(kVersion);
+    Number(frontend::kFormatVersion);
     Number(static_cast<int64_t>(kFirstTensor + source.tensor_count()));
     Section(source.encoded());
     Section(EncodeTexts(executable.output_names()));
@@ -96,6 +95,8 @@ class Reader {
     return sections;
   }
 
+  int64_t version() const { return version_; }
+
  private:
   static Error Damaged() { return ValueError("it is cut short or damaged"); }
 
@@ -106,9 +107,10 @@ class Reader {
     Fill(signature.data(), std::ssize(signature));
     if (!kSignature.starts_with(signature))
       throw ValueError("expected a file that Executable.save or `cinn compile` wrote");
-    if (const int64_t version = Number(); version != kVersion) {
-      throw ValueError("expected the format version ", kVersion, ", got ", version,
-                       ": it is damaged, or needs a later release of cinn");
+    version_ = Number();
+    if (version_ < 1 || version_ > frontend::kFormatVersion) {
+      throw ValueError("expected a format version from 1 to ", frontend::kFormatVersion, ", got ",
+                       version_, ": it is damaged, or needs a later release of cinn");
     }
   }
 
@@ -129,13 +131,15 @@ class Reader {
   }
 
   int64_t left_;
+  int64_t version_ = 0;
   std::function<size_t(std::span<char>)> read_;
   uint32_t checksum_ = 0;
 };
 
 Saved ReadAll(Reader reader) {
   const std::vector<Tensor> sections = reader.Sections();
-  return {Source::Decode(BytesOf(sections[kProgram]), std::span(sections).subspan(kFirstTensor)),
+  return {Source::Decode(BytesOf(sections[kProgram]), std::span(sections).subspan(kFirstTensor),
+                         reader.version()),
           DecodeTexts(sections[kOutputNames]), DecodeTexts(sections[kCode])};
 }
 

@@ -5,7 +5,9 @@
 
 #include "cinn/frontend/op.h"
 #include "cinn/frontend/ops/random.h"
+#include "cinn/ir/symbol.h"
 #include "cinn/pass/passes.h"
+#include "cinn/pass/rewriter.h"
 #include "cinn/runtime/random.h"
 
 namespace cinn::compiler {
@@ -33,31 +35,123 @@ Variables Resolve(const Program& program, const Variables& variables, std::strin
   return found;
 }
 
+using Symbols = std::vector<ir::Expr>;
+
 /// A symbol takes its value from a dimension of an input that is that symbol alone.
-std::vector<ir::Expr> BoundSymbols(const Variables& inputs) {
-  std::vector<ir::Expr> symbols;
+Symbols BoundSymbols(const Variables& inputs) {
+  Symbols symbols;
   for (const Variable& input : inputs) {
     for (const Dim& extent : input.shape()) {
-      if (extent.expr().is(ir::IrNodeTy::Var)) CollectSymbols(extent, symbols);
+      const ir::Expr formula = extent.expr();
+      if (formula.is(ir::IrNodeTy::Var) && !IsRunTimeSymbol(formula))
+        CollectSymbols(extent, symbols);
     }
   }
   return symbols;
 }
 
-bool AreBound(const Shape& shape, std::vector<ir::Expr> symbols) {
-  const size_t bound = symbols.size();
-  for (const Dim& extent : shape) CollectSymbols(extent, symbols);
-  return symbols.size() == bound;
+bool Has(const Symbols& symbols, const ir::Expr& symbol) {
+  return std::ranges::count(symbols, symbol) != 0;
 }
 
-void CheckBound(const Shape& shape, std::vector<ir::Expr> symbols, std::string_view user) {
-  if (AreBound(shape, symbols)) return;
-  for (const Dim& extent : shape) CollectSymbols(extent, symbols);
-  throw ValueError(user, ": expected each symbol to be a whole dimension of an input, got ",
-                   Quote(symbols.back().name()), " in ", ListStr(shape));
+void CheckBound(const Symbols& used, const Symbols& bound, std::string_view user) {
+  for (const ir::Expr& symbol : used) {
+    if (Has(bound, symbol)) continue;
+    if (IsRunTimeSymbol(symbol))
+      throw ValueError(user, ": the symbol ", symbol,
+                       " has no value here: it belongs to another program, or to a loop or a "
+                       "branch that has ended");
+    throw ValueError(user, ": expected each symbol to be a whole dimension of an input, got ",
+                     Quote(symbol.name()));
+  }
+}
+
+/// Checks that each symbol has one value wherever it is used. Adds those that ops define to `all`.
+void CheckScopes(const Program& program, Symbols bound, Symbols& all) {
+  for (const frontend::Instruction& op : program.instructions()) {
+    Symbols inside = bound;
+    for (const ir::Expr& symbol : op->symbols) {
+      CheckBound(SymbolsOf(LimitOf(symbol).value_or(0)), bound, op->op_type());
+      if (Has(inside, symbol))
+        throw ValueError(op->op_type(), ": the symbol ", symbol, " is defined twice");
+      inside.push_back(symbol);
+      if (!Has(all, symbol)) all.push_back(symbol);
+    }
+    // The sizes of a branch's results have no values within it.
+    for (const Program& region : op->regions)
+      CheckScopes(region, op->regions.size() > 1 ? bound : inside, all);
+    std::ranges::copy(op->lasting_symbols(), std::back_inserter(bound));
+    CheckBound(OwnSymbolsIn(*op), bound, op->op_type());
+  }
+}
+
+/// Requirements keep the program's order, so that a call reports its first mistake. Even if nothing
+/// reads an ensure_shape, other shapes may rest on the lengths that it makes equal.
+std::vector<runtime::Requirement> RequirementsOf(const Program& program, const Program& needed,
+                                                 const std::function<bool(const Dim&)>& is_wanted) {
+  const std::unordered_set<frontend::Instruction> running(needed.instructions().begin(),
+                                                          needed.instructions().end());
+  std::unordered_set<ir::Expr> seen;
+  std::vector<runtime::Requirement> requirements;
+  for (const frontend::Instruction& op : program.instructions()) {
+    if (!running.contains(op) && op->op_type() != "ensure_shape") continue;
+    for (runtime::Requirement& requirement : InferAgain(*op).requirements) {
+      if (is_wanted(requirement.non_negative) &&
+          seen.insert(requirement.non_negative.expr()).second)
+        requirements.push_back(std::move(requirement));
+    }
+  }
+  return requirements;
+}
+
+bool AreAllIn(const Symbols& used, const Symbols& symbols) {
+  return std::ranges::all_of(used, [&](const ir::Expr& symbol) { return Has(symbols, symbol); });
+}
+
+Program Requiring(const Program& program, const IdSet& fetched, const Symbols& symbols,
+                  bool is_region) {
+  const Program needed = pass::DeadCodeElimination(program, fetched);
+  const auto is_wanted = [&](const Dim& formula) {
+    return (is_region || HasRunTimeSymbols(formula)) && AreAllIn(SymbolsOf(formula), symbols);
+  };
+  frontend::ProgramBuilder checks;
+  for (const auto& [formula, message, kind] : RequirementsOf(program, needed, is_wanted)) {
+    checks.Append("require", {},
+                  {frontend::attr::kNonNegative({formula}), frontend::attr::kMessage(message),
+                   frontend::attr::kIsIndex(kind == ErrorKind::kIndex)});
+  }
+  std::vector<frontend::Instruction> ops =
+      pass::RewriteRegions(needed, [&](const Program& region, const IdSet& outputs) {
+        return Requiring(region, outputs, symbols, true);
+      }).instructions();
+  std::ranges::copy(checks.instructions(), std::back_inserter(ops));
+  return {program.GetInputs(), std::move(ops)};
 }
 
 }  // namespace
+
+Program WithRequirements(const Program& program, const Signature& signature) {
+  const auto is_plain = [](const frontend::Instruction& op) {
+    return op->symbols.empty() && op->regions.empty();
+  };
+  if (std::ranges::all_of(program.instructions(), is_plain)) return program;
+  return Requiring(program, IdsOf(signature.outputs), signature.symbols, /*is_region=*/false);
+}
+
+std::vector<runtime::Requirement> RequiredIn(const Program& program) {
+  using namespace frontend::attr;
+  std::unordered_set<ir::Expr> seen;
+  std::vector<runtime::Requirement> requirements;
+  for (const frontend::Instruction& op : program.instructions()) {
+    if (op->op_type() != "require") continue;
+    for (const Dim& formula : (*op)[kNonNegative]) {
+      if (seen.insert(formula.expr()).second)
+        requirements.push_back(
+            {formula, (*op)[kMessage], (*op)[kIsIndex] ? ErrorKind::kIndex : ErrorKind::kValue});
+    }
+  }
+  return requirements;
+}
 
 Signature SignatureOf(const Program& program, const Variables& feeds, const Variables& outputs) {
   Signature signature{Resolve(program, feeds, "inputs"), Resolve(program, outputs, "outputs")};
@@ -68,7 +162,8 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
       throw ValueError("inputs: expected inputs of the program, got the result ", Quote(feed.id()));
     if (!known.insert(feed.id()).second)
       throw ValueError("inputs: ", Quote(feed.id()), " is fed twice");
-    CheckBound(feed.shape(), signature.symbols, Str("input ", Quote(feed.id())));
+    for (const Dim& extent : feed.shape())
+      CheckBound(SymbolsOf(extent), signature.symbols, Str("input ", Quote(feed.id())));
   }
   const auto check_fed = [&](const Variables& variables, std::string_view user) {
     for (const Variable& variable : variables) {
@@ -78,32 +173,15 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
     }
   };
 
-  std::unordered_set<ir::Expr> required;
-  const auto require = [&](const frontend::Operation& op) {
-    for (runtime::Requirement& requirement : InferAgain(op).requirements) {
-      if (AreBound({requirement.non_negative}, signature.symbols) &&
-          required.insert(requirement.non_negative.expr()).second)
-        signature.requirements.push_back(std::move(requirement));
-    }
-  };
   const Program needed = pass::DeadCodeElimination(program, IdsOf(signature.outputs));
   for (const frontend::Instruction& op : needed.instructions()) {
     check_fed(op->inputs, op->op_type());
-    for (const Variable& result : op->outputs) {
-      known.insert(result.id());
-      CheckBound(result.shape(), signature.symbols, op->op_type());
-    }
-    for (const frontend::Attribute& attribute : op->attributes) {
-      if (const auto* shape = std::get_if<Shape>(&attribute.value))
-        CheckBound(*shape, signature.symbols, op->op_type());
-    }
+    known.merge(IdsOf(op->outputs));
   }
-  // Requirements keep the program's order, so that a call reports its first mistake. Even if
-  // nothing reads an ensure_shape, other shapes may rest on the lengths that it makes equal.
-  for (const frontend::Instruction& op : program.instructions()) {
-    const bool is_needed = op->outputs.empty() || known.contains(op->outputs.front().id());
-    if (is_needed || op->op_type() == "ensure_shape") require(*op);
-  }
+  const Symbols of_inputs = signature.symbols;
+  CheckScopes(needed, of_inputs, signature.symbols);
+  signature.requirements = RequirementsOf(
+      program, needed, [&](const Dim& formula) { return AreAllIn(SymbolsOf(formula), of_inputs); });
   check_fed(signature.outputs, "outputs");
   if (std::ranges::any_of(needed.instructions(), [](const frontend::Instruction& op) {
         return frontend::ops::DrawsFromGlobalSeed(*op);

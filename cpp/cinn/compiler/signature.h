@@ -11,7 +11,7 @@ namespace cinn::compiler {
 struct Signature {
   frontend::Variables inputs;
   frontend::Variables outputs;
-  std::vector<ir::Expr> symbols;
+  std::vector<ir::Expr> symbols;  // As in a Plan.
   std::vector<runtime::Requirement> requirements;
 };
 
@@ -19,5 +19,11 @@ struct Signature {
 /// them, so that a failed requirement names one of those.
 Signature SignatureOf(const frontend::Program& program, const frontend::Variables& feeds,
                       const frontend::Variables& outputs);
+
+/// `program` with a `require` op for each requirement that a call cannot check as it begins: those
+/// on run-time symbols, and those of regions, which hold only if the region runs.
+frontend::Program WithRequirements(const frontend::Program& program, const Signature& signature);
+/// What the `require` ops of `program` itself demand.
+std::vector<runtime::Requirement> RequiredIn(const frontend::Program& program);
 
 }  // namespace cinn::compiler

@@ -35,6 +35,7 @@ Source::Source(const Rewritten& rewritten) {
   for (const runtime::Requirement& requirement : rewritten.signature.requirements) {
     encoder.Write(requirement.non_negative);
     encoder.Write(requirement.message);
+    encoder.Write(int64_t{requirement.kind == ErrorKind::kIndex});
   }
   encoder.Write(rewritten.grouping_passes);
   encoded_ = std::move(encoder.bytes);
@@ -45,8 +46,9 @@ Source::Source(const Rewritten& rewritten) {
   }
 }
 
-Rewritten Source::Decode(std::string_view encoded, std::span<const Tensor> tensors) {
-  frontend::Decoder decoder(encoded, tensors);
+Rewritten Source::Decode(std::string_view encoded, std::span<const Tensor> tensors,
+                         int64_t version) {
+  frontend::Decoder decoder(encoded, tensors, version);
   const auto target = decoder.Next<std::string>();
   if (target != "cpu" && target != "cuda")
     throw ValueError(R"(expected the target "cpu" or "cuda", got )", Quote(target));
@@ -57,14 +59,21 @@ Rewritten Source::Decode(std::string_view encoded, std::span<const Tensor> tenso
   const frontend::Variables outputs = rewritten.program.Find(decoder.Next<Names>());
   rewritten.signature = SignatureOf(rewritten.program, inputs, outputs);
   rewritten.signature.requirements.clear();
-  for (int64_t count = decoder.Count(); count > 0; --count)
-    rewritten.signature.requirements.push_back({decoder.Next<Dim>(), decoder.Next<std::string>()});
+  for (int64_t count = decoder.Count(); count > 0; --count) {
+    runtime::Requirement requirement{decoder.Next<Dim>(), decoder.Next<std::string>()};
+    if (version > 1 && decoder.Below(2) == 1) requirement.kind = ErrorKind::kIndex;
+    rewritten.signature.requirements.push_back(std::move(requirement));
+  }
+  // The regions of version 1 were text, and what they require was not stored.
+  if (version == 1) rewritten.program = WithRequirements(rewritten.program, rewritten.signature);
   decoder.Read(rewritten.grouping_passes);
   decoder.ExpectEnd();
   return rewritten;
 }
 
 void Source::Hold(HeldConstant constant) {
+  // A constant that a decomposition has made since is made again when the program is loaded.
+  if (!positions_.contains(constant.original)) return;
   std::vector<HeldConstant>& held = tensors_[positions_.at(constant.original)].held;
   if (!held.empty() && !held[0].unpack) return;
   if (!constant.unpack) held.clear();

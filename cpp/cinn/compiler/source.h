@@ -32,7 +32,8 @@ class Source {
   /// It holds no tensor yet, so that each can be freed once it is packed.
   explicit Source(const Rewritten& rewritten);
   /// The inverse: `tensors` are what Data gave.
-  static Rewritten Decode(std::string_view encoded, std::span<const Tensor> tensors);
+  static Rewritten Decode(std::string_view encoded, std::span<const Tensor> tensors,
+                          int64_t version);
 
   void Hold(HeldConstant constant);
 

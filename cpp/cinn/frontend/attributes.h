@@ -84,6 +84,8 @@ inline constexpr AttrKey<Shape> kBefore{"before"};
 inline constexpr AttrKey<Shape> kAfter{"after"};
 inline constexpr AttrKey<Shape> kWindow{"window"};
 inline constexpr AttrKey<Ints> kRepeatList{"repeats"};
+inline constexpr AttrKey<Shape> kSteps{"steps"};
+inline constexpr AttrKey<Shape> kSeenAs{"seen_as"};
 inline constexpr AttrKey<int64_t> kPaddingIdx{"padding_idx"};
 inline constexpr AttrKey<int64_t> kDepth{"depth"};
 
@@ -145,6 +147,8 @@ inline constexpr AttrKey<Scalar> kDiagVal{"diag_val"};
 /// CINN's convention: a result that would be 0-D has shape [1].
 inline constexpr AttrKey<bool> kAtLeast1d{"at_least_1d"};
 inline constexpr AttrKey<std::string> kMessage{"message"};
+inline constexpr AttrKey<Shape> kNonNegative{"non_negative"};
+inline constexpr AttrKey<bool> kIsIndex{"is_index"};
 /// CINN's mark on a routine or a product. Only such ops have it. TransToCustomCallPass sets it,
 /// and its value changes no result.
 inline constexpr AttrKey<bool> kCustomCall{"custom_call"};

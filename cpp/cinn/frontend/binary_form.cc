@@ -6,8 +6,10 @@
 #include <cstring>
 
 #include "cinn/common/limits.h"
+#include "cinn/frontend/net_builder.h"
 #include "cinn/frontend/op.h"
-#include "cinn/frontend/program_builder.h"
+#include "cinn/frontend/version_1.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::frontend {
 namespace {
@@ -20,6 +22,9 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::array kFormulaNodes = {IrNodeTy::IntImm,   IrNodeTy::Var,      IrNodeTy::Sum,
                                       IrNodeTy::Product,  IrNodeTy::IndexDiv, IrNodeTy::IndexMod,
                                       IrNodeTy::IndexMin, IrNodeTy::IndexMax};
+constexpr int64_t kRunTimeSymbol = kFormulaNodes.size();
+
+enum Range : uint8_t { kSize, kLimitedSize, kSigned, kRanges };
 
 }  // namespace
 
@@ -43,8 +48,17 @@ void Encoder::Write(const Dim& size) {
   Write(size.constant());
 }
 
+void Encoder::Write(const ir::Expr& defined_symbol) {
+  const std::optional<Dim> limit = LimitOf(defined_symbol);
+  Write(defined_symbol.name());
+  Write(int64_t{limit ? kLimitedSize : IsSignedSymbol(defined_symbol) ? kSigned : kSize});
+  if (limit) Write(*limit);
+}
+
 void Encoder::WriteFormula(const ir::Expr& node) {
-  Write(std::ranges::find(kFormulaNodes, node.node_type()) - kFormulaNodes.begin());
+  Write(IsRunTimeSymbol(node)
+            ? kRunTimeSymbol
+            : std::ranges::find(kFormulaNodes, node.node_type()) - kFormulaNodes.begin());
   if (node.is_constant()) return Write(node.payload());
   if (node.is(IrNodeTy::Var)) return Write(node.name());
   Write(std::ssize(node.operands()));
@@ -73,6 +87,8 @@ void Encoder::Write(const Attribute& attribute) {
 void Encoder::Write(const Instruction& op) {
   Write(std::string(op->op_type()));
   Write(op->inputs);
+  Write(op->symbols);
+  Write(op->regions);
   Write(op->attributes);
   Write(op->outputs);
   // A file's folders would tell about the author's machine. A node's name may have slashes too.
@@ -88,6 +104,7 @@ void Encoder::Write(const Program& program) {
     Write(*input);
   }
   Write(program.instructions());
+  Write(program.outputs());
 }
 
 std::string_view Decoder::Take(int64_t count) {
@@ -140,7 +157,9 @@ void Decoder::Read(Tensor& tensor) {
 Dim Decoder::ReadFormula(int depth) {
   // A requirement is a formula over sizes that are within the limit.
   if (depth > 2 * limits::kFormulaDepth) throw ValueError("a size's formula nests too deep");
-  const IrNodeTy kind = kFormulaNodes[Below(kFormulaNodes.size())];
+  const int64_t number = Below(kRunTimeSymbol + 1);
+  if (number == kRunTimeSymbol) return Dim::Of(FindRunTimeSymbol(symbols_, Next<std::string>()));
+  const IrNodeTy kind = kFormulaNodes[number];
   if (kind == IrNodeTy::IntImm) return Next<int64_t>();
   if (kind == IrNodeTy::Var) return Dim::Symbol(Next<std::string>());
   int64_t count = Count();
@@ -168,24 +187,46 @@ Attributes Decoder::ReadAttributes(const OpDef& def) {
   return attributes;
 }
 
-void Decoder::Read(Program& program) {
-  ProgramBuilder builder;
+void Decoder::Read(ir::Expr& defined_symbol) {
+  auto name = Next<std::string>();
+  const int64_t range = Below(kRanges);
+  const auto limit = range == kLimitedSize ? std::optional(Next<Dim>()) : std::nullopt;
+  defined_symbol = symbols_.emplace_back(range == kSigned ? ir::RunTimeInteger(std::move(name))
+                                                          : RunTimeSize(std::move(name), limit));
+}
+
+Variables Decoder::ReadVariables(const NetBuilder& builder) {
+  Variables variables;
+  for (const std::string& id : Next<std::vector<std::string>>())
+    variables.push_back(builder.Named(id));
+  return variables;
+}
+
+void Decoder::ReadOp(NetBuilder& builder, size_t nesting) {
+  const auto name = Next<std::string>();
+  Operation op{version_ == 1 ? &FindOpOfVersion1(name) : &FindOp(name), ReadVariables(builder)};
+  if (version_ > 1) {
+    Read(op.symbols);
+    for (int64_t count = Count(); count > 0; --count)
+      op.regions.push_back(ReadProgram(nesting + 1));
+  }
+  op.attributes = ReadAttributes(*op.def);
+  const auto ids = Next<std::vector<std::string>>();
+  op.origin = {Next<std::string>(), static_cast<int>(Next<int64_t>())};
+  if (version_ == 1) return AppendOpOfVersion1(builder, std::move(op), ids);
+  builder.Append(std::move(op), ids);
+}
+
+Program Decoder::ReadProgram(size_t nesting) {
+  CheckNesting(nesting);
+  NetBuilder builder;
   for (int64_t count = Count(); count > 0; --count) {
     auto id = Next<std::string>();
     auto [type, shape] = Next<TensorType>();
     builder.CreateInput(type, std::move(shape), std::move(id));
   }
-  for (int64_t count = Count(); count > 0; --count) {
-    const OpDef& def = FindOp(Next<std::string>());
-    Variables operands;
-    for (const std::string& id : Next<std::vector<std::string>>())
-      operands.push_back(builder.Named(id));
-    Attributes attributes = ReadAttributes(def);
-    const auto ids = Next<std::vector<std::string>>();
-    Origin origin{Next<std::string>(), static_cast<int>(Next<int64_t>())};
-    builder.Append(def.name, std::move(operands), std::move(attributes), ids, std::move(origin));
-  }
-  program = builder.Build();
+  for (int64_t count = Count(); count > 0; --count) ReadOp(builder, nesting);
+  return builder.Build(version_ == 1 ? Variables() : ReadVariables(builder));
 }
 
 }  // namespace cinn::frontend

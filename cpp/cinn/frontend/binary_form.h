@@ -12,6 +12,11 @@
 
 namespace cinn::frontend {
 
+class NetBuilder;
+
+/// Encoders write this version of the format, and decoders read every one up to it.
+inline constexpr int64_t kFormatVersion = 2;
+
 class Encoder {
  public:
   void Write(int64_t number);
@@ -38,6 +43,7 @@ class Encoder {
   void Write(const Attribute& attribute);
   void Write(const Variable& variable) { Write(variable.id()); }
   void Write(const Instruction& op);
+  void Write(const ir::Expr& defined_symbol);
   void WriteFormula(const ir::Expr& node);
 
   std::map<std::pair<void*, int64_t>, int64_t> positions_;  // Of tensors, by their data.
@@ -46,13 +52,16 @@ class Encoder {
 /// Throws for any bytes that an Encoder cannot have written.
 class Decoder {
  public:
-  explicit Decoder(std::string_view bytes, std::span<const Tensor> tensors = {})
-      : bytes_(bytes), tensors_(tensors) {}
+  explicit Decoder(std::string_view bytes, std::span<const Tensor> tensors = {},
+                   int64_t version = kFormatVersion)
+      : bytes_(bytes), tensors_(tensors), version_(version) {}
+
+  int64_t version() const { return version_; }
 
   void Read(int64_t& number);
   void Read(std::string& text);
   void Read(Dim& size) { size = ReadFormula(0); }
-  void Read(Program& program);
+  void Read(Program& program) { program = ReadProgram(0); }
   template <class T>
   void Read(std::vector<T>& items) {
     items.clear();
@@ -78,12 +87,18 @@ class Decoder {
   void Read(Type& type);
   void Read(TensorType& type);
   void Read(Tensor& tensor);
+  void Read(ir::Expr& defined_symbol);
+  Program ReadProgram(size_t nesting);
+  void ReadOp(NetBuilder& builder, size_t nesting);
+  Variables ReadVariables(const NetBuilder& builder);
   Attributes ReadAttributes(const OpDef& def);
   Dim ReadFormula(int depth);
   std::string_view Take(int64_t count);
 
   std::string_view bytes_;
   std::span<const Tensor> tensors_;
+  int64_t version_;
+  std::vector<ir::Expr> symbols_;  // The run-time symbols that have been defined so far.
 };
 
 }  // namespace cinn::frontend

@@ -1,6 +1,7 @@
 // CINN's builder: a method for each op, with CINN's defaults and conventions.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -308,6 +309,37 @@ class NetBuilder : public ProgramBuilder {
 
   /// A registered PackedFunc as an op. It gets a tensor for each input, and returns the results.
   Variables CallPacked(std::string function, Variables inputs, std::vector<TensorType> results);
+
+  // Loops and branches. A body appends to this builder, and may read any earlier value. One whose
+  // results change their lengths is called again, with symbols for those.
+  using Counted = std::function<Variables(const Dim& index, const Variables& carried)>;
+  /// The carried values after `body` has run for each index of Python's `range(start, stop, step)`.
+  Variables ForLoop(const Dim& start, const Dim& stop, const Counted& body,
+                    const Variables& initial, const Dim& step = 1);
+  /// `test` is called twice: for the initial values, and for those that `body` gives.
+  Variables WhileLoop(const std::function<Variable(const Variables&)>& test, const Body& body,
+                      const Variables& initial);
+  Variables Cond(In predicate, const std::function<Variables()>& if_true,
+                 const std::function<Variables()>& if_false);
+  /// The results of `body` for each index below `count`, stacked along a new first axis.
+  Variables Map(const Dim& count, const std::function<Variables(const Dim& index)>& body);
+
+  // Run-time sizes.
+  /// The one element of `x`. The call fails if it is negative, or above `most`.
+  Dim SizeOf(In x, const std::optional<Dim>& most = {});
+  /// The same for an integer of either sign, such as an index or the bound of a loop.
+  Dim IntegerOf(In x);
+  /// The value of `size`, as a 0-D tensor.
+  Variable ValueOf(const Dim& size, Type type = Int(64));
+  /// The positions of the elements that are not zero, in order, as a row for each axis of `x`.
+  Variable NonZero(In x);
+
+  // Reads and writes at run-time positions. A negative one counts from the end.
+  /// NumPy's `x[index]`, for positions along the first axes.
+  Variable Pick(In x, const Shape& index);
+  /// `x` with `values` written from `starts` on. They line up with the last axes of `x`, and the
+  /// starts with the first. Where nothing needs the old `x`, this costs only what it writes.
+  Variable Update(In x, const Shape& starts, In values);
 
  private:
   static Ints ToInts(const Axes& axes) { return {axes.begin(), axes.end()}; }

@@ -6,13 +6,14 @@
 #include "cinn/common/interrupt.h"
 #include "cinn/frontend/ops/families.h"
 #include "cinn/ir/bounds.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::frontend {
 
-void Inference::Require(const Dim& non_negative, const std::string& message) {
+void Inference::Require(const Dim& non_negative, const std::string& message, ErrorKind kind) {
   if (ir::ProvablyNonNegative(non_negative)) return;
-  if (non_negative.is_constant()) throw ValueError(message);
-  requirements.push_back({non_negative, message});
+  if (non_negative.is_constant()) throw Error(kind, message);
+  requirements.push_back({non_negative, message, kind});
 }
 
 void Inference::RequireEqual(const Dim& a, const Dim& b, const std::string& message) {
@@ -37,8 +38,8 @@ const OpTable& AllOps() {
           ops::AddConstants, ops::AddShape,       ops::AddWindows,     ops::AddBins,
           ops::AddIndexing,  ops::AddScatter,     ops::AddOrder,       ops::AddMatmul,
           ops::AddSolvers,   ops::AddConvolution, ops::AddPooling,     ops::AddResize,
-          ops::AddNetwork,   ops::AddGradients,   ops::AddRandom,      ops::AddRecurrence,
-          ops::AddCustom,    ops::AddGemm}) {
+          ops::AddNetwork,   ops::AddGradients,   ops::AddRandom,      ops::AddControlFlow,
+          ops::AddSizes,     ops::AddUpdate,      ops::AddCustom,      ops::AddGemm}) {
       add(*table);
     }
     return table;
@@ -60,6 +61,10 @@ const OpDef& FindOp(std::string_view name) {
   return *found->second;
 }
 
+std::vector<Overwrite> OverwritesOf(const Operation& op) {
+  return op.def->overwrites == nullptr ? std::vector<Overwrite>() : op.def->overwrites(op);
+}
+
 bool HasAtLeast1d(const Operation& op) {
   return op.FindAttr(attr::kAtLeast1d.name) != nullptr && op[attr::kAtLeast1d];
 }
@@ -71,6 +76,11 @@ Inference Infer(const Operation& op) {
     if (op.def->operands != kAnyCount && std::ssize(op.inputs) != op.def->operands) {
       throw ValueError("expected ", op.def->operands, " operands, got ", op.inputs.size());
     }
+    if (std::ssize(op.regions) != op.def->regions)
+      throw ValueError("expected ", op.def->regions, " regions, got ", op.regions.size());
+    if (!op.symbols.empty() && !op.def->defines_symbols)
+      throw ValueError("expected it to define no symbol, got ", Join(op.symbols));
+    for (const ir::Expr& symbol : op.symbols) CheckFormula(LimitOf(symbol).value_or(0));
     op.def->infer(op, inference);
     for (TensorType& result : inference.results) {
       if (result.shape.empty() && HasAtLeast1d(op)) result.shape = {1};

@@ -7,6 +7,7 @@
 
 #include "cinn/common/limits.h"
 #include "cinn/frontend/op.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::frontend {
 namespace {
@@ -19,6 +20,18 @@ std::string_view KindOf(const AttrValue& value) {
       "a dtype", "a list of ints", "a shape", "a tensor", "a list of tensor types"};
   static_assert(kKinds.size() == std::variant_size_v<AttrValue>);
   return kKinds[value.index()];
+}
+
+void CollectOwnSymbols(const Operation& op, std::vector<ir::Expr>& symbols) {
+  const auto collect = [&](const Shape& shape) {
+    for (const Dim& size : shape) CollectSymbols(size, symbols);
+  };
+  for (const Variable& operand : op.inputs) collect(operand.shape());
+  for (const Variable& result : op.outputs) collect(result.shape());
+  for (const Attribute& attribute : op.attributes) {
+    if (const auto* shape = std::get_if<Shape>(&attribute.value)) collect(*shape);
+  }
+  for (const ir::Expr& symbol : op.symbols) collect({LimitOf(symbol).value_or(0)});
 }
 
 }  // namespace
@@ -72,6 +85,11 @@ void CheckTensorType(const TensorType& type) {
   }
 }
 
+void CheckNesting(size_t depth) {
+  if (depth <= limits::kRegionNesting) return;
+  throw ValueError("expected loops and branches to nest at most ", limits::kRegionNesting, " deep");
+}
+
 std::string_view Operation::op_type() const { return def->name; }
 
 const AttrValue* Operation::FindAttr(std::string_view name) const {
@@ -86,6 +104,36 @@ void Operation::Set(Attribute attribute) {
                     attribute.name, ", got ", KindOf(attribute.value));
   }
   attributes[&declared - def->attributes.data()].value = std::move(attribute.value);
+}
+
+std::span<const ir::Expr> Operation::lasting_symbols() const {
+  return std::span(symbols).subspan(def->counts && !symbols.empty() ? 1 : 0);
+}
+
+bool Operation::has_effects() const {
+  bool found = def->has_effects || !lasting_symbols().empty();
+  if (found || regions.empty()) return found;
+  ForEachOp(*this, [&](const Operation& inner) { found |= inner.def->has_effects; });
+  return found;
+}
+
+void ForEachOp(const Operation& op, const std::function<void(const Operation&)>& visit) {
+  visit(op);
+  for (const Program& region : op.regions) {
+    for (const Instruction& inner : region.instructions()) ForEachOp(*inner, visit);
+  }
+}
+
+std::vector<ir::Expr> SymbolsIn(const Operation& op) {
+  std::vector<ir::Expr> symbols;
+  ForEachOp(op, [&](const Operation& inner) { CollectOwnSymbols(inner, symbols); });
+  return symbols;
+}
+
+std::vector<ir::Expr> OwnSymbolsIn(const Operation& op) {
+  std::vector<ir::Expr> symbols;
+  CollectOwnSymbols(op, symbols);
+  return symbols;
 }
 
 const Instruction& Program::operator[](size_t i) const {

@@ -1,6 +1,7 @@
-// A tensor program: inputs, and instructions in an order in which they can run.
+// A tensor program: inputs, instructions in an order in which they can run, and outputs.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 namespace cinn::frontend {
 
 struct OpDef;
+class Program;
 
 /// A shared handle to a tensor value. Its id identifies it within a program.
 class Variable {
@@ -60,6 +62,9 @@ void ResetNameId();
 /// Throws unless a tensor of this type can exist.
 void CheckTensorType(const TensorType& type);
 
+/// Throws unless a region can lie within `depth - 1` others.
+void CheckNesting(size_t depth);
+
 /// One use of an op.
 struct Operation {
   const OpDef* def;
@@ -67,6 +72,10 @@ struct Operation {
   Attributes attributes;  // All that `def` declares, in its order.
   Variables outputs;
   Origin origin;
+  /// The run-time symbols that it defines. The counter of a `for` or a `map` comes first.
+  std::vector<ir::Expr> symbols;
+  /// The bodies of a loop or a branch. They read nothing but their inputs, which it passes them.
+  std::vector<Program> regions;
 
   std::string_view op_type() const;
   const Variable& output() const { return outputs[0]; }
@@ -80,7 +89,13 @@ struct Operation {
   /// The op must declare the attribute, with that type.
   void Set(Attribute attribute);
 
-  /// Its line of the text form.
+  /// Those of its symbols that later ops may use, which are all but a counter.
+  std::span<const ir::Expr> lasting_symbols() const;
+  /// Whether it must run in its turn even if nothing reads its results: it or an op in its regions
+  /// calls the host, checks something, or defines a symbol for later ops.
+  bool has_effects() const;
+
+  /// Its lines of the text form.
   std::string str() const;
 };
 
@@ -90,8 +105,10 @@ using Instruction = std::shared_ptr<Operation>;
 class Program {
  public:
   Program() = default;
-  Program(Variables inputs, std::vector<Instruction> instructions)
-      : inputs_(std::move(inputs)), instructions_(std::move(instructions)) {}
+  Program(Variables inputs, std::vector<Instruction> instructions, Variables outputs = {})
+      : inputs_(std::move(inputs)),
+        instructions_(std::move(instructions)),
+        outputs_(std::move(outputs)) {}
 
   /// The inverse of `str()`.
   static Program Parse(std::string_view text);
@@ -100,6 +117,8 @@ class Program {
   const Instruction& operator[](size_t i) const;
   const std::vector<Instruction>& instructions() const { return instructions_; }
   const Variables& GetInputs() const { return inputs_; }
+  /// What a region gives its op. The outermost program has none, since each compile names its own.
+  const Variables& outputs() const { return outputs_; }
 
   /// The variables with these ids, or an error that names the first unknown one.
   Variables Find(const std::vector<std::string>& ids) const;
@@ -111,6 +130,14 @@ class Program {
  private:
   Variables inputs_;
   std::vector<Instruction> instructions_;
+  Variables outputs_;
 };
+
+/// Calls `visit` for `op`, and then for each op in its regions, at any depth.
+void ForEachOp(const Operation& op, const std::function<void(const Operation&)>& visit);
+/// The symbols that the types, attributes and limits of `op` mention, with those of its regions.
+std::vector<ir::Expr> SymbolsIn(const Operation& op);
+/// The same without its regions.
+std::vector<ir::Expr> OwnSymbolsIn(const Operation& op);
 
 }  // namespace cinn::frontend

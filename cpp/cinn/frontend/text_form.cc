@@ -1,11 +1,13 @@
 #include "cinn/frontend/text_form.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "cinn/common/limits.h"
 #include "cinn/common/scanner.h"
 #include "cinn/frontend/op.h"
 #include "cinn/frontend/program_builder.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::frontend {
 namespace {
@@ -30,23 +32,24 @@ std::string NamesStr(const Variables& variables) {
   return Join(variables, ", ", [](const Variable& variable) { return QuoteName(variable.id()); });
 }
 
-/// Of the parsers that are at work. The shape rule of `recurrence` parses its body.
-thread_local int nesting = 0;
+std::string DefinitionStr(const ir::Expr& symbol) {
+  const std::optional<Dim> limit = LimitOf(symbol);
+  return Str(IsSignedSymbol(symbol) ? "signed " : "", symbol, limit ? Str(" < ", *limit) : "");
+}
 
+std::string RegionStr(const Program& region) {
+  std::string text = " {\n";
+  std::istringstream lines(region.str());
+  for (std::string line; std::getline(lines, line);) text += Str("  ", line, "\n");
+  return Str(text, "} -> (", NamesStr(region.outputs()), ")");
+}
+
+/// Reads one program or region.
 class Parser {
  public:
-  explicit Parser(std::string_view text) : scanner_(text) {
-    if (text.size() > limits::kProgramBytes) {
-      throw ValueError("expected a program's text of at most ", limits::kProgramBytes,
-                       " bytes, got ", text.size());
-    }
-    if (nesting > limits::kProgramNesting)
-      throw ValueError("expected programs to nest at most ", limits::kProgramNesting, " deep");
-    ++nesting;
-  }
-  ~Parser() { --nesting; }
-  Parser(const Parser&) = delete;
-  Parser& operator=(const Parser&) = delete;
+  /// `symbols` are the run-time symbols that have been defined so far.
+  Parser(Scanner& scanner, std::vector<ir::Expr>& symbols, int nesting = 0)
+      : scanner_(scanner), symbols_(symbols), nesting_(nesting) {}
 
   Program Parse() {
     while (!scanner_.AtEnd()) {
@@ -66,14 +69,19 @@ class Parser {
     std::vector<std::string> ids;
     scanner_.ItemsUntil("=", [&] { ids.push_back(scanner_.Name()); });
     const std::string op_type = scanner_.Name();
-    Variables operands;
-    scanner_.Expect("(");
-    scanner_.ItemsUntil(")", [&] { operands.push_back(builder_.Named(scanner_.Name())); });
+    Variables operands = Operands();
     const Variables results =
         op_type == "input" && operands.empty() ? Input(ids) : Op(op_type, std::move(operands), ids);
     if (results.size() != ids.size()) {
       throw ValueError(op_type, ": expected ", results.size(), " names, got ", ids.size());
     }
+  }
+
+  Variables Operands() {
+    Variables operands;
+    scanner_.Expect("(");
+    scanner_.ItemsUntil(")", [&] { operands.push_back(builder_.Named(scanner_.Name())); });
+    return operands;
   }
 
   Variables Input(const std::vector<std::string>& ids) {
@@ -85,16 +93,17 @@ class Parser {
 
   Variables Op(const std::string& op_type, Variables operands,
                const std::vector<std::string>& ids) {
-    const OpDef& def = FindOp(op_type);
-    Attributes attributes;
+    Operation op{&FindOp(op_type), std::move(operands)};
+    if (scanner_.Accept("[")) scanner_.ItemsUntil("]", [&] { op.symbols.push_back(Definition()); });
+    while (std::ssize(op.regions) < op.def->regions) op.regions.push_back(Region());
     if (scanner_.Accept("{")) {
       scanner_.ItemsUntil("}", [&] {
-        attributes.push_back(def.Declared(scanner_.Name()));
+        op.attributes.push_back(op.def->Declared(scanner_.Name()));
         scanner_.Expect("=");
-        std::visit([&](auto& value) { Read(value); }, attributes.back().value);
+        std::visit([&](auto& value) { Read(value); }, op.attributes.back().value);
       });
     }
-    Variables results = builder_.Append(op_type, std::move(operands), std::move(attributes), ids);
+    Variables results = builder_.Append(std::move(op), ids);
     if (!scanner_.Accept(":")) return results;
     std::vector<TensorType> stated;
     do Read(stated.emplace_back());
@@ -104,6 +113,25 @@ class Parser {
                        Join(stated));
     }
     return results;
+  }
+
+  ir::Expr Definition() {
+    const bool is_signed = scanner_.Accept("signed");
+    scanner_.Expect("$");
+    std::string name = scanner_.Name();
+    if (is_signed) return symbols_.emplace_back(ir::RunTimeInteger(std::move(name)));
+    std::optional<Dim> limit;
+    if (scanner_.Accept("<")) Read(limit.emplace());
+    return symbols_.emplace_back(ir::RunTimeSize(std::move(name), limit));
+  }
+
+  Program Region() {
+    CheckNesting(nesting_ + 1);
+    Parser inner(scanner_, symbols_, nesting_ + 1);
+    scanner_.Expect("{");
+    while (!scanner_.Accept("}")) inner.Statement();
+    scanner_.Expect("->");
+    return inner.builder_.Build(inner.Operands());
   }
 
   Scalar ReadScalar(Type wanted, std::string_view description) {
@@ -118,7 +146,7 @@ class Parser {
   void Read(Scalar& value) { value = Scalar::Parse(scanner_.Literal()); }
   void Read(std::string& value) { value = scanner_.Name(); }
   void Read(Type& value) { value = common::TypeOf(scanner_.Name()); }
-  void Read(Dim& value) { value = Dim::Parse(scanner_); }
+  void Read(Dim& value) { value = Dim::Parse(scanner_, symbols_); }
   void Read(TensorType& value) {
     Read(value.type);
     Read(value.shape);
@@ -139,7 +167,9 @@ class Parser {
     scanner_.ItemsUntil(close, [&] { Read(items.emplace_back()); });
   }
 
-  Scanner scanner_;
+  Scanner& scanner_;
+  std::vector<ir::Expr>& symbols_;
+  int nesting_;
   ProgramBuilder builder_;
 };
 
@@ -158,8 +188,9 @@ std::string Operation::str() const {
     }
   }
   return Str(NamesStr(outputs), " = ", op_type(), "(", NamesStr(inputs), ")",
-             settings.empty() ? "" : Str(" {", Join(settings), "}"), outputs.empty() ? "" : " : ",
-             Join(TypesOf(outputs)));
+             symbols.empty() ? "" : Str(" [", Join(symbols, ", ", DefinitionStr), "]"),
+             Join(regions, "", RegionStr), settings.empty() ? "" : Str(" {", Join(settings), "}"),
+             outputs.empty() ? "" : " : ", Join(TypesOf(outputs)));
 }
 
 std::string Program::str() const {
@@ -171,6 +202,14 @@ std::string Program::str() const {
   return text;
 }
 
-Program Program::Parse(std::string_view text) { return Parser(text).Parse(); }
+Program Program::Parse(std::string_view text) {
+  if (text.size() > limits::kProgramBytes) {
+    throw ValueError("expected a program's text of at most ", limits::kProgramBytes, " bytes, got ",
+                     text.size());
+  }
+  Scanner scanner(text);
+  std::vector<ir::Expr> symbols;
+  return Parser(scanner, symbols).Parse();
+}
 
 }  // namespace cinn::frontend

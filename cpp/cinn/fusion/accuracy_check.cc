@@ -24,7 +24,8 @@ void Check(NetBuilder& b, const Group& group, const Variables& outputs) {
   for (const Instruction& op : group.ops) {
     Variables operands;
     for (const Variable& input : op->inputs) operands.push_back(unfused.at(input.id()));
-    const Variables results = b.Append(op->op_type(), operands, op->attributes, {}, op->origin);
+    const Variables results =
+        b.Append({op->def, operands, op->attributes, {}, op->origin, op->symbols, op->regions});
     for (size_t i = 0; i < results.size(); ++i) unfused.emplace(op->outputs[i].id(), results[i]);
   }
   const std::string ops = ListStr(group.ops, [](const Instruction& op) { return op->op_type(); });

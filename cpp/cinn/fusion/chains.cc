@@ -24,6 +24,11 @@ bool HasProduct(const Group& group) {
   });
 }
 
+bool Overwrites(const Group& group) {
+  return std::ranges::any_of(group.ops,
+                             [](const Instruction& op) { return op->def->overwrites != nullptr; });
+}
+
 /// The groups from `first` to the next product, unless anything else needs their results.
 std::vector<size_t> UpToNextProduct(size_t first, const std::vector<Group>& groups,
                                     Readers& readers, const frontend::IdSet& fetched) {
@@ -72,6 +77,10 @@ std::vector<Group> JoinChains(std::vector<Group> groups, const frontend::IdSet& 
   for (size_t i = 0; i < groups.size(); ++i) {
     if (!HasProduct(groups[i])) continue;
     const std::vector<size_t> positions = UpToNextProduct(i, groups, readers, fetched);
+    // The chain runs in the turn of its last link, and its inputs must last until then.
+    if (positions.empty() ||
+        std::ranges::any_of(std::span(groups).subspan(i, positions.back() + 1 - i), Overwrites))
+      continue;
     std::vector<Group> links;
     links.reserve(positions.size());
     for (const size_t position : positions) links.push_back(groups[position]);

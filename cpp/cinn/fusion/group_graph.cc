@@ -29,9 +29,12 @@ GroupGraph::GroupGraph(const frontend::Program& program, const frontend::IdSet& 
     : program_(program),
       fetches_unread_(fetched.empty()),
       operands_(program.size()),
+      follows_(program.size()),
+      precedes_(program.size()),
       results_(program.size()),
       owners_(program.size(), -1),
       groups_(program.size()),
+      holders_(program.size()),
       ranks_(program.size()) {
   std::unordered_map<std::string_view, ValueId> ids;
   const auto value_of = [&](const frontend::Variable& variable, int producer) {
@@ -47,6 +50,7 @@ GroupGraph::GroupGraph(const frontend::Program& program, const frontend::IdSet& 
     for (const frontend::Variable& output : op(position).outputs)
       results_[position].push_back(value_of(output, position));
   }
+  OrderByEffects();
 
   int rank = 0;
   const auto add = [&](GroupId id, const Ids& positions, const Ids& owned) {
@@ -59,6 +63,86 @@ GroupGraph::GroupGraph(const frontend::Program& program, const frontend::IdSet& 
   for (const Group& group : groups) add(group.root, group.positions, group.owned);
   for (int position = 0; groups.empty() && position < op_count(); ++position)
     add(position, {position}, {position});
+}
+
+void GroupGraph::OrderByEffects() {
+  std::unordered_map<ir::Expr, int> definers;
+  int last_effect = -1;
+  Ids writes;  // Since the last effect.
+  for (int position = 0; position < op_count(); ++position) {
+    const frontend::Operation& here = op(position);
+    Ids& earlier = follows_[position];
+    for (const ir::Expr& symbol : definers.empty() ? std::vector<ir::Expr>() : SymbolsIn(here)) {
+      if (definers.contains(symbol)) earlier.push_back(definers.at(symbol));
+    }
+    for (const ir::Expr& symbol : here.lasting_symbols()) definers.emplace(symbol, position);
+
+    const std::vector<frontend::Overwrite> overwrites = OverwritesOf(here);
+    for (const frontend::Overwrite& overwrite : overwrites) {
+      Value& old = values_[operands_[position][overwrite.operand]];
+      if (!old.fetched && old.readers.back() == position) old.overwriter = position;
+    }
+    const bool has_effects = here.has_effects();
+    if (last_effect >= 0 && (has_effects || !overwrites.empty())) earlier.push_back(last_effect);
+    if (has_effects) {
+      std::ranges::copy(std::exchange(writes, {}), std::back_inserter(earlier));
+      last_effect = position;
+    } else if (!overwrites.empty()) {
+      writes.push_back(position);
+    }
+    for (const int other : earlier) precedes_[other].push_back(position);
+    has_order_ |= !earlier.empty() || !overwrites.empty();
+  }
+}
+
+std::vector<GroupId> GroupGraph::Predecessors(GroupId group) const {
+  Ids earlier = Producers(group);
+  if (!has_order_) return earlier;
+  for (const int position : groups_[group].positions) {
+    for (const int other : follows_[position]) earlier.push_back(owners_[other]);
+  }
+  for (const ValueId input : groups_[group].inputs) {
+    const Value& value = values_[input];
+    if (value.overwriter >= 0 && owners_[value.overwriter] == group)
+      earlier.insert(earlier.end(), value.takers.begin(), value.takers.end());
+  }
+  std::erase_if(earlier, [&](GroupId other) { return other == group || other < 0; });
+  return Sorted(std::move(earlier));
+}
+
+std::vector<GroupId> GroupGraph::Successors(GroupId group) const {
+  Ids later = Consumers(group);
+  if (!has_order_) return later;
+  for (const int position : groups_[group].owned) {
+    for (const int other : precedes_[position])
+      later.insert(later.end(), holders_[other].begin(), holders_[other].end());
+  }
+  for (const ValueId input : groups_[group].inputs) {
+    if (const int overwriter = values_[input].overwriter; overwriter >= 0)
+      later.push_back(owners_[overwriter]);
+  }
+  std::erase_if(later, [&](GroupId other) { return other == group || other < 0; });
+  return Sorted(std::move(later));
+}
+
+bool GroupGraph::CanRecompute(GroupId consumer, GroupId group) const {
+  if (!has_order_) return true;
+  const auto overwriter_of = [&](ValueId value) {
+    return values_[value].overwriter < 0 ? -1 : owners_[values_[value].overwriter];
+  };
+  for (const int position : groups_[group].positions) {
+    if (op(position).def->overwrites != nullptr) return false;
+    for (const ValueId result : results_[position]) {
+      for (const int reader : values_[result].readers) {
+        if (owners_[reader] == consumer && op(reader).def->overwrites != nullptr &&
+            operands_[reader][0] == result)
+          return false;
+      }
+    }
+  }
+  return std::ranges::all_of(groups_[group].inputs, [&](ValueId input) {
+    return overwriter_of(input) < 0 || ranks_[consumer] <= ranks_[overwriter_of(input)];
+  });
 }
 
 Ids GroupGraph::Readers(int position) const {
@@ -120,7 +204,7 @@ std::vector<ValueId> GroupGraph::Outputs(const Members& members,
     for (const ValueId id : results_[position]) {
       const Value& value = values_[id];
       if (value.fetched || (fetches_unread_ && value.readers.empty()) ||
-          std::ranges::any_of(value.takers, is_outside) || op(position).def->has_effects)
+          std::ranges::any_of(value.takers, is_outside) || op(position).has_effects())
         outputs.push_back(id);
     }
   }
@@ -140,7 +224,7 @@ std::vector<GroupId> GroupGraph::Reachable(GroupId start, GroupId limit) const {
   std::vector<GroupId> found = {start};
   std::unordered_set<GroupId> seen;
   for (size_t i = 0; i < found.size(); ++i) {
-    for (const GroupId next : forward ? Consumers(found[i]) : Producers(found[i])) {
+    for (const GroupId next : forward ? Successors(found[i]) : Predecessors(found[i])) {
       const bool within = forward ? ranks_[next] < ranks_[limit] : ranks_[next] > ranks_[limit];
       if (within && seen.insert(next).second) found.push_back(next);
     }
@@ -151,9 +235,9 @@ std::vector<GroupId> GroupGraph::Reachable(GroupId start, GroupId limit) const {
 
 std::optional<GroupId> GroupGraph::Between(GroupId a, GroupId b) const {
   if (ranks_[a] > ranks_[b]) std::swap(a, b);
-  const std::vector<GroupId> producers = Producers(b);
+  const std::vector<GroupId> predecessors = Predecessors(b);
   for (const GroupId later : Reachable(a, b)) {
-    if (std::ranges::binary_search(producers, later)) return later;
+    if (std::ranges::binary_search(predecessors, later)) return later;
   }
   return {};
 }
@@ -192,6 +276,10 @@ void GroupGraph::Assign(GroupId group, Members members) {
     if (!std::ranges::binary_search(now.inputs, input)) values_[input].takers.erase(group);
   }
   for (const ValueId input : now.inputs) values_[input].takers.insert(group);
+  for (const int position : old.positions) std::erase(holders_[position], group);
+  for (const int position : now.positions) {
+    if (!follows_[position].empty()) holders_[position].push_back(group);
+  }
   for (const int position : old.owned) owners_[position] = -1;
   for (const int position : now.owned) owners_[position] = group;
 }

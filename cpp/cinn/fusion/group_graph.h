@@ -45,6 +45,9 @@ class GroupGraph {
   std::vector<GroupId> InOrder() const;
   std::vector<GroupId> Producers(GroupId group) const;
   std::vector<GroupId> Consumers(GroupId group) const;
+  /// Whether `consumer` may compute the results of `group` itself. It may not if it changes one of
+  /// them in place, or if it runs after an input of `group` has been changed.
+  bool CanRecompute(GroupId consumer, GroupId group) const;
   /// The groups that have `value` as an input.
   const std::set<GroupId>& Takers(ValueId value) const { return values_[value].takers; }
 
@@ -67,7 +70,15 @@ class GroupGraph {
     bool fetched = false;
     Ids readers;
     std::set<GroupId> takers;
+    int overwriter = -1;  // The position of its last reader, if that changes it in place.
   };
+
+  /// Orders the ops that have effects, those that write in place, and those that define and use
+  /// run-time symbols.
+  void OrderByEffects();
+  /// With the groups that must run first for another reason than their results.
+  std::vector<GroupId> Predecessors(GroupId group) const;
+  std::vector<GroupId> Successors(GroupId group) const;
 
   void Assign(GroupId group, Members members);
   std::vector<ValueId> InputsAmong(const Ids& candidates, const Ids& positions) const;
@@ -77,11 +88,15 @@ class GroupGraph {
   const frontend::Program& program_;
   bool fetches_unread_;
   std::vector<Value> values_;
-  std::vector<Ids> operands_;  // These three are by position.
+  std::vector<Ids> operands_;  // These five are by position.
+  std::vector<Ids> follows_;   // The ops that must run earlier, though it reads nothing of theirs.
+  std::vector<Ids> precedes_;
   std::vector<Ids> results_;
   std::vector<GroupId> owners_;
   std::vector<Members> groups_;
-  std::vector<int> ranks_;  // A group's is above those of its producers.
+  std::vector<Ids> holders_;  // By position: the groups that have it, if it follows other ops.
+  bool has_order_ = false;    // Whether anything but results orders the ops.
+  std::vector<int> ranks_;    // A group's is above those of its predecessors.
 };
 
 }  // namespace cinn::fusion

@@ -78,7 +78,10 @@ bool Merger::TryMerge(GroupId into, GroupId from) {
   Interruptible::Poll();
   for (const GroupId group : {into, from}) {
     if (IsRoutine(group))
-      return Refuse(into, from, Str(graph_.op(group).op_type(), " runs as a routine"));
+      return Refuse(
+          into, from,
+          Str(graph_.op(group).op_type(),
+              graph_.op(group).regions.empty() ? " runs as a routine" : " has kernels of its own"));
   }
   const GroupGraph::Members joined = graph_.Joined(into, from, /*as_copies=*/false);
   if (std::string reason = ExceedsLimits(joined, {into, from}); !reason.empty())
@@ -126,7 +129,9 @@ bool Merger::IsFreeToCopy(GroupId group, GroupId consumer) const {
 bool Merger::TryCopy(GroupId group) {
   Interruptible::Poll();
   std::vector<GroupId> consumers = graph_.Consumers(group);
-  std::erase_if(consumers, [&](GroupId consumer) { return IsRoutine(consumer); });
+  std::erase_if(consumers, [&](GroupId consumer) {
+    return IsRoutine(consumer) || !graph_.CanRecompute(consumer, group);
+  });
   if (consumers.empty() || IsRoutine(group)) return false;
   const bool stays = !graph_.Outputs(graph_.members(group), consumers).empty();
 

@@ -1,10 +1,12 @@
 #include "cinn/ir/bounds.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 
 #include "cinn/common/error.h"
 #include "cinn/ir/index.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::ir {
 namespace {
@@ -61,7 +63,7 @@ class Prover {
     std::pair<const Term*, Expr> next;
     for (const Term& term : dim.terms()) {
       for (const Expr& atom : term.atoms) {
-        if (atom.is(IrNodeTy::Var)) continue;
+        if (atom.is(IrNodeTy::Var) && atom.operands().empty() && !IsSignedSymbol(atom)) continue;
         if (next.first == nullptr || urgency(atom) > urgency(next.second)) next = {&term, atom};
       }
     }
@@ -72,7 +74,8 @@ class Prover {
   std::vector<Dim> Replace(const Dim& dim, const Term& term, const Expr& atom, bool upper) {
     const Term others = Without(term, atom);
     for (const Expr& other : others.atoms) {
-      if (!other.is(IrNodeTy::Var) && !NonNegative(Dim::Of(other))) return {};
+      const bool is_size = other.is(IrNodeTy::Var) && !IsSignedSymbol(other);
+      if (!is_size && !NonNegative(Dim::Of(other))) return {};
     }
     std::vector<Dim> bounds = BoundsOf(atom, upper == (term.coefficient > 0));
     for (Dim& bound : bounds) bound = dim - Dim(term) + Dim(others) * bound;
@@ -83,6 +86,9 @@ class Prover {
   std::vector<Dim> BoundsOf(const Expr& atom, bool upper) {
     const auto operand = [&](size_t i) { return Dim::Of(atom.operand(i)); };
     switch (atom.node_type()) {
+      case IrNodeTy::Var:
+        if (IsSignedSymbol(atom)) return {};
+        [[fallthrough]];
       case IrNodeTy::Axis: return {upper ? operand(0) - 1 : 0};
       case IrNodeTy::IndexMod:
       case IrNodeTy::CheckedIndex: return {upper ? operand(1) - 1 : 0};
@@ -132,6 +138,14 @@ bool ProvablyNonNegative(const Dim& dim) {
   } catch (const Error&) {
     return false;  // A bound overflowed, which `dim` itself need not.
   }
+}
+
+bool ProvablyDiffer(const Dim& a, const Dim& b) {
+  const Dim difference = a - b;
+  int64_t step = 0;
+  for (const Term& term : difference.terms()) step = std::gcd(step, term.coefficient);
+  return (step > 1 && difference.constant() % step != 0) || ProvablyNonNegative(difference - 1) ||
+         ProvablyNonNegative(-1 - difference);
 }
 
 }  // namespace cinn::ir

@@ -80,6 +80,11 @@ inline Expr IsNan(const Expr& x) { return Ne(x, x); }
 
 Expr Load(Type type, int buffer, const Expr& offset, const Expr& guard = True());
 
+/// The condition under which a store of `value` takes place.
+inline Expr ConditionOf(const Expr& value) {
+  return value.is(IrNodeTy::Guarded) ? value.operand(0) : True();
+}
+
 /// Combines `body` over `axes` with Add, Mul, Min, Max, And or Or. An axis of known extent that
 /// `body` does not depend on costs no loop.
 Expr Reduce(IrNodeTy combiner, Expr body, const std::vector<Expr>& axes);

@@ -8,6 +8,7 @@
 #include "cinn/common/error.h"
 #include "cinn/common/limits.h"
 #include "cinn/ir/build.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::ir {
 namespace {
@@ -105,6 +106,23 @@ Number ValueOf(const Dim& dim, const ValueOfSymbol& value_of_symbol) {
   }
   return sum;
 }
+
+/// A symbol with a limit is taken to lie halfway to it, as a loop's counter does on average.
+class TypicalValues {
+ public:
+  explicit TypicalValues(double typical) : typical_(typical) {}
+
+  double operator()(const Expr& symbol) const {
+    if (!IsRunTimeSymbol(symbol) || symbol.operands().empty()) return typical_;
+    if (const auto known = known_.find(symbol); known != known_.end()) return known->second;
+    const double half = std::floor(ValueOf<double>(symbol.operand(0), *this) / 2);
+    return known_[symbol] = std::max(half, 0.0);
+  }
+
+ private:
+  double typical_;
+  mutable std::unordered_map<Expr, double> known_;
+};
 
 }  // namespace
 
@@ -254,6 +272,7 @@ void CheckFormula(const Dim& size) {
       throw ValueError("expected a size's formula of at most ", parts, " parts, got more");
     const Expr node = std::move(waiting.back());
     waiting.pop_back();
+    if (node.is(IrNodeTy::Var)) continue;  // Its limit is checked where it is defined.
     waiting.insert(waiting.end(), node.operands().begin(), node.operands().end());
   }
 }
@@ -261,7 +280,10 @@ void CheckFormula(const Dim& size) {
 void CollectSymbols(const Dim& dim, std::vector<Expr>& symbols) {
   for (const Term& term : dim.terms()) {
     for (const Expr& atom : term.atoms) {
-      if (atom.is(IrNodeTy::Var) && std::ranges::count(symbols, atom) == 0) symbols.push_back(atom);
+      if (atom.is(IrNodeTy::Var)) {
+        if (std::ranges::count(symbols, atom) != 0) continue;
+        symbols.push_back(atom);
+      }
       for (const Expr& operand : atom.operands()) CollectSymbols(Dim::Of(operand), symbols);
     }
   }
@@ -279,7 +301,7 @@ int64_t Evaluate(const Dim& dim, std::span<const Expr> symbols, std::span<const 
 double Estimate(const Dim& size) {
   if (size.is_constant()) return static_cast<double>(size.constant());
   for (const double typical : {0x1p9, 0x1p13, 0x1p17, 0x1p21}) {
-    const auto value = ValueOf<double>(size, [=](const Expr&) { return typical; });
+    const auto value = ValueOf<double>(size, TypicalValues(typical));
     if (value >= 1) return value;
   }
   return 1;

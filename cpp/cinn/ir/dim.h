@@ -32,12 +32,12 @@ class Dim {
   Dim(T value) : constant_(static_cast<int64_t>(value)) {}
   explicit Dim(Term term);
 
-  /// A size that is known only at run time. It is never negative.
+  /// A size that a call's inputs give. It is never negative.
   static Dim Symbol(std::string name);
   /// The inverse of `expr()`. Any other int64 expression becomes an atom.
   static Dim Of(const Expr& expr);
-  /// The inverse of `str()`.
-  static Dim Parse(Scanner& scanner);
+  /// The inverse of `str()`. A name after `$` stands for the last of `run_time_symbols` to have it.
+  static Dim Parse(Scanner& scanner, std::span<const Expr> run_time_symbols = {});
 
   bool is_constant() const { return terms_.empty(); }
   /// The constant part.
@@ -80,7 +80,7 @@ std::optional<Dim> ExactQuotient(const Dim& dividend, const Dim& divisor);
 /// print.
 void CheckFormula(const Dim& size);
 
-/// Adds to `symbols` those of `dim` that it lacks.
+/// Adds to `symbols` those of `dim`, and of their limits, that it lacks.
 void CollectSymbols(const Dim& dim, std::vector<Expr>& symbols);
 
 /// The value of `dim` where `symbols[i]` is `values[i]`.

@@ -7,61 +7,71 @@
 #include "cinn/common/scanner.h"
 #include "cinn/ir/dim.h"
 #include "cinn/ir/index.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::ir {
 namespace {
 
-Dim ParseSum(Scanner& scanner, int nesting);
+class FormulaParser {
+ public:
+  FormulaParser(Scanner& scanner, std::span<const Expr> run_time_symbols)
+      : scanner_(scanner), run_time_symbols_(run_time_symbols) {}
 
-Dim ParseCall(const std::string& function, Scanner& scanner, int nesting) {
-  const Dim a = ParseSum(scanner, nesting);
-  scanner.Expect(",");
-  const Dim b = ParseSum(scanner, nesting);
-  scanner.Expect(")");
-  if (function == "min") return Min(a, b);
-  if (function == "max") return Max(a, b);
-  if (function == "floordiv") return FloorDiv(a, b);
-  if (function == "mod") return Mod(a, b);
-  throw ValueError("expected min, max, floordiv or mod, got ", Quote(function));
-}
-
-Dim ParseFactor(Scanner& scanner, int nesting) {
-  if (nesting > limits::kFormulaNesting) {
-    throw ValueError("a dimension may nest ", limits::kFormulaNesting,
-                     " deep, and this one nests deeper");
+  Dim Sum(int nesting) {
+    Dim sum = Product(nesting);
+    // A minus sign is left for Factor, which negates what follows.
+    while (scanner_.Accept("+") || scanner_.Peek() == '-') sum += Product(nesting);
+    return sum;
   }
-  const bool is_negative = scanner.Accept("-");
-  if (scanner.Peek() >= '0' && scanner.Peek() <= '9') {
-    // With its sign, since the lowest number has no opposite.
-    const Scalar number = Scalar::Parse(Str(is_negative ? "-" : "", scanner.Digits()));
-    if (number.type() != Int(64)) throw ValueError("the size ", number, " overflows 64 bits");
-    return number.as<int64_t>();
-  }
-  if (is_negative) return -ParseFactor(scanner, nesting + 1);
-  if (scanner.Accept("(")) {
-    Dim inner = ParseSum(scanner, nesting + 1);
-    scanner.Expect(")");
-    return inner;
-  }
-  std::string name = scanner.Name();
-  return scanner.Accept("(") ? ParseCall(name, scanner, nesting + 1) : Dim::Symbol(std::move(name));
-}
 
-Dim ParseProduct(Scanner& scanner, int nesting) {
-  Dim product = ParseFactor(scanner, nesting);
-  while (scanner.Accept("*")) product *= ParseFactor(scanner, nesting);
-  return product;
-}
+ private:
+  Dim Product(int nesting) {
+    Dim product = Factor(nesting);
+    while (scanner_.Accept("*")) product *= Factor(nesting);
+    return product;
+  }
 
-Dim ParseSum(Scanner& scanner, int nesting) {
-  Dim sum = ParseProduct(scanner, nesting);
-  // A minus sign is left for ParseFactor, which negates what follows.
-  while (scanner.Accept("+") || scanner.Peek() == '-') sum += ParseProduct(scanner, nesting);
-  return sum;
-}
+  Dim Factor(int nesting) {
+    if (nesting > limits::kFormulaNesting) {
+      throw ValueError("a dimension may nest ", limits::kFormulaNesting,
+                       " deep, and this one nests deeper");
+    }
+    const bool is_negative = scanner_.Accept("-");
+    if (scanner_.Peek() >= '0' && scanner_.Peek() <= '9') {
+      // With its sign, since the lowest number has no opposite.
+      const Scalar number = Scalar::Parse(Str(is_negative ? "-" : "", scanner_.Digits()));
+      if (number.type() != Int(64)) throw ValueError("the size ", number, " overflows 64 bits");
+      return number.as<int64_t>();
+    }
+    if (is_negative) return -Factor(nesting + 1);
+    if (scanner_.Accept("(")) {
+      Dim inner = Sum(nesting + 1);
+      scanner_.Expect(")");
+      return inner;
+    }
+    if (scanner_.Accept("$")) return Dim::Of(FindRunTimeSymbol(run_time_symbols_, scanner_.Name()));
+    std::string name = scanner_.Name();
+    return scanner_.Accept("(") ? Call(name, nesting + 1) : Dim::Symbol(std::move(name));
+  }
+
+  Dim Call(const std::string& function, int nesting) {
+    const Dim a = Sum(nesting);
+    scanner_.Expect(",");
+    const Dim b = Sum(nesting);
+    scanner_.Expect(")");
+    if (function == "min") return Min(a, b);
+    if (function == "max") return Max(a, b);
+    if (function == "floordiv") return FloorDiv(a, b);
+    if (function == "mod") return Mod(a, b);
+    throw ValueError("expected min, max, floordiv or mod, got ", Quote(function));
+  }
+
+  Scanner& scanner_;
+  std::span<const Expr> run_time_symbols_;
+};
 
 std::string AtomStr(const Expr& atom) {
-  return atom.is(IrNodeTy::Var) ? QuoteName(atom.name()) : atom.str();
+  return atom.is(IrNodeTy::Var) && !IsRunTimeSymbol(atom) ? QuoteName(atom.name()) : atom.str();
 }
 
 std::string SumStr(const Dim& dim) {
@@ -85,7 +95,9 @@ std::string SumStr(const Dim& dim) {
 
 }  // namespace
 
-Dim Dim::Parse(Scanner& scanner) { return ParseSum(scanner, 0); }
+Dim Dim::Parse(Scanner& scanner, std::span<const Expr> run_time_symbols) {
+  return FormulaParser(scanner, run_time_symbols).Sum(0);
+}
 
 // Builders print sizes too, on the caller's stack, and each level takes about a kilobyte of it.
 std::string Dim::str() const {

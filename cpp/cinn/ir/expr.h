@@ -31,6 +31,7 @@ enum class IrNodeTy : uint8_t {
   Load,    // (offset, guard). The payload is the buffer. Where the guard fails, reads nothing.
   Reduce,  // (body, axes...). The payload is the IrNodeTy that combines. Binds its axes.
   After,   // (effect, value). `value`, but `effect` is evaluated too.
+  Guarded, // (condition, value). It is written in place, and only where `condition` holds.
   Rare,    // (condition, value, a, b). `value`, or where `condition` holds the Builtin in the
            // payload, applied to (a, b) out of line.
 

@@ -6,6 +6,7 @@
 #include "cinn/common/text.h"
 #include "cinn/ir/build.h"
 #include "cinn/ir/stmt.h"
+#include "cinn/ir/symbol.h"
 #include "cinn/ir/walk.h"
 
 namespace cinn::ir {
@@ -41,7 +42,7 @@ std::string LeafStr(const Expr& node) {
   const auto dim = [&](size_t i) { return Dim::Of(node.operand(i)); };
   switch (node.node_type()) {
     case IrNodeTy::StringImm: return Quote(node.name());
-    case IrNodeTy::Var: return node.name();
+    case IrNodeTy::Var: return IsRunTimeSymbol(node) ? "$" + QuoteName(node.name()) : node.name();
     case IrNodeTy::Axis: return Str("i", node.payload());
     case IrNodeTy::Sum:
     case IrNodeTy::Product: return Dim::Of(node).str();
@@ -69,6 +70,7 @@ Punctuation PunctuationOf(const Expr& node) {
     case IrNodeTy::Load: return {Str("b", node.payload(), "["), " if ", "]"};
     case IrNodeTy::Reduce: return {Str("reduce<", SpellingOf(CombinerOf(node)), ">(")};
     case IrNodeTy::After: return {"after("};
+    case IrNodeTy::Guarded: return {"only_if("};
     case IrNodeTy::IndexNegative: return {"(", "", " < 0)"};
     case IrNodeTy::CheckedIndex: return {"checked("};
     default: return {"(", Str(" ", SpellingOf(node.node_type()), " ")};

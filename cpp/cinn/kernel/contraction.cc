@@ -38,7 +38,7 @@ std::optional<Contraction> FindContraction(const Kernel& kernel) {
   const std::vector<Expr> reductions = ReductionsOf(kernel);
   if (reductions.size() != 1) return {};
   const auto is_epilogue = [&](const Output& output) {
-    return output.offset.axes() == reductions[0].axes();
+    return output.offset.axes() == reductions[0].axes() && !output.value.is(IrNodeTy::Guarded);
   };
   return std::ranges::all_of(kernel.outputs, is_epilogue) ? AsContraction(reductions[0])
                                                           : std::nullopt;

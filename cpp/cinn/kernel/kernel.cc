@@ -1,6 +1,9 @@
 #include "cinn/kernel/kernel.h"
 
+#include <algorithm>
 #include <bit>
+
+#include "cinn/ir/walk.h"
 
 namespace cinn::kernel {
 
@@ -27,6 +30,11 @@ std::string Kernel::str() const {
     labels.push_back(Str("b", output.buffer, "[", output.offset, "]"));
   }
   return ir::SharedStr(values, labels);
+}
+
+bool ChecksIndices(const Kernel& kernel) {
+  return std::ranges::any_of(ir::PostOrder(kernel.Roots()),
+                             [](const Expr& node) { return node.is(ir::IrNodeTy::CheckedIndex); });
 }
 
 Axes::Axes(std::span<const Expr> nodes) {

@@ -26,6 +26,7 @@ struct Buffer {
   bool is_output = false;
   /// Where a back end has replaced `constant` by a packed copy: the way back, if there is one.
   Unpack unpack;
+  bool is_in_place = false;  // An output that starts as the operand of an `update`.
 };
 
 /// For every value of the axes in `offset`: buffer[offset] = value.
@@ -54,6 +55,9 @@ struct Kernel {
   void SetRoots(std::span<const Expr> roots);
   std::string str() const;
 };
+
+/// Whether the kernel can fail the call with a bad index.
+bool ChecksIndices(const Kernel& kernel);
 
 /// The axes that occur among some expressions, by number.
 class Axes {
@@ -96,5 +100,19 @@ Kernel LowerPrimitives(std::span<const frontend::Instruction> ops,
 /// and later parts read its result. Ids that the expansion adds mean nothing outside the parts.
 std::vector<Kernel> Lower(std::span<const frontend::Instruction> ops,
                           const frontend::Variables& outputs, Limits limits);
+
+/// One element that a kernel reads of an input, for each value of the axes in `index`.
+struct Reading {
+  frontend::Variable variable;
+  ir::Index index;
+};
+
+/// What LowerPrimitives would read to compute `outputs`. The axes of the first output have the
+/// first numbers, in order, except that an axis of length 1 has none. Throws TooComplex.
+std::vector<Reading> ReadingsOf(std::span<const frontend::Instruction> ops,
+                                const frontend::Variables& outputs);
+
+/// True only if the two indices name different elements, whatever values the axes of each have.
+bool ProvablyApart(const ir::Index& a, const ir::Index& b, const Shape& shape);
 
 }  // namespace cinn::kernel

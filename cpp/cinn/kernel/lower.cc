@@ -1,9 +1,13 @@
 // Pulls each output's index back through the ops' index-to-value functions, down to loads.
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <unordered_map>
 
 #include "cinn/frontend/op.h"
+#include "cinn/frontend/ops/placement.h"
+#include "cinn/ir/bounds.h"
+#include "cinn/ir/symbol.h"
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
 #include "cinn/kernel/kernel.h"
@@ -60,12 +64,25 @@ Expr RelevantPart(const Expr& guard, AxisSet axes) {
   return guard.axes() == 0 || (guard.axes() & axes) != 0 ? guard : ir::True();
 }
 
+/// What the lowering of a kernel shares with that of each region in it.
+struct Draft {
+  Limits limits;
+  size_t evaluations_left = 64;
+  Kernel kernel;
+  std::vector<Expr> axes;
+  std::vector<Reading> readings;
+};
+
 class Lowering {
  public:
-  Lowering(std::span<const Instruction> ops, Limits limits)
-      : limits_(limits), evaluations_left_(kEvaluationsPerOp * ops.size() + 64) {
+  /// Gives an element of a value that the ops do not make.
+  using Outside = std::function<Expr(const Variable&, const Index&, const Expr& guard)>;
+
+  /// Without `outside`, such values are the kernel's inputs.
+  Lowering(std::span<const Instruction> ops, Draft& draft, Outside outside = {})
+      : draft_(draft), outside_(std::move(outside)) {
     for (const Instruction& op : ops) {
-      evaluations_left_ += op->inputs.size() + op->outputs.size();
+      draft.evaluations_left += kEvaluationsPerOp + op->inputs.size() + op->outputs.size();
       for (size_t i = 0; i < op->outputs.size(); ++i) {
         Value& result = ValueOf(op->outputs[i]);
         result.producer = op.get();
@@ -79,18 +96,44 @@ class Lowering {
     }
   }
 
-  Kernel Run(const Variables& outputs) && {
-    for (const Variable& output : outputs) {
-      const int buffer = AddBuffer({output, {}, /*is_output=*/true});
-      if (ElementCount(output.shape()) == 0) continue;
-      Ints dimensions(output.rank());
-      for (int64_t d = 0; d < output.rank(); ++d) dimensions[d] = d;
-      Index index;
-      for (const Expr& axis : AxesFor(output, dimensions, 0)) index.push_back(Dim::Of(axis));
-      kernel_.outputs.push_back(
-          {buffer, Flatten(index, output.shape()).expr(), Read(output, index, ir::True())});
+  void AddOutput(const Variable& output) {
+    const int buffer = AddBuffer({output, {}, /*is_output=*/true});
+    if (ElementCount(output.shape()) == 0) return;
+    const Index index = IndexOver(output);
+    draft_.kernel.outputs.push_back(
+        {buffer, Flatten(index, output.shape()).expr(), Read(output, index, ir::True())});
+  }
+
+  /// Stores each of the values of `update` where it lies in the result. The kernel reads the old
+  /// operand from there too if that is safe, and else from a buffer of its own.
+  void AddUpdate(const Operation& update) {
+    const Variable& old = update.inputs[0];
+    const Variable& values = update.inputs[1];
+    const int buffer =
+        AddBuffer({.variable = update.output(), .is_output = true, .is_in_place = true});
+    if (ElementCount(values.shape()) == 0) return;
+    const Index index = IndexOver(values);
+    const Index position = frontend::ops::Placement::Of(update).PositionIn(old.shape(), index);
+    const Dim offset = Flatten(position, old.shape());
+    const auto is_safe = [&](const Reading& read) {
+      return read.variable.id() != old.id() || offset.axes() == 0 ||
+             Flatten(read.index, old.shape()) == offset ||
+             ProvablyApart(read.index, position, old.shape());
+    };
+    const auto lower = [&] {
+      ElementOf element(*this, ValueOf(update.output()), index, ir::True());
+      return update.def->value(element);
+    };
+    ValueOf(old).buffer = buffer;
+    Expr value = lower();
+    if (!std::ranges::all_of(draft_.readings, is_safe)) {
+      if (draft_.limits == Limits::kFusion)
+        throw TooComplex("a write in place would change elements that it has yet to read");
+      for (auto& [id, known] : values_) known.evaluations.clear();
+      ValueOf(old).buffer = -1;
+      value = lower();
     }
-    return std::move(kernel_);
+    draft_.kernel.outputs.push_back({buffer, offset.expr(), value});
   }
 
  private:
@@ -123,21 +166,42 @@ class Lowering {
       return lowering_.Read(op.inputs[operand], at, Both(guard_, guard));
     }
     std::vector<Expr> ReduceAxes(const Ints& dimensions) override {
-      AxisSet in_use = guard_.axes();
+      AxisSet in_use = guard_.axes() | lowering_.outer_axes_;
       for (const Dim& position : index) in_use |= position.axes();
       return lowering_.AxesFor(op.inputs[0], dimensions, in_use);
     }
     Expr ReadValues(const Dim& offset) override {
       if (value_.buffer < 0)
         value_.buffer = lowering_.AddBuffer({op.output(), op[frontend::attr::kValues]});
-      return Load(op.output().type(), value_.buffer, offset.expr(), guard_);
+      return Load(op.output().type(), value_.buffer, offset.expr(), WholeGuard());
     }
     Expr CheckIndex(const Expr& position, const Dim& extent, ir::Check check) override {
-      return Expr::Make(IrNodeTy::CheckedIndex, Int(64), {position, extent.expr(), guard_},
+      if (ProvablyWithin(Dim::Of(position), extent)) return position;
+      return Expr::Make(IrNodeTy::CheckedIndex, Int(64), {position, extent.expr(), WholeGuard()},
                         static_cast<int64_t>(check));
     }
 
+    // The region is lowered in terms of its counter, which is replaced wherever an index leaves it.
+    Expr ReadRegion(const Dim& counter, const Index& at) override {
+      const frontend::Program& region = op.regions[0];
+      const ir::ExprMap binding = {{op.symbols[0], counter.expr()}};
+      const auto read_operand = [&](const Variable& input, Index position, Expr guard) {
+        for (Dim& coordinate : position) coordinate = Substitute(coordinate, binding);
+        Rewrite(guard, binding);
+        const auto found = std::ranges::find(region.GetInputs(), input.id(), &Variable::id);
+        return Read(found - region.GetInputs().begin(), position, guard);
+      };
+      Lowering inner(region.instructions(), lowering_.draft_, read_operand);
+      inner.outer_guard_ = WholeGuard();
+      inner.outer_axes_ = lowering_.outer_axes_ | counter.axes() | guard_.axes();
+      Expr value = inner.Read(region.outputs()[result], at, ir::True());
+      Rewrite(value, binding);
+      return value;
+    }
+
    private:
+    Expr WholeGuard() const { return Both(lowering_.outer_guard_, guard_); }
+
     Lowering& lowering_;
     Value& value_;
     Expr guard_;
@@ -156,14 +220,23 @@ class Lowering {
   Value& ValueOf(const Variable& variable) { return values_[variable.id()]; }
 
   int AddBuffer(Buffer buffer) {
-    kernel_.buffers.push_back(std::move(buffer));
-    return static_cast<int>(kernel_.buffers.size()) - 1;
+    draft_.kernel.buffers.push_back(std::move(buffer));
+    return static_cast<int>(draft_.kernel.buffers.size()) - 1;
   }
 
   Expr NewAxis(const Dim& extent) {
-    if (axes_.size() == ir::kMaxAxes)
+    std::vector<Expr>& axes = draft_.axes;
+    if (axes.size() == ir::kMaxAxes)
       throw TooComplex(Str("it would have more than ", ir::kMaxAxes, " loop axes"));
-    return axes_.emplace_back(ir::MakeAxis(static_cast<int>(axes_.size()), extent));
+    return axes.emplace_back(ir::MakeAxis(static_cast<int>(axes.size()), extent));
+  }
+
+  Index IndexOver(const Variable& variable) {
+    Ints dimensions(variable.rank());
+    std::iota(dimensions.begin(), dimensions.end(), 0);
+    Index index;
+    for (const Expr& axis : AxesFor(variable, dimensions, 0)) index.push_back(Dim::Of(axis));
+    return index;
   }
 
   /// An axis outside `in_use` for each of these dimensions, or 0 for one of length 1.
@@ -181,9 +254,9 @@ class Lowering {
       std::vector<Expr>& known = Family(ValueOf(variable)).axes_by_dimension[d];
       auto axis = std::ranges::find_if(known, is_free);
       if (axis == known.end()) {
-        const auto other =
-            axes_.size() < kOwnAxes ? axes_.end() : std::ranges::find_if(axes_, is_free);
-        axis = known.insert(axis, other == axes_.end() ? NewAxis(extent) : *other);
+        const std::vector<Expr>& all = draft_.axes;
+        const auto other = all.size() < kOwnAxes ? all.end() : std::ranges::find_if(all, is_free);
+        axis = known.insert(axis, other == all.end() ? NewAxis(extent) : *other);
       }
       axes.push_back(*axis);
       in_use |= axis->axes();
@@ -207,7 +280,7 @@ class Lowering {
     for (const Evaluation& earlier : value.evaluations) {
       if (earlier.guard == guard && earlier.index == index) return earlier.value;
     }
-    if (limits_ == Limits::kFusion) CheckLimits(index, guard);
+    if (draft_.limits == Limits::kFusion) CheckLimits(index, guard);
     Expr result = Evaluate(variable, value, index, guard);
     value.evaluations.push_back({std::move(index), guard, result});
     return result;
@@ -218,6 +291,8 @@ class Lowering {
       ElementOf element(*this, value, index, guard);
       return value.producer->def->value(element);
     }
+    if (outside_) return outside_(variable, index, guard);
+    draft_.readings.push_back({variable, index});
     if (value.buffer < 0) value.buffer = AddBuffer({variable});
     return Load(variable.type(), value.buffer, Flatten(index, variable.shape()).expr(), guard);
   }
@@ -225,7 +300,7 @@ class Lowering {
   void CheckLimits(const Index& index, const Expr& guard) {
     if (!guard.is_true() && MostConditions(guard) > kConditionsOnAnAxis)
       throw TooComplex("its reads would pass through too many pads, concats or strided writes");
-    if (evaluations_left_-- == 0)
+    if (draft_.evaluations_left-- == 0)
       throw TooComplex("values would be recomputed at too many positions");
     if (std::ranges::any_of(index, [](const Dim& position) {
           return NestsDeeperThan(position, kDivisionNesting);
@@ -234,19 +309,73 @@ class Lowering {
     }
   }
 
-  Limits limits_;
-  size_t evaluations_left_;
-  std::vector<Expr> axes_;
+  Draft& draft_;
   std::unordered_map<std::string, Value> values_;
-  Kernel kernel_;
+
+  // For a region.
+  Outside outside_;
+  Expr outer_guard_ = ir::True();
+  AxisSet outer_axes_ = 0;  // Those that its counter stands for.
 };
+
+/// A kernel that writes in place does nothing else, so that no other store can come before a load.
+void ExpectLoneUpdate(const Operation& update, std::span<const Instruction> ops,
+                      const Variables& outputs) {
+  for (const Instruction& op : ops) {
+    if (op->def->overwrites != nullptr && op.get() != &update)
+      throw TooComplex("there would be two writes in place");
+    if (IdsOf(op->outputs).contains(update.inputs[0].id()))
+      throw TooComplex("a write in place would not find its tensor in memory");
+  }
+  if (outputs.size() != 1 || outputs[0].id() != update.output().id())
+    throw TooComplex("a write in place would not be the only result");
+}
+
+/// `index`, with each of its axes as a symbol of the same range.
+Index WithOwnAxes(Index index) {
+  for (Dim& position : index) {
+    Expr formula = position.expr();
+    Rewrite(std::span(&formula, 1), {}, [](const Expr& node) {
+      return node.is(IrNodeTy::Axis) ? RunTimeSize(Str("axis ", node.payload()), ExtentOf(node))
+                                     : node;
+    });
+    position = Dim::Of(formula);
+  }
+  return index;
+}
 
 }  // namespace
 
 Kernel LowerPrimitives(std::span<const Instruction> ops, const Variables& outputs, Limits limits) {
-  Kernel kernel = Lowering(ops, limits).Run(outputs);
-  AlignAxes(kernel);
-  return kernel;
+  Draft draft{limits};
+  Lowering lowering(ops, draft);
+  const auto update = std::ranges::find_if(
+      ops, [](const Instruction& op) { return op->def->overwrites != nullptr; });
+  if (update == ops.end()) {
+    for (const Variable& output : outputs) lowering.AddOutput(output);
+  } else {
+    ExpectLoneUpdate(**update, ops, outputs);
+    lowering.AddUpdate(**update);
+    if (ChecksIndices(draft.kernel))
+      throw TooComplex("a bad index would be reported only after a write in place");
+  }
+  AlignAxes(draft.kernel);
+  return std::move(draft.kernel);
+}
+
+std::vector<Reading> ReadingsOf(std::span<const Instruction> ops, const Variables& outputs) {
+  Draft draft{Limits::kFusion};
+  Lowering lowering(ops, draft);
+  for (const Variable& output : outputs) lowering.AddOutput(output);
+  return std::move(draft.readings);
+}
+
+bool ProvablyApart(const Index& a, const Index& b, const Shape& shape) {
+  const Index other = WithOwnAxes(b);
+  for (size_t d = 0; d < a.size(); ++d) {
+    if (ProvablyDiffer(a[d], other[d])) return true;
+  }
+  return ProvablyDiffer(Flatten(a, shape), Flatten(other, shape));
 }
 
 }  // namespace cinn::kernel

@@ -13,7 +13,8 @@ namespace {
 using ir::IrNodeTy;
 
 bool CanBeTable(const Expr& node) {
-  return !IsIndex(node) && !node.is(IrNodeTy::Load) && node.axes() != 0;
+  return !IsIndex(node) && !node.is(IrNodeTy::Load) && !node.is(IrNodeTy::Guarded) &&
+         node.axes() != 0;
 }
 
 /// The work of `root` down to loads and tables, counted no further than `limit`.

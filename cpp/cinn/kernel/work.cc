@@ -78,6 +78,7 @@ int WorkOf(const Expr& node) {
     case IrNodeTy::IndexMod:
     case IrNodeTy::CheckedIndex: return node.axes() == 0 ? 0 : 8;
     case IrNodeTy::After:
+    case IrNodeTy::Guarded:
     case IrNodeTy::Bitcast: return 0;
     default: return IsIndex(node) || node.operands().empty() ? 0 : 1;
   }
@@ -111,8 +112,10 @@ Totals EstimateTotals(const Kernel& kernel) {
     const double size = Estimate(ElementCount(variable.shape()));
     totals.bytes_read += std::min(loaded[b], size) * variable.type().bytes();
     if (!kernel.buffers[b].is_output) continue;
-    totals.bytes_written += size * variable.type().bytes();
-    totals.work += size;
+    const bool is_in_place = kernel.buffers[b].is_in_place && !kernel.outputs.empty();
+    const double stored = is_in_place ? axes.EstimateVolume(kernel.outputs[0].offset.axes()) : size;
+    totals.bytes_written += stored * variable.type().bytes();
+    totals.work += stored;
   }
   return totals;
 }

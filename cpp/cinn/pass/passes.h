@@ -83,6 +83,18 @@ Program FillConstantFolding(const Program& program, const IdSet& fetched);
 /// Drops what no fetched value needs, unread values included. Does nothing if none is fetched.
 Program DeadCodeElimination(const Program& program, const IdSet& fetched);
 
+/// Copies into each region the constants that it reads, so that its kernels can fold and pack them,
+/// and the views that would else be stored for it. Drops the operands that no region reads.
+Program SinkIntoRegions(const Program& program, const IdSet& fetched);
+
+/// Moves out of each loop what is the same in all iterations and cannot fail.
+Program HoistInvariants(const Program& program, const IdSet& fetched);
+
+/// Turns each `slice_assign` that can change its operand in place into an `update`. Where an op
+/// that writes in place has later readers of the old value, they get a copy that is made first.
+/// `in_region` says that the program's inputs may be changed.
+Program WriteInPlace(const Program& program, const IdSet& fetched, bool in_region);
+
 /// Sets `custom_call` on the ops that have it, as CINN does. They run alike without it.
 Program MarkRoutines(const Program& program, const IdSet& fetched);
 

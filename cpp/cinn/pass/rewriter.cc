@@ -57,14 +57,15 @@ bool Rewriter::IsReadOnce(const Variable& variable) const {
 
 Variables Rewriter::Again(const Operation& op, Variables operands, frontend::Attributes changes) {
   changes.insert(changes.begin(), op.attributes.begin(), op.attributes.end());
-  return Append(op.op_type(), std::move(operands), std::move(changes), {}, op.origin);
+  return Append(
+      {op.def, std::move(operands), std::move(changes), {}, op.origin, op.symbols, op.regions});
 }
 
 void Rewriter::Visit(const Instruction& instruction, const Rule& rule) {
   Interruptible::Poll();
   const Instruction op = Substitute(instruction, replaced_);
   const Variables values = rule(*this, *op);
-  if (values.empty()) return Emit(op);
+  if (values.empty() && (!op->outputs.empty() || instructions().empty())) return Emit(op);
   IdSet built;
   for (const Instruction& added : TakeInstructions()) {
     if (!added->origin.known()) added->origin = op->origin;
@@ -105,12 +106,27 @@ Program Rewriter::Finish(const Program& original) {
   return KeepNeeded(Program(original.GetInputs(), std::move(emitted_)), std::move(results_));
 }
 
+Program RewriteRegions(const Program& program,
+                       const std::function<Program(const Program&, const IdSet&)>& rewrite) {
+  std::vector<Instruction> instructions = program.instructions();
+  for (Instruction& op : instructions) {
+    if (op->regions.empty()) continue;
+    op = std::make_shared<Operation>(*op);
+    for (Program& region : op->regions) {
+      const Program rewritten = rewrite(region, IdsOf(region.outputs()));
+      region = {region.GetInputs(), rewritten.instructions(),
+                rewritten.Find(IdList(region.outputs()))};
+    }
+  }
+  return {program.GetInputs(), std::move(instructions), program.outputs()};
+}
+
 Program KeepNeeded(const Program& program, IdSet needed) {
   std::vector<Instruction> kept;
   for (size_t i = program.size(); i-- > 0;) {
     const Operation& op = *program[i];
     const auto is_needed = [&](const Variable& output) { return needed.contains(output.id()); };
-    if (!op.def->has_effects && std::ranges::none_of(op.outputs, is_needed)) continue;
+    if (!op.has_effects() && std::ranges::none_of(op.outputs, is_needed)) continue;
     kept.push_back(program[i]);
     for (const Variable& input : op.inputs) needed.insert(input.id());
   }

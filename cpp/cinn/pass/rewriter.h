@@ -20,7 +20,8 @@ using frontend::Variables;
 class Rewriter : public NetBuilder {
  public:
   /// Gives the values that stand for the results of an instruction, building them if need be, or
-  /// nothing to keep it. Its operands have been replaced already.
+  /// nothing to keep it. One without results is replaced by whatever the rule builds. Its operands
+  /// have been replaced already.
   using Rule = std::function<Variables(Rewriter&, const Operation&)>;
 
   /// A value that is newly built takes the id of the one it stands for. So does one that stands
@@ -55,6 +56,11 @@ class Rewriter : public NetBuilder {
   std::unordered_map<std::string, int> reads_;  // Never too few.
   std::vector<Instruction> emitted_;
 };
+
+/// `program` with each of its own ops' regions replaced by what `rewrite` makes of it, which must
+/// keep the region's inputs, and the ids of its outputs.
+Program RewriteRegions(const Program& program,
+                       const std::function<Program(const Program&, const IdSet&)>& rewrite);
 
 /// Drops the instructions, those with effects aside, that no value in `needed` depends on.
 Program KeepNeeded(const Program& program, IdSet needed);

@@ -20,7 +20,7 @@ bool HasOneOf(const Program& program, std::initializer_list<std::string_view> op
 }
 
 bool IsPure(const Operation& op) {
-  return !op.def->has_effects && op.FindAttr(kSeed.name) == nullptr;
+  return !op.has_effects() && !op.def->is_random && op.regions.empty();
 }
 
 bool IsFill(const Operation& op) { return IsOneOf(op, {"fill_constant", "const_scalar"}); }

@@ -12,7 +12,7 @@ bool IsOneOf(const frontend::Operation& op, std::initializer_list<std::string_vi
 /// Spares a pass its walk where there is nothing to find.
 bool HasOneOf(const frontend::Program& program, std::initializer_list<std::string_view> op_types);
 
-/// It has no effect, and is no random draw, of which even two with one seed differ.
+/// It has no effect and no region, and is no random draw, of which even two with one seed differ.
 bool IsPure(const frontend::Operation& op);
 /// Every element is its attribute `value`.
 bool IsFill(const frontend::Operation& op);

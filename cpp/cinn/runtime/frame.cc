@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cinn/ir/symbol.h"
 #include "cinn/runtime/random.h"
 
 namespace cinn::runtime {
@@ -27,17 +28,13 @@ Frame::Frame(const Plan& plan, std::span<const Tensor> inputs, std::span<const T
   }
   BindSymbols();
   for (size_t i = 0; i < inputs.size(); ++i) Check("input", inputs[i], plan.buffers[i]);
-  for (const Requirement& requirement : plan.requirements) {
-    if (ValueOf(requirement.non_negative) < 0) {
-      throw ValueError(requirement.message, SymbolsStr());
-    }
-  }
+  for (const Requirement& requirement : plan.requirements) Check(requirement);
   if (!destinations.empty() && destinations.size() != plan.output_count) {
     throw ValueError("out: expected ", plan.output_count, " arrays, got ", destinations.size());
   }
   for (size_t i = 0; i < destinations.size(); ++i) {
-    if (destinations[i].defined())
-      Check("out for", destinations[i], plan.buffers[inputs.size() + i]);
+    const Plan::Buffer& output = plan.buffers[inputs.size() + i];
+    if (destinations[i].defined() && !output.has_block) Check("out for", destinations[i], output);
   }
   // Only now, so that a call that is refused leaves the sequence of keys alone.
   if (!symbols_.empty() && plan.symbols.back() == RandomKeySymbol() && !plan.stopwatch)
@@ -70,17 +67,26 @@ void Frame::Check(std::string_view role, const Tensor& tensor, const Plan::Buffe
   if (same_type && std::ranges::equal(tensor.shape(), wanted.shape, same_extent)) return;
   throw Error(same_type ? ErrorKind::kValue : ErrorKind::kType,
               Str(role, " ", Quote(wanted.name), " must be ", wanted, ", got ", tensor,
-                  same_type ? SymbolsStr() : ""));
+                  same_type ? SymbolsStr(wanted.shape) : ""));
+}
+
+void Frame::Check(const Requirement& requirement) const {
+  if (ValueOf(requirement.non_negative) >= 0) return;
+  throw Error(requirement.kind, requirement.message + SymbolsStr({requirement.non_negative}));
 }
 
 std::string Frame::ArgumentName(size_t buffer) const {
   return Str(buffer < inputs_.size() ? "input " : "out for ", Quote(plan_.buffers[buffer].name));
 }
 
-std::string Frame::SymbolsStr() const {
+std::string Frame::SymbolsStr(const Shape& about) const {
+  std::vector<ir::Expr> mentioned;
+  for (const Dim& size : about) CollectSymbols(size, mentioned);
   std::string text;
   for (size_t i = 0; i < symbols_.size() && plan_.symbols[i] != RandomKeySymbol(); ++i) {
-    text += Str(i == 0 ? ", where " : ", ", plan_.symbols[i], " = ", symbols_[i]);
+    const ir::Expr& symbol = plan_.symbols[i];
+    if (IsRunTimeSymbol(symbol) && std::ranges::count(mentioned, symbol) == 0) continue;
+    text += Str(text.empty() ? ", where " : ", ", symbol, " = ", symbols_[i]);
   }
   return text;
 }
@@ -94,18 +100,45 @@ std::vector<int64_t> Frame::ShapeOf(const Plan::Buffer& buffer) const {
 const Tensor* Frame::DirectDestination(size_t output) const {
   if (destinations_.empty() || !destinations_[output].defined()) return nullptr;
   const Tensor& destination = destinations_[output];
+  const Plan::Buffer& buffer = plan_.buffers[inputs_.size() + output];
   // Writing must not change what kernels still read, or another result.
   const auto overlaps = [&](const Tensor& other) { return destination.Overlaps(other); };
-  const bool is_direct = destination.device() == device_ &&
-                         reinterpret_cast<uintptr_t>(destination.data()) % kOutputAlignment == 0 &&
-                         std::ranges::none_of(inputs_, overlaps) &&
-                         std::ranges::count_if(destinations_, overlaps) <= 1;
+  const bool is_in_place =
+      buffer.starts_as >= 0 && inputs_[buffer.starts_as].data() == destination.data();
+  const bool is_aligned = reinterpret_cast<uintptr_t>(destination.data()) % kOutputAlignment == 0;
+  const bool is_apart = (is_in_place && may_interleave_) ||
+                        (std::ranges::count_if(inputs_, overlaps) <= (is_in_place ? 1 : 0) &&
+                         std::ranges::count_if(destinations_, overlaps) <= 1);
+  const bool is_direct = destination.device() == device_ && !buffer.has_block && is_apart &&
+                         (is_aligned || (buffer.may_be_unaligned && device_ == kHost));
   return is_direct ? &destination : nullptr;
 }
 
 Tensor Frame::View(int buffer) const {
   return {
       plan_.buffers[buffer].type, ShapeOf(plan_.buffers[buffer]), addresses_[buffer], {}, device_};
+}
+
+const Tensor& Frame::block(int buffer) {
+  blocks_.resize(plan_.buffers.size());
+  return blocks_[buffer];
+}
+
+Tensor Frame::ExchangeBlock(int buffer, Tensor block) {
+  blocks_.resize(plan_.buffers.size());
+  addresses_[buffer] = block.data();
+  return std::exchange(blocks_[buffer], std::move(block));
+}
+
+void Frame::CollectBlocks(std::vector<Tensor>& results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    const auto number = static_cast<int>(inputs_.size() + i);
+    const Plan::Buffer& buffer = plan_.buffers[number];
+    if (!buffer.has_block) continue;
+    results[i] = block(number).Front(buffer.type, ShapeOf(buffer));
+    if (!destinations_.empty() && destinations_[i].defined())
+      Check("out for", destinations_[i], buffer);
+  }
 }
 
 void Frame::CallPacked(const Plan::PackedCall& call, Stream stream) const {

@@ -28,8 +28,10 @@ class Frame {
   std::string ArgumentName(size_t buffer) const;
 
   const std::vector<int64_t>& symbols() const { return symbols_; }
-  /// As in ", where n = 3".
-  std::string SymbolsStr() const;
+  std::vector<int64_t>& symbols() { return symbols_; }
+  /// As in ", where n = 3". Of the run-time symbols, it has those in `about`.
+  std::string SymbolsStr(const Shape& about = {}) const;
+  void Check(const Requirement& requirement) const;
   int64_t ValueOf(const Dim& dim) const {
     return dim.is_constant() ? dim.constant() : Evaluate(dim, plan_.symbols, symbols_);
   }
@@ -37,6 +39,7 @@ class Frame {
 
   /// Where the buffers are. It starts as kHost.
   void set_device(int device) { device_ = device; }
+  void allow_interleaving() { may_interleave_ = true; }
   /// The destination of an output if kernels can write straight to it, and else null.
   const Tensor* DirectDestination(size_t output) const;
   /// Gives the next input or output its address.
@@ -46,15 +49,23 @@ class Frame {
   void PlaceRest(void* arena, Constant constant) {
     for (size_t i = addresses_.size(); i < plan_.buffers.size(); ++i) {
       const Plan::Buffer& buffer = plan_.buffers[i];
-      Place(buffer.constant.defined() ? constant(i)
-                                      : static_cast<char*>(arena) + ValueOf(buffer.arena_offset));
+      Place(buffer.has_block            ? nullptr
+            : buffer.constant.defined() ? constant(i)
+                                        : static_cast<char*>(arena) + ValueOf(buffer.arena_offset));
     }
   }
   void* address(int buffer) const { return addresses_[buffer]; }
+  const std::vector<void*>& addresses() const { return addresses_; }
   Tensor View(int buffer) const;
+  /// That of a buffer that has one. It is undefined until it is first reserved.
+  const Tensor& block(int buffer);
+  /// Gives the block that the buffer had.
+  Tensor ExchangeBlock(int buffer, Tensor block);
 
   /// The function is given host tensors.
   void CallPacked(const Plan::PackedCall& call, Stream stream = nullptr) const;
+  /// Fills in the results that have blocks.
+  void CollectBlocks(std::vector<Tensor>& results);
   /// Replaces each result that has a destination by it, with a copy where one is needed.
   void Deliver(std::vector<Tensor>& results, Stream stream = nullptr) const;
 
@@ -67,7 +78,9 @@ class Frame {
   std::span<const Tensor> destinations_;
   std::vector<int64_t> symbols_;
   int device_ = kHost;
+  bool may_interleave_ = false;
   std::vector<void*> addresses_;
+  std::vector<Tensor> blocks_;  // By buffer. Empty until a block is asked for.
 };
 
 }  // namespace cinn::runtime

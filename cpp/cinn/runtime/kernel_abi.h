@@ -8,7 +8,7 @@
 
 namespace cinn::runtime {
 
-/// The state of one call. Generated code knows only the first member.
+/// The state of one call. Generated code knows the first three members.
 struct CallContext {
   /// For each lane where `chosen` is not zero, `results = function(a, b)`. `function` is an
   /// ir::Builtin, and the lanes hold float64 or int64 as it requires.
@@ -16,11 +16,16 @@ struct CallContext {
                                 const int8_t* chosen, const int64_t* a, const int64_t* b,
                                 int64_t* results);
 
+  /// For the code of a loop: runs the step that lies `distance` past the loop's own, or if that is
+  /// 0, only looks for an interrupt. Gives false if the call has failed.
+  using StepFunction = bool (*)(CallContext* context, int64_t distance);
+
   CallContext();
   /// Throws for the first bad index that a kernel met.
   void RaiseIfFailed() const;
 
   RareFunction rare;
+  StepFunction run_step = nullptr;
   std::atomic<bool> failed = false;
   int64_t bad_index = 0;
   int64_t bad_word = 0;

@@ -1,7 +1,9 @@
-// A compiled program as the runtime sees it: a flat list of steps over numbered buffers.
+// A compiled program as the runtime sees it: a list of steps over numbered buffers. A loop or a
+// branch comes before the steps that are nested in it, and says how many those are.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
@@ -26,6 +28,7 @@ std::shared_ptr<LoadedPlans> NothingLoaded();
 struct Requirement {
   Dim non_negative;
   std::string message;
+  ErrorKind kind = ErrorKind::kValue;
 };
 
 struct Plan {
@@ -34,7 +37,13 @@ struct Plan {
     Type type;
     Shape shape;
     Tensor constant;   // Defined for a constant.
-    Dim arena_offset;  // For a buffer that is no input, output or constant.
+    Dim arena_offset;  // For a buffer that is no input, output or constant, and has no block.
+    /// It has a block of its own, which steps reserve and swap. Those of a run-time size do.
+    bool has_block = false;
+    /// For an output: the input that it starts as a copy of, and that nothing else reads. If the
+    /// caller passes one array for both, that is changed in place.
+    int starts_as = -1;
+    bool may_be_unaligned = false;  // For an output: only updates write it.
 
     Dim bytes() const { return ElementCount(shape) * type.bytes(); }
     std::string str() const { return Str(type, ListStr(shape)); }
@@ -93,6 +102,7 @@ struct Plan {
     std::vector<int> outputs;
   };
 
+  /// It does nothing if both are at one address.
   struct Copy {
     int from;
     int to;
@@ -101,15 +111,69 @@ struct Plan {
   /// Has the stopwatch take the time.
   struct Mark {};
 
-  using Step = std::variant<Launch, GpuLaunch, GpuMatmul, PackedCall, Copy, Mark>;
+  /// Fails the call unless every element of the buffer is true.
+  struct Assert {
+    int buffer;
+    std::string message;
+  };
+
+  // These give symbols their values. A symbol is named by its position in `symbols`.
+
+  /// Takes the one element of a buffer. The call fails if that is outside the symbol's range.
+  struct ReadSize {
+    int buffer;
+    size_t symbol;
+  };
+  /// All are evaluated before any is set.
+  struct SetSizes {
+    std::vector<std::pair<size_t, Dim>> sizes;
+  };
+  /// Gives the random ops of a loop's next iteration new numbers.
+  struct NextKey {};
+
+  /// Makes the block of a buffer large enough for its shape. Its contents may be lost.
+  struct Reserve {
+    int buffer;
+    std::vector<int> dead;  // The blocks of these are given up first.
+  };
+  struct SwapBlocks {
+    int first;
+    int second;
+  };
+
+  struct Loop {
+    size_t length = 0;
+    /// The symbol that counts up to its limit. Without one, it goes on while `test` is true.
+    std::optional<size_t> counter;
+    int test = -1;
+    /// On the CPU: code for the whole loop. It gets the addresses of all buffers, may change the
+    /// symbols, and hands the steps that it does not do itself back through its context.
+    PhaseFunction function = nullptr;
+  };
+  struct Branch {
+    int predicate;
+    size_t true_length = 0;
+    size_t false_length = 0;
+  };
+  /// A kernel that the code of its loop runs itself. If it may be large enough for threads, the
+  /// next `length` steps are there to do the same.
+  struct Inlined {
+    size_t length = 0;
+  };
+
+  using Step =
+      std::variant<Launch, GpuLaunch, GpuMatmul, PackedCall, Copy, Mark, Requirement, Assert,
+                   ReadSize, SetSizes, NextKey, Reserve, SwapBlocks, Loop, Branch, Inlined>;
 
   bool on_gpu = false;
+  bool has_loops = false;  // A call may then take any time, so it is worth being able to stop one.
   /// Inputs come first, in order, then outputs.
   std::vector<Buffer> buffers;
   size_t input_count = 0;
   size_t output_count = 0;
+  /// Those of the inputs, then the run-time symbols, then the key of random ops if there are any.
   std::vector<ir::Expr> symbols;
-  std::vector<Requirement> requirements;
+  std::vector<Requirement> requirements;  // Checked before any step.
   Dim arena_bytes;
   std::vector<Step> steps;
   std::vector<std::shared_ptr<const void>> code;  // Keeps the launched functions loaded.
@@ -118,6 +182,12 @@ struct Plan {
   /// What it keeps on each GPU, which copies share. So a plan must not change once it has run.
   std::shared_ptr<cuda::LoadedPlans> loaded = cuda::NothingLoaded();
 };
+
+/// Less work than this, about 5 us, takes longer to hand to another thread than to do.
+inline constexpr int64_t kWorkPerThread = 150'000;
+
+/// A loop copies a carried value up to this size, and swaps the blocks of a larger one.
+inline constexpr int64_t kSmallCopyBytes = 256;
 
 /// Checks the arguments and runs `plan`. `outputs` is empty, or has an entry for each result: a
 /// tensor to write it to, or an undefined one to allocate it. Many threads may run one plan.
@@ -128,5 +198,10 @@ struct Plan {
 /// and to be done with host memory.
 std::vector<Tensor> Run(const Plan& plan, std::span<const Tensor> inputs,
                         std::span<const Tensor> outputs = {}, Stream stream = nullptr);
+
+/// The same on the CPU, for a caller that knows that an input which is also an output shares no
+/// element with another argument. They may then interleave, as two columns of a matrix do.
+std::vector<Tensor> RunInPlace(const Plan& plan, std::span<const Tensor> inputs,
+                               std::span<const Tensor> outputs);
 
 }  // namespace cinn::runtime

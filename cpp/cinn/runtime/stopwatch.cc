@@ -5,16 +5,14 @@
 namespace cinn::runtime {
 
 void Stopwatch::Mark(const Frame& frame) {
-  if (lap_start_) {
+  if (lap_start_)
     laps_.push_back(std::chrono::duration<double>(Clock::now() - *lap_start_).count());
-  } else {
-    symbols_ = frame.symbols();
-  }
+  symbols_ = frame.symbols();
   lap_start_ = Clock::now();
 }
 
 void Stopwatch::Mark(const Frame& frame, const cuda::Queue& queue) {
-  if (events_.empty()) symbols_ = frame.symbols();
+  symbols_ = frame.symbols();
   events_.push_back(
       std::make_unique<cuda::Event>(queue.device(), queue.stream(), cuda::kEventWithTiming));
 }

@@ -67,6 +67,13 @@ Scalar Tensor::At(int64_t position) const {
   return Scalar::FromBits(bits, type_);
 }
 
+Tensor Tensor::Front(Type type, std::vector<int64_t> shape) const {
+  Tensor front(type, std::move(shape), data_, owner_, device_);
+  if (front.bytes_ > bytes_) throw InternalError(front, " does not fit in ", str());
+  front.block_ = block_;
+  return front;
+}
+
 Tensor Tensor::Clone(Stream stream) const {
   Tensor copy = On(device_, type_, shape_, stream);
   copy.CopyFrom(*this, stream);

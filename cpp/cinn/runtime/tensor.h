@@ -70,6 +70,8 @@ class Tensor {
     return {static_cast<T*>(data_), static_cast<size_t>(size())};
   }
   Scalar At(int64_t position) const;
+  /// The first bytes of this tensor, as one of another dtype and shape.
+  Tensor Front(Type type, std::vector<int64_t> shape) const;
 
   // A copy within a GPU is queued on `stream`. One to or from the host is also waited for.
 

@@ -109,7 +109,10 @@ def results_of(executable: _core.Executable, feed: dict[str, Array]) -> list[Arr
 
 def _model_of(executable: _core.Executable) -> Model:
     described, names, count, _ = _core.interface_of(executable)
-    inputs = {name: Input(dtype_named(dtype), list(shape)) for name, dtype, shape in described}
+    inputs = {
+        name: Input(dtype_named(dtype), [n if isinstance(n, int) else str(n) for n in shape])
+        for name, dtype, shape in described
+    }
     names = names or [f"output_{i}" for i in range(count)]
     run = partial(results_of, executable)
     return Model(inputs, names, run, lambda _: executable, executable, lambda _: executable)

@@ -10,8 +10,11 @@ import numpy as np
 
 from cinn._core import Tag
 from cinn._errors import CinnAxisError, CinnTypeError, CinnValueError
+from cinn._jit.layouts import Strided
 from cinn._jit.parameters import Parameters
 from cinn._trace import Kind, Trace, TracedArray
+from cinn._trace.lengths import Formula
+from cinn._trace.memory import Memory
 from cinn._trace.refusals import escaped
 
 Node: TypeAlias = tuple[Tag, int, Any]
@@ -26,12 +29,14 @@ class Input(NamedTuple):
     shape: tuple[int, ...]
     is_contiguous: bool
     same_as: int  # The position of the input that is traced for it.
+    strides: list[int]  # In elements, if it is not contiguous and can be read where it lies.
 
 
 class TracedInput(NamedTuple):
     given: Input
     shape: tuple[int | str, ...]
     array: TracedArray
+    strided: Strided | None
 
 
 class Part(NamedTuple):
@@ -45,8 +50,15 @@ class Part(NamedTuple):
 
 class TracedArguments:
     def __init__(
-        self, name: str, trace: Trace, parameters: Parameters, tree: list[Node], inputs: list[Input]
+        self,
+        name: str,
+        trace: Trace,
+        parameters: Parameters,
+        tree: list[Node],
+        inputs: list[Input],
+        uses_strides: bool,
     ) -> None:
+        self._uses_strides = uses_strides
         self.args: list[object] = []
         self.kwargs: dict[str, object] = {}
         self.inputs: list[TracedInput] = []
@@ -62,6 +74,9 @@ class TracedArguments:
                 self.args.append(value)
             else:
                 self.kwargs[keyword] = value
+        for traced in self.inputs:
+            if traced.strided:
+                traced.strided.add_sizes(trace)
 
     def _identify(
         self, parameters: Parameters, tag: Tag, position: int, keyword: str
@@ -100,8 +115,15 @@ class TracedArguments:
     def _add_input(self, path: str, kind: Kind, axes: Mapping[int, str]) -> TracedArray:
         given = next(self._given)
         shape = self._symbolic_shape(path, given.shape, axes)
-        array = self._trace.input(path, np.dtype(given.dtype), shape, kind, given.is_contiguous)
-        self.inputs.append(TracedInput(given, shape, array))
+        dtype, strided = np.dtype(given.dtype), None
+        if given.strides and self._uses_strides:
+            lengths = tuple(n if isinstance(n, int) else Formula(n) for n in shape)
+            strided = Strided(path, lengths, given.strides)
+            array = strided.input(self._trace, dtype)
+        else:
+            array = self._trace.input(path, dtype, shape, kind, given.is_contiguous)
+            array.storage.memory = Memory(TracedArray(array.variable), lambda block: block)
+        self.inputs.append(TracedInput(given, shape, array, strided))
         return self.inputs[given.same_as].array
 
     def _symbolic_shape(

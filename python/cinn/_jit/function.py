@@ -56,12 +56,14 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
         def __get__(self, instance: object, owner: Any = None, /) -> Any: ...
 
     def compile(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _core.Executable:
-        """The executable that a call with these arguments runs. Nothing is run.
+        """An executable for arguments like these. Nothing is run.
 
         It takes their arrays and floats in order, and gives the arrays in the result, then the
         final value of each argument that the function changes.
         """
-        executable = self._executable_for(args, kwargs)
+        return self._found(self._executable_for(args, kwargs, False))
+
+    def _found(self, executable: _core.Executable | None) -> _core.Executable:
         if executable is None:
             raise CinnValueError.here(
                 f"{self.__name__}: inside a jitted function it is inlined, and has no executable "
@@ -71,7 +73,7 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
 
     def explain(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _core.Report:
         """What the compiler does with a call with these arguments, and why."""
-        return self.compile(*args, **kwargs).explain()
+        return self._found(self._executable_for(args, kwargs, True)).explain()
 
     def __reduce__(self) -> str | tuple[object, ...]:
         """By name, as a function is pickled. Else the pickler is given the Python function, which

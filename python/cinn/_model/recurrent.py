@@ -1,32 +1,18 @@
-"""Recurrent layers. One step is compiled, and runs in a loop, so a sequence may have any length."""
+"""Recurrent layers, as a loop over time."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from cinn._trace import Trace, TracedArray
+from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64
-from cinn._trace.lengths import Formula, Length, Shape
-from cinn._trace.primitives import (
-    cast,
-    conformed,
-    emit,
-    emit_all,
-    joined,
-    length_value,
-    masked,
-    positions,
-    require,
-    select,
-    stretched,
-)
+from cinn._trace.lengths import Length
+from cinn._trace.primitives import cast, conformed, filled, length_value, masked, require, select
+from cinn._trace.regions import for_loop, picked, updated
 
 State: TypeAlias = Sequence[TracedArray]
 """Arrays of [batch, hidden]. The first is the output."""
-Step: TypeAlias = Callable[..., State]
-"""From one element of the inputs, the state and each weight, to the next state.
-
-It is traced apart, so it can read no other traced array.
-"""
+Step: TypeAlias = Callable[[TracedArray, State], State]
+"""From one element of the inputs and the state to the next state."""
 
 
 def checked_lengths(lengths: TracedArray, count: Length) -> TracedArray:
@@ -41,7 +27,6 @@ def recur(
     step: Step,
     inputs: TracedArray,
     state: State,
-    weights: Sequence[TracedArray],
     lengths: TracedArray | None,
     backward: bool,
 ) -> tuple[TracedArray, State]:
@@ -51,45 +36,20 @@ def recur(
     """
     count, batch = inputs.dims[:2]
     state = [conformed(x, (batch, *x.dims[1:])) for x in state]
-    sequences = [inputs]
-    if lengths is not None:
-        sequences.append(stretched(positions((count, 1, 1)) < lengths[:, None], (count, batch, 1)))
-    histories = emit_all(
-        "recurrence",
-        *state,
-        *sequences,
-        *weights,
-        body=_body(step, state, sequences, weights),
-        states=len(state),
-        sequences=len(sequences),
-        reverse=backward,
-    )
-    last = [
-        joined([history, first[None]], 0)[0] if backward else joined([first[None], history], 0)[-1]
-        for first, history in zip(state, histories, strict=True)
-    ]
-    return histories[0] if lengths is None else masked(histories[0], sequences[1], 0), last
 
-
-def _body(
-    step: Step, state: State, sequences: Sequence[TracedArray], weights: Sequence[TracedArray]
-) -> str:
-    symbols: dict[Formula, str] = {}
-    with Trace("step") as trace:
-
-        def like(x: TracedArray, shape: Shape) -> TracedArray:
-            lengths = [
-                n if isinstance(n, int) else symbols.setdefault(n, f"n{len(symbols)}")
-                for n in shape
-            ]
-            return trace.input("x", x.dtype, lengths)
-
-        old = [like(x, x.dims) for x in state]
-        element, *is_running = (like(x, x.dims[1:]) for x in sequences)
-        stepped = step(element, old, *(like(x, x.dims) for x in weights))
+    def advance(done: Length, carried: State) -> State:
+        outputs, *old = carried
+        time = count - 1 - done if backward else done
+        stepped = step(picked(inputs, time), old)
         new = [conformed(x, before.dims) for x, before in zip(stepped, old, strict=True)]
-        if is_running:
-            new = [select(is_running[0], *pair) for pair in zip(new, old, strict=True)]
-        for x in new:
-            emit("identity", x)
-        return str(trace.build())
+        output = new[0]
+        if lengths is not None:
+            is_running = length_value(time) < lengths[:, None]
+            new = [select(is_running, *pair) for pair in zip(new, old, strict=True)]
+            output = conformed(masked(new[0], is_running, 0), output.dims)
+            new = [conformed(x, before.dims) for x, before in zip(new, old, strict=True)]
+        return [updated(outputs, [time], output), *new]
+
+    nothing = filled(0, state[0].dtype, (count, *state[0].dims))
+    outputs, *last = for_loop(count, advance, [nothing, *state])
+    return outputs, last

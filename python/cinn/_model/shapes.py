@@ -1,21 +1,64 @@
 """Changes of shape that more than one kind of model has."""
 
+import functools
+import operator
 from collections.abc import Sequence
 
 from cinn._model.values import fixed_now
 from cinn._trace import TracedArray
 from cinn._trace.array import Dtype
 from cinn._trace.checks import require_at_most
-from cinn._trace.lengths import Formula, Length, Shape, combine, count_of_steps
+from cinn._trace.lengths import (
+    Formula,
+    Length,
+    Shape,
+    count_of_steps,
+    greatest,
+    is_run_time,
+    least,
+    product,
+    provably_at_most,
+)
 from cinn._trace.operands import as_axes
-from cinn._trace.primitives import cast, emit, length_value, positions, reshaped, transposed
+from cinn._trace.primitives import (
+    cast,
+    emit,
+    length_value,
+    masked,
+    positions,
+    reshaped,
+    select,
+    transposed,
+)
+from cinn._trace.regions import size_of
 
 
 def reshape(x: TracedArray, shape: Sequence[Length], zero_copies: bool = False) -> TracedArray:
     """One length may be -1. With `zero_copies`, a 0 stands for the length that `x` has there."""
+    if any(is_run_time(n) and not provably_at_most(0, n) for n in shape):
+        return reshaped(x, _resolved_in_each_call(x.dims, shape, zero_copies))
     if zero_copies:
         shape = [_copied_if_zero(n, x.dims, d) for d, n in enumerate(shape)]
     return reshaped(x, tuple(shape))
+
+
+def _resolved_in_each_call(old: Shape, shape: Sequence[Length], zero_copies: bool) -> Shape:
+    """Each length that data decides, and a -1 beside it, gets a new symbol for what it means."""
+    lengths = []
+    for d, n in enumerate(shape):
+        length = length_value(n)
+        copies = zero_copies and d < len(old)
+        lengths.append(select(length == 0, length_value(old[d]), length) if copies else length)
+    others = functools.reduce(operator.mul, (masked(n, n != -1, 1) for n in lengths))
+    rest = length_value(product(old)) // masked(others, others > 0, 1)
+    return tuple(
+        size_of(select(length == -1, rest, length))
+        if is_run_time(n) or n == -1
+        else _copied_if_zero(n, old, d)
+        if zero_copies
+        else n
+        for d, (n, length) in enumerate(zip(shape, lengths, strict=True))
+    )
 
 
 def _copied_if_zero(length: Length, old: Shape, axis: int) -> Length:
@@ -25,7 +68,7 @@ def _copied_if_zero(length: Length, old: Shape, axis: int) -> Length:
     """
     if isinstance(length, Formula) and axis < len(old) and length != old[axis]:
         message = "reshape: a length that is computed as 0 or less cannot stand for another"
-        require_at_most(combine("min", old[axis], 1), combine("min", length, 1), message)
+        require_at_most(least(old[axis], 1), least(length, 1), message)
     return old[axis] if length == 0 else length
 
 
@@ -41,7 +84,7 @@ def squeeze(x: TracedArray, axes: Sequence[int] | None) -> TracedArray:
 
 def _distance_from_one(length: Length) -> Length:
     """0 or 1, so that all other lengths share their code."""
-    return combine("min", combine("max", length - 1, 1 - length), 1)
+    return least(greatest(length - 1, 1 - length), 1)
 
 
 def unsqueeze(x: TracedArray, axes: Sequence[int]) -> TracedArray:

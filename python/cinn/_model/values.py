@@ -1,15 +1,14 @@
 """Weights, and the small arrays whose values a model's shapes are made from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
+from cinn._core import Variable
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import INT64, as_dtype
+from cinn._trace.dtypes import as_dtype
 from cinn._trace.lengths import Formula, Length
 from cinn._trace.operands import as_length, as_traced
-from cinn._trace.primitives import filled, length_value, stacked
+from cinn._trace.primitives import length_value
 from cinn._trace.refusals import active_recording
 from cinn._trace.sizes import Size
 from cinn._typing import Array
@@ -26,27 +25,25 @@ def constant(array: Array) -> TracedArray:
     return TracedArray(active_recording().builder.adopt_constant(array))
 
 
-def shape_array(lengths: Sequence[Length]) -> TracedArray:
-    if any(isinstance(length, Formula) for length in lengths):
-        return stacked(list(map(length_value, lengths)), 0)
-    return as_traced(np.array(lengths, np.int64)) if lengths else filled(0, INT64, (0,))
-
-
 def known_number(x: TracedArray) -> Any:
     """Its one element, if that is the same in every call. Else None."""
     value = active_recording().known.find(x.variable) if set(x.dims) <= {1} else None
     return None if value is None or value.dtype == object else value.item()
 
 
-def lengths_in(numbers: Numbers) -> list[Any]:
-    """The elements, as numbers or formulas. If a call's data decides them, they are fixed."""
+def _elements(numbers: Numbers, of_array: Callable[[Variable], Array]) -> list[Any]:
     if isinstance(numbers, Size):
         return [as_length(numbers)]
     if isinstance(numbers, TracedArray):
-        return list(active_recording().known.decide(numbers.variable).ravel().tolist())
+        return list(of_array(numbers.variable).ravel().tolist())
     if isinstance(numbers, list | tuple):
-        return [length for item in numbers for length in lengths_in(item)]
+        return [length for item in numbers for length in _elements(item, of_array)]
     return [numbers]
+
+
+def lengths_in(numbers: Numbers) -> list[Any]:
+    """The elements, as numbers or formulas. Integers that data decides get run-time symbols."""
+    return _elements(numbers, active_recording().known.sizes)
 
 
 def fixed_now(length: Length) -> int:
@@ -58,7 +55,7 @@ def fixed_now(length: Length) -> int:
 
 def numbers_in(numbers: Numbers) -> list[Any]:
     """The elements, for a use that can take no formula."""
-    return list(map(fixed_now, lengths_in(numbers)))
+    return list(map(fixed_now, _elements(numbers, active_recording().known.fix)))
 
 
 def number_in(numbers: Numbers) -> Any:

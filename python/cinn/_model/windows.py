@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cinn._trace.lengths import Length, Shape, combine
+from cinn._trace.lengths import Length, Shape, greatest, least
 
 
 class Window(NamedTuple):
@@ -28,9 +28,9 @@ class Window(NamedTuple):
         if not rounds_up:
             return room // self.stride + 1
         count = (room + self.stride - 1) // self.stride + 1
-        if combine("min", self.span - self.after, self.stride) == self.stride:
+        if least(self.span - self.after, self.stride) == self.stride:
             return count
-        return combine("min", count, (self.before + length - 1) // self.stride + 1)
+        return least(count, (self.before + length - 1) // self.stride + 1)
 
     def padded_by(self, total: Length, more_after: bool = True) -> "Window":
         less, more = total // 2, total - total // 2
@@ -41,7 +41,7 @@ class Window(NamedTuple):
     def padded_to_cover(self, length: Length, more_after: bool = True) -> "Window":
         """With the padding that is called "same": a window for each stride of the input."""
         reach = (length - 1) // self.stride * self.stride + self.span
-        return self.padded_by(combine("max", reach - length, 0), more_after)
+        return self.padded_by(greatest(reach - length, 0), more_after)
 
 
 def windows_of(

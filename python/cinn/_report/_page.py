@@ -31,19 +31,22 @@ class Page:
 
     def markup(self) -> Markup:
         style = resources.files("cinn._report").joinpath("style.css").read_text("utf-8")
-        graph = Graph(self._report, self._kernels).markup(self._box)
         return tag(
             "div",
             tag("style", Markup(style)),
             tag("header", self._totals(), self._time_bar()),
-            tag(
-                "div",
-                tag("figure", graph, tabindex=0),
-                tag("div", *map(self._card, self._kernels)),
-                class_="cinn-columns",
-            ),
+            self.content("cinn-columns"),
             # A notebook would take the text between two dollar signs for a formula.
             class_="cinn-report tex2jax_ignore mathjax_ignore",
+        )
+
+    def content(self, arrangement: str = "cinn-region") -> Markup:
+        graph = Graph(self._report, self._kernels).markup(self._box)
+        return tag(
+            "div",
+            tag("figure", graph, tabindex=0),
+            tag("div", *map(self._card, self._kernels)),
+            class_=arrangement,
         )
 
     def _share(self, *kernels: Kernel) -> float:
@@ -96,7 +99,7 @@ class Page:
     def _box(self, number: int, box: KernelBox) -> Markup:
         kernel = self._kernels[number]
         share = self._share(kernel)
-        caption = [f"k{number}", *([f"{share:.0%}"] if share >= 0.01 else [])]
+        caption = [kernel.name.partition("_")[0], *([f"{share:.0%}"] if share >= 0.01 else [])]
         return tag(
             "a",
             tag("title", kernel.name),
@@ -123,11 +126,20 @@ class Page:
             *_source_lines(kernel),
             *map(self._boundary, self._boundaries[kernel.name]),
             _row("Schedule", tag("code", kernel.schedule)) if kernel.schedule else "",
+            *self._regions(kernel),
             self._code(kernel),
             _folded(_counted(len(ops), "op"), tag("pre", "\n".join(map(op_text, ops)))),
             id=self._id("kernel", kernel.name),
             style=self._hue(kernel.name),
         )
+
+    def _regions(self, kernel: Kernel) -> list[Markup]:
+        """The body of a loop, or the branches of an `if`, each as a page within the card."""
+        titles = ["Body"] if len(kernel.regions) == 1 else ["If true", "If false"]
+        return [
+            _folded(title, Page(region, f"{self._id(f'region{i}', kernel.name)}-").content())
+            for i, (title, region) in enumerate(zip(titles, kernel.regions, strict=False))
+        ]
 
     def _boundary(self, boundary: Boundary) -> Markup:
         value = tag("code", boundary.value)

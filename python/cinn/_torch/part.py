@@ -21,7 +21,6 @@ from cinn._torch.tensors import Layout, as_argument
 from cinn._torch.tracing import NodeTracer
 from cinn._trace import Trace
 from cinn._trace.dtypes import BOOL
-from cinn._trace.lengths import Formula
 
 
 class NotCompiledError(Exception):
@@ -111,11 +110,11 @@ class Part:
                 for node, layout in tracer.inputs.items()
             ]
             # A symbol takes its value from a whole axis of an input, if need be of an empty one.
-            bound = {Formula(n) for x in trace.so_far().inputs() for n in x.shape()}
+            bound = {n for x in trace.so_far().inputs() for n in x.shape()}
             symbols = sorted(tracer.symbols, key=repr)
             unbound = [i for i, symbol in enumerate(symbols) if symbol not in bound]
             for i in unbound:
-                trace.input(symbols[i].text, BOOL, [0, symbols[i].text])
+                trace.input(repr(symbols[i]), BOOL, [0, symbols[i]])
             program = trace.build()
         del tracer  # It holds the weights.
         with _on_device(placement.device):

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import torch
 
-from cinn._trace.lengths import Formula, Length, Shape, combine, product
+from cinn._trace.lengths import Formula, Length, Shape, greatest, least, product
 
 # By the name of SymPy's or PyTorch's class.
-_OPERATIONS = {
-    "Add": "+",
-    "Mul": "*",
-    "FloorDiv": "//",
-    "CleanDiv": "//",
-    "Mod": "%",
-    "PythonMod": "%",
-    "Max": "max",
-    "Min": "min",
+_OPERATIONS: dict[str, Callable[[Any, Any], Length]] = {
+    "Add": operator.add,
+    "Mul": operator.mul,
+    "FloorDiv": operator.floordiv,
+    "CleanDiv": operator.floordiv,
+    "Mod": operator.mod,
+    "PythonMod": operator.mod,
+    "Max": greatest,
+    "Min": least,
 }
 
 
@@ -74,7 +74,7 @@ class Sizes:
         kind = type(expression).__name__
         if kind in _OPERATIONS:
             operands = [self._converted(operand, used) for operand in expression.args]
-            return functools.reduce(functools.partial(combine, _OPERATIONS[kind]), operands)
+            return functools.reduce(_OPERATIONS[kind], operands)
         if kind == "Pow" and expression.exp.is_Integer and expression.exp > 0:
             return product([self._converted(expression.base, used)] * int(expression.exp))
         raise NotImplementedError(f"the size {expression} has no formula")

@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 from cinn._model.dtypes import dtype_named
 from cinn._trace import Trace, TracedArray
 from cinn._trace.array import Dtype
-from cinn._trace.lengths import Length, Shape, to_native
+from cinn._trace.lengths import Length, Shape
 from cinn._trace.operands import flattened
 from cinn._trace.primitives import emit, inverse_permutation, reshaped, stretched, transposed
 
@@ -89,9 +89,9 @@ class Layout:
 
     def add_input(self, trace: Trace, name: str, dtype: Dtype, shape: Shape) -> TracedArray:
         if self.has_gaps and self._strides:
-            flat = trace.input(name, dtype, [to_native(span_of(shape, self._strides))])
+            flat = trace.input(name, dtype, [span_of(shape, self._strides)])
             return strided(flattened(flat), shape, self._strides)
-        stored = [1 if d in self._repeated else to_native(shape[d]) for d in self.order]
+        stored = [1 if d in self._repeated else shape[d] for d in self.order]
         x = trace.input(name, dtype, stored)
         return stretched(self.from_memory_order(x), shape)
 

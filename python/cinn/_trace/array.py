@@ -10,7 +10,7 @@ import numpy as np
 from cinn._core import Variable
 from cinn._errors import CinnTypeError, CinnValueError
 from cinn._trace import refusals
-from cinn._trace.lengths import Shape, fixed, from_native
+from cinn._trace.lengths import Shape, fixed
 from cinn._trace.storage import Layout, Storage
 from cinn._trace.table import lookup
 
@@ -81,7 +81,7 @@ class TracedArray:
         layout: Layout = Layout.UNKNOWN,
         view_of: View | None = None,
     ) -> None:
-        self.dims: Shape = tuple(map(from_native, variable.shape()))  # `shape` is for users.
+        self.dims: Shape = tuple(variable.shape())  # `shape` is for users.
         self._dtype: Dtype = np.dtype(variable.type())
         self.kind = kind
         self.layout = layout
@@ -128,6 +128,8 @@ class TracedArray:
         if self.kind is not Kind.ARRAY:
             raise CinnTypeError.here(f"expected an array to write to, got a {self.kind.value}")
         self.storage.check_readable()
+        if self.storage.memory and self.storage.memory.write(self, value):
+            return
         changes = [(self, value.variable)]
         while view := changes[-1][0].view_of:
             if view.write is None:
@@ -137,6 +139,11 @@ class TracedArray:
         self.storage.note_write()
         for array, variable in changes:
             array._hold(variable)
+
+    def replace(self, value: "TracedArray") -> None:
+        """For the array that owns its storage, once its memory has been written."""
+        self.storage.note_write()
+        self._hold(value.variable)
 
     def _hold(self, variable: Variable) -> None:
         self._variable, self._version = variable, self.storage.version

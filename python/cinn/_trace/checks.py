@@ -5,7 +5,7 @@ import math
 from cinn._errors import assertion_message
 from cinn._trace.array import Dtype, TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT64, is_float, limits
-from cinn._trace.lengths import Length, combine, provably_at_most
+from cinn._trace.lengths import Length, greatest, provably_at_most
 from cinn._trace.primitives import cast, emit, filled, require
 
 
@@ -17,7 +17,7 @@ def require_at_most(
         if a > b:
             raise error(message)
     elif not provably_at_most(a, b):
-        excess = combine("max", a - b, 0)
+        excess = greatest(a - b, 0)
         nothing = filled(False, BOOL, (0,))
         emit("ensure_shape", nothing, shape=[excess], message=assertion_message(error, message))
 

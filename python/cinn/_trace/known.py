@@ -8,7 +8,8 @@ hold one too, until it is cast back: models count positions up to a length as a 
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,8 +20,8 @@ from cinn._trace.dtypes import limits
 from cinn._trace.lengths import (
     Formula,
     Length,
-    combine,
-    from_native,
+    greatest,
+    least,
     possible_signs,
     product,
     provably_at_most,
@@ -32,20 +33,24 @@ Probe: TypeAlias = Callable[[Variable], Array]
 
 _MOST_ELEMENTS = 64
 _DEEPEST_SEARCH = 32
+_NO_LIMIT = 2**48
+_REGIONS = ("for", "while", "if", "map")
 
 
 class _Unknown(Exception):
     """The result depends on the values of symbols, and has no formula."""
 
 
-def _floored(operation: str, a: Length, b: Length) -> Length:
+def _floored(operation: Callable[[Any, Any], Length], a: Length, b: Length) -> Length:
     if b == 0 or not provably_at_most(0, b):
         raise _Unknown
-    return combine(operation, a, b)
+    return operation(a, b)
 
 
 def _truncated_quotient(a: Length, b: Length) -> Length:
-    return _floored("//", combine("max", a, 0), b) - _floored("//", combine("max", -a, 0), b)
+    return _floored(operator.floordiv, greatest(a, 0), b) - _floored(
+        operator.floordiv, greatest(-a, 0), b
+    )
 
 
 def _comparison(compare: Callable[[int, int], bool]) -> Callable[[Length, Length], bool]:
@@ -80,13 +85,13 @@ _ELEMENTWISE: dict[str, tuple[Callable[..., Any] | None, Callable[..., Any]]] = 
     "subtract": (np.subtract, operator.sub),
     "elementwise_mul": (np.multiply, operator.mul),
     "divide": (np.divide, _truncated_quotient),
-    "floor_divide": (None, functools.partial(_floored, "//")),
-    "mod": (None, functools.partial(_floored, "%")),
+    "floor_divide": (None, functools.partial(_floored, operator.floordiv)),
+    "mod": (None, functools.partial(_floored, operator.mod)),
     "fmod": (None, lambda a, b: a - b * _truncated_quotient(a, b)),
     "negative": (np.negative, operator.neg),
-    "abs": (np.abs, lambda a: combine("max", a, -a)),
-    "max": (_extreme(np.maximum), functools.partial(combine, "max")),
-    "min": (_extreme(np.minimum), functools.partial(combine, "min")),
+    "abs": (np.abs, lambda a: greatest(a, -a)),
+    "max": (_extreme(np.maximum), greatest),
+    "min": (_extreme(np.minimum), least),
     "equal": (np.equal, _comparison(operator.eq)),
     "not_equal": (np.not_equal, _comparison(operator.ne)),
     "less_than": (np.less, _comparison(operator.lt)),
@@ -112,10 +117,11 @@ def _numbers(x: Array) -> Array:
     return x
 
 
-def _fixed(lengths: list[int | str]) -> list[int]:
-    if not all(isinstance(length, int) for length in lengths):
+def _fixed(lengths: list[Length]) -> list[int]:
+    fixed = [length for length in lengths if isinstance(length, int)]
+    if len(fixed) < len(lengths):
         raise _Unknown
-    return list(map(int, lengths))
+    return fixed
 
 
 def _cast(x: Array, dtype: np.dtype[Any]) -> Array:
@@ -167,7 +173,7 @@ def _evaluate(op: Operation, shape: list[int], operands: list[Array]) -> Any:
         case "assign_value", []:
             return attribute("values")
         case "element_count", []:
-            length = np.array(product(map(from_native, attribute("shape"))))
+            length = np.array(product(attribute("shape")))
             return _cast(length, np.dtype(op.outputs()[0].type()))
         case "iota", []:
             return np.indices(shape)[attribute("axis")]
@@ -224,55 +230,88 @@ def _result(op: Operation, operands: list[Array]) -> Array | None:
 
 
 class KnownValues:
-    def __init__(self, builder: Builder, probe: Probe | None) -> None:
+    def __init__(self, builder: Builder, probe: Probe | None, fixes_sizes: bool = False) -> None:
+        """With `fixes_sizes`, a size that data decides is probed, and else it gets a symbol."""
+        self.has_run_time_sizes = False
         self._builder = builder
         self._probe = probe
-        self._seen = 0
-        self._values: dict[str, Array] = {}
-        self._producers: dict[str, Operation] = {}  # Of the small arrays that are not known.
+        self._fixes_sizes = fixes_sizes
+        self._values: dict[str, Array | None] = {}
 
     def find(self, variable: Variable) -> Array | None:
         """What it holds in every call that the code will serve."""
-        if _small_shape(variable) is None:
-            return self._values.get(variable.id())
-        for position in range(self._seen, self._builder.size()):
-            self._visit(self._builder.at(position))
-        self._seen = self._builder.size()
-        return self._values.get(variable.id())
+        waiting = [variable]
+        while waiting:
+            if (name := waiting[-1].id()) in self._values:
+                waiting.pop()
+            elif not (op := self._small_producer(waiting[-1])):
+                self._values[name] = None
+            elif unseen := [x for x in op.inputs() if x.id() not in self._values]:
+                waiting += unseen
+            else:
+                operands = [x for y in op.inputs() if (x := self._values[y.id()]) is not None]
+                is_known = len(operands) == len(op.inputs())
+                self._values[name] = _result(op, operands) if is_known else None
+        return self._values[variable.id()]
 
-    def decide(self, variable: Variable, depth: int = 0) -> Array:
+    def sizes(self, variable: Variable) -> Array:
+        """The same. An integer that is not known gets a run-time symbol."""
+        return self._decide(variable, self._probe_or_read)
+
+    def fix(self, variable: Variable) -> Array:
         """The same. If it is not known, the code serves only calls in which it is as in this."""
-        value = self.find(variable)
-        if value is None and depth < _DEEPEST_SEARCH and (op := self._made_of_parts(variable)):
-            value = _result(op, [self.decide(operand, depth + 1) for operand in op.inputs()])
-        if value is None or (value.dtype == object and "float" in variable.type()):
-            value = self.probe(variable)
-        self._values[variable.id()] = value
-        return value
+        return self._decide(variable, self.probe)
 
     def probe(self, variable: Variable) -> Array:
         if self._probe is None:
-            raise CinnNotImplementedError("a shape or a branch depends on the values of an input")
+            raise CinnNotImplementedError(
+                "a rank, an axis or an attribute depends on values that only a call knows"
+            )
         return self._probe(variable)
 
-    def _visit(self, op: Operation) -> None:
-        results = op.outputs()
-        if len(results) != 1 or _small_shape(results[0]) is None:
-            return
-        operands = [self._values[x.id()] for x in op.inputs() if x.id() in self._values]
-        value = _result(op, operands) if len(operands) == len(op.inputs()) else None
-        if value is None:
-            self._producers[results[0].id()] = op
-        else:
-            self._values[results[0].id()] = value
+    @contextmanager
+    def in_region(self) -> Iterator[None]:
+        """Nothing there can be probed, and the symbols that are defined there end with it."""
+        probe, self._probe, outer = self._probe, None, dict(self._values)
+        try:
+            yield
+        finally:
+            self._probe, self._values = probe, outer
+
+    def _decide(self, variable: Variable, otherwise: Probe, depth: int = 0) -> Array:
+        value = self.find(variable)
+        if value is None and depth < _DEEPEST_SEARCH and (op := self._made_of_parts(variable)):
+            value = _result(op, [self._decide(x, otherwise, depth + 1) for x in op.inputs()])
+        if value is None or (value.dtype == object and "float" in variable.type()):
+            value = otherwise(variable)
+        self._values[variable.id()] = value
+        return value
+
+    def _probe_or_read(self, variable: Variable) -> Array:
+        shape = _small_shape(variable)
+        is_fixed = self._fixes_sizes and self._probe is not None
+        if is_fixed or shape is None or "int" not in variable.type():
+            return self.probe(variable)
+        self.has_run_time_sizes = True
+        # A slice's bound may be the largest integer, which is no larger than this for its purpose.
+        (wide,) = self._builder.append("cast", [variable], {"dtype": "int64"}, "")
+        for op, end in ("min", _NO_LIMIT), ("max", -_NO_LIMIT):
+            bound = self._builder.append("fill_constant", [], {"value": end, "dtype": "int64"}, "")
+            (wide,) = self._builder.append(op, [wide, *bound], {}, "")
+        elements = (self._builder.pick(wide, index) for index in np.ndindex(*shape))
+        return np.array(list(map(self._builder.integer_of, elements)), object).reshape(shape)
+
+    def _small_producer(self, variable: Variable) -> Operation | None:
+        op = None if _small_shape(variable) is None else self._builder.producer(variable)
+        return op if op and len(op.outputs()) == 1 else None
 
     def _made_of_parts(self, variable: Variable) -> Operation | None:
         """Its op, if deciding that op's operands fixes no more numbers than deciding it would.
 
         So in `concat(batch, k)`, only the input `k` is fixed, and `batch` stays a symbol.
         """
-        op = self._producers.get(variable.id())
-        if op is None or "int" not in variable.type():
+        op = self._small_producer(variable)
+        if op is None or "int" not in variable.type() or op.op_type() in _REGIONS:
             return None
         for operand in op.inputs():
             shape = _small_shape(operand)

@@ -1,65 +1,20 @@
 """The length of an axis: an int, or a formula over the symbols of dynamic axes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from cinn import _core
 from cinn._trace import refusals
 
-
-@dataclass(frozen=True)
-class Formula:
-    """It is in normal form, so equal formulas are equal lengths. Unequal ones may be too."""
-
-    text: str
-
-    def __repr__(self) -> str:
-        return self.text
-
-    def __neg__(self) -> "Length":
-        return combine("-", 0, self)
-
-    def __add__(self, other: "Length") -> "Length":
-        return combine("+", self, other)
-
-    def __sub__(self, other: "Length") -> "Length":
-        return combine("-", self, other)
-
-    def __rsub__(self, other: int) -> "Length":
-        return combine("-", other, self)
-
-    def __mul__(self, other: "Length") -> "Length":
-        return combine("*", self, other)
-
-    def __floordiv__(self, other: "Length") -> "Length":
-        return combine("//", self, other)
-
-    def __rfloordiv__(self, other: int) -> "Length":
-        return combine("//", other, self)
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-
+Formula = _core.Dim
+"""It is in normal form, so equal formulas are equal lengths. Unequal ones may be too."""
 Length: TypeAlias = int | Formula
 Shape: TypeAlias = tuple[Length, ...]
 
-
-def from_native(length: int | str) -> Length:
-    return Formula(length) if isinstance(length, str) else length
-
-
-def to_native(length: Length) -> int | str:
-    return length.text if isinstance(length, Formula) else length
-
-
-def combine(operation: str, a: Length, b: Length) -> Length:
-    return from_native(_core.combine_sizes(operation, to_native(a), to_native(b)))
-
-
-def provably_at_most(a: Length, b: Length) -> bool:
-    return _core.provably_at_most(to_native(a), to_native(b))
+least = _core.least
+greatest = _core.greatest
+provably_at_most = _core.provably_at_most
+is_run_time = _core.is_run_time
 
 
 def possible_signs(length: Length) -> range:
@@ -119,4 +74,4 @@ def count_of_steps(start: Length, stop: Length, step: int) -> Length:
     if step == 0:
         raise ValueError("expected a step that is not zero, got 0")
     span = stop - start if step > 0 else start - stop
-    return combine("max", (span + abs(step) - 1) // abs(step), 0)
+    return greatest((span + abs(step) - 1) // abs(step), 0)

@@ -13,7 +13,7 @@ from cinn._trace.checks import require_fits
 from cinn._trace.dtypes import INT64, as_dtype, is_float, is_integer
 from cinn._trace.integers import Integer
 from cinn._trace.lengths import Length, Shape, product
-from cinn._trace.primitives import cast, copied, emit, filled, reshaped, stacked, stretched
+from cinn._trace.primitives import cast, copied, filled, reshaped, stacked, stretched
 from cinn._trace.sizes import Size
 from cinn._typing import Array
 
@@ -76,10 +76,11 @@ def _constant(array: Array) -> TracedArray:
     content = distinct.tobytes()
     if content[array.itemsize :] == content[: -array.itemsize]:
         return filled(array.item(0), array.dtype, array.shape)
-    constants = refusals.active_recording().constants
+    recording = refusals.active_recording()
+    constants = recording.constants
     key = (array.dtype, distinct.shape, content)
     if key not in constants:
-        constants[key] = emit("assign_value", values=distinct).variable
+        constants[key] = recording.builder.adopt_constant(distinct.copy())
     return stretched(TracedArray(constants[key]), array.shape)
 
 

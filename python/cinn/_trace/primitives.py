@@ -19,7 +19,6 @@ from cinn._trace.lengths import (
     common_length,
     is_one_or_none,
     replaced,
-    to_native,
 )
 from cinn._trace.refusals import active_recording
 from cinn._trace.storage import Layout
@@ -28,9 +27,6 @@ _NO_LIMIT = 2**62
 
 
 def emit_all(op: str, *operands: TracedArray, **attributes: Any) -> list[TracedArray]:
-    for name, value in attributes.items():
-        if isinstance(value, tuple | list):
-            attributes[name] = list(map(to_native, value))
     variables = [operand.variable for operand in operands]
     results = active_recording().builder.append(op, variables, attributes, "")
     return list(map(TracedArray, results))
@@ -182,6 +178,12 @@ def joined(pieces: Sequence[TracedArray], axis: int) -> TracedArray:
 
 def stacked(pieces: Sequence[TracedArray], axis: int) -> TracedArray:
     return joined([reshaped(x, (*x.dims[:axis], 1, *x.dims[axis:])) for x in pieces], axis)
+
+
+def shape_array(lengths: Sequence[Length]) -> TracedArray:
+    if any(isinstance(length, Formula) for length in lengths):
+        return stacked(list(map(length_value, lengths)), 0)
+    return emit("assign_value", values=np.array(lengths, np.int64))
 
 
 def taken(x: TracedArray, index: TracedArray, axis: int) -> TracedArray:

@@ -11,7 +11,7 @@ from cinn._trace.array import Dtype, Kind, Operand, TracedArray
 from cinn._trace.checks import out_of_bounds, require_at_most
 from cinn._trace.dtypes import INT64, limits
 from cinn._trace.integers import Integer, Wide, computed_wide
-from cinn._trace.lengths import Formula, Length, combine, possible_signs, product
+from cinn._trace.lengths import Formula, Length, greatest, possible_signs, product
 from cinn._trace.primitives import length_value
 
 # If lengths this long cannot make a result leave int64, it is computed in int64 alone, and a call
@@ -19,12 +19,12 @@ from cinn._trace.primitives import length_value
 _USUAL_BITS = 31
 _HIGHEST_POWER = 64  # Above it, no length but 0 and 1 has a power that is a length.
 
-_ARITHMETIC: dict[np.ufunc, str] = {
-    np.add: "+",
-    np.subtract: "-",
-    np.multiply: "*",
-    np.floor_divide: "//",
-    np.remainder: "%",
+_ARITHMETIC: dict[np.ufunc, Any] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.floor_divide: operator.floordiv,
+    np.remainder: operator.mod,
 }
 _COMPARISONS: dict[np.ufunc, Any] = {
     np.equal: operator.eq,
@@ -50,7 +50,7 @@ class Size(Integer):
         self.bits = bits  # Of its magnitude, for lengths of the usual size.
 
     def __repr__(self) -> str:
-        return self.length.text
+        return repr(self.length)
 
     def _require_int64(self) -> None:
         if self.bits > _USUAL_BITS:  # It is halved so that the check itself does not overflow.
@@ -109,7 +109,7 @@ def _require_between(lowest: int, length: Length, highest: int | None, dtype: Dt
 
 
 def _magnitude(length: Length) -> Length:
-    return combine("max", length, -length)
+    return greatest(length, -length)
 
 
 def _formula_of(ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Length | None:
@@ -118,7 +118,7 @@ def _formula_of(ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Length | None
     first, last = lengths[0], lengths[-1]
     try:
         if ufunc in _ARITHMETIC:
-            return combine(_ARITHMETIC[ufunc], first, last)
+            return _ARITHMETIC[ufunc](first, last)  # type: ignore[no-any-return]
         if ufunc is np.power and isinstance(last, int) and last <= _HIGHEST_POWER:
             return product([first] * last)
         if ufunc in (np.negative, np.absolute):

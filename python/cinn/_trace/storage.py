@@ -1,9 +1,13 @@
 """What a traced array shares with its views, where NumPy's arrays share memory."""
 
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 from cinn._trace import refusals
 from cinn._trace.recording import thread
+
+if TYPE_CHECKING:
+    from cinn._trace.memory import Memory
 
 
 class Layout(IntEnum):
@@ -21,6 +25,7 @@ class Storage:
     def __init__(self) -> None:
         self.recording = refusals.active_recording()
         self.version = 0
+        self.memory: Memory | None = None  # For an argument of a jitted function.
         self._has_reshaped_view = False
         self._maybe_shared: list[Storage] = []
         self._in_doubt = False
@@ -36,6 +41,10 @@ class Storage:
         self._has_reshaped_view = True
         self.recording.layout_matters |= at_once
 
+    def expose(self) -> None:
+        """For a view that the caller gets, and may write to."""
+        self.recording.layout_matters |= self._has_reshaped_view
+
     def check_readable(self) -> None:
         if self.recording is not thread.recording:
             raise refusals.escaped()
@@ -48,7 +57,7 @@ class Storage:
 
     def note_write(self) -> None:
         self.version += 1
-        self.recording.layout_matters |= self._has_reshaped_view
+        self.expose()
         reached = list(self._maybe_shared)
         while reached:
             other = reached.pop()

@@ -16,14 +16,15 @@ from cinn._trace.storage import Layout
 class Trace:
     """While it is entered, NumPy's calls on its arrays are recorded and not run."""
 
-    def __init__(self, name: str, probe: Probe | None = None) -> None:
+    def __init__(self, name: str, probe: Probe | None = None, fixes_sizes: bool = False) -> None:
         self._recording = Recording(name)
-        self._probe = probe
+        self._known = KnownValues(self._recording.builder, probe, fixes_sizes)
         self._outer: Recording | None = None
         self._names: set[str] = set()
+        self.has_run_time_sizes = False  # Whether data decides a size. It is set on exit.
 
     def __enter__(self) -> "Trace":
-        self._recording.known = KnownValues(self._recording.builder, self._probe)
+        self._recording.known = self._known
         self._outer, thread.recording = thread.recording, self._recording
         return self
 
@@ -32,7 +33,8 @@ class Trace:
     ) -> None:
         thread.recording = self._outer
         self._recording.constants.clear()
-        del self._recording.known  # It would keep the weights alive.
+        self.has_run_time_sizes = self._known.has_run_time_sizes
+        del self._recording.known, self._known  # It would keep the weights alive.
         # Whoever caught a refusal went a way that real arrays do not, so nothing after it counts.
         refusal = None if isinstance(error, CinnTraceError) else self._recording.refusal
         if refusal and isinstance(error, Exception | None):
@@ -42,7 +44,7 @@ class Trace:
         self,
         name: str,
         dtype: Dtype,
-        shape: Sequence[int | str],
+        shape: Sequence[int | str | _core.Dim],
         kind: Kind = Kind.ARRAY,
         contiguous: bool = True,
     ) -> TracedArray:
@@ -58,11 +60,6 @@ class Trace:
         if isinstance(value, TracedArray):
             return value.variable, value.kind
         return as_traced(value).variable, Kind.ARRAY
-
-    def written(self, argument: TracedArray) -> _core.Variable | None:
-        """What an input holds now, if it was written to."""
-        variable = argument.variable
-        return variable if argument.storage.version else None
 
     def relies_on_layout(self, argument: TracedArray) -> bool:
         """Whether the program is right only if this input is contiguous."""

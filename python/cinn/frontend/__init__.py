@@ -1,6 +1,6 @@
 """Building tensor programs."""
 
-from cinn._core import Placeholder, Variable
+from cinn._core import Dim, Placeholder, Variable
 from cinn.frontend._computation import Computation
 from cinn.frontend._instruction import Instruction
 from cinn.frontend._net_builder import NetBuilder
@@ -13,6 +13,7 @@ from cinn.frontend._program import Program
 
 __all__ = [
     "Computation",
+    "Dim",
     "Instruction",
     "NetBuilder",
     "Placeholder",

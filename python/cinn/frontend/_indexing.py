@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cinn._core import Variable
-from cinn._typing import Axes, DtypeLike
+from cinn._typing import Axes, DtypeLike, ShapeLike
 from cinn.frontend._builder import Builder
 
 
@@ -14,8 +14,8 @@ class IndexingOps(Builder):
         self,
         x: Variable,
         axes: Axes,
-        starts: Sequence[int],
-        ends: Sequence[int],
+        starts: ShapeLike,
+        ends: ShapeLike,
         infer_flags: Sequence[int] = (),
         strides: Sequence[int] = (),
         decrease_axis: Axes = (),
@@ -44,8 +44,8 @@ class IndexingOps(Builder):
         x: Variable,
         assign: Variable,
         axes: Axes,
-        starts: Sequence[int],
-        ends: Sequence[int],
+        starts: ShapeLike,
+        ends: ShapeLike,
         strides: Sequence[int] = (),
     ) -> Variable:
         """A copy of `x` in which `assign` replaces that slice, to whose shape it stretches."""

@@ -62,7 +62,8 @@ class Instruction:
         return [self._real(key, item) for item in self._list(key)]
 
     def get_attr_strs(self, key: str) -> list[str]:
-        return [self._one(key, item, str) for item in self._list(key)]
+        items = (str(item) if isinstance(item, _core.Dim) else item for item in self._list(key))
+        return [self._one(key, item, str) for item in items]
 
     def __eq__(self, other: object) -> bool:
         return self._native is other._native if isinstance(other, Instruction) else NotImplemented

@@ -6,6 +6,7 @@ from cinn._core import Variable
 from cinn._typing import DtypeLike, Number, ShapeLike
 from cinn.frontend._binary import BinaryOps
 from cinn.frontend._constants import ConstantOps
+from cinn.frontend._control_flow import ControlFlowOps
 from cinn.frontend._convolution import ConvolutionOps
 from cinn.frontend._indexing import IndexingOps
 from cinn.frontend._linear_algebra import LinearAlgebraOps
@@ -31,6 +32,7 @@ class NetBuilder(
     PoolingOps,
     NetworkOps,
     RandomOps,
+    ControlFlowOps,
 ):
     """Builds a `Program`, with a method for each op.
 

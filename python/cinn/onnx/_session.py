@@ -77,9 +77,13 @@ class InferenceSession:
         if signature is not None:
             # What fails for symbols may still work for the sizes of a call.
             excused = () if is_fixed(signature) else (CinnTraceError, CinnValueError)
-            with contextlib.suppress(NeedsFeed, *excused):
-                code = self._versions.find(signature, None)
-                self._loaded_code = None if self._keys else code
+            try:
+                with contextlib.suppress(NeedsFeed, *excused):
+                    code = self._versions.find(signature, None)
+                    self._loaded_code = None if self._keys else code
+            except (CinnTraceError, CinnValueError):
+                if not self._versions.has_run_time_sizes:
+                    raise
 
     def get_inputs(self) -> list[NodeArg]:
         """Each has a `name`, a `type` such as "tensor(float)", and a `shape`."""
@@ -146,7 +150,7 @@ class InferenceSession:
                 failure: Exception = error
             except NeedsFeed:
                 failure = CinnNotImplementedError(
-                    "the values of an input decide a shape or a branch of this model, so no one "
+                    "the values of an input decide a rank or an axis in this model, so no one "
                     "program serves it: make that input a constant of the model"
                 )
         raise failure
@@ -161,11 +165,15 @@ class InferenceSession:
         arrays = [checked_array(value, feed[value.name]) for value in inputs]
         if keys:
             inputs, arrays = [*inputs, KEYS], [*arrays, keys.for_next_run()]
-        for signature in self._signatures(inputs, arrays):
-            try:
-                return use(self._versions.find(signature, arrays), arrays)
-            except (CinnTraceError, CinnValueError) as error:
-                failure = error
+        # A size that data decides is fixed only if no symbol will do, as when it must broadcast.
+        for fixes_sizes in False, True:
+            for signature in self._signatures(inputs, arrays):
+                try:
+                    return use(self._versions.find(signature, arrays, fixes_sizes), arrays)
+                except (CinnTraceError, CinnValueError) as error:
+                    failure = error
+            if not self._versions.has_run_time_sizes:
+                break
         raise failure
 
     def _signatures(self, inputs: list[NodeArg], arrays: list[Any]) -> Iterator[Signature]:

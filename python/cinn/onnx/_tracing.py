@@ -84,8 +84,12 @@ def _read(scope: _Scope, name: str) -> Any:
     values = next((values for values in scope.maps if name in values), None)
     if values is None:
         raise ValueError(f"no input, initializer or earlier node gives {name!r}")
-    if isinstance(values[name], Weight):
-        values[name] = constant(values[name].values())
+    if not isinstance(values[name], Weight):
+        return values[name]
+    array = values[name].values()
+    if array.size <= 1:  # It becomes a fill, which a region keeps to itself.
+        return constant(array)
+    values[name] = constant(array)
     return values[name]
 
 

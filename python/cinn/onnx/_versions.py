@@ -44,6 +44,7 @@ class _Failure:
     message: str
 
 
+_Root: TypeAlias = tuple[Signature, bool]
 _Branches: TypeAlias = dict[Hashable, _Choice | _core.Executable | _Failure]
 
 
@@ -51,33 +52,38 @@ class Versions:
     def __init__(self, model: Model, target: str, has_one_signature: bool) -> None:
         self._target = target
         self._roots: _Branches = {}
+        self.has_run_time_sizes = False  # Whether data decides a size in some version.
         self._count = 0
         self._compiling = Lock()
         self._model = model
         self._has_one_signature = has_one_signature
 
-    def find(self, signature: Signature, arrays: Sequence[Any] | None) -> _core.Executable:
-        """Compiles if need be."""
-        found = self._look_up(signature, arrays)
+    def find(
+        self, signature: Signature, arrays: Sequence[Any] | None, fixes_sizes: bool = False
+    ) -> _core.Executable:
+        """Compiles if need be. With `fixes_sizes`, a size from data gets code for each value."""
+        root = signature, fixes_sizes
+        found = self._look_up(root, arrays)
         if found is None:
             with self._compiling:
-                found = self._look_up(signature, arrays) or self._add(signature, arrays)
+                found = self._look_up(root, arrays) or self._add(root, arrays)
         if isinstance(found, _Failure):
             raise found.kind(found.message)
         return found
 
     def _look_up(
-        self, signature: Signature, arrays: Sequence[Any] | None
+        self, root: _Root, arrays: Sequence[Any] | None
     ) -> _core.Executable | _Failure | None:
-        found = self._roots.get(signature)
+        found = self._roots.get(root)
         while isinstance(found, _Choice):
             found = found.branches.get(found.answer(arrays or ())[1])
         return found
 
-    def _add(self, signature: Signature, arrays: Sequence[Any] | None) -> _core.Executable:
+    def _add(self, root: _Root, arrays: Sequence[Any] | None) -> _core.Executable:
         self._count_version()
         branches = self._roots
-        key: Hashable = signature
+        key: Hashable = root
+        signature, fixes_sizes = root
 
         def probe(variable: _core.Variable) -> Array:
             nonlocal branches, key
@@ -92,16 +98,19 @@ class Versions:
             branches, key = choice.branches, answer
             return value
 
+        trace = Trace(self._model.name, probe, fixes_sizes)
         try:
-            with Trace(self._model.name, probe) as trace:
+            with trace:
                 inputs = {name: trace.input(name, dtype, shape) for name, dtype, shape in signature}
                 outputs = [y.variable for y in GraphTracer(self._model, trace, inputs).outputs()]
                 program = trace.build()
         except (CinnNotImplementedError, CinnValueError) as error:
             branches.setdefault(key, _Failure(type(error), str(error)))
             raise
+        finally:
+            self.has_run_time_sizes |= trace.has_run_time_sizes
         # The compile frees each weight that it has packed, if only the program holds that.
-        if self._has_one_signature and arrays is None:
+        if self._has_one_signature and arrays is None and not self.has_run_time_sizes:
             del self._model  # Nothing was probed, so no other version can follow.
         else:
             set_aside(self._model.weights)
@@ -113,8 +122,7 @@ class Versions:
         if self._count == _VERSIONS_BEFORE_WARNING + 1:
             warnings.warn(
                 f"the model has been compiled {_VERSIONS_BEFORE_WARNING} times: each value that "
-                "decides a shape or a branch gets code of its own, as does each length of a "
-                "Scan. Pad the inputs to a few lengths.",
+                "decides a rank, an axis or an attribute gets code of its own.",
                 stacklevel=user_stack_level(),
             )
         if self._count % _MOST_VERSIONS == 0:

@@ -151,14 +151,17 @@ class _Tracer:
                 return result
         return cast(result, dtype)
 
-    def _yielded_by(self, block: Any) -> list[TracedArray]:
+    def _yielded_by(self, block: Any, *arguments: TracedArray) -> list[TracedArray]:
         *ops, last = block.ops
-        outer = dict(self._values)
-        self.run(ops)
-        results = list(map(self.read, last.operands_source()))
-        if any(self._values[key] is not value for key, value in outer.items()):
-            raise NotImplementedError("a branch that writes to a tensor in place is not supported")
-        return results
+        own = {value.hash(): x for value, x in zip(block.args(), arguments, strict=True)}
+        outer, self._values = self._values, self._values | own
+        try:
+            self.run(ops)
+            if any(self._values[key] is not value for key, value in outer.items()):
+                raise NotImplementedError("a block that writes to an outer tensor is not supported")
+            return list(map(self.read, last.operands_source()))
+        finally:
+            self._values = outer
 
 
 def _fitted(x: TracedArray, shape: list[int]) -> TracedArray:

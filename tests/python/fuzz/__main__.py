@@ -6,14 +6,28 @@ import multiprocessing
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import cinn
 from fuzz.case import Case
+from fuzz.regions import RegionCase
 from fuzz.shrinking import check, failure_of, shrunk
 from support.programs import op_names
 
 BATCH = 20
+
+
+def region_failures_among(seeds):
+    def check_guarded(seed):
+        cinn._core.guard_buffers("after" if seed % 2 else "before")
+        RegionCase.drawn(seed).check()
+
+    if failure_of(lambda: list(map(check_guarded, seeds))) is None:
+        return []
+    found = ((seed, failure_of(partial(check_guarded, seed))) for seed in seeds)
+    reports = [f"seed {seed}:\n{RegionCase.drawn(seed)}\n{text}" for seed, text in found if text]
+    return reports or [f"seeds {seeds} failed together, and none fails alone"]
 
 
 def failures_among(seeds):
@@ -45,15 +59,16 @@ def main():
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--jobs", type=int, help="by default, one for each core")
     parser.add_argument("--corpus", type=Path, help="only write the programs to this folder")
+    parser.add_argument("--regions", action="store_true", help="draw loops, branches and writes")
     options = parser.parse_args()
     os.environ["CINN_CACHE_DIR"] = ""
     seeds = range(options.first, options.first + options.count)
     if options.corpus:
         return write_corpus(options.corpus, seeds)
     batches = [seeds[i : i + BATCH] for i in range(0, len(seeds), BATCH)]
-    failed = 0
+    failed, search = 0, region_failures_among if options.regions else failures_among
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
-        for batch, reports in zip(batches, pool.map(failures_among, batches), strict=True):
+        for batch, reports in zip(batches, pool.map(search, batches), strict=True):
             failed += len(reports)
             for report in reports:
                 print(report, flush=True)

@@ -14,6 +14,16 @@ PASSES = {
     **dict.fromkeys(
         ["GemmRewriter", "DotMerger", "NarrowDotMerger", "DenseMergePass"], layers.matmul
     ),
+    **dict.fromkeys(
+        [
+            "SinkIntoRegions",
+            "SinkFoldedConstants",
+            "HoistInvariants",
+            "WriteInPlace",
+            "ParallelizeLoops",
+        ],
+        new_input,
+    ),
     "ReduceSplit": layers.tall_reduce,
     "AutoCast": new_input,
     "Decomposer": new_input,

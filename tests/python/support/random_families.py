@@ -3,7 +3,6 @@
 import numpy as np
 
 import cinn
-from cinn.frontend import NetBuilder
 from support import philox
 from support.convolution import Convolution
 from support.dtypes import DTYPES, INTEGERS, NUMBERS, convert, epsilon, is_float, sample, widen
@@ -13,6 +12,7 @@ from support.random_layers import image, longest, sum_error, weights
 from support.random_program import require
 from support.random_steps import method, partner, random_length, some_axes, with_an_axis
 from support.resizing import resized
+from support.running_totals import running_totals
 
 cinn.register_packed_func("fuzz.flip", override=True)(lambda x: np.flip(x).copy())
 
@@ -255,15 +255,12 @@ def rms_norm(p):
 
 def recurrence(p):
     x = p.recent(lambda value: value.dtype in INTEGERS and value.rank == 2)
-    first, body = p.add_input(x.shape[1:], x.dtype), NetBuilder()
-    state, item = (body.create_input(x.dtype, ["length"], name) for name in "si")
-    body.add(body.scale(state, 3), item)
-    text = str(body.build())
+    first = p.add_input(x.shape[1:], x.dtype)
 
     def model(state, x):
         return np.stack([state := state * 3 + item for item in x])
 
-    p.apply(lambda b, *xs: b._op("recurrence", *xs, body=text), first, x, model=model)
+    p.apply(lambda b, *xs: running_totals(b, *xs, factor=3), first, x, model=model)
 
 
 def callback(p):

@@ -13,6 +13,7 @@ import numpy as np
 
 import cinn
 from support.compare import assert_close, assert_same
+from support.running_totals import running_totals
 
 FOLDER = Path(__file__).parents[1] / "stored"
 WEIGHTS = np.sin(np.arange(6 * 20, dtype="float32")).reshape(6, 20)
@@ -20,15 +21,12 @@ FILE_TOO_LARGE = errno.EFBIG
 
 
 def executable(target="cpu", passes=()):
-    body = cinn.frontend.NetBuilder()
-    body.add(*[body.create_input("int32", [], name) for name in ("total", "item")])
-
     b = cinn.frontend.NetBuilder()
     x, k = b.create_input("float32", ["n", 6], "x"), b.create_input("int32", ["m"], "größe")
     y = b.softmax(b.scale(b.matmul(x, b.constant(WEIGHTS)), 0.5, -1))
     odd = b.sort(b.slice(k, [0], [1], [2**31], strides=[2]), 0)
     zero = b._op("fill_constant", shape=[], value=0, dtype="int32")
-    totals = b._op("recurrence", zero, k, body=str(body.build()))
+    totals = running_totals(b, zero, k)
     return cinn.compile(b.build(), [y, odd, totals], target, passes)
 
 

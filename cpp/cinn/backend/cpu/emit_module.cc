@@ -1,4 +1,5 @@
-// Emits the statements of a loop program as LLVM functions.
+#include "cinn/backend/cpu/emit_module.h"
+
 #include <algorithm>
 #include <array>
 
@@ -14,21 +15,11 @@ namespace {
 using ir::Expr;
 using ir::IrNodeTy;
 
-constexpr std::string_view kParameters =
-    "i8** %buffers, i64* %symbols, i8* %scratch, i8* %context, i64 %begin, i64 %end";
-
 class PhaseEmitter {
  public:
-  explicit PhaseEmitter(LlvmWriter& out) : out_(out), values_(out) {}
+  PhaseEmitter(LlvmWriter& out, Evaluator& values) : out_(out), values_(values) {}
 
-  void Emit(const LoopProgram& program, const ir::Block& body, const std::vector<Expr>& symbols) {
-    values_.Bind(FirstTask(), {"%begin", Int(64)});
-    values_.Bind(EndTask(), {"%end", Int(64)});
-    for (size_t i = 0; i < symbols.size(); ++i) {
-      const std::string pointer = out_.Define("getelementptr i64, i64* %symbols, i64 ", i);
-      values_.Bind(symbols[i], out_.Emit(Int(64), 1, "load i64, i64* ", pointer));
-    }
-    BindBuffers(program.buffers);
+  void EmitWhole(const ir::Block& body) {
     Emit(body);
     // Streaming stores are not ordered with the ones that tell other threads of the results.
     if (streams_) out_.Line("fence seq_cst");
@@ -77,7 +68,7 @@ class PhaseEmitter {
   }
 
   void operator()(const ir::Store& store) {
-    const Address address = values_.AddressOf(store.buffer, store.offset);
+    const Address address = values_.AddressOf(store.buffer, store.offset, ConditionOf(store.value));
     const Value value = Result(store.value, address.type, address.lanes);
     if (address.records.defined()) return fields_.push_back({address, value});
     if (!store.streams.defined()) return EmitStore(out_, address, value);
@@ -166,25 +157,6 @@ class PhaseEmitter {
     for (const ir::Stmt& stmt : block) stmt.Visit(*this);
   }
 
-  void BindBuffers(const std::vector<LoopProgram::Buffer>& buffers) {
-    int arguments = 0;
-    for (int i = 0; i < std::ssize(buffers); ++i) {
-      std::string bytes;
-      if (buffers[i].in_scratch) {
-        const Value offset = values_.Evaluate(buffers[i].scratch_offset);
-        bytes = out_.Define("getelementptr i8, i8* %scratch, ", offset);
-      } else {
-        const std::string entry =
-            out_.Define("getelementptr i8*, i8** %buffers, i64 ", arguments++);
-        bytes = out_.Define("load i8*, i8** ", entry);
-      }
-      const std::string pointer = Str("%b", i);
-      out_.Line(pointer, " = bitcast i8* ", bytes, " to ", TypeName(StoredType(buffers[i].type)),
-                "*");
-      values_.BindBuffer(i, buffers[i].type, buffers[i].size, pointer);
-    }
-  }
-
   void EmitUnrolled(const ir::For& loop) {
     for (int64_t i = loop.begin.constant(); i < loop.end.constant(); ++i) {
       const Evaluator::Scope scope(values_);
@@ -239,7 +211,7 @@ class PhaseEmitter {
   }
 
   LlvmWriter& out_;
-  Evaluator values_;
+  Evaluator& values_;
   std::unordered_map<Expr, Accumulator> accumulators_;
   std::vector<Field> fields_;  // Stores that wait for the end of the iteration.
   bool streams_ = false;
@@ -247,11 +219,52 @@ class PhaseEmitter {
 
 }  // namespace
 
+void EmitPhase(LlvmWriter& out, Evaluator& values, const LoopProgram& program,
+               const ir::Block& body, const std::string& scratch,
+               const std::function<std::string(int)>& argument) {
+  int arguments = 0;
+  for (int i = 0; i < std::ssize(program.buffers); ++i) {
+    const LoopProgram::Buffer& buffer = program.buffers[i];
+    std::string pointer = buffer.in_scratch
+                              ? TypedPointer(out,
+                                             out.Define("getelementptr i8, i8* ", scratch, ", ",
+                                                        values.Evaluate(buffer.scratch_offset)),
+                                             buffer.type)
+                              : argument(arguments++);
+    values.BindBuffer(i, buffer.type, buffer.size, std::move(pointer));
+  }
+  PhaseEmitter(out, values).EmitWhole(body);
+}
+
+std::string BufferAddress(LlvmWriter& out, int number) {
+  return out.Define("load i8*, i8** ",
+                    out.Define("getelementptr i8*, i8** %buffers, i64 ", number));
+}
+
+std::string TypedPointer(LlvmWriter& out, const std::string& bytes, Type type) {
+  return out.Define("bitcast i8* ", bytes, " to ", TypeName(StoredType(type)), "*");
+}
+
+std::string SymbolAddress(LlvmWriter& out, size_t number) {
+  return "i64* " + out.Define("getelementptr i64, i64* %symbols, i64 ", number);
+}
+
 std::string EmitModule(const LoopProgram& program, const std::vector<Expr>& symbols) {
+  std::vector<Type> types;
+  for (const LoopProgram::Buffer& buffer : program.buffers) {
+    if (!buffer.in_scratch) types.push_back(buffer.type);
+  }
   LlvmWriter out;
   for (size_t i = 0; i < program.phases.size(); ++i) {
-    out.BeginFunction(Str("phase", i), kParameters);
-    PhaseEmitter(out).Emit(program, program.phases[i].body, symbols);
+    out.BeginFunction(Str("phase", i), kPhaseParameters);
+    Evaluator values(out);
+    values.Bind(FirstTask(), {"%begin", Int(64)});
+    values.Bind(EndTask(), {"%end", Int(64)});
+    for (size_t s = 0; s < symbols.size(); ++s)
+      values.Bind(symbols[s], out.Emit(Int(64), 1, "load i64, ", SymbolAddress(out, s)));
+    EmitPhase(out, values, program, program.phases[i].body, "%scratch", [&](int number) {
+      return TypedPointer(out, BufferAddress(out, number), types[number]);
+    });
     out.EndFunction();
   }
   return out.Text();

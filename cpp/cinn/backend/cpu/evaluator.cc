@@ -154,6 +154,7 @@ Value Evaluator::EmitNode(const Expr& node) {
       return EmitCast(out_, operand(0), node.type());
     case IrNodeTy::Bitcast: return EmitBitcast(out_, operand(0), node.type());
     case IrNodeTy::Call: return EmitCall(out_, BuiltinOf(node), all_operands());
+    case IrNodeTy::Guarded:
     case IrNodeTy::After: return operand(1);
     case IrNodeTy::IndexNegative:
       return EmitBinary(out_, IrNodeTy::LT, operand(0), out_.Splat(IndexConstant(0), lanes));

@@ -54,7 +54,4 @@ void AppendChain(const kernel::Chain& chain, Processor processor, LoopProgram& p
 /// Schedules `kernel` and builds its loops.
 LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor);
 
-/// A module with a runtime::PhaseFunction for each phase, which takes the values of `symbols`.
-std::string EmitModule(const LoopProgram& program, const std::vector<ir::Expr>& symbols);
-
 }  // namespace cinn::backend::cpu

@@ -58,8 +58,10 @@ class AccessEmitter {
   }
 
   void Store(const Value& value, bool streaming) {
-    const bool contiguous = at_.lanes == 1 || at_.constant_stride == 1;
-    if (contiguous && !at_.mask.defined()) {
+    const bool contiguous = at_.constant_stride == 1;
+    if (at_.lanes == 1 && !streaming) {
+      out_.Line("store ", value, ", ", GuardedPointer(), ", align 1");
+    } else if ((contiguous || at_.lanes == 1) && !at_.mask.defined()) {
       const std::string pointer = VectorPointer(0, at_.lanes);
       out_.Line("store ", value, ", ", pointer, ", align ",
                 streaming ? Str(runtime::kOutputAlignment, ", !nontemporal !{i32 1}") : "1");
@@ -110,6 +112,7 @@ class AccessEmitter {
   int KnownLanes() const { return at_.mask.defined() ? at_.active : at_.lanes; }
 
   std::string Step(const std::string& pointer, const Value& offset) {
+    if (offset.name == "0") return pointer;  // A stack slot with an offset would stay in memory.
     return Str(element_, "* ",
                out_.Define("getelementptr ", element_, ", ", pointer, ", ", offset));
   }
@@ -136,8 +139,8 @@ class AccessEmitter {
     return Str(type, " ", out_.Define("bitcast ", start, " to ", type));
   }
 
-  /// A load that is wholly idle reads the stack instead. A scalar one then needs no branch, and a
-  /// masked one stays off unmapped pages, where it takes hundreds of cycles.
+  /// An access that is wholly idle goes to the stack instead. A scalar one then needs no branch,
+  /// and a masked one stays off unmapped pages, where it takes hundreds of cycles.
   std::string GuardedPointer() {
     std::string pointer = VectorPointer(0, at_.lanes);
     if (!at_.may_be_idle) return pointer;

@@ -81,6 +81,7 @@ class KernelBuilder {
     LoopProgram::Phase phase{.tasks = 1, .work = schedule().work, .schedule = schedule().str()};
     for (const Cut& cut : schedule().cuts) phase.tasks *= cut.chunks();
     ir::For task{locals_.New("task"), Dim::Of(FirstTask()), Dim::Of(EndTask())};
+    if (processor_.is_serial) task = {task.var, 0, 1};
     PlaceChunk(Dim::Of(task.var), task.body);
 
     tile_ = chunk_;
@@ -351,7 +352,7 @@ class KernelBuilder {
 void AppendKernel(kernel::Kernel kernel, const Processor& processor, LoopProgram& program) {
   MergeAxes(kernel);
   MarkExponentials(kernel);
-  if (AppendProduct(kernel, processor, program)) return;
+  if (!processor.is_serial && AppendProduct(kernel, processor, program)) return;
   const kernel::Totals totals = EstimateTotals(kernel);
   const double bytes = totals.bytes_read + totals.bytes_written;
   KernelBuilder(ArrangePhases(kernel, bytes), bytes, processor, program).Run();

@@ -19,6 +19,8 @@ struct Processor {
   int vector_registers = 16;
   int cores = 1;  // Decides how work is shared out, but never a result's bits.
   kernel::math::Capabilities math;
+  /// The code is for small work on the calling thread, so it is cut into no tasks or tiles.
+  bool is_serial = false;
   std::string missing;  // Those of `features` that this machine lacks.
 };
 

@@ -137,7 +137,7 @@ class PhaseScheduler {
   }
 
   PhaseSchedule Run() && {
-    ChooseTiles();
+    if (!context_.processor.is_serial) ChooseTiles();
     ChooseChunks();
     for (size_t i = 0; i < profiles_.size(); ++i) {
       schedule_.sweeps.push_back(

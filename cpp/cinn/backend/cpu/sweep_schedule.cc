@@ -185,6 +185,7 @@ class SweepScheduler {
     const Stage& stage = context_.kernel.stages[index];
     const Expr& vector = sweep.vector_axis;
     if (stage.is_table() || stage.reduced != 0 || sweep.loops.back().axis != vector) return;
+    if (stage.value.is(IrNodeTy::Guarded)) return;  // The caller's own array may start anywhere.
     const Dim row = Dim::Of(stage.offset) - Dim::Of(vector);
     if (Has(row.axes(), vector)) return;
     const int bytes = stage.value.type().bytes();

@@ -152,6 +152,7 @@ Text ValueText(Prelude& prelude, const Expr& node, std::span<const Text> operand
       return from == Float(32) && type == UInt(32) ? ToBits(from, x)
                                                    : FromBits(type, ToBits(from, x));
     case IrNodeTy::Call: return BuiltinText(BuiltinOf(node), type, operands);
+    case IrNodeTy::Guarded:
     case IrNodeTy::After: return operands[1];
     default: return BinaryText(prelude, node.node_type(), from, x, operands[1]);
   }

@@ -89,7 +89,7 @@ class PointWriter {
     for (size_t i = 0; i < actions.size(); ++i) {
       const Expr& place = actions[i].place;
       const std::optional<Expr> offset = PackOffset(place);
-      if (!offset) continue;
+      if (!offset || !ConditionOf(actions[i].value).is_true()) continue;
       packs[i] = out_.NewName("v");
       stores.push_back(Str("store(", Address(place, *offset, true), ", ", packs[i], ");"));
       out_.Line(PackType(place), " ", packs[i], ";");
@@ -119,7 +119,10 @@ class PointWriter {
         out_.Line(packs[i], ".at[", kLane, "]", assignment);
       } else {
         const Text offset = out_.Value(place.operand(0));
-        out_.Line(If(condition_), out_.Pointer(place, true), "[", offset.code, "]", assignment);
+        const Expr guard = ConditionOf(actions[i].value);
+        const std::string holds = guard.is_true() ? "" : Str(out_.Value(guard));
+        out_.Line(If(AllOf({condition_, holds})), out_.Pointer(place, true), "[", offset.code, "]",
+                  assignment);
       }
     }
   }

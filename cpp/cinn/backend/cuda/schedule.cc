@@ -390,6 +390,7 @@ std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& p
   constexpr int64_t kFewestElements = 4096;
   const std::vector<Expr>& axes = phase.sweeps[0].inner;
   if (axes.size() < 2 || AtWorst(VolumeOf(axes)) < kFewestElements) return {};
+  if (!ConditionOf(phase.sweeps[0].actions.back().value).is_true()) return {};
   TileSchedule schedule{.threads = kThreads, .across = axes.back()};
   std::vector<Access> against = AccessesOf(phase);
   std::erase_if(against, [&](const Access& access) {

@@ -31,7 +31,9 @@ void AddResize(OpTable& table);
 void AddNetwork(OpTable& table);
 void AddGradients(OpTable& table);
 void AddRandom(OpTable& table);
-void AddRecurrence(OpTable& table);
+void AddControlFlow(OpTable& table);
+void AddSizes(OpTable& table);
+void AddUpdate(OpTable& table);
 void AddCustom(OpTable& table);
 void AddGemm(OpTable& table);
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cinn/frontend/ops/families.h"
+#include "cinn/frontend/ops/placement.h"
 #include "cinn/ir/bounds.h"
 
 namespace cinn::frontend::ops {
@@ -142,8 +143,10 @@ Expr Pick(Element& e, Index at, int64_t axis, const std::vector<Expr>& positions
   }
   Expr value = e.Read(0, at);
   // A check stays even where the value does not depend on the position.
-  for (const Expr& checked : checks)
-    value = Expr::Make(IrNodeTy::After, value.type(), {checked, value});
+  for (const Expr& checked : checks) {
+    if (checked.is(IrNodeTy::CheckedIndex))
+      value = Expr::Make(IrNodeTy::After, value.type(), {checked, value});
+  }
   return value;
 }
 
@@ -267,6 +270,17 @@ Expr OneHotValue(Element& e) {
 
 }  // namespace
 
+Placement PlacementOfSlice(const Operation& op) {
+  Placement placement;
+  for (const auto& [start, stride, length] : SliceRanges(op)) {
+    placement.axes.push_back(std::ssize(placement.starts));
+    placement.starts.push_back(start);
+    placement.steps.emplace_back(stride);
+    placement.shape.push_back(length);
+  }
+  return placement;
+}
+
 void AddIndexing(OpTable& table) {
   table.push_back(
       {.name = "slice",
@@ -279,6 +293,7 @@ void AddIndexing(OpTable& table) {
                    .kind = OpKind::kInjective,
                    .operands = 2,
                    .attributes = {kAxis(0)},
+                   .checks_indices = true,
                    .infer = InferGather,
                    .value = GatherValue});
   table.push_back({.name = "slice_assign",
@@ -290,12 +305,14 @@ void AddIndexing(OpTable& table) {
   table.push_back({.name = "gather_nd",
                    .kind = OpKind::kInjective,
                    .operands = 2,
+                   .checks_indices = true,
                    .infer = InferGatherNd,
                    .value = GatherNdValue});
   table.push_back({.name = "lookup_table",
                    .kind = OpKind::kInjective,
                    .operands = 2,
                    .attributes = {kPaddingIdx(-1)},
+                   .checks_indices = true,
                    .infer = InferLookupTable,
                    .value = LookupTableValue});
   table.push_back({.name = "one_hot",

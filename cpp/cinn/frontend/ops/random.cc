@@ -12,11 +12,7 @@
 namespace cinn::frontend::ops {
 namespace {
 
-constexpr AttrKey<int64_t> kDraw{"draw"};
-constexpr int64_t kUnnumbered = -1;
 constexpr uint64_t kLowWord = 0xffffffff;
-
-bool IsDraw(const Operation& op) { return op.FindAttr(kDraw.name) != nullptr; }
 
 using Words = std::array<Expr, 4>;
 
@@ -156,22 +152,19 @@ OpDef Draw(std::string_view name, Attributes attributes, decltype(OpDef::infer) 
   return {.name = name,
           .operands = 0,
           .attributes = std::move(attributes),
+          .is_random = true,
           .infer = std::move(infer),
           .value = std::move(value)};
 }
 
 }  // namespace
 
-void NumberDraw(Operation& op, std::span<const Instruction> earlier) {
-  if (!IsDraw(op) || op[kDraw] != kUnnumbered) return;
-  int64_t next = 0;
-  for (const Instruction& other : earlier) {
-    if (IsDraw(*other) && (*other)[kSeed] == op[kSeed]) next = std::max(next, (*other)[kDraw] + 1);
-  }
-  op.Set(kDraw(next));
+bool DrawsFromGlobalSeed(const Operation& op) {
+  bool draws = false;
+  ForEachOp(op,
+            [&](const Operation& inner) { draws |= inner.def->is_random && inner[kSeed] == 0; });
+  return draws;
 }
-
-bool DrawsFromGlobalSeed(const Operation& op) { return IsDraw(op) && op[kSeed] == 0; }
 
 void AddRandom(OpTable& table) {
   table.push_back(Draw("gaussian_random", {kMean(0), kStd(1), kDtype(Float(32))}, InferGaussian,

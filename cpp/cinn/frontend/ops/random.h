@@ -1,17 +1,15 @@
-// What the builder and the compiler need to know of random ops.
+// What the builder and the compiler must know of random ops.
 #pragma once
-
-#include <span>
 
 #include "cinn/frontend/program.h"
 
 namespace cinn::frontend::ops {
 
-/// Gives a new random op the next number among the `earlier` draws from its seed. That keeps two
-/// draws from ever being equal, whatever passes later do with them. Leaves any other op alone.
-void NumberDraw(Operation& op, std::span<const Instruction> earlier);
+/// The builder numbers the draws that share a seed, so that they differ.
+inline constexpr AttrKey<int64_t> kDraw{"draw"};
+inline constexpr int64_t kUnnumbered = -1;
 
-/// Whether `op` gives new numbers in each call, and so is no constant.
+/// Whether `op` or an op in its regions draws new numbers each time that it runs.
 bool DrawsFromGlobalSeed(const Operation& op);
 
 }  // namespace cinn::frontend::ops

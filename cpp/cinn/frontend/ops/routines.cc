@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "cinn/frontend/ops/placement.h"
+
 namespace cinn::frontend::ops {
 
 OpDef Routine(std::string_view name, int operands, Attributes attributes,
@@ -18,7 +20,7 @@ OpDef Routine(std::string_view name, int operands, Attributes attributes,
 }
 
 int64_t WorkingAxis(const Operation& op) {
-  return NormalizeAxis(op[kAxis], std::max<int64_t>(op.inputs[0].rank(), 1));
+  return NormalizeAxis(op[kAxis], std::max<int64_t>(std::ssize(ShapeAsSeen(op)), 1));
 }
 
 void RequireSortable(const Dim& length, Inference& out) {

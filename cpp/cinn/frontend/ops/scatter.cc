@@ -1,13 +1,13 @@
 // Ops that write slices at positions that a tensor gives. They act as if in the order of the index.
 #include <limits>
 
+#include "cinn/frontend/ops/placement.h"
 #include "cinn/frontend/ops/routines.h"
 
 namespace cinn::frontend::ops {
 namespace {
 
 void InferSlices(const Operation& op, Inference& out) {
-  const Variable& x = op.inputs[0];
   const Variable& updates = op.inputs[1];
   const Variable& index = op.inputs[2];
   CommonDtype(std::span(op.inputs).first(2), Takes::kAny);
@@ -15,13 +15,14 @@ void InferSlices(const Operation& op, Inference& out) {
   if (index.rank() != 1) throw ValueError("expected a 1-D index, got ", *index);
   RequireSortable(index.shape()[0], out);
 
-  Shape wanted = x.shape();
-  wanted[NormalizeAxis(op[kAxis], x.rank())] = index.shape()[0];
+  Shape wanted = ShapeAsSeen(op, out);
+  const int64_t rank = std::ssize(wanted);
+  wanted[NormalizeAxis(op[kAxis], rank)] = index.shape()[0];
   const std::string mismatch =
       Str("expected updates of shape ", ListStr(wanted), ", got ", ListStr(updates.shape()));
-  if (updates.rank() != x.rank()) throw ValueError(mismatch);
-  for (int64_t d = 0; d < x.rank(); ++d) out.RequireEqual(updates.shape()[d], wanted[d], mismatch);
-  out.results.push_back(*x);
+  if (updates.rank() != rank) throw ValueError(mismatch);
+  for (int64_t d = 0; d < rank; ++d) out.RequireEqual(updates.shape()[d], wanted[d], mismatch);
+  out.results.push_back(*op.inputs[0]);
 }
 
 void InferScatter(const Operation& op, Inference& out) {
@@ -53,7 +54,8 @@ OpDef Scatter(std::string_view name, const std::string& mode) {
 
 void AddScatter(OpTable& table) {
   // It takes an index of int64, and combines only in 32 or 64 bits.
-  table.push_back(Routine("scatter", 3, {kAxis(0), kMode("assign")}, InferScatter));
+  table.push_back(Routine("scatter", 3, {kAxis(0), kMode("assign"), kSeenAs()}, InferScatter));
+  table.back().overwrites = OverwritesFirstOperand;
   table.push_back(Scatter("scatter_assign", "assign"));
   table.push_back(Scatter("scatter_add", "add"));
   table.push_back(Scatter("scatter_mul", "mul"));

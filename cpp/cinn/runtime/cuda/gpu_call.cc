@@ -5,6 +5,7 @@
 
 #include "cinn/runtime/cuda/late_failure.h"
 #include "cinn/runtime/cuda/loaded_plan.h"
+#include "cinn/runtime/interpreter.h"
 #include "cinn/runtime/random.h"
 #include "cinn/runtime/stopwatch.h"
 
@@ -29,10 +30,10 @@ int ChooseDevice(const Frame& frame) {
   return device == kHost ? CurrentDevice() : device;
 }
 
-class GpuCall {
+class GpuCall : Interpreter {
  public:
   GpuCall(Frame& frame, Stream stream, CallOptions options)
-      : frame_(frame),
+      : Interpreter(frame),
         device_(ChooseDevice(frame)),
         stream_(stream),
         queue_(device_, stream),
@@ -47,9 +48,9 @@ class GpuCall {
   std::vector<Tensor> Run() {
     try {
       PlaceBuffers();
-      const std::vector<Plan::Step>& steps = frame_.plan().steps;
-      for (step_ = 0; step_ < steps.size(); ++step_) std::visit(*this, steps[step_]);
-      StartCommands();
+      RunSteps(0, frame_.plan().steps.size());
+      Flush();
+      frame_.CollectBlocks(results_);
     } catch (const std::exception&) {
       if (!queue_.capturing()) queue_.Wrote({});  // Some of the work may be under way.
       throw;
@@ -84,37 +85,56 @@ class GpuCall {
     if (joins_products_) {
       commands_.emplace_back(matmul);
     } else {
-      StartCommands();
+      Flush();
       Start(matmul, queue_.device(), stream_);
     }
   }
 
   void operator()(const Plan::PackedCall& call) {
-    StartCommands();
+    Flush();
     RaiseIfFailed();
     queue_.InCallersContext([&] { frame_.CallPacked(call, stream_); });
   }
 
   void operator()(const Plan::Copy& copy) {
-    StartCommands();
+    Flush();
     frame_.View(copy.to).CopyFrom(frame_.View(copy.from), stream_);
   }
 
   void operator()(const Plan::Mark&) {
-    StartCommands();
+    Flush();
     frame_.plan().stopwatch->Mark(frame_, queue_);
   }
 
-  void operator()(const Plan::Launch&) { throw InternalError("a CPU launch in a GPU's plan"); }
+  void operator()(const auto&) { throw InternalError("a CPU's step in a GPU's plan"); }
 
  private:
+  void Work(size_t position) override {
+    step_ = position;
+    std::visit(*this, frame_.plan().steps[position]);
+    last_step_ = position;
+  }
+
+  Tensor OnHost(int buffer) override {
+    Flush();
+    RaiseIfFailed();
+    return frame_.View(buffer).To(kHost, stream_);
+  }
+
+  Tensor NewBlock(int64_t bytes) override { return queue_.Allocate(UInt(8), {bytes}); }
+  void DropBlock(Tensor block) override {
+    if (block.defined()) queue_.Wrote({});
+  }
+
   /// Refuses before anything is queued, so that the capture can go on.
   void JoinCapture() const {
     if (frame_.plan().stopwatch) queue_.ExpectNoCapture("profile a program");
     if (loaded_->checks_indices && !reports_late_) {
       queue_.ExpectNoCapture("run a program that checks indices");
     }
-    if (loaded_->calls_host) queue_.ExpectNoCapture("run a program that has call_packed");
+    if (loaded_->calls_host)
+      queue_.ExpectNoCapture(
+          "run a program that has call_packed, a loop, a branch or a run-time size");
     // The key is an argument of the kernels, so each replay would draw the same numbers.
     if (std::ranges::count(frame_.plan().symbols, RandomKeySymbol()) != 0) {
       queue_.ExpectNoCapture("draw new random numbers");
@@ -145,9 +165,9 @@ class GpuCall {
       const Plan::Buffer& buffer = plan.buffers[plan.input_count + i];
       const Tensor* destination = frame_.DirectDestination(i);
       if (destination != nullptr) queue_.WillWrite(*destination);
-      results_.push_back(destination != nullptr
-                             ? *destination
-                             : queue_.Allocate(buffer.type, frame_.ShapeOf(buffer)));
+      results_.push_back(destination != nullptr ? *destination
+                         : buffer.has_block ? Tensor()
+                                            : queue_.Allocate(buffer.type, frame_.ShapeOf(buffer)));
       frame_.Place(results_.back().data());
     }
     const int64_t bytes = frame_.ValueOf(plan.arena_bytes);
@@ -164,9 +184,9 @@ class GpuCall {
     return words;
   }
 
-  void StartCommands() {
+  void Flush() override {
     if (commands_.empty()) return;
-    LoadedPlan::Step& last = loaded_->steps[step_ - 1];
+    LoadedPlan::Step& last = loaded_->steps[last_step_];
     Launcher& launcher = joins_products_ ? last.with_products : last.between_products;
     launcher.Start(commands_, frame_.symbols(), queue_);
     commands_.clear();
@@ -179,7 +199,6 @@ class GpuCall {
     if (words[0] != 0) throw BadIndex(words[1], words[0] - 1);
   }
 
-  Frame& frame_;
   int device_;
   Stream stream_;
   Queue queue_;
@@ -193,6 +212,7 @@ class GpuCall {
   Tensor failure_;    // The words that the call waits to read.
   Address failure_words_ = 0;
   size_t step_ = 0;
+  size_t last_step_ = 0;
   std::vector<Command> commands_;  // Not yet started.
 };
 

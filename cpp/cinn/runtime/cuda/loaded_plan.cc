@@ -14,12 +14,20 @@ Tensor Upload(const Tensor& constant, Device& device) {
   return copy;
 }
 
+/// Whether the host waits for the device, or decides what follows.
+bool NeedsHost(const Plan::Step& step) {
+  return std::holds_alternative<Plan::PackedCall>(step) ||
+         std::holds_alternative<Plan::Assert>(step) ||
+         std::holds_alternative<Plan::ReadSize>(step) || std::holds_alternative<Plan::Loop>(step) ||
+         std::holds_alternative<Plan::Branch>(step);
+}
+
 }  // namespace
 
 LoadedPlan::LoadedPlan(const Plan& plan, const Queue& queue) : steps(plan.steps.size()) {
   if (!queue.capturing()) queue.device().DestroyRetired(kManyRetired);
   for (size_t i = 0; i < steps.size(); ++i) {
-    calls_host |= std::holds_alternative<Plan::PackedCall>(plan.steps[i]);
+    calls_host |= NeedsHost(plan.steps[i]);
     multiplies |= std::holds_alternative<Plan::GpuMatmul>(plan.steps[i]);
     if (const auto* launch = std::get_if<Plan::GpuLaunch>(&plan.steps[i])) {
       checks_indices |= launch->checks_indices;

@@ -21,7 +21,7 @@ from cinn._trace.implements import (
     implements,
     layout_from,
 )
-from cinn._trace.lengths import combine
+from cinn._trace.lengths import greatest, least
 from cinn._trace.operands import as_element, as_filling, as_traced, check_casting, flattened
 from cinn._trace.primitives import (
     as_float,
@@ -80,9 +80,9 @@ def _within(dtype: Dtype, low: Operand, high: Operand) -> tuple[Operand, Operand
     """A Python int that no element can pass is no bound, so it need not fit the dtype."""
     lowest, highest = limits(dtype)
     if isinstance(low, Size) and dtype != INT64:
-        low = as_size(combine("max", low.length, lowest))
+        low = as_size(greatest(low.length, lowest))
     if isinstance(high, Size) and dtype.itemsize < 8:
-        high = as_size(combine("min", high.length, highest))
+        high = as_size(least(high.length, highest))
     return (
         None if type(low) is int and low <= lowest else low,
         None if type(high) is int and high >= highest else high,

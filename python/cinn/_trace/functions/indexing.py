@@ -7,11 +7,13 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
+from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import BOOL, INT64, is_float, promoted
 from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
 from cinn._trace.functions.views import moveaxis, reshaped_view, view
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import Length, Shape, broadcast_shape, product, replaced
+from cinn._trace.memory import Path
 from cinn._trace.operands import (
     as_element,
     as_index_array,
@@ -52,6 +54,12 @@ def checked_position(index: TracedArray, length: Length) -> TracedArray:
     return taken(positions((length,)), index, 0)
 
 
+def as_position(index: TracedArray) -> TracedArray:
+    """As int64. One that is too large for that stays out of range."""
+    is_wide = index.dtype == np.uint64
+    return cast(emit("min", index, filled(2**63 - 1, index.dtype)) if is_wide else index, INT64)
+
+
 def flat_offsets(coordinates: Sequence[TracedArray], shape: Sequence[Length]) -> TracedArray:
     offsets = filled(0, INT64)
     for position, length in zip(coordinates, shape, strict=True):
@@ -74,11 +82,23 @@ def _sliced_view(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
     )
 
 
-def _picked_view(x: TracedArray, axis: int, index: TracedArray) -> TracedArray:
+def _picked_view(x: TracedArray, axis: int, position: Any) -> TracedArray:
     """A slice of one element, whose position or whose axis's length is known only at run time."""
+    index, shape = as_traced(position), replaced(x.dims, axis, 1)
+
+    def read(a: TracedArray) -> TracedArray:
+        if type(position) is not int or abs(position) > 2**60:
+            return reshaped(taken(a, index, axis), shape)
+        length = a.dims[axis]
+        problem = f"index {position} is out of bounds for axis {axis} with size {length}"
+        require_at_most(max(position + 1, -position), length, problem, IndexError)
+        starts = replaced((0,) * a.ndim, axis, position if position >= 0 else length + position)
+        how = {"axes": [*range(a.ndim)], "steps": [1] * a.ndim}
+        return emit("strided_view", a, shape=shape, starts=starts, **how)
+
     return view(
         x,
-        lambda a: reshaped(taken(a, index, axis), replaced(a.dims, axis, 1)),
+        read,
         lambda a, new: select(
             positions(a.dims, axis) == checked_position(index, a.dims[axis]), new, a
         ),
@@ -96,7 +116,7 @@ def _basic_view(x: TracedArray, items: Sequence[Item]) -> TracedArray:
             if type(item.position) is int and isinstance(x.dims[axis], int):
                 slices[axis] = slice(item.position, item.position + 1 or None)
             else:
-                x = _picked_view(x, axis, as_traced(item.position))
+                x = _picked_view(x, axis, item.position)
     if slices:
         x = _sliced_view(x, slices)
     shape: list[Length] = []
@@ -164,8 +184,24 @@ class _Selection:
         destination = self._gathered_at(self.place)
         rows = cast(reshaped(destination, self._with(product(lengths))), value.dtype)
         updates = reshaped(_fitted(value, self._with(*self.shape)), self._with(product(self.shape)))
-        result = emit(op, rows, updates, flattened(offsets), axis=self.place)
-        destination.assign(cast(reshaped(result, destination.dims), destination.dtype))
+        index, memory = as_position(flattened(offsets)), destination.storage.memory
+        result = emit(op, rows, updates, index, axis=self.place)
+        root, _, is_writable = Path.to(destination)
+        if not (memory and is_writable) or destination.dtype != root.dtype:
+            destination.assign(cast(reshaped(result, destination.dims), destination.dtype))
+            return
+        mode = op.removeprefix("scatter_")
+        if mode != "assign" and not (value.dtype == root.dtype and root.dtype.itemsize >= 4):
+            mode, updates = "assign", cast(taken(result, index, self.place), root.dtype)
+        if memory.is_all_in_order(destination):
+            memory.scatter_rows(root, rows.dims, self.place, mode, updates, index)
+        else:
+            memory.scatter(
+                destination,
+                mode,
+                updates,
+                lambda x: taken(reshaped(x, rows.dims), index, self.place),
+            )
 
 
 def _fitted(value: TracedArray, shape: Shape) -> TracedArray:

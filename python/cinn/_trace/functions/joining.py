@@ -19,12 +19,7 @@ from cinn._trace.implements import (
     dtype_of_out,
     implements,
 )
-from cinn._trace.lengths import (
-    Length,
-    combine,
-    fixed,
-    replaced,
-)
+from cinn._trace.lengths import Length, fixed, greatest, least, replaced
 from cinn._trace.operands import (
     along,
     as_axis,
@@ -148,8 +143,8 @@ def array_split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> li
     if np.iterable(indices_or_sections):
         cuts = list(indices_or_sections)
     elif (count := operator.index(indices_or_sections)) > 0:
-        each, spare = ary.dims[d] // count, combine("%", ary.dims[d], count)
-        cuts = [as_size(each * i + combine("min", spare, i)) for i in range(1, count)]
+        each, spare = ary.dims[d] // count, ary.dims[d] % count
+        cuts = [as_size(each * i + least(spare, i)) for i in range(1, count)]
     else:
         raise ValueError(f"expected one section or more, got {count}")
     return [ary[key_along(d, slice(*ends))] for ends in itertools.pairwise([None, *cuts, None])]
@@ -235,7 +230,7 @@ def _rolled(x: TracedArray, axis: int, shift: Any) -> TracedArray:
     if isinstance(shift, TracedArray):
         count = length_value(length)
         return taken(x, (positions((length,)) - shift % count) % count, axis)
-    cut = combine("%", -operator.index(shift), combine("max", length, 1))
+    cut = -operator.index(shift) % greatest(length, 1)
     # By one, each piece is a slice whatever the length is.
     cut = -shift if abs(shift) <= 1 else cut
     pieces = [sliced(x, axis, cut, None), sliced(x, axis, None, cut)]

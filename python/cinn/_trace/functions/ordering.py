@@ -12,7 +12,7 @@ from cinn._trace.dtypes import INT64, is_float, is_integer, promoted
 from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.without_nan import is_number
 from cinn._trace.implements import Gives, as_destination, implements
-from cinn._trace.lengths import Formula, combine, product
+from cinn._trace.lengths import Formula, least, product
 from cinn._trace.operands import along, as_traced, holds_traced
 from cinn._trace.primitives import cast, emit, filled, length_value, require, select, taken
 
@@ -78,7 +78,7 @@ def _check_partition(a: TracedArray, kth: Any, axis: int, kind: Any, order: Any)
         require(is_inside | (length_value(count) == 0), problem)
     elif places.size:
         needed = max(int(places.max()) + 1, -int(places.min()))
-        require_at_most(combine("min", count, 1) * needed, length, problem)
+        require_at_most(least(count, 1) * needed, length, problem)
 
 
 def _enter_partition(by_sorting: Callable[..., TracedArray], *functions: object) -> None:

@@ -13,7 +13,7 @@ from cinn._trace.array import Kind, TracedArray, View
 from cinn._trace.checks import require_at_most, require_equal
 from cinn._trace.dtypes import as_dtype
 from cinn._trace.implements import Gives, implements
-from cinn._trace.lengths import Length, Shape, broadcast_shape, combine, fixed, product, replaced
+from cinn._trace.lengths import Length, Shape, broadcast_shape, fixed, least, product, replaced
 from cinn._trace.operands import as_axes, as_axis, as_order, as_shape
 from cinn._trace.primitives import (
     conformed,
@@ -278,6 +278,7 @@ def windows(
 
     def read(a: TracedArray) -> TracedArray:
         for d, size in zip(axes, sizes, strict=True):
+            require_at_most(size, a.dims[d], "window shape cannot be larger than input array shape")
             if size == 0:
                 a = filled(0, a.dtype, (*replaced(a.dims, d, a.dims[d] + 1), 0))
             else:
@@ -294,7 +295,7 @@ def diagonal(a: TracedArray, offset: int = 0, axis1: int = 0, axis2: int = 1) ->
     def read(x: TracedArray) -> TracedArray:
         x = transposed(x, [*(d for d in range(x.ndim) if d not in axes), *axes])
         x = sliced(x, x.ndim - (1 if offset > 0 else 2), abs(offset), None) if offset else x
-        length = combine("min", *x.dims[-2:])
+        length = least(*x.dims[-2:])
         # The formula of a slice allows for a negative bound, which a length never is.
         rows = conformed(sliced(x, x.ndim - 2, None, length), replaced(x.dims, x.ndim - 2, length))
         index = emit("iota", shape=(*[1] * (x.ndim - 2), length, 1), axis=-2, dtype="int64")

@@ -9,7 +9,7 @@ from cinn._model.values import constant, known_number, lengths_in, number_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32, INT64, is_integer
 from cinn._trace.functions.creation import above_diagonal
-from cinn._trace.lengths import combine, replaced
+from cinn._trace.lengths import greatest, replaced
 from cinn._trace.operands import as_axis
 from cinn._trace.primitives import (
     cast,
@@ -59,7 +59,7 @@ def arange(
         return shapes.arange(lengths_in(start)[0], lengths_in(limit)[0], step, start.dtype)
     if (known_number(start), step) == (0, 1):  # As positions do, up to a length.
         (count,) = lengths_in(cast(emit("ceil", limit), INT64))
-        count = combine("max", count, 0)
+        count = greatest(count, 0)
     else:
         count = max(math.ceil((number_in(limit) - number_in(start)) / step), 0)
     first = reshaped(stashed(start, stash_type), ())

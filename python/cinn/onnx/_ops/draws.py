@@ -4,10 +4,13 @@ The builder's draws cannot do that, since with a seed they give the same numbers
 the numbers are a hash of a key, which a run passes in, and of each element's position.
 """
 
+import functools
 import math
 import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -24,6 +27,19 @@ from cinn.onnx._tensors import dtype_of
 
 _UINT64 = np.dtype(np.uint64)
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
+
+
+_iterations: ContextVar[tuple[TracedArray, ...]] = ContextVar("iterations", default=())
+
+
+@contextmanager
+def in_iteration(number: TracedArray) -> Iterator[None]:
+    """Around a loop's body, whose draws then differ from those of the other iterations."""
+    token = _iterations.set((*_iterations.get(), number))
+    try:
+        yield
+    finally:
+        _iterations.reset(token)
 
 
 def fresh_key() -> TracedArray:
@@ -58,6 +74,7 @@ class Draws:
         key = cast(fresh_key() if self._keys is None else self._keys[int(seed is None)], _UINT64)
         (seed_bits,) = struct.unpack("I", struct.pack("f", seed or 0))
         key = _hashed(_hashed(key, seed_bits), self._counts[seed])
+        key = functools.reduce(_hashed, _iterations.get(), key)
         self._counts[seed] += 1
         bits = _hashed(key, reshaped(positions((product(shape),)), shape))
         digits = np.finfo(widened(dtype)).nmant + 1

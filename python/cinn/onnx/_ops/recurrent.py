@@ -134,11 +134,6 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
         def batch_second(y: TracedArray) -> TracedArray:
             return y.swapaxes(0, 1) if layout else y
 
-        def advance(d: int, share: TracedArray, state: State, *weights: TracedArray) -> State:
-            return step(
-                _Direction(functions[d * len(usual) :], clip, *weights), share, state, **own
-            )
-
         x = batch_second(x)
         lengths = None if lengths is None else checked_lengths(lengths, x.dims[0])
         zeros = filled(0, x.dtype, (count, x.dims[1], r.dims[2]))
@@ -150,9 +145,9 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
             weights = [r[d].T, h_bias] + ([] if peepholes is None else [peepholes[d]])
             state = [stretched(s[d], zeros.dims[1:]) for s in initial]
             backward = d == 1 or direction == "reverse"
-            output, final = recur(
-                partial(advance, d), x @ w[d].T + x_bias, state, weights, lengths, backward
-            )
+            cell = _Direction(functions[d * len(usual) :], clip, *weights)
+            shares = x @ w[d].T + x_bias
+            output, final = recur(partial(step, cell, **own), shares, state, lengths, backward)
             outputs.append(output)
             finals.append(final)
         y = stacked(outputs, 1)

@@ -1,12 +1,13 @@
 """Ops that rearrange elements, or tell a shape."""
 
 from cinn._model import indexing, shapes
-from cinn._model.values import Numbers, lengths_in, numbers_in, shape_array
+from cinn._model.values import Numbers, lengths_in, numbers_in
 from cinn._trace import TracedArray
+from cinn._trace.checks import require_at_most
 from cinn._trace.functions.creation import above_diagonal
 from cinn._trace.functions.joining import tile as tiled
 from cinn._trace.functions.views import broadcast_arrays
-from cinn._trace.lengths import Length, combine, product, provably_at_most
+from cinn._trace.lengths import Length, greatest, is_run_time, least, product, provably_at_most
 from cinn._trace.operands import as_axes, as_axis
 from cinn._trace.primitives import (
     filled,
@@ -14,6 +15,7 @@ from cinn._trace.primitives import (
     length_value,
     masked,
     reshaped,
+    shape_array,
 )
 from cinn._trace.sizes import as_size
 from cinn.onnx._ops.table import expect_one_of, op
@@ -59,8 +61,13 @@ def transpose(x: TracedArray, *, perm: list[int] | None = None) -> TracedArray:
 
 @op("Expand")
 def expand(x: TracedArray, shape: Numbers) -> TracedArray:
-    wanted = filled(0, x.dtype, tuple(lengths_in(shape)))
-    return broadcast_arrays(x, wanted)[0]
+    lengths = lengths_in(shape)
+    for d in range(-min(len(lengths), x.ndim), 0):
+        if is_run_time(n := lengths[d]) and x.dims[d] not in (1, n):
+            apart = least(greatest(n - 1, 1 - n), greatest(n - x.dims[d], x.dims[d] - n))
+            require_at_most(apart, 0, f"expected 1 or {x.dims[d]} along axis {d}, got {n}")
+            lengths[d] = 1
+    return broadcast_arrays(x, filled(0, x.dtype, tuple(lengths)))[0]
 
 
 @op("Tile")
@@ -112,9 +119,9 @@ def slice_of(
     for d, first, last, stride in zip(along, firsts, lasts, strides, strict=True):
         # Going backward from before the start, ONNX takes the first element. Python takes none.
         if stride < 0 and isinstance(first, int) and first < -1:
-            first = combine("max", x.dims[d] + max(first, -(2**62)), 0)
+            first = greatest(x.dims[d] + max(first, -(2**62)), 0)
         elif stride < 0 and not isinstance(first, int) and not provably_at_most(-1, first):
-            first = combine("max", first, -x.dims[d])
+            first = greatest(first, -x.dims[d])
         slices[d] = slice(first, last, stride)
     return indexing.sliced_along(x, slices)
 
@@ -139,9 +146,9 @@ def pad(
 
     sides = [side(0), side(len(along))]
     if mode != "constant":  # What is cut is not there to pad with.
-        cuts = [[combine("min", n, 0) for n in each] for each in sides]
+        cuts = [[least(n, 0) for n in each] for each in sides]
         x = indexing.padded(x, cuts[0], cuts[1])
-        sides = [[combine("max", n, 0) for n in each] for each in sides]
+        sides = [[greatest(n, 0) for n in each] for each in sides]
     return indexing.padded(x, sides[0], sides[1], mode, 0 if value is None else value)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cinn._model import shapes
-from cinn._model.values import Numbers, constant, known_number, lengths_in, number_in, shape_array
+from cinn._model.values import Numbers, constant, known_number, lengths_in, number_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64, is_integer
 from cinn._trace.functions import creation
@@ -21,6 +21,7 @@ from cinn._trace.primitives import (
     length_value,
     positions,
     reshaped,
+    shape_array,
     stretched,
 )
 from cinn.paddle._ops.checks import checked

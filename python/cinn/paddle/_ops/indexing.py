@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cinn._model import indexing, shapes
-from cinn._model.values import Numbers, fixed_now, lengths_in, number_in, numbers_in, shape_array
+from cinn._model.values import Numbers, fixed_now, lengths_in, number_in, numbers_in
 from cinn._trace import TracedArray
 from cinn._trace.operands import as_axes, as_axis, as_traced, flattened
 from cinn._trace.primitives import (
@@ -15,15 +15,16 @@ from cinn._trace.primitives import (
     filled,
     length_value,
     masked,
+    shape_array,
     slice_attributes,
     stretched,
     taken,
 )
-from cinn.paddle._ops.checks import checked, guarded
+from cinn.paddle._ops.checks import checked
 from cinn.paddle._ops.table import FOR_TRAINING, op
 
-op("take_along_axis")(lambda x, index, *, axis: indexing.gather_elements(x, guarded(index), axis))
-op("scatter_nd_add")(lambda x, index, new: indexing.scatter_nd(x, guarded(index), new, "add"))
+op("take_along_axis")(lambda x, index, *, axis: indexing.gather_elements(x, index, axis))
+op("scatter_nd_add")(lambda x, index, new: indexing.scatter_nd(x, index, new, "add"))
 
 
 @op("gather_nd")
@@ -104,7 +105,7 @@ def set_slice_to_values(
 
 @op("gather")
 def gather(x: TracedArray, index: TracedArray, axis: Numbers) -> TracedArray:
-    index = guarded(flattened(index) if index.ndim else index)
+    index = flattened(index) if index.ndim else index
     return taken(x, index, as_axis(int(number_in(axis)), x.ndim))
 
 
@@ -119,7 +120,7 @@ def scatter(
     x: TracedArray, index: TracedArray, updates: TracedArray, *, overwrite: bool
 ) -> TracedArray:
     """Without `overwrite`, the updates of a row are added up, and replace it."""
-    index = guarded(flattened(index))
+    index = flattened(index)
     rows = indexing.corner(
         updates if updates.ndim == x.ndim else updates[None], (*index.dims, *x.dims[1:])
     )
@@ -143,4 +144,4 @@ def put_along_axis(
         raise NotImplementedError("include_self=False is not supported")
     mode = {"multiply": "mul", "amax": "max", "amin": "min"}.get(reduce, reduce)
     updates = indexing.corner(values, index.dims)
-    return indexing.scatter_elements(x, guarded(index), updates, axis, mode)
+    return indexing.scatter_elements(x, index, updates, axis, mode)

@@ -36,7 +36,7 @@ _CELLS: dict[str, Callable[[TracedArray, TracedArray, State], State]] = {
 
 
 def _step(
-    mode: str, of_input: TracedArray, state: State, weights: TracedArray, bias: TracedArray
+    mode: str, weights: TracedArray, bias: TracedArray, of_input: TracedArray, state: State
 ) -> State:
     return _CELLS[mode](of_input, state[0] @ weights + bias, state)
 
@@ -67,9 +67,9 @@ def rnn(
     for layer in range(num_layers):
         outputs = []
         for i in range(layer * directions, (layer + 1) * directions):
-            step, own = partial(_step, mode), [weights[2 * i + 1].T, biases[2 * i + 1]]
+            step = partial(_step, mode, weights[2 * i + 1].T, biases[2 * i + 1])
             inputs, state = x @ weights[2 * i].T + biases[2 * i], [s[i] for s in initial]
-            output, final = recur(step, inputs, state, own, lengths, backward=i % directions == 1)
+            output, final = recur(step, inputs, state, lengths, backward=i % directions == 1)
             outputs.append(output)
             finals.append(final)
         x = joined(outputs, 2)

@@ -1,14 +1,15 @@
-"""Vectors of tensors, and branches, whose blocks come as functions."""
+"""Vectors of tensors, and branches and loops, whose blocks come as functions."""
 
 from collections.abc import Callable
+from typing import Any
 
 from cinn._model.values import known_number
 from cinn._trace import TracedArray
-from cinn._trace.primitives import conformed, reshaped, select
-from cinn.paddle._ops.checks import only_if
+from cinn._trace.primitives import reshaped
+from cinn._trace.regions import cond, while_loop
 from cinn.paddle._ops.table import op
 
-Block = Callable[[], list[TracedArray]]
+Block = Callable[..., list[TracedArray]]
 
 op("builtin.combine")(lambda *tensors: list(tensors))
 op("builtin.split", decides_dtype=True)(lambda vector: tuple(vector))
@@ -22,13 +23,19 @@ op("cf.yield")(lambda *results: ())
     decides_dtype=True,
 )
 def branch(condition: TracedArray, if_true: Block, if_false: Block) -> tuple[TracedArray, ...]:
-    """If data decides, both branches run."""
     if (holds := known_number(condition)) is not None:
         return tuple(if_true() if holds else if_false())
-    condition = reshaped(condition, ())
-    with only_if(condition):
-        firsts = if_true()
-    with only_if(~condition):
-        seconds = if_false()
-    pairs = zip(firsts, seconds, strict=True)
-    return tuple(select(condition, x, conformed(y, x.dims)) for x, y in pairs)
+    return tuple(cond(condition, if_true, if_false))
+
+
+@op("while", decides_dtype=True)
+def loop(*operands: Any) -> tuple[TracedArray, ...]:
+    """The operands are the first test, the carried values and the block, which gives the next."""
+    test, *initial, body = operands
+    first = [reshaped(test, ()), *initial]
+
+    def advance(carried: list[TracedArray]) -> list[TracedArray]:
+        goes_on, *results = body(*carried[1:])
+        return [reshaped(goes_on, ()), *results]
+
+    return tuple(while_loop(lambda carried: carried[0], advance, first)[1:])

@@ -1,5 +1,5 @@
-// Checks the index, copies the operand, and then applies the updates. One task takes all those of a
-// row, in order.
+// Checks the index, and then applies the updates to the result, which starts as the operand. One
+// task takes all those of a row, in order.
 #include "cinn/backend/cpu/routines/combining.h"
 
 namespace cinn::backend::cpu {
@@ -16,18 +16,6 @@ struct CheckIndex {
       if (position < -length || position >= length)
         return context.Fail(ir::Check::kScatter, position, length);
     }
-  }
-};
-
-struct CopyChunk {
-  static constexpr int64_t kBytes = 1 << 16;
-
-  int64_t bytes;
-
-  void Run(const TaskContext& context, int64_t number) const {
-    const int64_t first = number * kBytes;
-    std::memcpy(context.buffer<char>(kResult) + first, context.buffer<char>(kOperand) + first,
-                std::min(kBytes, bytes - first));
   }
 };
 
@@ -63,12 +51,7 @@ using AssignStrip = UpdateStrip<T, Replace>;
 
 Launches LaunchesOf(const Scatter& scatter) {
   const Rows& rows = scatter.rows;
-  const Dim bytes = rows.elements() * scatter.type.bytes();
   return {{.function = RunTasks<CheckIndex>, .tasks = 1, .sizes = {rows.length, scatter.updates}},
-          {.function = RunTasks<CopyChunk>,
-           .tasks = ir::CeilDiv(bytes, CopyChunk::kBytes),
-           .work = bytes,
-           .sizes = {bytes}},
           {.function = scatter.combiner ? ForCombining<UpdateStrip>(*scatter.combiner, scatter.type)
                                         : ForBitsOf<AssignStrip>(scatter.type),
            .tasks = Strip::CountIn(rows),

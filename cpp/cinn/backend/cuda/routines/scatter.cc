@@ -30,22 +30,17 @@ __device__ __forceinline__ int64 first_at_least(int64 wanted, const int64* sorte
 )";
 
 constexpr std::string_view kApplyUpdates = R"((
-    const Value* operand, const Value* updates, const int64* targets, const int64* sources,
+    const Value* updates, const int64* targets, const int64* sources,
     Value* result, int64 count, int64 length, int64 inner, int64 update_count) {
   const int64 element = thread_number();
   if (element >= count) return;
   const int64 own = element / inner % length;
   const int64 row = element / inner / length * update_count * inner + element % inner;
   const int64 end = first_at_least(own + 1, targets, update_count);
-  Value value = operand[element];
-  if (end > 0 && targets[end - 1] == own) {
-    if (kCombines) {
-      for (int64 i = first_at_least(own, targets, end); i < end; ++i)
-        value = combine(value, updates[row + sources[i] * inner]);
-    } else {
-      value = updates[row + sources[end - 1] * inner];
-    }
-  }
+  if (end == 0 || targets[end - 1] != own) return;
+  Value value = result[element];
+  for (int64 i = kCombines ? first_at_least(own, targets, end) : end - 1; i < end; ++i)
+    value = combine(value, updates[row + sources[i] * inner]);
   result[element] = value;
 }
 )";
@@ -76,7 +71,7 @@ void Write(RoutineWriter& out, const Scatter& scatter) {
   out.DefineFunction("apply_updates", kApplyUpdates);
   out.AddLaunchForEach(rows.elements(), "element",
                        {.function = "apply_updates",
-                        .buffers = {kOperand, kUpdates, sorted, sources, kResult},
+                        .buffers = {kUpdates, sorted, sources, kResult},
                         .sizes = {rows.length, rows.inner, updates}});
 }
 

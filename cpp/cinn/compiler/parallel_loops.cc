@@ -1,0 +1,185 @@
+// The iterations of a loop are independent if each writes elements of its own, and none reads what
+// an earlier one has written. All can then read the initial values.
+#include "cinn/compiler/parallel_loops.h"
+
+#include <algorithm>
+
+#include "cinn/frontend/ops/control_flow.h"
+#include "cinn/frontend/ops/placement.h"
+#include "cinn/ir/symbol.h"
+#include "cinn/kernel/kernel.h"
+#include "cinn/pass/passes.h"
+#include "cinn/pass/rewriter.h"
+#include "cinn/pass/traits.h"
+
+namespace cinn::compiler {
+namespace {
+
+using namespace frontend;
+using ir::Expr;
+using ir::IrNodeTy;
+using ops::Placement;
+
+/// Whether `formula` only rises or only falls with `counter`, so that its ends bound it.
+bool IsMonotonic(const Dim& formula, const Expr& counter) {
+  const auto varies = [&](const Expr& atom) { return Mentions(Dim::Of(atom), counter); };
+  std::vector<Expr> varying;
+  for (const Dim::Term& term : formula.terms())
+    std::ranges::copy_if(term.atoms, std::back_inserter(varying), varies);
+  if (varying.size() != 1) return varying.empty();
+  const Expr& atom = varying[0];
+  if (atom == counter) return true;
+  if (!atom.is(IrNodeTy::IndexMin) && !atom.is(IrNodeTy::IndexMax)) return false;
+  const bool is_first = varies(atom.operand(0));
+  return !(is_first && varies(atom.operand(1))) &&
+         IsMonotonic(Dim::Of(atom.operand(is_first ? 0 : 1)), counter);
+}
+
+class LoopAnalysis {
+ public:
+  explicit LoopAnalysis(const Operation& loop)
+      : loop_(loop),
+        counter_(loop.symbols[0]),
+        count_(ops::CountOf(loop)),
+        body_(pass::Decompose(loop.regions[0], IdsOf(loop.regions[0].outputs()),
+                              [](const Operation& op) { return !op.def->value; })),
+        updates_(loop.outputs.size()) {}
+
+  /// Nothing is appended unless the loop can be replaced.
+  Variables Replace(pass::Rewriter& b) {
+    if (!SortOps()) return {};
+    Variables rows;  // What each update writes, and its mask.
+    for (const Instruction& update : updates_)
+      rows.insert(rows.end(), update->inputs.begin() + 1, update->inputs.end());
+    Operation map{.def = &FindOp("map"),
+                  .inputs = loop_.inputs,
+                  .symbols = {counter_},
+                  .regions = {{body_.GetInputs(), plain_, rows}}};
+    if (!ops::CanBeAnAxis(map) || !AreIndependent(rows)) return {};
+    NetBuilder trial;
+    for (const Variable& operand : loop_.inputs) trial.Assume(operand);
+    try {
+      Append(trial, map);
+    } catch (const Error&) {
+      return {};  // The loop is sure to fail, and is the one to say in which iteration.
+    }
+    return Append(b, std::move(map));
+  }
+
+ private:
+  /// Gives whether each carried value is changed by one update, whose result nothing else reads.
+  bool SortOps() {
+    const Variables& outputs = loop_.regions[0].outputs();
+    const IdSet results = IdsOf(outputs);
+    for (const Instruction& op : body_.instructions()) {
+      if (std::ranges::any_of(op->inputs,
+                              [&](const Variable& x) { return results.contains(x.id()); }))
+        return false;
+      if (op->op_type() == "require") {
+        const auto is_monotonic = [&](const Dim& formula) {
+          return IsMonotonic(formula, counter_);
+        };
+        if (!std::ranges::all_of((*op)[attr::kNonNegative], is_monotonic)) return false;
+        checks_.push_back(op);
+      } else if (op->op_type() == "update") {
+        const size_t i =
+            std::ranges::find(outputs, op->output().id(), &Variable::id) - outputs.begin();
+        if (i == outputs.size() || op->inputs[0].id() != body_.GetInputs()[i].id() || !OverAll(*op))
+          return false;
+        updates_[i] = op;
+      } else {
+        plain_.push_back(op);
+      }
+    }
+    return std::ranges::count(updates_, nullptr) == 0;
+  }
+
+  /// What `update` writes in all iterations, if it moves evenly along one axis.
+  std::optional<Placement> OverAll(const Operation& update) const {
+    Placement all = Placement::Of(update);
+    const auto varies = [&](const Dim& size) { return Mentions(size, counter_); };
+    if (std::ranges::count_if(all.starts, varies) != 1) return {};
+    const auto moving = std::ranges::find_if(all.starts, varies);
+    const ir::Division parts = Divide(*moving, Dim::Of(counter_));
+    *moving = parts.remainder;
+    all.axes.insert(all.axes.begin(), moving - all.starts.begin());
+    all.steps.insert(all.steps.begin(), parts.quotient);
+    if (varies(*moving) || std::ranges::any_of(all.steps, varies) ||
+        std::ranges::any_of(all.shape, varies))
+      return {};
+    return all;
+  }
+
+  bool AreIndependent(const Variables& rows) const {
+    std::vector<kernel::Reading> readings;
+    try {
+      readings = kernel::ReadingsOf(plain_, rows);
+    } catch (const kernel::TooComplex&) {
+      return false;
+    }
+    const Expr earlier = ir::RunTimeSize("earlier", Dim::Of(counter_));
+    return std::ranges::all_of(updates_, [&](const Instruction& update) {
+      const Variable& carried = update->inputs[0];
+      const Placement placement = Placement::Of(*update);
+      ir::Index index;
+      for (const Dim& length : placement.shape)
+        index.push_back(
+            length == 1 ? 0 : Dim::Of(ir::MakeAxis(static_cast<int>(index.size()), length)));
+      const ir::Index written = placement.PositionIn(carried.shape(), index);
+      ir::Index before = written;
+      for (Dim& position : before) position = Substitute(position, {{counter_, earlier}});
+      const auto is_apart = [&](const kernel::Reading& read) {
+        return read.variable.id() != carried.id() ||
+               kernel::ProvablyApart(read.index, before, carried.shape());
+      };
+      return is_apart({carried, written}) && std::ranges::all_of(readings, is_apart);
+    });
+  }
+
+  Variables Append(NetBuilder& b, Operation map) const {
+    for (const Instruction& check : checks_) {
+      Shape ends;
+      for (const Dim& formula : (*check)[attr::kNonNegative]) {
+        for (const Dim& end : {Dim(0), count_ - 1})
+          ends.push_back(ir::Max(Substitute(formula, {{counter_, end.expr()}}), -count_));
+      }
+      const std::string message =
+          Str((*check)[attr::kMessage], " for some ", counter_, " below ", count_);
+      b.Append("require", {},
+               {attr::kNonNegative(ends), attr::kMessage(message),
+                attr::kIsIndex((*check)[attr::kIsIndex])});
+    }
+    const Variables rows = b.Append(std::move(map));
+    Variables results;
+    auto row = rows.begin();
+    for (const Instruction& update : updates_) {
+      Variables operands = {loop_.inputs[results.size()]};
+      while (operands.size() < update->inputs.size()) operands.push_back(*row++);
+      results.push_back(b.Append("update", operands,
+                                 OverAll(*update).value_or(Placement()).attributes(), {},
+                                 update->origin)[0]);
+    }
+    return results;
+  }
+
+  const Operation& loop_;
+  Expr counter_;
+  Dim count_;
+  Program body_;
+  std::vector<Instruction> updates_;  // For each carried value.
+  std::vector<Instruction> checks_;
+  std::vector<Instruction> plain_;
+};
+
+}  // namespace
+
+Program ParallelizeLoops(const Program& program, const IdSet& fetched) {
+  if (!pass::HasOneOf(program, {"for"})) return program;
+  return pass::Rewriter::Run(program, fetched, [](pass::Rewriter& b, const Operation& op) {
+    const bool is_candidate =
+        op.op_type() == "for" && op.symbols.size() == 1 && !op.outputs.empty();
+    return is_candidate ? LoopAnalysis(op).Replace(b) : Variables();
+  });
+}
+
+}  // namespace cinn::compiler

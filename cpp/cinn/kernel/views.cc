@@ -1,0 +1,58 @@
+#include "cinn/kernel/views.h"
+
+#include <algorithm>
+
+#include "cinn/kernel/kernel.h"
+
+namespace cinn::kernel {
+namespace {
+
+using frontend::ops::Placement;
+
+/// Nothing unless each axis of `shape` moves one coordinate of `position` evenly.
+std::optional<Placement> AsPlacement(const Shape& shape, ir::Index position) {
+  Placement placement{
+      .shape = shape, .axes = frontend::Ints(shape.size()), .steps = Shape(shape.size(), 1)};
+  int number = 0;
+  for (size_t a = 0; a < shape.size(); ++a) {
+    if (shape[a] == 1) continue;
+    const Expr axis = ir::MakeAxis(number++, shape[a]);
+    const auto moved =
+        std::ranges::find_if(position, [&](const Dim& at) { return Has(at.axes(), axis); });
+    const std::optional<Dim> step = moved == position.end() ? std::nullopt : StrideOf(*moved, axis);
+    if (!step) return {};
+    *moved = *moved - *step * Dim::Of(axis);
+    placement.axes[a] = moved - position.begin();
+    placement.steps[a] = *step;
+  }
+  if (std::ranges::any_of(position, [](const Dim& start) { return start.axes() != 0; })) return {};
+  placement.starts = std::move(position);
+  return placement;
+}
+
+}  // namespace
+
+std::optional<Placement> PlacementOfView(const frontend::ProgramBuilder& builder,
+                                         const frontend::Variable& view,
+                                         const frontend::Variable& base) {
+  std::vector<frontend::Instruction> ops;
+  for (frontend::Variable value = view; value.id() != base.id(); value = ops.back()->inputs[0]) {
+    const frontend::Instruction& op = ops.emplace_back(builder.ProducerOf(value));
+    if (op == nullptr || !op->def->is_view || op->inputs.size() != 1) return {};
+  }
+  std::ranges::reverse(ops);
+  std::vector<Reading> readings;
+  try {
+    readings = ReadingsOf(ops, {view});
+  } catch (const TooComplex&) {
+    return {};
+  }
+  if (readings.size() != 1) return {};
+  std::optional<Placement> placement = AsPlacement(view.shape(), readings[0].index);
+  if (placement) return placement;
+  placement = AsPlacement(view.shape(), {Flatten(readings[0].index, base.shape())});
+  if (placement) placement->seen_as = {ElementCount(base.shape())};
+  return placement;
+}
+
+}  // namespace cinn::kernel

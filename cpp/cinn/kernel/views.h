@@ -1,0 +1,16 @@
+// Where the elements of a view lie, found by lowering it. A write through the view needs that.
+#pragma once
+
+#include <optional>
+
+#include "cinn/frontend/ops/placement.h"
+#include "cinn/frontend/program_builder.h"
+
+namespace cinn::kernel {
+
+/// Nothing unless views alone lead from `base` to `view`, which has elements at even steps in it.
+std::optional<frontend::ops::Placement> PlacementOfView(const frontend::ProgramBuilder& builder,
+                                                        const frontend::Variable& view,
+                                                        const frontend::Variable& base);
+
+}  // namespace cinn::kernel
