@@ -119,7 +119,7 @@ CASES = {
         "product.*\n.*sweep",
     ),
     "input_gradient": gradient(
-        "backward_data", [(12, 5, 3, 3), (2, 12, 5, 5)], [2, 5, 9, 10], "product", stride=2
+        "backward_data", [(12, 5, 3, 3), (2, 12, 5, 5)], [2, 5, 9, 10], "cuBLAS", stride=2
     ),
     "filter_gradient": gradient(
         "backward_filter", [(3, 2, 20, 21), (3, 9, 20, 21)], [9, 2, 3, 3], r"product.*in 4 chunks"
