@@ -32,12 +32,13 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE CINN_SOURCES CONFIGURE_DEPENDS cpp/cinn/*.cc)
 if(CINN_WITH_LLVM)
   include(cmake/llvm.cmake)
-  list(FILTER CINN_SOURCES EXCLUDE REGEX "/cpu/without_llvm\\.cc$")
+  list(FILTER CINN_SOURCES EXCLUDE REGEX "/llvm/without_llvm\\.cc$")
   # Only these two see LLVM, so choosing another version recompiles nothing else.
-  set_source_files_properties(cpp/cinn/backend/cpu/jit.cc cpp/cinn/backend/cpu/processor.cc
+  set_source_files_properties(cpp/cinn/backend/cpu/llvm/jit.cc
+                              cpp/cinn/backend/cpu/llvm/processor.cc
                               PROPERTIES COMPILE_OPTIONS "-isystem;${LLVM_INCLUDE_DIR}")
 else()
-  list(FILTER CINN_SOURCES EXCLUDE REGEX "/cpu/(jit|processor)\\.cc$")
+  list(FILTER CINN_SOURCES EXCLUDE REGEX "/llvm/(jit|processor)\\.cc$")
 endif()
 add_library(cinn STATIC ${CINN_SOURCES})
 add_library(cinn::cinn ALIAS cinn)

@@ -1,5 +1,5 @@
 // Types, targets and numbers.
-#include "bindings/arrays.h"
+#include "bindings/arrays/arrays.h"
 #include "bindings/convert.h"
 #include "bindings/nvrtc.h"
 #include "bindings/submodules.h"

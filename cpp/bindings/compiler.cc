@@ -1,14 +1,14 @@
 // Compiling.
 #include <algorithm>
 
-#include "bindings/call.h"
+#include "bindings/call/call.h"
 #include "bindings/convert.h"
-#include "bindings/frontend.h"
+#include "bindings/program/frontend.h"
 #include "bindings/gil.h"
 #include "bindings/nvrtc.h"
 #include "bindings/report.h"
 #include "bindings/saving.h"
-#include "bindings/snapshot.h"
+#include "bindings/program/snapshot.h"
 #include "bindings/submodules.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "bindings/arrays.h"
+#include "bindings/arrays/arrays.h"
 #include "cinn/common/scanner.h"
 #include "cinn/ir/symbol.h"
 

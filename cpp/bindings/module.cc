@@ -1,9 +1,9 @@
 // The extension `cinn._core`. The package under python/cinn makes the public interface of it.
-#include "bindings/arrays.h"
-#include "bindings/dlpack.h"
+#include "bindings/arrays/arrays.h"
+#include "bindings/arrays/dlpack.h"
 #include "bindings/errors.h"
 #include "bindings/submodules.h"
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 #include "cinn/runtime/allowance.h"
 #include "cinn/runtime/random.h"
 

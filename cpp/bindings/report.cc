@@ -1,7 +1,7 @@
 #include "bindings/report.h"
 
 #include "bindings/convert.h"
-#include "cinn/compiler/profile.h"
+#include "cinn/compiler/report/profile.h"
 
 namespace cinn::python {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "bindings/gil.h"
 #include "bindings/nvrtc.h"
-#include "cinn/compiler/saved_file.h"
+#include "cinn/compiler/saving/saved_file.h"
 
 namespace cinn::python {
 namespace {

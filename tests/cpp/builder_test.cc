@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "cinn/frontend/net_builder.h"
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 #include "expect_error.h"
 
 namespace cinn::frontend {

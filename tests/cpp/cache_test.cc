@@ -9,9 +9,9 @@
 #include <latch>
 #include <set>
 
-#include "cinn/backend/build_id.h"
-#include "cinn/backend/code_cache.h"
-#include "cinn/backend/disk_cache.h"
+#include "cinn/backend/cache/build_id.h"
+#include "cinn/backend/cache/code_cache.h"
+#include "cinn/backend/cache/disk_cache.h"
 #include "cinn/common/text.h"
 #include "on_threads.h"
 

@@ -11,8 +11,8 @@
 
 #include "cinn/cinn.h"
 #include "cinn/common/checksum.h"
-#include "cinn/compiler/saved_file.h"
-#include "cinn/frontend/op.h"
+#include "cinn/compiler/saving/saved_file.h"
+#include "cinn/graph/op.h"
 #include "temporary_folder.h"
 
 namespace cinn {

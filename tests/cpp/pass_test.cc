@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "cinn/frontend/net_builder.h"
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 #include "cinn/pass/passes.h"
 #include "rewrites.h"
 

@@ -9,7 +9,7 @@
 #include "cinn/common/files.h"
 #include "cinn/common/interrupt.h"
 #include "cinn/common/shared_text.h"
-#include "cinn/frontend/binary_form.h"
+#include "cinn/graph/binary_form.h"
 #include "cinn/runtime/allowance.h"
 #include "expect_error.h"
 #include "on_threads.h"

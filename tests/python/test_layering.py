@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 LIBRARY = Path(__file__).parents[2] / "cpp" / "cinn"
-LAYERS = ["common", "ir", "runtime", "frontend", "pass", "kernel", "fusion", "backend", "compiler"]
+LAYERS = "common ir runtime graph pass kernel fusion backend frontend compiler".split()
 
 
 def includes(folder):
@@ -37,4 +37,4 @@ def test_the_library_needs_no_python():
 
 def test_only_the_cpu_back_end_sees_llvm():
     users = {file for file, header in includes(LIBRARY) if header.startswith("<llvm")}
-    assert {Path(file).parent.as_posix() for file in users} == {"backend/cpu"}
+    assert {Path(file).parent.as_posix() for file in users} == {"backend/cpu/llvm"}

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "bindings/gpu_argument.h"
+#include "bindings/call/gpu_argument.h"
 #include "cinn/common/limits.h"
 
 namespace cinn::python::jit {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "bindings/arrays.h"
+#include "bindings/arrays/arrays.h"
 #include "bindings/jit/tree.h"
 
 namespace cinn::python::jit {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "bindings/call.h"
+#include "bindings/call/call.h"
 #include "bindings/gil.h"
-#include "bindings/gpu_call.h"
+#include "bindings/call/gpu_call.h"
 #include "bindings/jit/results.h"
 #include "cinn/compiler/executable.h"
 

@@ -4,10 +4,10 @@
 #include <functional>
 #include <vector>
 
-#include "cinn/backend/cuda/source.h"
+#include "cinn/backend/cuda/emit/source.h"
 #include "cinn/common/target.h"
-#include "cinn/compiler/plan_builder.h"
-#include "cinn/compiler/report.h"
+#include "cinn/compiler/plan/plan_builder.h"
+#include "cinn/compiler/report/report.h"
 #include "cinn/kernel/kernel.h"
 
 namespace cinn::compiler {

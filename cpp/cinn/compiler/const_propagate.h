@@ -1,7 +1,7 @@
 // The one pass that needs the whole compiler.
 #pragma once
 
-#include "cinn/frontend/program.h"
+#include "cinn/graph/program.h"
 
 namespace cinn::compiler {
 

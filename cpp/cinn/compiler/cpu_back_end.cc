@@ -3,12 +3,12 @@
 #include <chrono>
 #include <cstring>
 
-#include "cinn/backend/cpu/emit_module.h"
-#include "cinn/backend/cpu/jit.h"
-#include "cinn/backend/cpu/loop_program.h"
+#include "cinn/backend/cpu/llvm/emit_module.h"
+#include "cinn/backend/cpu/llvm/jit.h"
+#include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/compiler/back_end.h"
-#include "cinn/compiler/dump.h"
-#include "cinn/compiler/packed_constants.h"
+#include "cinn/compiler/report/dump.h"
+#include "cinn/compiler/plan/packed_constants.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/kernel/contraction.h"
 #include "cinn/runtime/buffer_pool.h"

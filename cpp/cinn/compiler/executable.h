@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cinn/common/target.h"
-#include "cinn/compiler/report.h"
-#include "cinn/frontend/program.h"
+#include "cinn/compiler/report/report.h"
+#include "cinn/graph/program.h"
 #include "cinn/runtime/plan.h"
 
 namespace cinn::compiler {

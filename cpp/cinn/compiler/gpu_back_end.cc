@@ -1,6 +1,6 @@
-#include "cinn/backend/cuda/nvrtc.h"
+#include "cinn/backend/cuda/nvrtc/nvrtc.h"
 #include "cinn/compiler/back_end.h"
-#include "cinn/compiler/dump.h"
+#include "cinn/compiler/report/dump.h"
 
 namespace cinn::compiler {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "cinn/frontend/ops/control_flow.h"
-#include "cinn/frontend/ops/placement.h"
+#include "cinn/graph/ops/control_flow.h"
+#include "cinn/graph/ops/placement.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/kernel/kernel.h"
 #include "cinn/pass/passes.h"

@@ -1,7 +1,7 @@
 // A pass that needs lowering, and so lies above the others.
 #pragma once
 
-#include "cinn/frontend/program.h"
+#include "cinn/graph/program.h"
 
 namespace cinn::compiler {
 

@@ -5,9 +5,9 @@
 
 #include "cinn/common/deep_stack.h"
 #include "cinn/compiler/const_propagate.h"
-#include "cinn/compiler/dump.h"
+#include "cinn/compiler/report/dump.h"
 #include "cinn/compiler/parallel_loops.h"
-#include "cinn/fusion/accuracy_check.h"
+#include "cinn/frontend/passes/accuracy_check.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"

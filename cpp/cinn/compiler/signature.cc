@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "cinn/frontend/op.h"
-#include "cinn/frontend/ops/random.h"
+#include "cinn/graph/op.h"
+#include "cinn/graph/ops/random.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "cinn/frontend/program.h"
+#include "cinn/graph/program.h"
 #include "cinn/runtime/plan.h"
 
 namespace cinn::compiler {

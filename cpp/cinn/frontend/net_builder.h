@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cinn/frontend/nested_values.h"
-#include "cinn/frontend/program_builder.h"
+#include "cinn/graph/program_builder.h"
 
 namespace cinn::frontend {
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 #include "cinn/kernel/chain.h"
 #include "cinn/pass/traits.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 #include "cinn/fusion/merger.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/pass/passes.h"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cinn/common/target.h"
-#include "cinn/frontend/program.h"
+#include "cinn/graph/program.h"
 
 namespace cinn::fusion {
 

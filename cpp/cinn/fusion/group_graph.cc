@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 
 namespace cinn::fusion {
 namespace {

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "cinn/common/interrupt.h"
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 #include "cinn/fusion/cost.h"
 
 namespace cinn::fusion {

@@ -1,7 +1,7 @@
 // The default policy. It makes the merges that are sure to gain first, since they need no estimate.
 #include <algorithm>
 
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 #include "cinn/fusion/merger.h"
 #include "cinn/fusion/policies.h"
 

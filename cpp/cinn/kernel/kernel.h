@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "cinn/frontend/program.h"
+#include "cinn/graph/program.h"
 #include "cinn/ir/index.h"
 #include "cinn/ir/stmt.h"
 

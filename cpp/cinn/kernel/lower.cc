@@ -4,8 +4,8 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "cinn/frontend/op.h"
-#include "cinn/frontend/ops/placement.h"
+#include "cinn/graph/op.h"
+#include "cinn/graph/ops/placement.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/ir/walk.h"

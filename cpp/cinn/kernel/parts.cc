@@ -1,7 +1,7 @@
 // Expands a group's composite ops, and cuts it where they store a value.
 #include <algorithm>
 
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 #include "cinn/kernel/kernel.h"
 #include "cinn/pass/passes.h"
 

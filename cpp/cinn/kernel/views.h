@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "cinn/frontend/ops/placement.h"
-#include "cinn/frontend/program_builder.h"
+#include "cinn/graph/ops/placement.h"
+#include "cinn/graph/program_builder.h"
 
 namespace cinn::kernel {
 

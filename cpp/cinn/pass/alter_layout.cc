@@ -2,9 +2,9 @@
 // what is under that transpose, so only those at the ends of a chain stay alive.
 #include <algorithm>
 
-#include "cinn/frontend/ops/binary.h"
-#include "cinn/frontend/ops/families.h"
-#include "cinn/frontend/ops/reduce.h"
+#include "cinn/graph/ops/binary.h"
+#include "cinn/graph/ops/families.h"
+#include "cinn/graph/ops/reduce.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"

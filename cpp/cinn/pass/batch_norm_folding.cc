@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cinn/frontend/ops/families.h"
+#include "cinn/graph/ops/families.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cinn/frontend/text_form.h"
+#include "cinn/graph/text_form.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"

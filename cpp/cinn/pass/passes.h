@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "cinn/frontend/program.h"
+#include "cinn/graph/program.h"
 
 namespace cinn::pass {
 

@@ -1,7 +1,7 @@
 // Moves ops across the boundary of a region: constants and views in, and loop invariants out.
 #include <algorithm>
 
-#include "cinn/frontend/ops/control_flow.h"
+#include "cinn/graph/ops/control_flow.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "cinn/frontend/net_builder.h"
-#include "cinn/frontend/op.h"
+#include "cinn/graph/op.h"
 
 namespace cinn::pass {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cinn/frontend/ops/binary.h"
-#include "cinn/frontend/ops/families.h"
+#include "cinn/graph/ops/binary.h"
+#include "cinn/graph/ops/families.h"
 
 namespace cinn::pass {
 

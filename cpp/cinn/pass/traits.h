@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "cinn/frontend/program.h"
+#include "cinn/graph/program.h"
 
 namespace cinn::pass {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cinn/frontend/ops/families.h"
+#include "cinn/graph/ops/families.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 

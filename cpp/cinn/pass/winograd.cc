@@ -10,9 +10,9 @@
 // two and the result is scaled up again. No finite input can then overflow on the way.
 #include <algorithm>
 
-#include "cinn/frontend/ops/families.h"
-#include "cinn/frontend/ops/matmul.h"
-#include "cinn/frontend/ops/spatial.h"
+#include "cinn/graph/ops/families.h"
+#include "cinn/graph/ops/matmul.h"
+#include "cinn/graph/layers/spatial.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"

@@ -2,8 +2,8 @@
 // but needs its operand in memory. This pass chooses between them.
 #include <algorithm>
 
-#include "cinn/frontend/ops/families.h"
-#include "cinn/frontend/ops/placement.h"
+#include "cinn/graph/ops/families.h"
+#include "cinn/graph/ops/placement.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"

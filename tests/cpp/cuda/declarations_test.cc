@@ -8,7 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "cinn/backend/cuda/nvrtc_library.h"
+#include "cinn/backend/cuda/nvrtc/nvrtc_library.h"
 #include "cinn/runtime/cuda/cublas.h"
 #include "cinn/runtime/cuda/driver.h"
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "../expect_error.h"
-#include "cinn/backend/cuda/nvrtc.h"
+#include "cinn/backend/cuda/nvrtc/nvrtc.h"
 #include "cinn/ir/index.h"
 #include "cinn/runtime/cuda/device.h"
 #include "cinn/runtime/plan.h"

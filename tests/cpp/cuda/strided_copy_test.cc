@@ -1,5 +1,5 @@
 // Copies of strided device arrays, against plain loops over their bytes.
-#include "cinn/backend/cuda/strided_copy.h"
+#include "cinn/backend/cuda/emit/strided_copy.h"
 
 #include "gpu.h"
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "cinn/backend/cpu/processor.h"
+#include "cinn/backend/cpu/llvm/processor.h"
 #include "cinn/backend/cpu/routines/routines.h"
 
 namespace cinn::backend::cpu {

@@ -1,6 +1,6 @@
 #include "cinn/backend/cuda/routines/routines.h"
 
-#include "cinn/backend/cuda/expressions.h"
+#include "cinn/backend/cuda/emit/expressions.h"
 
 namespace cinn::backend::cuda {
 namespace {

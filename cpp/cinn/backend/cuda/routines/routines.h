@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cinn/backend/cuda/prelude.h"
-#include "cinn/backend/cuda/source.h"
+#include "cinn/backend/cuda/emit/prelude.h"
+#include "cinn/backend/cuda/emit/source.h"
 #include "cinn/backend/routines.h"
 
 namespace cinn::backend::cuda {

@@ -1,7 +1,7 @@
 // Running results by chunks: each chunk is reduced, those totals are scanned in the same way, and
 // each chunk then starts from the total of those before it. A product of floats is one chunk, since
 // it must keep the order of its elements.
-#include "cinn/backend/cuda/expressions.h"
+#include "cinn/backend/cuda/emit/expressions.h"
 #include "cinn/backend/cuda/routines/routines.h"
 
 namespace cinn::backend::cuda {

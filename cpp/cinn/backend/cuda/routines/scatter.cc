@@ -1,6 +1,6 @@
 // A scatter as a gather: the index is sorted, and each element of the result looks up its own
 // updates. So no two threads write one place, and sums are taken in the order of the index.
-#include "cinn/backend/cuda/expressions.h"
+#include "cinn/backend/cuda/emit/expressions.h"
 #include "cinn/backend/cuda/routines/routines.h"
 
 namespace cinn::backend::cuda {

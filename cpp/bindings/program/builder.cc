@@ -1,0 +1,195 @@
+// The builder. Where it is given a Dim for a variable, or a variable for a size, it converts.
+#include "bindings/arrays/arrays.h"
+#include "bindings/convert.h"
+#include "bindings/program/frontend.h"
+#include "bindings/program/origin.h"
+#include "bindings/submodules.h"
+#include "cinn/frontend/net_builder.h"
+#include "cinn/kernel/views.h"
+
+namespace cinn::python {
+namespace {
+
+using frontend::Variable;
+using frontend::Variables;
+
+struct Builder : frontend::NetBuilder {
+  using NetBuilder::NetBuilder;
+
+  /// Gives the next ops the user's line, unless a front end for models has named a place.
+  Builder& Here() {
+    origin = place.known() ? place : CallersLine();
+    return *this;
+  }
+
+  Variable Operand(std::string_view subject, py::handle object) {
+    return py::isinstance<Dim>(object) ? ValueOf(object.cast<const Dim&>())
+                                       : Argument<Variable>(subject, object);
+  }
+
+  Variables Operands(std::string_view subject, py::handle objects) {
+    Variables operands;
+    for (const py::handle item : Blaming(subject, [&] { return Items(objects); }))
+      operands.push_back(Operand(subject, item));
+    return operands;
+  }
+
+  Dim Position(std::string_view subject, py::handle object) {
+    if (!py::isinstance<Variable>(object)) return Argument<Dim>(subject, object);
+    return Blaming(subject, [&] { return IntegerOf(object.cast<const Variable&>()); });
+  }
+
+  Shape Positions(std::string_view subject, py::handle objects) {
+    Shape positions;
+    for (const py::handle item : Blaming(subject, [&] { return Items(objects); }))
+      positions.push_back(Position(subject, item));
+    return positions;
+  }
+
+  /// Calls one of the user's functions for a region. The op that follows gets the line of now.
+  template <class... Arguments>
+  Variables Call(std::string_view subject, py::handle function, const Arguments&... arguments) {
+    const frontend::Origin outer = origin;
+    const py::object results = function(ToPython(arguments)...);
+    origin = outer;
+    return Operands(subject, results);
+  }
+
+  frontend::Origin place;
+};
+
+/// `value`, with a Dim for each variable in it if it is a list.
+py::object WithSymbols(Builder& b, const frontend::OpDef& def, py::handle name, py::handle value) {
+  const auto is_variable = [](py::handle item) { return py::isinstance<Variable>(item); };
+  if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr()))
+    return py::reinterpret_borrow<py::object>(value);
+  py::list items(Items(value));
+  const bool may_be_negative = name.equal(py::str("starts")) || name.equal(py::str("ends"));
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (!is_variable(items[i])) continue;
+    const auto x = items[i].cast<Variable>();
+    items[i] =
+        ToPython(Blaming(def.name, [&] { return may_be_negative ? b.IntegerOf(x) : b.SizeOf(x); }));
+  }
+  return items;
+}
+
+py::object AppendOp(Builder& b, std::string_view op_type, py::handle inputs,
+                    const py::dict& attributes, py::handle id) {
+  const frontend::OpDef& def = frontend::FindOp(op_type);
+  Variables operands = b.Here().Operands(op_type, inputs);
+  frontend::Attributes converted;
+  for (const auto& [name, value] : attributes) {
+    const bool takes_sizes =
+        std::holds_alternative<Shape>(def.Declared(Argument<std::string>(op_type, name)).value);
+    converted.push_back(takes_sizes ? ReadAttribute(def, name, WithSymbols(b, def, name, value))
+                                    : ReadAttribute(def, name, value));
+  }
+  return ToPython(b.Append(op_type, std::move(operands), std::move(converted),
+                           {Argument<std::string>(op_type, id)}));
+}
+
+py::object PlacementAttributes(const Builder& b, const Variable& view, const Variable& base) {
+  const auto placement = kernel::PlacementOfView(b, view, base);
+  if (!placement) return py::none();
+  py::dict attributes;
+  for (const auto& [name, value] : placement->attributes())
+    attributes[py::str(name)] =
+        std::visit([](const auto& content) { return ToPython(content); }, value);
+  return attributes;
+}
+
+/// The functions take the carried values as one list, and give a list.
+void DefControlFlow(py::class_<Builder>& bound) {
+  bound
+      .def("for_loop",
+           [](Builder& b, py::handle start, py::handle stop, py::handle step, py::handle body,
+              py::handle initial) {
+             const Shape range = b.Here().Positions("for_loop", py::make_tuple(start, stop, step));
+             const auto iterate = [&](const Dim& index, const Variables& carried) {
+               return b.Call("for_loop", body, index, carried);
+             };
+             return ToPython(
+                 b.ForLoop(range[0], range[1], iterate, b.Operands("for_loop", initial), range[2]));
+           })
+      .def(
+          "while_loop",
+          [](Builder& b, py::handle test, py::handle body, py::handle initial) {
+            const Variables first = b.Here().Operands("while_loop", initial);
+            return ToPython(b.WhileLoop(
+                [&](const Variables& carried) { return b.Call("while_loop", test, carried).at(0); },
+                [&](const Variables& carried) { return b.Call("while_loop", body, carried); },
+                first));
+          })
+      .def("cond",
+           [](Builder& b, py::handle predicate, py::handle if_true, py::handle if_false) {
+             return ToPython(b.Cond(
+                 b.Here().Operand("cond", predicate), [&] { return b.Call("cond", if_true); },
+                 [&] { return b.Call("cond", if_false); }));
+           })
+      .def("map", [](Builder& b, py::handle count, py::handle body) {
+        return ToPython(b.Map(b.Here().Position("map", count),
+                              [&](const Dim& index) { return b.Call("map", body, index); }));
+      });
+}
+
+void DefRunTimeSizes(py::class_<Builder>& bound) {
+  bound
+      .def("size_of",
+           [](Builder& b, py::handle x, py::handle most) {
+             const auto limit = most.is_none()
+                                    ? std::nullopt
+                                    : std::optional(Argument<Dim>("size_of: most", most));
+             return ToPython(b.SizeOf(b.Here().Operand("size_of", x), limit));
+           })
+      .def("integer_of",
+           [](Builder& b, py::handle x) { return ToPython(b.Here().Position("integer_of", x)); })
+      .def("nonzero",
+           [](Builder& b, py::handle x) { return b.NonZero(b.Here().Operand("nonzero", x)); })
+      .def("pick",
+           [](Builder& b, py::handle x, py::handle index) {
+             const Variable operand = b.Here().Operand("pick", x);
+             return b.Pick(operand, b.Positions("pick", index));
+           })
+      .def("update", [](Builder& b, py::handle x, py::handle starts, py::handle values) {
+        const Variables operands = b.Here().Operands("update", py::make_tuple(x, values));
+        return b.Update(operands[0], b.Positions("update", starts), operands[1]);
+      });
+}
+
+}  // namespace
+
+void BindBuilder(py::module_& module) {
+  py::class_<Builder> bound(module, "Builder");
+  bound
+      .def(py::init(
+          [](py::handle name) { return Builder(Argument<std::string>("NetBuilder: name", name)); }))
+      .def("name", &Builder::name)
+      .def("create_input",
+           [](Builder& self, py::handle type, py::handle shape, py::handle id) {
+             return self.CreateInput(Argument<Type>("create_input: type", type),
+                                     Argument<Shape>("create_input: shape", shape),
+                                     Argument<std::string>("create_input: id_hint", id));
+           })
+      .def("append", AppendOp)
+      .def("adopt_constant",
+           [](Builder& self, py::handle array) {
+             return self.Here().AppendOutermost(
+                 "assign_value", {frontend::attr::kValues(ArrayArgument(array).Adopt())});
+           })
+      .def("set_origin",
+           [](Builder& self, py::handle place, int line) {
+             self.place = {Argument<std::string>("set_origin", place), line};
+           })
+      .def("producer", &Builder::ProducerOf)
+      .def("placement", PlacementAttributes)
+      .def(
+          "so_far",
+          [](const Builder& self) { return frontend::Program(self.inputs(), self.instructions()); })
+      .def("append_instruction", &Builder::AppendInstruction)
+      .def("build", [](Builder& self) { return self.Build(); });
+  DefControlFlow(bound);
+  DefRunTimeSizes(bound);
+}
+
+}  // namespace cinn::python

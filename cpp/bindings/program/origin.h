@@ -1,0 +1,14 @@
+// Where in the user's Python code an op is being built.
+#pragma once
+
+#include "cinn/graph/origin.h"
+
+namespace cinn::python {
+
+void InitOrigins();
+
+/// The line of the nearest caller outside cinn and NumPy. The file is in the file system's
+/// encoding.
+frontend::Origin CallersLine();
+
+}  // namespace cinn::python

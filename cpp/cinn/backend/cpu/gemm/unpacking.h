@@ -1,0 +1,36 @@
+// The inverse of packing a constant operand, so that a program need not hold its weights twice.
+#pragma once
+
+#include <optional>
+
+#include "cinn/backend/cpu/gemm/product_schedule.h"
+
+namespace cinn::backend::cpu {
+
+class Unpacking {
+ public:
+  /// For the right operand. Nothing if packing loses bits, or its order is too irregular.
+  static std::optional<Unpacking> Of(const ProductSchedule& schedule);
+
+  /// Writes the elements that were packed to their places in `original`. Both have one dtype.
+  void operator()(const Tensor& packed, const Tensor& original) const;
+
+ private:
+  /// Axes that are counted as one, and what they add to the offset in the original.
+  struct Side {
+    FlatAxes axes;
+    Dim offset;
+
+    std::vector<int64_t> Offsets() const;
+  };
+
+  template <class Element>
+  void Run(const Element* packed, Element* original) const;
+
+  Side batch_;
+  Side depth_;
+  Side columns_;
+  int64_t panel_ = 0;
+};
+
+}  // namespace cinn::backend::cpu

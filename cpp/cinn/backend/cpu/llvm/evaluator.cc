@@ -1,0 +1,190 @@
+#include "cinn/backend/cpu/llvm/evaluator.h"
+
+#include <cmath>
+
+#include "cinn/backend/cpu/llvm/instructions.h"
+#include "cinn/common/error.h"
+#include "cinn/ir/bounds.h"
+#include "cinn/ir/index.h"
+
+namespace cinn::backend::cpu {
+namespace {
+
+using ir::Expr;
+using ir::IrNodeTy;
+
+/// Stands for the value that the vector axis has in the first lane.
+Expr FirstLane() { return ir::Var("lane0", Int(64), 1); }
+
+bool IsNumber(const Expr& node) {
+  return node.is_constant() && !std::isnan(node.constant().as<double>());
+}
+
+}  // namespace
+
+Evaluator::Scope::~Scope() {
+  for (auto& history = evaluator_.history_; history.size() > mark_; history.pop_back())
+    evaluator_.known_.erase(history.back());
+  evaluator_.lanes_ = std::move(lanes_);
+  evaluator_.steps_ = std::move(steps_);
+}
+
+void Evaluator::Bind(const Expr& variable, const Value& value) {
+  if (known_.emplace(variable, value).second) history_.push_back(variable);
+}
+
+void Evaluator::BindBuffer(int buffer, Type type, const Dim& size, std::string pointer) {
+  buffers_[buffer] = {type, size, std::move(pointer)};
+}
+
+void Evaluator::BindStep(const Expr& axis, int64_t step) {
+  Bind(axis, IndexConstant(step));
+  steps_[axis] = Dim(step).expr();
+}
+
+void Evaluator::BindLanes(const Lanes& lanes, const Value& first) {
+  lanes_ = lanes;
+  Bind(FirstLane(), first);
+}
+
+std::vector<Expr> Evaluator::Needs(const Expr& node) const {
+  if (node.is(IrNodeTy::Axis)) return {};
+  // An offset with a stride is needed in one lane alone, which AddressOf sees to.
+  if (node.is(IrNodeTy::Load)) {
+    std::vector<Expr> needs = {node.operand(1)};
+    const Dim offset = Dim::Of(node.operand(0));
+    for (const Dim::Term& term : offset.terms()) {
+      for (const Expr& atom : term.atoms) {
+        if (!atom.is(IrNodeTy::Axis)) needs.push_back(atom);
+      }
+    }
+    return needs;
+  }
+  return node.operands();
+}
+
+Value Evaluator::Evaluate(const Expr& root) {
+  std::vector<std::pair<Expr, bool>> pending = {{root, false}};  // And whether its needs are met.
+  while (!pending.empty()) {
+    const auto [node, ready] = std::move(pending.back());
+    pending.pop_back();
+    if (known_.contains(node)) continue;
+    if (ready) {
+      Bind(node, EmitNode(node));
+      continue;
+    }
+    pending.emplace_back(node, true);
+    const std::vector<Expr> needs = Needs(node);
+    for (size_t i = needs.size(); i-- > 0;) pending.emplace_back(needs[i], false);
+  }
+  return known_.at(root);
+}
+
+Value Evaluator::Active(const Value& condition) {
+  if (condition.lanes == 1 || !lanes_.mask.defined()) return condition;
+  return EmitBinary(out_, IrNodeTy::And, condition, lanes_.mask);
+}
+
+Address Evaluator::AddressOf(int buffer, const Expr& offset, const Expr& guard) {
+  const auto& [type, size, pointer] = buffers_.at(buffer);
+  Address address{pointer, type, Varies(offset) || Varies(guard) ? lanes_.count : 1};
+  if (address.lanes > 1) address.mask = lanes_.mask;
+  if (address.lanes > 1 && guard.is_true()) address.active = lanes_.active;
+  if (!guard.is_true()) address.mask = Active(out_.Splat(Evaluate(guard), address.lanes));
+  address.may_be_idle = !guard.is_true();
+  const Dim position = Dim::Of(offset);
+  const std::optional<Dim> stride = Varies(offset) ? StrideOf(position, lanes_.axis) : std::nullopt;
+  if (!stride) {
+    address.offset = Evaluate(offset);
+    return address;
+  }
+  const Dim first = InFirstLane(position, *stride);
+  address.offset = Evaluate(first);
+  address.stride = Evaluate(*stride);
+  if (stride->is_constant()) address.constant_stride = stride->constant();
+  FindRecords(first, size, address);
+  return address;
+}
+
+// Where the buffer is a whole number of records, all of one lies in it if any field does.
+void Evaluator::FindRecords(const Dim& first, const Dim& buffer_size, Address& address) {
+  const int64_t fields = address.constant_stride.value_or(0);
+  if (fields < 2 || fields > kLongestRecord || address.mask.defined()) return;
+  Expr unrolled = first.expr();
+  Rewrite(unrolled, steps_);
+  const Dim field = Mod(Dim::Of(unrolled), fields);
+  if (!field.is_constant() || !ExactQuotient(buffer_size, fields)) return;
+  address.first_record = Dim::Of(unrolled) - field;
+  address.records = Evaluate(address.first_record);
+  address.field = static_cast<int>(field.constant());
+}
+
+Dim Evaluator::InFirstLane(const Dim& position, const Dim& stride) const {
+  return position + stride * (Dim::Of(FirstLane()) - Dim::Of(lanes_.axis));
+}
+
+Value Evaluator::EmitNode(const Expr& node) {
+  if (node.is_constant()) return Constant(node);
+  const int lanes = Varies(node) ? lanes_.count : 1;
+  const auto operand = [&](size_t i) { return out_.Splat(known_.at(node.operand(i)), lanes); };
+  const auto all_operands = [&] {
+    std::vector<Value> values;
+    for (size_t i = 0; i < node.operands().size(); ++i) values.push_back(operand(i));
+    return values;
+  };
+  const IrNodeTy kind = node.node_type();
+  switch (kind) {
+    case IrNodeTy::Var:
+    case IrNodeTy::Axis:
+      if (lanes == 1) throw InternalError(node, " is used outside its loop");
+      return EmitBinary(out_, IrNodeTy::Add, out_.Splat(known_.at(FirstLane()), lanes),
+                        LaneNumbers(Int(64), lanes));
+    case IrNodeTy::Load:
+      return EmitLoad(
+          out_, AddressOf(static_cast<int>(node.payload()), node.operand(0), node.operand(1)));
+    case IrNodeTy::Minus:
+    case IrNodeTy::Not: return EmitUnary(out_, kind, operand(0));
+    case IrNodeTy::Cast:
+      // Lanes count in the narrow type itself, or half of them would fit a register.
+      if (lanes > 1 && node.operand(0) == lanes_.axis && node.type().is_integer()) {
+        const Value first = EmitCast(out_, known_.at(FirstLane()), node.type());
+        return EmitBinary(out_, IrNodeTy::Add, out_.Splat(first, lanes),
+                          LaneNumbers(node.type(), lanes));
+      }
+      return EmitCast(out_, operand(0), node.type());
+    case IrNodeTy::Bitcast: return EmitBitcast(out_, operand(0), node.type());
+    case IrNodeTy::Call: return EmitCall(out_, BuiltinOf(node), all_operands());
+    case IrNodeTy::Guarded:
+    case IrNodeTy::After: return operand(1);
+    case IrNodeTy::IndexNegative:
+      return EmitBinary(out_, IrNodeTy::LT, operand(0), out_.Splat(IndexConstant(0), lanes));
+    default: break;
+  }
+
+  const std::vector<Value> x = all_operands();
+  switch (kind) {
+    case IrNodeTy::Select: return EmitSelect(out_, x[0], x[1], x[2]);
+    case IrNodeTy::Rare: return EmitRare(out_, BuiltinOf(node), Active(x[0]), x[1], x[2], x[3]);
+    case IrNodeTy::Sum:
+    case IrNodeTy::Product: {
+      Value result = x[0];
+      for (size_t i = 1; i < x.size(); ++i)
+        result =
+            EmitBinary(out_, kind == IrNodeTy::Sum ? IrNodeTy::Add : IrNodeTy::Mul, result, x[i]);
+      return result;
+    }
+    case IrNodeTy::IndexDiv:
+    case IrNodeTy::IndexMod:
+      return EmitFloorDivision(out_, kind, x[0], x[1],
+                               !ProvablyNonNegative(Dim::Of(node.operand(0))));
+    case IrNodeTy::IndexMin: return EmitBound(out_, IrNodeTy::Min, x[0], x[1]);
+    case IrNodeTy::IndexMax: return EmitBound(out_, IrNodeTy::Max, x[0], x[1]);
+    case IrNodeTy::Min:
+    case IrNodeTy::Max:
+      if (IsNumber(node.operand(1))) return EmitBound(out_, kind, x[0], x[1]);
+      [[fallthrough]];
+    default: return EmitBinary(out_, kind, x[0], x[1]);
+  }
+}
+
+}  // namespace cinn::backend::cpu

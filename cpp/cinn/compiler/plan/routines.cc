@@ -1,0 +1,110 @@
+// The ops that have a loop nest or a call of their own.
+#include "cinn/graph/ops/routines.h"
+
+#include "cinn/backend/cpu/routines/routines.h"
+#include "cinn/backend/cuda/routines/routines.h"
+#include "cinn/compiler/back_end.h"
+#include "cinn/graph/ops/placement.h"
+
+namespace cinn::compiler {
+namespace {
+
+using namespace frontend::attr;
+using backend::Routine;
+using frontend::Operation;
+using frontend::Variable;
+using runtime::Plan;
+
+PackedFunc RegisteredFor(const Operation& op) {
+  const std::string& name = op[kFunction];
+  const std::optional<PackedFunc> function = Registry::Get(name);
+  if (!function)
+    throw ValueError(op.op_type(), ": expected the name of a registered function, got ",
+                     Quote(name));
+  return *function;
+}
+
+/// `x`, an operand or a result of `op`, around the axis that `op` works along.
+backend::Rows RowsOf(const Operation& op, const Variable& x) {
+  const std::span shape(x == op.inputs[0] ? frontend::ops::ShapeAsSeen(op) : x.shape());
+  if (shape.empty()) return {1, 1, 1};
+  const int64_t axis = frontend::ops::WorkingAxis(op);
+  return {ElementCount(shape.first(axis)), shape[axis], ElementCount(shape.subspan(axis + 1))};
+}
+
+ir::IrNodeTy CombinerOf(std::string_view mode) {
+  using enum ir::IrNodeTy;
+  if (mode == "add") return Add;
+  if (mode == "mul") return Mul;
+  return mode == "max" ? Max : Min;
+}
+
+Routine Describe(const Operation& op) {
+  using Results = backend::Sort::Results;
+  const Variable& x = op.inputs[0];
+  const auto sort = [&](Results results) {
+    const Dim kept = RowsOf(op, op.output()).length;
+    return backend::Sort{x.type(), RowsOf(op, x), kept, !op[kIsAscend], results};
+  };
+  const auto batch = [&] { return ElementCount(std::span(x.shape()).first(x.rank() - 2)); };
+  const std::string_view name = op.op_type();
+  if (name == "sort") return sort(Results::kValues);
+  if (name == "argsort") return sort(Results::kPositionsAndRanks);
+  if (name == "partial_sort") return sort(Results::kValuesAndPositions);
+  if (name == "scan") {
+    return backend::Scan{x.type(),       RowsOf(op, x), CombinerOf(op[kMode]),
+                         op[kExclusive], op[kReverse],  op[kInFloat64]};
+  }
+  if (name == "ordered_prod") return backend::OrderedProduct{x.type(), RowsOf(op, x)};
+  if (name == "scatter") {
+    backend::Scatter scatter{x.type(), RowsOf(op, x), op.inputs[2].shape()[0]};
+    if (op[kMode] != "assign") scatter.combiner = CombinerOf(op[kMode]);
+    return scatter;
+  }
+  if (name == "upper_cholesky") return backend::Cholesky{batch(), x.shape().back()};
+  if (name == "forward_substitution") {
+    return backend::Substitution{batch(), x.shape().back(), op.output().shape().back(),
+                                 op[kUnitDiagonal]};
+  }
+  throw InternalError("no back end has the routine ", name);
+}
+
+AddLaunches OnCpu(const Routine& routine, KernelReport& report) {
+  backend::cpu::Launches launches =
+      std::visit([](const auto& one) { return backend::cpu::LaunchesOf(one); }, routine);
+  report.schedule = Join(launches, "\n", [](const Plan::Launch& launch) {
+    return Str(Brief(launch.tasks), " tasks of a library routine");
+  });
+  return [launches = std::move(launches)](const std::vector<int>& buffers, PlanBuilder& plan) {
+    for (Plan::Launch launch : launches) {
+      launch.buffers = buffers;
+      plan.AddStep(std::move(launch), buffers);
+    }
+  };
+}
+
+AddLaunches OnGpu(const Routine& routine, int buffers, const Target& target, KernelReport& report) {
+  backend::cuda::RoutineWriter out(buffers);
+  std::visit([&](const auto& one) { Write(out, one); }, routine);
+  return CompileForGpu(std::move(out).Finish(), backend::cuda::ChosenArchitecture(target), report);
+}
+
+AddLaunches Calling(const std::string& name, const PackedFunc& function, const Operation& op) {
+  return [name, function, inputs = std::ssize(op.inputs)](const std::vector<int>& buffers,
+                                                          PlanBuilder& plan) {
+    const auto results = buffers.begin() + inputs;
+    plan.AddStep(
+        Plan::PackedCall{name, function, {buffers.begin(), results}, {results, buffers.end()}},
+        buffers);
+  };
+}
+
+}  // namespace
+
+AddLaunches CompileRoutine(const Operation& op, const Target& target, KernelReport& report) {
+  if (op.op_type() == "call_packed") return Calling(op[kFunction], RegisteredFor(op), op);
+  if (target.arch != Target::Arch::NVGPU) return OnCpu(Describe(op), report);
+  return OnGpu(Describe(op), std::ssize(op.inputs) + std::ssize(op.outputs), target, report);
+}
+
+}  // namespace cinn::compiler

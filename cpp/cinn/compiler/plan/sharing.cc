@@ -1,0 +1,113 @@
+#include "cinn/compiler/plan/sharing.h"
+
+#include <algorithm>
+
+#include "cinn/graph/ops/control_flow.h"
+
+namespace cinn::compiler {
+namespace {
+
+using frontend::Operation;
+using frontend::Overwrite;
+using frontend::Variable;
+
+/// Whether the node reads `old` in another way than as the operand that it overwrites.
+bool AlsoReads(const Node& node, const Operation& op, const Variable& old) {
+  if (op.def->is_routine()) return std::ranges::count(op.inputs, old.id(), &Variable::id) > 1;
+  return std::ranges::any_of(node.parts.back().buffers, [&](const kernel::Buffer& buffer) {
+    return buffer.variable.id() == old.id();
+  });
+}
+
+}  // namespace
+
+const Operation* OverwriterIn(const fusion::Group& group) {
+  const auto found = std::ranges::find_if(
+      group.ops, [](const frontend::Instruction& op) { return op->def->overwrites != nullptr; });
+  return found == group.ops.end() ? nullptr : found->get();
+}
+
+Sharing::Sharing(const Block& block, const std::vector<Destination>& destinations,
+                 bool is_outermost) {
+  const int count = static_cast<int>(block.nodes.size());
+  for (int position = 0; position < count; ++position) {
+    for (const Variable& input : block.nodes[position].group.inputs)
+      last_reads_[input.id()] = position;
+  }
+  for (const Variable& output : block.outputs) last_reads_[output.id()] = count;
+  for (const Variable& input : block.inputs) {
+    chain_of_.emplace(input.id(), chains_.size());
+    chains_.push_back({input});
+  }
+  for (int position = 0; position < count; ++position) Visit(block.nodes[position], position);
+  for (const auto& [id, position] : last_reads_) {
+    int& last = chains_[chain_of_.at(id)].last_read;
+    last = std::max(last, position);
+  }
+  PlaceOutputs(block, destinations, is_outermost);
+}
+
+void Sharing::Visit(const Node& node, int position) {
+  const Operation* const op = OverwriterIn(node.group);
+  std::vector<Overwrite> shared = op == nullptr ? std::vector<Overwrite>() : OverwritesOf(*op);
+  std::erase_if(shared, [&](const Overwrite& pair) {
+    const Variable& old = op->inputs[pair.operand];
+    return last_reads_.at(old.id()) != position || AlsoReads(node, *op, old) ||
+           old.shape() != op->outputs[pair.result].shape();
+  });
+  for (const auto [operand, result] : shared) {
+    const size_t chain = ChainOf(op->inputs[operand]);
+    chain_of_.emplace(op->outputs[result].id(), chain);
+    chains_[chain].is_changed = true;
+  }
+  const bool is_routine = node.group.ops[0]->def->is_routine();
+  for (const Variable& output : is_routine ? node.group.ops[0]->outputs : node.group.outputs) {
+    if (chain_of_.emplace(output.id(), chains_.size()).second)
+      chains_.push_back({output, position});
+  }
+  if (!node.regions.empty()) VisitRegions(node, position, shared);
+}
+
+void Sharing::VisitRegions(const Node& node, int position, const std::vector<Overwrite>& shared) {
+  const Operation& op = *node.group.ops[0];
+  const bool is_loop = frontend::ops::IsLoop(op);
+  std::vector<Destination> destinations;
+  for (const Variable& result : op.outputs)
+    destinations.push_back(
+        {result.shape(), is_loop ? std::optional(destinations.size()) : std::nullopt});
+  if (!is_loop) {
+    for (const auto [operand, result] : shared) destinations[result].input = operand - 1;
+  }
+  std::vector<Sharing>& regions = regions_[position];
+  for (const Block& region : node.regions) regions.emplace_back(region, destinations, false);
+  for (size_t i = 0; is_loop && i < op.outputs.size(); ++i) {
+    const Variable& result = op.outputs[i];
+    const double bytes = AtWorst(ElementCount(result.shape())) * result.type().bytes();
+    chains_[ChainOf(result)].is_swapped |=
+        regions[0].IsMoved(i) && bytes > runtime::kSmallCopyBytes;
+  }
+}
+
+void Sharing::PlaceOutputs(const Block& block, const std::vector<Destination>& destinations,
+                           bool is_outermost) {
+  for (size_t input = 0; input < block.inputs.size(); ++input) {
+    Chain& chain = chains_[input];
+    const bool is_ours =
+        std::ranges::count(destinations, std::optional(input), &Destination::input) != 0;
+    chain.is_copied = chain.is_swapped || (chain.is_changed && !is_ours);
+  }
+  for (const Variable& output : block.outputs) outputs_.push_back(ChainOf(output));
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    Chain& chain = chains_[outputs_[i]];
+    const auto& [shape, input] = destinations[i];
+    const bool is_in_input = chain.born < 0 && !chain.is_copied;
+    const bool is_free =
+        !input || (!chains_[*input].is_copied && chains_[*input].last_read < chain.born);
+    const bool can_start_there = !is_in_input && is_free && shape == block.outputs[i].shape() &&
+                                 (is_outermost || !chain.is_swapped);
+    if (!chain.output && (can_start_there || (is_in_input && input == outputs_[i])))
+      chain.output = i;
+  }
+}
+
+}  // namespace cinn::compiler

@@ -1,0 +1,92 @@
+#include "cinn/compiler/saving/source.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cinn/compiler/executable.h"
+#include "cinn/graph/binary_form.h"
+#include "cinn/frontend/net_builder.h"
+
+namespace cinn::compiler {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// 16-bit weights are packed as float32.
+Tensor Converted(const Tensor& packed, Type type) {
+  if (packed.type() == type) return packed;
+  frontend::NetBuilder builder;
+  const frontend::Variable narrow =
+      builder.Append("cast", {builder.CreateInput(packed.type(), {packed.size()}, "packed")},
+                     {frontend::attr::kDtype(type)})[0];
+  return Compile(builder.Build(), {narrow})({packed})[0];
+}
+
+}  // namespace
+
+Source::Source(const Rewritten& rewritten) {
+  frontend::Encoder encoder;
+  encoder.Write(rewritten.target.arch == Target::Arch::NVGPU ? Str("cuda") : Str("cpu"));
+  encoder.Write(rewritten.target.features);
+  encoder.Write(rewritten.program);
+  encoder.Write(IdList(rewritten.signature.inputs));
+  encoder.Write(IdList(rewritten.signature.outputs));
+  encoder.Write(std::ssize(rewritten.signature.requirements));
+  for (const runtime::Requirement& requirement : rewritten.signature.requirements) {
+    encoder.Write(requirement.non_negative);
+    encoder.Write(requirement.message);
+    encoder.Write(int64_t{requirement.kind == ErrorKind::kIndex});
+  }
+  encoder.Write(rewritten.grouping_passes);
+  encoded_ = std::move(encoder.bytes);
+  encoded_.shrink_to_fit();
+  for (const Tensor& tensor : encoder.tensors) {
+    positions_.emplace(std::pair(tensor.data(), tensor.bytes()), tensors_.size());
+    tensors_.push_back({tensor.bytes()});
+  }
+}
+
+Rewritten Source::Decode(std::string_view encoded, std::span<const Tensor> tensors,
+                         int64_t version) {
+  frontend::Decoder decoder(encoded, tensors, version);
+  const auto target = decoder.Next<std::string>();
+  if (target != "cpu" && target != "cuda")
+    throw ValueError(R"(expected the target "cpu" or "cuda", got )", Quote(target));
+  Rewritten rewritten{target == "cpu" ? common::DefaultHostTarget() : common::DefaultNVGPUTarget()};
+  decoder.Read(rewritten.target.features);
+  decoder.Read(rewritten.program);
+  const frontend::Variables inputs = rewritten.program.Find(decoder.Next<Names>());
+  const frontend::Variables outputs = rewritten.program.Find(decoder.Next<Names>());
+  rewritten.signature = SignatureOf(rewritten.program, inputs, outputs);
+  rewritten.signature.requirements.clear();
+  for (int64_t count = decoder.Count(); count > 0; --count) {
+    runtime::Requirement requirement{decoder.Next<Dim>(), decoder.Next<std::string>()};
+    if (version > 1 && decoder.Below(2) == 1) requirement.kind = ErrorKind::kIndex;
+    rewritten.signature.requirements.push_back(std::move(requirement));
+  }
+  // The regions of version 1 were text, and what they require was not stored.
+  if (version == 1) rewritten.program = WithRequirements(rewritten.program, rewritten.signature);
+  decoder.Read(rewritten.grouping_passes);
+  decoder.ExpectEnd();
+  return rewritten;
+}
+
+void Source::Hold(HeldConstant constant) {
+  // A constant that a decomposition has made since is made again when the program is loaded.
+  if (!positions_.contains(constant.original)) return;
+  std::vector<HeldConstant>& held = tensors_[positions_.at(constant.original)].held;
+  if (!held.empty() && !held[0].unpack) return;
+  if (!constant.unpack) held.clear();
+  held.push_back(std::move(constant));
+}
+
+Tensor Source::Data(size_t tensor) const {
+  const auto& [bytes, held] = tensors_[tensor];
+  if (!held.empty() && !held[0].unpack) return held[0].held;
+  Tensor original(UInt(8), {bytes});
+  std::memset(original.data(), 0, bytes);
+  for (const HeldConstant& copy : held) copy.unpack(Converted(copy.held, copy.type), original);
+  return original;
+}
+
+}  // namespace cinn::compiler

@@ -1,0 +1,29 @@
+// Ops that have effects: calls of what users supply, and assertions.
+#include "cinn/graph/ops/families.h"
+
+namespace cinn::frontend::ops {
+namespace {
+
+void InferAssertion(const Operation& op, Inference& /*out*/) {
+  CheckDtype(op.inputs[0].type(), Takes::kBool);
+}
+
+}  // namespace
+
+void AddCustom(OpTable& table) {
+  table.push_back(
+      {.name = "call_packed",
+       .kind = OpKind::kOpaque,
+       .operands = kAnyCount,
+       .attributes = {kFunction(), kResults(), kCustomCall(false)},
+       .has_effects = true,
+       .infer = [](const Operation& op, Inference& out) { out.results = op[kResults]; }});
+  // Fails the call with its message, unless every element is true.
+  table.push_back({.name = "assert_true",
+                   .kind = OpKind::kOpaque,
+                   .attributes = {kMessage()},
+                   .has_effects = true,
+                   .infer = InferAssertion});
+}
+
+}  // namespace cinn::frontend::ops
