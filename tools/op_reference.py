@@ -22,10 +22,14 @@ TABLE_HEADING = """## The op table
 
 These are the names that instructions and the text form use. A *value* fuses freely.
 The Decomposer expands a *decomposition*, but leaves a *late* one to lowering.
-A *routine* is never fused. AutoCast runs the ops that are *widened* in float32.
+A *routine* is never fused. AutoCast runs the ops that are *widened* in float32."""
 
-| Ops | Operands | Attributes and their defaults | Form |
-|---|---|---|---|"""
+TABLES = [
+    "The core ops have one meaning each:",
+    "The layers are written with them, once for every front end:",
+    "`NetBuilder` and the text form also have CINN's spellings, which `TranslateSpellings` and "
+    "saving turn into the ops above:",
+]
 
 
 def names(items: Iterable[str]) -> str:
@@ -72,10 +76,11 @@ def form(op: dict[str, Any]) -> str:
     return ", ".join(fact for fact, holds in facts.items() if holds)
 
 
-def table() -> Iterator[str]:
-    yield TABLE_HEADING
+def table(introduction: str, defined: dict[str, dict[str, Any]]) -> Iterator[str]:
+    yield f"\n{introduction}\n"
+    yield "| Ops | Operands | Attributes and their defaults | Form |\n|---|---|---|---|"
     alike = defaultdict(list)
-    for name, op in _core.op_table().items():
+    for name, op in defined.items():
         defaults = names(f"{key}={text}" for key, text in op["defaults"].items())
         operands = "any" if op["operands"] < 0 else op["operands"]
         alike[f"{operands} | {defaults} | {form(op)}"].append(name)
@@ -85,7 +90,8 @@ def table() -> Iterator[str]:
 
 def page() -> str:
     sections = [line for family in [*NetBuilder.__bases__, NetBuilder] for line in section(family)]
-    return "\n".join([INTRODUCTION, *sections, *table(), ""])
+    tables = [line for lines in map(table, TABLES, _core.op_tables()) for line in lines]
+    return "\n".join([INTRODUCTION, *sections, TABLE_HEADING, *tables, ""])
 
 
 if __name__ == "__main__":

@@ -146,7 +146,7 @@ void BindTarget(py::module_& module) {
 py::object ArrayOfNumbers(std::string_view subject, py::handle dtype, py::handle shape,
                           py::handle numbers) {
   return ToPython(Tensor::FromScalars(Argument<Type>(subject, dtype),
-                                      Argument<frontend::Ints>(subject, shape),
+                                      Argument<graph::Ints>(subject, shape),
                                       Argument<std::vector<Scalar>>(subject, numbers)));
 }
 
@@ -155,7 +155,7 @@ py::object ArrayOfNumbers(std::string_view subject, py::handle dtype, py::handle
 void BindCommon(py::module_& module) {
   BindType(module);
   BindTarget(module);
-  module.def("reset_name_id", frontend::ResetNameId, "Restarts generated ids.");
+  module.def("reset_name_id", graph::ResetNameId, "Restarts generated ids.");
   module.def("array_of_numbers", ArrayOfNumbers);
   module.def("as_array", [](std::string_view subject, py::handle object) {
     return Blaming(subject, [&] { return ArrayArgument(object).array(); });

@@ -3,16 +3,16 @@
 
 #include "bindings/call/call.h"
 #include "bindings/convert.h"
-#include "bindings/program/frontend.h"
 #include "bindings/gil.h"
 #include "bindings/nvrtc.h"
+#include "bindings/program/frontend.h"
+#include "bindings/program/snapshot.h"
 #include "bindings/report.h"
 #include "bindings/saving.h"
-#include "bindings/program/snapshot.h"
 #include "bindings/submodules.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/compiler/pipeline.h"
-#include "cinn/pass/passes.h"
+#include "cinn/frontend/passes/passes.h"
 
 namespace cinn::python {
 namespace {
@@ -50,12 +50,13 @@ void BindExecutable(py::module_& module) {
 
 /// The arguments that every entry point shares.
 struct Request {
-  Request(std::string_view subject, const frontend::Program& original, py::handle outputs,
+  Request(std::string_view subject, const graph::Program& original, py::handle outputs,
           py::handle target, py::handle passes)
       : passes(Argument<PassNames>(Str(subject, ": passes"), passes)),
         // Shapes that set_shape has made stale are an error, unless InferShape is to mend them.
-        program(std::ranges::count(this->passes, "InferShape") != 0 ? pass::InferShape(original, {})
-                                                                    : Checked(original)),
+        program(std::ranges::count(this->passes, "InferShape") != 0
+                    ? frontend::InferShape(original, {})
+                    : Checked(original)),
         outputs(FindVariables(subject, original, outputs)),
         target(Argument<Target>(Str(subject, ": target"), target)) {
     program = snapshot.Copy(program);
@@ -63,13 +64,13 @@ struct Request {
   }
 
   PassNames passes;
-  frontend::Program program;
-  frontend::Variables outputs;
+  graph::Program program;
+  graph::Variables outputs;
   Target target;
   Snapshot snapshot;
 };
 
-Executable CompileProgram(const frontend::Program& program, py::handle outputs, py::handle target,
+Executable CompileProgram(const graph::Program& program, py::handle outputs, py::handle target,
                           py::handle passes) {
   Request request("compile", program, outputs, target, passes);
   if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
@@ -79,7 +80,7 @@ Executable CompileProgram(const frontend::Program& program, py::handle outputs, 
 }
 
 /// Empties `program`, so that its weights can be freed as they are packed.
-Executable CompileModel(frontend::Program& program, py::handle outputs, py::handle target,
+Executable CompileModel(graph::Program& program, py::handle outputs, py::handle target,
                         py::handle listener) {
   Request request("compile", program, outputs, target, py::tuple());
   program = {};
@@ -96,11 +97,10 @@ Executable CompileModel(frontend::Program& program, py::handle outputs, py::hand
 }
 
 /// Gives the executable, and the program as the program passes left it.
-py::tuple CompileWithFeeds(const frontend::Program& program, py::handle feeds, py::handle outputs,
+py::tuple CompileWithFeeds(const graph::Program& program, py::handle feeds, py::handle outputs,
                            py::handle target, py::handle passes) {
   Request request("build_and_get_output", program, outputs, target, passes);
-  const auto fed =
-      request.snapshot.Copy(Argument<frontend::Variables>("build_and_get_output", feeds));
+  const auto fed = request.snapshot.Copy(Argument<graph::Variables>("build_and_get_output", feeds));
   if (request.target.arch == Target::Arch::NVGPU) PreloadNvrtc();
   Executable executable = RunInterruptibly([&] {
     return compiler::CompileInPlace(&request.program, fed, request.outputs, request.target,
@@ -109,7 +109,7 @@ py::tuple CompileWithFeeds(const frontend::Program& program, py::handle feeds, p
   return py::make_tuple(std::move(executable), request.snapshot.Restore(request.program));
 }
 
-size_t ApplyPasses(frontend::Program& program, py::handle fetched, py::handle target,
+size_t ApplyPasses(graph::Program& program, py::handle fetched, py::handle target,
                    py::handle passes) {
   Request request("apply_pass", program, fetched, target, passes);
   const size_t groups = RunInterruptibly([&] {

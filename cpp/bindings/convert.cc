@@ -144,18 +144,18 @@ void Read(py::handle object, Dim& value) {
 
 void Read(py::handle object, Tensor& value) { value = ArrayArgument(object).Read().Clone(); }
 
-void Read(py::handle object, frontend::TensorType& value) {
+void Read(py::handle object, graph::TensorType& value) {
   const py::tuple pair = Items(object);
   if (pair.size() != 2) throw ValueError("expected (shape, dtype), got ", pair.size(), " items");
   Read(pair[0], value.shape);
   Read(pair[1], value.type);
 }
 
-void Read(py::handle object, frontend::Variable& value) {
-  value = Unwrap<frontend::Variable>(object, "a Variable");
+void Read(py::handle object, graph::Variable& value) {
+  value = Unwrap<graph::Variable>(object, "a Variable");
 }
 
-void Read(py::handle object, frontend::Ints& values) {
+void Read(py::handle object, graph::Ints& values) {
   Read<int64_t>(IsInteger(object) ? py::handle(py::make_tuple(object)) : object, values);
 }
 
@@ -181,7 +181,7 @@ py::object ToPython(const Tensor& value) {
   return ToNumpy(value.owner() == nullptr ? value.Clone() : value);
 }
 
-py::object ToPython(const frontend::TensorType& value) {
+py::object ToPython(const graph::TensorType& value) {
   return py::make_tuple(ToPython(value.shape), value.type.str());
 }
 

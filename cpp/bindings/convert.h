@@ -58,10 +58,10 @@ void Read(py::handle object, Dim& value);
 /// A copy of an array.
 void Read(py::handle object, Tensor& value);
 /// A pair of shape and dtype.
-void Read(py::handle object, frontend::TensorType& value);
-void Read(py::handle object, frontend::Variable& value);
+void Read(py::handle object, graph::TensorType& value);
+void Read(py::handle object, graph::Variable& value);
 /// A list of integers, or one alone.
-void Read(py::handle object, frontend::Ints& values);
+void Read(py::handle object, graph::Ints& values);
 
 template <class T>
 void Read(py::handle object, std::vector<T>& values) {
@@ -88,7 +88,7 @@ py::object ToPython(const Dim& value);
 std::string SpellingOf(const Dim& value);
 /// A NumPy array over the same memory.
 py::object ToPython(const Tensor& value);
-py::object ToPython(const frontend::TensorType& value);
+py::object ToPython(const graph::TensorType& value);
 
 template <class T>
 py::object ToPython(const std::vector<T>& values) {

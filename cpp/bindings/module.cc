@@ -3,6 +3,7 @@
 #include "bindings/arrays/dlpack.h"
 #include "bindings/errors.h"
 #include "bindings/submodules.h"
+#include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/op.h"
 #include "cinn/runtime/allowance.h"
 #include "cinn/runtime/random.h"
@@ -12,7 +13,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("__version__") = CINN_VERSION;
   cinn::runtime::AllocateThreadLocals();
   // Later, a fork on another thread could leave these half made in the child.
-  cinn::frontend::FindOp("identity");
+  cinn::frontend::FindSpelling("identity");
   cinn::runtime::RandomKeySymbol();
   InitErrors();
   InitArrays();

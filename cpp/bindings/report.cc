@@ -11,7 +11,7 @@ using compiler::KernelReport;
 using compiler::OpReport;
 using compiler::Report;
 using compiler::ValueReport;
-using frontend::Origin;
+using graph::Origin;
 
 template <class Class, class Field>
 void DefField(py::class_<Class>& bound, const char* name, Field Class::* field) {

@@ -1,8 +1,8 @@
 // The global seed, the number of threads, and what the process keeps on GPUs.
+#include "bindings/arrays/loans.h"
+#include "bindings/call/gpu_call.h"
 #include "bindings/convert.h"
 #include "bindings/gil.h"
-#include "bindings/call/gpu_call.h"
-#include "bindings/arrays/loans.h"
 #include "bindings/submodules.h"
 #include "cinn/compiler/executable.h"
 #include "cinn/runtime/cuda/late_failure.h"

@@ -60,7 +60,13 @@ class Mutator {
     const size_t at = Below(text.size() + 1);
     switch (Below(8)) {
       case 0: return ChangeBytes(text, at);
-      case 1: return Replace(text, at, R"(= \w+\()", Str("= ", Pick(frontend::AllOps()).name, "("));
+      case 1:
+        return Replace(
+            text, at, R"(= \w+\()",
+            Str("= ",
+                Pick(Pick(std::array{graph::CoreOps(), graph::Layers(), frontend::Spellings()}))
+                    .name,
+                "("));
       case 2: return Replace(text, at, R"((float|u?int)\d+|bool)", Pick(common::AllDtypes()).str());
       case 3:
         return Replace(text, at, R"(\[[^\]]*\])", Pick(std::array{"[]", "[0]", "[n, n]", "[-n]"}));

@@ -58,7 +58,7 @@ TEST(AutoCast, WidensTheOpsThatCinnDoes) {
                            "batch_norm",
                            "batch_norm_train",
                            "batch_norm_grad"}) {
-    EXPECT_TRUE(frontend::FindOp(name).widens) << name;
+    EXPECT_TRUE(FindSpelling(name).widens) << name;
   }
 }
 

@@ -79,16 +79,16 @@ TEST(TransposeFoldingOutput, FoldsIntoAGemmWithoutAnAddend) {
 TEST(DotMerger, PutsTheOtherOperandsSideBySide) {
   Gives(DotMerger, "p = matmul(a, b)  y = exp(p)  q = abs(wide)  z = matmul(a, q)", R"(
     q = abs(wide)  t0 = concat(b, q) {axis=1}  t1 = matmul(a, t0)
-    p = slice(t1) {axes=[1], starts=[0], ends=[3], at_least_1d=true}
-    z = slice(t1) {axes=[1], starts=[3], ends=[8], at_least_1d=true}  y = exp(p))");
+    p = slice(t1) {axes=[1], starts=[0], ends=[3]}
+    z = slice(t1) {axes=[1], starts=[3], ends=[8]}  y = exp(p))");
 }
 
 TEST(DenseMerge, StacksTheOtherOperands) {
   Gives(DenseMerge, "y = matmul(a, wide)  z = matmul(b, wide)", R"(
     t0 = expand_dims(a) {axes=[0]}  t1 = expand_dims(b) {axes=[0]}  t2 = concat(t0, t1)
     t3 = matmul(t2, wide)
-    y = slice(t3) {axes=[0], starts=[0], ends=[1], decrease_axis=[0], at_least_1d=true}
-    z = slice(t3) {axes=[0], starts=[1], ends=[2], decrease_axis=[0], at_least_1d=true})");
+    y = slice(t3) {axes=[0], starts=[0], ends=[1], decrease_axis=[0]}
+    z = slice(t3) {axes=[0], starts=[1], ends=[2], decrease_axis=[0]})");
   Leaves(DenseMerge, "y = matmul(a, b)  z = matmul(a, wide)");
 }
 
@@ -116,23 +116,34 @@ TEST(BatchNormFolding, ScalesTheWeightsAndLeavesAnAddAndAPowerOfTwo) {
 TEST(AlterLayout, TransposesOnlyTheEndsOfAChain) {
   Gives(AlterLayout, R"(
     p = conv2d(image, point)  q = subtract(p, c) {axis=1}  r = pad(q) {before=[0, 0, 1, 2], after=[0, 0, 0, 0]}
-    y = depthwise_conv2d(r, depthwise))",
+    y = conv2d(r, depthwise) {groups=3})",
         R"(
     t0 = transpose(image) {axis=[0, 2, 3, 1]}  t1 = transpose(point) {axis=[0, 2, 3, 1]}
     t2 = conv2d(t0, t1) {data_format="NHWC"}  t3 = subtract(t2, c)
     t4 = pad(t3) {before=[0, 1, 2, 0], after=[0, 0, 0, 0]}
     t5 = transpose(depthwise) {axis=[0, 2, 3, 1]}
-    t6 = depthwise_conv2d(t4, t5) {data_format="NHWC"}  y = transpose(t6) {axis=[0, 3, 1, 2]})");
+    t6 = conv2d(t4, t5) {groups=3, data_format="NHWC"}  y = transpose(t6) {axis=[0, 3, 1, 2]})");
 }
 
 TEST(AlterLayout, LeavesWhatWouldNotGain) {
   for (const char* body :
        {"p = conv2d(image, point)  y = exp(p)  z = conv2d(image, point)",
-        "y = depthwise_conv2d(image, depthwise)", "y = conv2d(image, depthwise) {groups=3}",
-        R"(y = conv2d(w, w) {data_format="NHWC"})",
-        R"(y = conv2d(image, image) {conv_type="backward_filter", output_shape=[3, 3, 1, 1]})"}) {
+        "y = conv2d(image, depthwise) {groups=3}", R"(y = conv2d(w, w) {data_format="NHWC"})",
+        "y = conv2d_filter_grad(image, image) {output_shape=[3, 3, 1, 1]}"}) {
     Leaves(AlterLayout, body);
   }
+}
+
+TEST(TranslateSpellings, LeavesCoreOpsAndLayersAlone) {
+  Gives(TranslateSpellings, "y = depthwise_conv2d(image, depthwise)",
+        "y = conv2d(image, depthwise) {groups=3}");
+  Gives(TranslateSpellings,
+        R"(y = conv2d(image, image) {conv_type="backward_filter", output_shape=[3, 3, 1, 1]})",
+        "y = conv2d_filter_grad(image, image) {output_shape=[3, 3, 1, 1]}");
+  Gives(TranslateSpellings, "y = reduce_max(a) {at_least_1d=true}",
+        "t0 = reduce_max(a)  y = reshape(t0) {shape=[1]}");
+  Gives(TranslateSpellings, "i = cast(a) {dtype=int32}  y = gather(b, i)  z = remainder(a, b)",
+        "i = cast(a) {dtype=int32}  y = take_along_axis(b, i)  z = mod(a, b)");
 }
 
 }  // namespace

@@ -3,9 +3,12 @@
 
 #include <gtest/gtest.h>
 
+#include "cinn/frontend/passes/passes.h"
 #include "cinn/pass/passes.h"
 
 namespace cinn::pass {
+
+using namespace frontend;
 
 using Pass = Program (*)(const Program&, const IdSet&);
 
@@ -26,8 +29,8 @@ inline std::string Listing(const Program& program) {
   const Program copy = Program::Parse(program.str());
   std::string text;
   int generated = 0;
-  for (const frontend::Instruction& op : copy.instructions()) {
-    for (const frontend::Variable& output : op->outputs) {
+  for (const graph::Instruction& op : copy.instructions()) {
+    for (const graph::Variable& output : op->outputs) {
       if (output.id().starts_with("var_")) output->id = Str("t", generated++);
     }
     text += Str(*op, "\n");

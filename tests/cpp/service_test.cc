@@ -60,7 +60,8 @@ TEST(BinaryForm, KeepsEveryKindOfAttribute) {
       p = call_packed(big) {function="f", results=[bfloat16[m]]})");
   frontend::Encoder encoder;
   encoder.Write(program);
-  frontend::Decoder decoder(encoder.bytes, encoder.tensors);
+  frontend::Decoder decoder(encoder.bytes, encoder.tensors, graph::kFormatVersion,
+                            {frontend::FindSpelling});
   EXPECT_EQ(decoder.Next<Program>().str(), program.str());
   decoder.ExpectEnd();
 }

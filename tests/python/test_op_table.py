@@ -156,6 +156,10 @@ CASES = {
     "slice": method("slice", [X], [1], [1], [3]),
     "slice_assign": method("slice_assign", [X, Y[:1]], [0], [1], [2], gives=np.stack([X[0], Y[0]])),
     "gather": method("gather", [X, INDEX]),
+    "take": primitive("take", [X, INDEX], X[:, INDEX], axis=1),
+    "take_along_axis": primitive(
+        "take_along_axis", [X, INDEX[:, None]], np.take_along_axis(X, INDEX[:, None], 1), axis=1
+    ),
     "gather_nd": method("gather_nd", [X, INDEX], gives=X[1, 0]),
     "lookup_table": method("lookup_table", [X, INDEX[:, None]], -1, gives=X[INDEX]),
     "one_hot": method("one_hot", [INDEX, ROW[:1], ROW[2:]], 2, gives=np.float32([[3, 2], [2, 3]])),
@@ -194,6 +198,18 @@ CASES = {
     "conv2d": method("conv2d", [IMAGE, FILTERS], gives=PLAIN.forward(IMAGE, FILTERS)),
     "depthwise_conv2d": method(
         "depthwise_conv2d", [IMAGE, ROW[:2].reshape(2, 1, 1, 1)], gives=IMAGE * ROW[:2, None, None]
+    ),
+    "conv2d_input_grad": primitive(
+        "conv2d_input_grad",
+        [FILTERS, IMAGE],
+        PLAIN.backward_data(FILTERS, IMAGE, [1, 2, 5, 5]),
+        output_shape=[1, 2, 5, 5],
+    ),
+    "conv2d_filter_grad": primitive(
+        "conv2d_filter_grad",
+        [IMAGE, FILTERS[:1]],
+        PLAIN.backward_filter(IMAGE, FILTERS[:1], [2, 2, 3, 3]),
+        output_shape=[2, 2, 3, 3],
     ),
     "conv2d_transpose": method(
         "conv2d_transpose",
@@ -240,7 +256,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", _core.op_table())
+@pytest.mark.parametrize("name", sorted(set().union(*_core.op_tables())))
 def test_op(name):
     if name not in CASES:
         pytest.fail(f"{name} needs a case")

@@ -59,6 +59,6 @@ def test_the_archive_names_every_op_that_a_file_can_hold():
 
 
 def test_the_ops_and_attributes_still_exist():
-    known = cinn._core.op_table()
+    known = {name: op for table in cinn._core.op_tables() for name, op in table.items()}
     for name in OPS.keys() - {"recurrence"}:  # The reader turns that one into a loop.
         assert set(known[name]["defaults"]) >= set(OPS[name])

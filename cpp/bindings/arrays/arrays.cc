@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "bindings/convert.h"
 #include "bindings/arrays/dlpack.h"
-#include "bindings/gil.h"
 #include "bindings/arrays/tensor.h"
+#include "bindings/convert.h"
+#include "bindings/gil.h"
 
 namespace cinn::python {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <span>
 
-#include "bindings/convert.h"
 #include "bindings/arrays/dlpack.h"
+#include "bindings/convert.h"
 #include "cinn/runtime/tensor.h"
 
 namespace cinn::python {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "bindings/convert.h"
 #include "bindings/arrays/dlpack_abi.h"
+#include "bindings/convert.h"
 
 namespace cinn::python {
 namespace {

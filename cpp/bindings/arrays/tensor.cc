@@ -5,11 +5,11 @@
 #include <memory>
 
 #include "bindings/arrays/arrays.h"
-#include "bindings/convert.h"
 #include "bindings/arrays/dlpack_export.h"
-#include "bindings/gil.h"
-#include "bindings/call/gpu_call.h"
 #include "bindings/arrays/loans.h"
+#include "bindings/call/gpu_call.h"
+#include "bindings/convert.h"
+#include "bindings/gil.h"
 #include "bindings/submodules.h"
 
 namespace cinn::python {

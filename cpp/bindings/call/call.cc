@@ -4,10 +4,10 @@
 #include <span>
 
 #include "bindings/arrays/arrays.h"
+#include "bindings/call/gpu_call.h"
 #include "bindings/convert.h"
 #include "bindings/errors.h"
 #include "bindings/gil.h"
-#include "bindings/call/gpu_call.h"
 #include "cinn/compiler/executable.h"
 
 namespace cinn::python {

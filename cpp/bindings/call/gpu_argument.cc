@@ -3,9 +3,9 @@
 #include <bit>
 #include <utility>
 
+#include "bindings/arrays/tensor.h"
 #include "bindings/convert.h"
 #include "bindings/gil.h"
-#include "bindings/arrays/tensor.h"
 #include "cinn/backend/cuda/emit/strided_copy.h"
 #include "cinn/runtime/cuda/queue.h"
 

@@ -1,11 +1,11 @@
 #include "bindings/call/gpu_call.h"
 
-#include "bindings/call/call.h"
-#include "bindings/convert.h"
-#include "bindings/gil.h"
-#include "bindings/call/gpu_argument.h"
 #include "bindings/arrays/loans.h"
 #include "bindings/arrays/tensor.h"
+#include "bindings/call/call.h"
+#include "bindings/call/gpu_argument.h"
+#include "bindings/convert.h"
+#include "bindings/gil.h"
 #include "cinn/runtime/cuda/gpu_call.h"
 
 namespace cinn::python {

@@ -1,7 +1,7 @@
 #include "bindings/jit/results.h"
 
-#include "bindings/call/gpu_call.h"
 #include "bindings/arrays/tensor.h"
+#include "bindings/call/gpu_call.h"
 
 namespace cinn::python::jit {
 namespace {

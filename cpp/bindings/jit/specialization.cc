@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "bindings/call/call.h"
-#include "bindings/gil.h"
 #include "bindings/call/gpu_call.h"
+#include "bindings/gil.h"
 #include "bindings/jit/results.h"
 #include "cinn/compiler/executable.h"
 

@@ -10,14 +10,14 @@
 namespace cinn::python {
 namespace {
 
-using frontend::Variable;
-using frontend::Variables;
+using graph::Variable;
+using graph::Variables;
 
-struct Builder : frontend::NetBuilder {
+struct PythonBuilder : frontend::NetBuilder {
   using NetBuilder::NetBuilder;
 
   /// Gives the next ops the user's line, unless a front end for models has named a place.
-  Builder& Here() {
+  PythonBuilder& Here() {
     origin = place.known() ? place : CallersLine();
     return *this;
   }
@@ -49,17 +49,18 @@ struct Builder : frontend::NetBuilder {
   /// Calls one of the user's functions for a region. The op that follows gets the line of now.
   template <class... Arguments>
   Variables Call(std::string_view subject, py::handle function, const Arguments&... arguments) {
-    const frontend::Origin outer = origin;
+    const graph::Origin outer = origin;
     const py::object results = function(ToPython(arguments)...);
     origin = outer;
     return Operands(subject, results);
   }
 
-  frontend::Origin place;
+  graph::Origin place;
 };
 
 /// `value`, with a Dim for each variable in it if it is a list.
-py::object WithSymbols(Builder& b, const frontend::OpDef& def, py::handle name, py::handle value) {
+py::object WithSymbols(PythonBuilder& b, const graph::OpDef& def, py::handle name,
+                       py::handle value) {
   const auto is_variable = [](py::handle item) { return py::isinstance<Variable>(item); };
   if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr()))
     return py::reinterpret_borrow<py::object>(value);
@@ -74,11 +75,11 @@ py::object WithSymbols(Builder& b, const frontend::OpDef& def, py::handle name, 
   return items;
 }
 
-py::object AppendOp(Builder& b, std::string_view op_type, py::handle inputs,
+py::object AppendOp(PythonBuilder& b, std::string_view op_type, py::handle inputs,
                     const py::dict& attributes, py::handle id) {
-  const frontend::OpDef& def = frontend::FindOp(op_type);
+  const graph::OpDef& def = frontend::FindSpelling(op_type);
   Variables operands = b.Here().Operands(op_type, inputs);
-  frontend::Attributes converted;
+  graph::Attributes converted;
   for (const auto& [name, value] : attributes) {
     const bool takes_sizes =
         std::holds_alternative<Shape>(def.Declared(Argument<std::string>(op_type, name)).value);
@@ -89,7 +90,7 @@ py::object AppendOp(Builder& b, std::string_view op_type, py::handle inputs,
                            {Argument<std::string>(op_type, id)}));
 }
 
-py::object PlacementAttributes(const Builder& b, const Variable& view, const Variable& base) {
+py::object PlacementAttributes(const PythonBuilder& b, const Variable& view, const Variable& base) {
   const auto placement = kernel::PlacementOfView(b, view, base);
   if (!placement) return py::none();
   py::dict attributes;
@@ -100,10 +101,10 @@ py::object PlacementAttributes(const Builder& b, const Variable& view, const Var
 }
 
 /// The functions take the carried values as one list, and give a list.
-void DefControlFlow(py::class_<Builder>& bound) {
+void DefControlFlow(py::class_<PythonBuilder>& bound) {
   bound
       .def("for_loop",
-           [](Builder& b, py::handle start, py::handle stop, py::handle step, py::handle body,
+           [](PythonBuilder& b, py::handle start, py::handle stop, py::handle step, py::handle body,
               py::handle initial) {
              const Shape range = b.Here().Positions("for_loop", py::make_tuple(start, stop, step));
              const auto iterate = [&](const Dim& index, const Variables& carried) {
@@ -114,7 +115,7 @@ void DefControlFlow(py::class_<Builder>& bound) {
            })
       .def(
           "while_loop",
-          [](Builder& b, py::handle test, py::handle body, py::handle initial) {
+          [](PythonBuilder& b, py::handle test, py::handle body, py::handle initial) {
             const Variables first = b.Here().Operands("while_loop", initial);
             return ToPython(b.WhileLoop(
                 [&](const Variables& carried) { return b.Call("while_loop", test, carried).at(0); },
@@ -122,36 +123,36 @@ void DefControlFlow(py::class_<Builder>& bound) {
                 first));
           })
       .def("cond",
-           [](Builder& b, py::handle predicate, py::handle if_true, py::handle if_false) {
+           [](PythonBuilder& b, py::handle predicate, py::handle if_true, py::handle if_false) {
              return ToPython(b.Cond(
                  b.Here().Operand("cond", predicate), [&] { return b.Call("cond", if_true); },
                  [&] { return b.Call("cond", if_false); }));
            })
-      .def("map", [](Builder& b, py::handle count, py::handle body) {
+      .def("map", [](PythonBuilder& b, py::handle count, py::handle body) {
         return ToPython(b.Map(b.Here().Position("map", count),
                               [&](const Dim& index) { return b.Call("map", body, index); }));
       });
 }
 
-void DefRunTimeSizes(py::class_<Builder>& bound) {
+void DefRunTimeSizes(py::class_<PythonBuilder>& bound) {
   bound
       .def("size_of",
-           [](Builder& b, py::handle x, py::handle most) {
+           [](PythonBuilder& b, py::handle x, py::handle most) {
              const auto limit = most.is_none()
                                     ? std::nullopt
                                     : std::optional(Argument<Dim>("size_of: most", most));
              return ToPython(b.SizeOf(b.Here().Operand("size_of", x), limit));
            })
-      .def("integer_of",
-           [](Builder& b, py::handle x) { return ToPython(b.Here().Position("integer_of", x)); })
+      .def("integer_of", [](PythonBuilder& b,
+                            py::handle x) { return ToPython(b.Here().Position("integer_of", x)); })
       .def("nonzero",
-           [](Builder& b, py::handle x) { return b.NonZero(b.Here().Operand("nonzero", x)); })
+           [](PythonBuilder& b, py::handle x) { return b.NonZero(b.Here().Operand("nonzero", x)); })
       .def("pick",
-           [](Builder& b, py::handle x, py::handle index) {
+           [](PythonBuilder& b, py::handle x, py::handle index) {
              const Variable operand = b.Here().Operand("pick", x);
              return b.Pick(operand, b.Positions("pick", index));
            })
-      .def("update", [](Builder& b, py::handle x, py::handle starts, py::handle values) {
+      .def("update", [](PythonBuilder& b, py::handle x, py::handle starts, py::handle values) {
         const Variables operands = b.Here().Operands("update", py::make_tuple(x, values));
         return b.Update(operands[0], b.Positions("update", starts), operands[1]);
       });
@@ -160,34 +161,36 @@ void DefRunTimeSizes(py::class_<Builder>& bound) {
 }  // namespace
 
 void BindBuilder(py::module_& module) {
-  py::class_<Builder> bound(module, "Builder");
+  py::class_<PythonBuilder> bound(module, "Builder");
   bound
-      .def(py::init(
-          [](py::handle name) { return Builder(Argument<std::string>("NetBuilder: name", name)); }))
-      .def("name", &Builder::name)
+      .def(py::init([](py::handle name) {
+        return PythonBuilder(Argument<std::string>("NetBuilder: name", name));
+      }))
+      .def("name", &PythonBuilder::name)
       .def("create_input",
-           [](Builder& self, py::handle type, py::handle shape, py::handle id) {
+           [](PythonBuilder& self, py::handle type, py::handle shape, py::handle id) {
              return self.CreateInput(Argument<Type>("create_input: type", type),
                                      Argument<Shape>("create_input: shape", shape),
                                      Argument<std::string>("create_input: id_hint", id));
            })
       .def("append", AppendOp)
       .def("adopt_constant",
-           [](Builder& self, py::handle array) {
+           [](PythonBuilder& self, py::handle array) {
              return self.Here().AppendOutermost(
-                 "assign_value", {frontend::attr::kValues(ArrayArgument(array).Adopt())});
+                 "assign_value", {graph::attr::kValues(ArrayArgument(array).Adopt())});
            })
       .def("set_origin",
-           [](Builder& self, py::handle place, int line) {
+           [](PythonBuilder& self, py::handle place, int line) {
              self.place = {Argument<std::string>("set_origin", place), line};
            })
-      .def("producer", &Builder::ProducerOf)
+      .def("producer", &PythonBuilder::ProducerOf)
       .def("placement", PlacementAttributes)
-      .def(
-          "so_far",
-          [](const Builder& self) { return frontend::Program(self.inputs(), self.instructions()); })
-      .def("append_instruction", &Builder::AppendInstruction)
-      .def("build", [](Builder& self) { return self.Build(); });
+      .def("so_far",
+           [](const PythonBuilder& self) {
+             return graph::Program(self.inputs(), self.instructions());
+           })
+      .def("append_instruction", &PythonBuilder::AppendInstruction)
+      .def("build", [](PythonBuilder& self) { return self.Build(); });
   DefControlFlow(bound);
   DefRunTimeSizes(bound);
 }

@@ -8,6 +8,7 @@
 #include "bindings/gil.h"
 #include "bindings/program/origin.h"
 #include "bindings/submodules.h"
+#include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/op.h"
 #include "cinn/graph/program_builder.h"
 #include "cinn/graph/text_form.h"
@@ -16,19 +17,19 @@
 namespace cinn::python {
 namespace {
 
-using frontend::Attribute;
-using frontend::Instruction;
-using frontend::OpDef;
-using frontend::Operation;
-using frontend::Placeholder;
-using frontend::Program;
-using frontend::ProgramBuilder;
-using frontend::TensorType;
-using frontend::Variable;
-using frontend::Variables;
+using graph::Attribute;
+using graph::Instruction;
+using graph::OpDef;
+using graph::Operation;
+using graph::Placeholder;
+using graph::Program;
+using graph::ProgramBuilder;
+using graph::TensorType;
+using graph::Variable;
+using graph::Variables;
 
 void Retype(std::string_view subject, const Variable& variable, const TensorType& type) {
-  Blaming(subject, [&] { frontend::CheckTensorType(type); });
+  Blaming(subject, [&] { graph::CheckTensorType(type); });
   static_cast<TensorType&>(*variable) = type;
 }
 
@@ -89,22 +90,20 @@ void BindOperation(py::module_& module) {
       .def("__str__", &Operation::str);
 }
 
-std::vector<const OpDef*> FindOps(std::string_view subject, py::handle names) {
-  std::vector<const OpDef*> defs;
-  for (const std::string& name : Argument<std::vector<std::string>>(subject, names)) {
-    defs.push_back(Blaming(subject, [&] { return &frontend::FindOp(name); }));
-  }
-  return defs;
+std::vector<std::string> OpNames(std::string_view subject, py::handle given) {
+  auto names = Argument<std::vector<std::string>>(subject, given);
+  for (const std::string& name : names) Blaming(subject, [&] { frontend::FindSpelling(name); });
+  return names;
 }
 
 py::object DecomposeInPlace(Program& program, py::handle results, py::handle blacklist,
                             py::handle whitelist) {
   const Variables kept = FindVariables("decompose", program, results);
-  const std::vector<const OpDef*> barred = FindOps("decompose: blacklist", blacklist);
-  const std::vector<const OpDef*> allowed = FindOps("decompose: whitelist", whitelist);
+  const std::vector barred = OpNames("decompose: blacklist", blacklist);
+  const std::vector allowed = OpNames("decompose: whitelist", whitelist);
   program = pass::Decompose(Checked(program), IdsOf(kept), [&](const Operation& op) {
-    return std::ranges::count(barred, op.def) == 0 &&
-           (allowed.empty() || std::ranges::count(allowed, op.def) != 0);
+    return std::ranges::count(barred, op.op_type()) == 0 &&
+           (allowed.empty() || std::ranges::count(allowed, op.op_type()) != 0);
   });
   return ToPython(program.Find(IdList(kept)));
 }
@@ -129,13 +128,13 @@ void BindProgram(py::module_& module) {
 }
 
 /// For the op reference and the tests.
-py::dict DescribeOps() {
+py::dict DescribeOps(const graph::OpTable& defs) {
   using namespace py::literals;
   py::dict table;
-  for (const OpDef& def : frontend::AllOps()) {
+  for (const OpDef& def : defs) {
     py::dict defaults;
     for (const auto& [name, value] : def.attributes)
-      defaults[py::str(name)] = frontend::AttrStr(value);
+      defaults[py::str(name)] = graph::AttrStr(value);
     table[py::str(def.name)] =
         py::dict("operands"_a = def.operands, "defaults"_a = defaults,
                  "has_value"_a = def.value != nullptr, "decomposes"_a = def.decompose != nullptr,
@@ -192,7 +191,10 @@ void BindFrontend(py::module_& module) {
   BindOperation(module);
   BindProgram(module);
   BindBuilder(module);
-  module.def("op_table", DescribeOps);
+  module.def("op_tables", [] {
+    return py::make_tuple(DescribeOps(graph::CoreOps()), DescribeOps(graph::Layers()),
+                          DescribeOps(frontend::Spellings()));
+  });
 }
 
 }  // namespace cinn::python

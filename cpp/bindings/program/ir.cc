@@ -52,7 +52,7 @@ Expr MakeExpr(py::handle value) {
 
 Expr MakeConst(py::handle type, py::handle value) {
   const auto dtype = Argument<Type>("make_const", type);
-  Blaming("make_const", [&] { frontend::CheckTensorType({dtype, {}}); });
+  Blaming("make_const", [&] { graph::CheckTensorType({dtype, {}}); });
   return ir::Const(dtype, Argument<Scalar>("make_const", value));
 }
 

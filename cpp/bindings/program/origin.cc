@@ -32,7 +32,7 @@ py::object Owned(Object* reference) {
 
 void InitOrigins() { library_folders = {FolderOf("cinn"), FolderOf("numpy")}; }
 
-frontend::Origin CallersLine() {
+graph::Origin CallersLine() {
   for (py::object held = Owned(PyThreadState_GetFrame(PyThreadState_Get())); held;) {
     auto* const frame = reinterpret_cast<PyFrameObject*>(held.ptr());
     const py::object code = Owned(PyFrame_GetCode(frame));

@@ -9,6 +9,6 @@ void InitOrigins();
 
 /// The line of the nearest caller outside cinn and NumPy. The file is in the file system's
 /// encoding.
-frontend::Origin CallersLine();
+graph::Origin CallersLine();
 
 }  // namespace cinn::python

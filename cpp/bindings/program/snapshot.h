@@ -10,18 +10,18 @@ namespace cinn::python {
 
 class Snapshot {
  public:
-  frontend::Program Copy(const frontend::Program& program);
-  frontend::Variables Copy(frontend::Variables variables);
+  graph::Program Copy(const graph::Program& program);
+  graph::Variables Copy(graph::Variables variables);
   /// `program`, which passes made from a copy, with the originals of what they left as it was.
-  frontend::Program Restore(const frontend::Program& program) const;
+  graph::Program Restore(const graph::Program& program) const;
 
  private:
-  frontend::Variables Restore(frontend::Variables variables) const;
+  graph::Variables Restore(graph::Variables variables) const;
 
-  using VariableMap = std::unordered_map<const frontend::Variable::Data*, frontend::Variable>;
+  using VariableMap = std::unordered_map<const graph::Variable::Data*, graph::Variable>;
   VariableMap copies_;
   VariableMap originals_;
-  std::unordered_map<frontend::Instruction, frontend::Instruction> original_ops_;
+  std::unordered_map<graph::Instruction, graph::Instruction> original_ops_;
 };
 
 }  // namespace cinn::python

@@ -42,7 +42,6 @@ AddLaunches CompileForGpu(backend::cuda::Source source,
                           const backend::cuda::Architecture& architecture, KernelReport& report);
 
 /// For an op that is a routine. Its buffers are its operands and then its results.
-AddLaunches CompileRoutine(const frontend::Operation& op, const Target& target,
-                           KernelReport& report);
+AddLaunches CompileRoutine(const graph::Operation& op, const Target& target, KernelReport& report);
 
 }  // namespace cinn::compiler

@@ -13,7 +13,7 @@
 namespace cinn::compiler {
 namespace {
 
-using namespace frontend;
+using namespace graph;
 
 /// A result may have this many elements, or this many times those that it is made from.
 constexpr int64_t kSmallCount = 4096;
@@ -60,7 +60,7 @@ class Constants {
 
   void Consider(const Instruction& op) {
     if (!pass::IsPure(*op) || op->outputs.empty()) return;
-    Value value{OwnData(*op), op->inputs.empty() ? pass::IsFill(*op) || op->output().shape().empty()
+    Value value{OwnData(*op), op->inputs.empty() ? op->def->is_fill || op->output().shape().empty()
                                                  : op->def->is_view || pass::IsPointwise(*op)};
     for (const Variable& input : op->inputs) {
       const auto found = values_.find(input.id());

@@ -8,6 +8,6 @@ namespace cinn::compiler {
 /// Computes on the CPU, now, what depends on constants alone, and puts the values in its place.
 /// Fills and views stay, since they cost a kernel nothing, and so does what would make much more
 /// data than it is made from.
-frontend::Program ConstPropagate(const frontend::Program& program, const frontend::IdSet& fetched);
+graph::Program ConstPropagate(const graph::Program& program, const graph::IdSet& fetched);
 
 }  // namespace cinn::compiler

@@ -7,8 +7,8 @@
 #include "cinn/backend/cpu/llvm/jit.h"
 #include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/compiler/back_end.h"
-#include "cinn/compiler/report/dump.h"
 #include "cinn/compiler/plan/packed_constants.h"
+#include "cinn/compiler/report/dump.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/kernel/contraction.h"
 #include "cinn/runtime/buffer_pool.h"
@@ -61,7 +61,7 @@ AddLaunches Launching(cpu::LoopProgram loops, cpu::MachineCode code, Tensor pack
     for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(buffers.size())) {
       if (table.is_packed) {
         buffers.push_back(
-            plan.AddConstant(frontend::Variable({table.type, {table.size}}, "packed"), packed));
+            plan.AddConstant(graph::Variable({table.type, {table.size}}, "packed"), packed));
       } else if (!table.in_scratch) {
         buffers.push_back(plan.AddTemporary("table", table.type, {table.size}));
       }

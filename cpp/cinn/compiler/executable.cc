@@ -7,30 +7,30 @@
 
 #include "cinn/common/deep_stack.h"
 #include "cinn/common/interrupt.h"
-#include "cinn/compiler/plan/block_steps.h"
-#include "cinn/compiler/report/dump.h"
-#include "cinn/compiler/report/explain.h"
 #include "cinn/compiler/pipeline.h"
+#include "cinn/compiler/plan/block_steps.h"
 #include "cinn/compiler/plan/plain_steps.h"
 #include "cinn/compiler/plan/plan_builder.h"
+#include "cinn/compiler/report/dump.h"
+#include "cinn/compiler/report/explain.h"
 #include "cinn/compiler/saving/source.h"
+#include "cinn/fusion/chains.h"
 #include "cinn/graph/op.h"
 #include "cinn/graph/ops/control_flow.h"
-#include "cinn/fusion/chains.h"
 #include "cinn/runtime/allowance.h"
 #include "cinn/runtime/thread_pool.h"
 
 namespace cinn::compiler {
 namespace {
 
-using frontend::Program;
-using frontend::Variable;
-using frontend::Variables;
+using graph::Program;
+using graph::Variable;
+using graph::Variables;
 using runtime::Plan;
 
 /// Passes that leave dead code in leave groups that nothing needs, whose inputs may not be fed.
 std::vector<fusion::Group> NeededGroups(const fusion::Graph& graph) {
-  frontend::IdSet needed = graph.fetch_ids();
+  graph::IdSet needed = graph.fetch_ids();
   std::vector<fusion::Group> groups;
   for (size_t i = graph.fusion_groups.size(); i-- > 0;) {
     fusion::Group group = graph.fusion_groups[i];
@@ -56,7 +56,7 @@ Block BlockOf(const fusion::Graph& graph, const Variables& inputs, const Variabl
   for (fusion::Group& group : groups) {
     KernelReport& own = report.kernels[block.nodes.size()];
     Node& node = block.nodes.emplace_back(Node{.group = std::move(group), .report = &own});
-    const frontend::Operation& op = *node.group.ops[0];
+    const graph::Operation& op = *node.group.ops[0];
     if (!op.def->is_routine()) continue;
     own.regions.resize(op.regions.size());
     for (const Program& region : op.regions) {
@@ -103,8 +103,8 @@ Job Group(Program* program, const Variables& feeds, const Variables& outputs, co
 /// it in a way that can be undone.
 std::vector<HeldConstant> ConstantsHeld(const Node& node) {
   std::vector<HeldConstant> constants;
-  const auto hold = [&](const frontend::Operation& op) {
-    const auto* values = std::get_if<Tensor>(op.FindAttr(frontend::attr::kValues.name));
+  const auto hold = [&](const graph::Operation& op) {
+    const auto* values = std::get_if<Tensor>(op.FindAttr(graph::attr::kValues.name));
     if (values == nullptr) return;
     const HeldConstant as_it_is{{values->data(), values->bytes()}, values->type(), *values};
     const size_t count = constants.size();
@@ -120,7 +120,7 @@ std::vector<HeldConstant> ConstantsHeld(const Node& node) {
     if (constants.size() == count) constants.push_back(as_it_is);
   };
   if (!node.regions.empty()) return {};  // Its own nodes have held them.
-  for (const frontend::Instruction& op : node.group.ops) ForEachOp(*op, hold);
+  for (const graph::Instruction& op : node.group.ops) ForEachOp(*op, hold);
   return constants;
 }
 
@@ -134,14 +134,14 @@ void CollectLeaves(Block& block, bool in_loop, std::vector<Leaf>& leaves) {
   for (Node& node : block.nodes) {
     if (node.regions.empty()) leaves.push_back({&node, in_loop});
     for (Block& region : node.regions)
-      CollectLeaves(region, in_loop || frontend::ops::IsLoop(*node.group.ops[0]), leaves);
+      CollectLeaves(region, in_loop || graph::ops::IsLoop(*node.group.ops[0]), leaves);
   }
 }
 
 std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const BackEnd& back_end) {
   const fusion::Group& group = leaf.node->group;
   KernelReport& report = *leaf.node->report;
-  const frontend::Operation& op = *group.ops[0];
+  const graph::Operation& op = *group.ops[0];
   const AddLaunches plain = AsPlainStep(group, job.target, job.uses_memcpy, report);
   if (plain || op.def->is_routine()) {
     CompiledPart routine{

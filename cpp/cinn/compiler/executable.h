@@ -56,14 +56,14 @@ Executable Load(const std::filesystem::path& path);
 using Progress = std::function<void(size_t done, size_t total)>;
 
 /// The executable takes the program's inputs in order of creation. No `passes` means the default.
-Executable Compile(frontend::Program program, const frontend::Variables& outputs,
+Executable Compile(graph::Program program, const graph::Variables& outputs,
                    const Target& target = common::DefaultHostTarget(),
                    const std::vector<std::string>& passes = {}, const Progress& progress = {});
 
 /// The same, but the program passes rewrite `program`, and the executable takes `feeds`, which
 /// must include every input that the outputs need. If it throws, `program` is unchanged.
-Executable CompileInPlace(frontend::Program* program, const frontend::Variables& feeds,
-                          const frontend::Variables& outputs, const Target& target,
+Executable CompileInPlace(graph::Program* program, const graph::Variables& feeds,
+                          const graph::Variables& outputs, const Target& target,
                           const std::vector<std::string>& passes);
 
 /// The end of a compile, for a program that was saved.

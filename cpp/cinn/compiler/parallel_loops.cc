@@ -15,7 +15,7 @@
 namespace cinn::compiler {
 namespace {
 
-using namespace frontend;
+using namespace graph;
 using ir::Expr;
 using ir::IrNodeTy;
 using ops::Placement;
@@ -56,7 +56,7 @@ class LoopAnalysis {
                   .symbols = {counter_},
                   .regions = {{body_.GetInputs(), plain_, rows}}};
     if (!ops::CanBeAnAxis(map) || !AreIndependent(rows)) return {};
-    NetBuilder trial;
+    Builder trial;
     for (const Variable& operand : loop_.inputs) trial.Assume(operand);
     try {
       Append(trial, map);
@@ -136,7 +136,7 @@ class LoopAnalysis {
     });
   }
 
-  Variables Append(NetBuilder& b, Operation map) const {
+  Variables Append(Builder& b, Operation map) const {
     for (const Instruction& check : checks_) {
       Shape ends;
       for (const Dim& formula : (*check)[attr::kNonNegative]) {

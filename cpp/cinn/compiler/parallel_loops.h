@@ -7,7 +7,6 @@ namespace cinn::compiler {
 
 /// Turns each `for` whose iterations are independent into a `map` and one `update` for each carried
 /// value, which gives it vectors and threads.
-frontend::Program ParallelizeLoops(const frontend::Program& program,
-                                   const frontend::IdSet& fetched);
+graph::Program ParallelizeLoops(const graph::Program& program, const graph::IdSet& fetched);
 
 }  // namespace cinn::compiler

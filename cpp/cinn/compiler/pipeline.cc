@@ -5,9 +5,10 @@
 
 #include "cinn/common/deep_stack.h"
 #include "cinn/compiler/const_propagate.h"
-#include "cinn/compiler/report/dump.h"
 #include "cinn/compiler/parallel_loops.h"
+#include "cinn/compiler/report/dump.h"
 #include "cinn/frontend/passes/accuracy_check.h"
+#include "cinn/frontend/passes/passes.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
@@ -15,8 +16,8 @@
 namespace cinn::compiler {
 namespace {
 
-using frontend::IdSet;
-using frontend::Program;
+using graph::IdSet;
+using graph::Program;
 
 enum class Targets : uint8_t { kAll, kCpu, kGpu };
 
@@ -34,6 +35,12 @@ Program WriteInPlace(const Program& program, const IdSet& fetched) {
   return pass::WriteInPlace(program, fetched, kInRegion);
 }
 
+/// For a pass that knows convolutions only as the layers have them.
+template <Program (*kRewrite)(const Program&, const IdSet&)>
+Program AfterTranslating(const Program& program, const IdSet& fetched) {
+  return kRewrite(frontend::TranslateSpellings(program, fetched), fetched);
+}
+
 template <fusion::Graph::Policy kPolicy>
 void GroupBy(fusion::Graph& graph) {
   graph.Apply(kPolicy);
@@ -47,28 +54,29 @@ void JoinChains(fusion::Graph& graph) {
 
 /// What the caller's program shows afterwards.
 constexpr std::array kProgramPasses = {
-    Pass{"ExpandZeroDim", pass::ExpandZeroDim},
+    Pass{"TranslateSpellings", frontend::TranslateSpellings},
+    Pass{"ExpandZeroDim", frontend::ExpandZeroDim},
     Pass{"SinkIntoRegions", pass::SinkIntoRegions},
-    Pass{"AutoCast", pass::AutoCast},
-    Pass{"BatchNormFolding", pass::BatchNormFolding},
+    Pass{"AutoCast", frontend::AutoCast},
+    Pass{"BatchNormFolding", AfterTranslating<pass::BatchNormFolding>},
     Pass{"Decomposer", pass::Decomposer},
     Pass{"RemoveIdentity", pass::RemoveIdentity},
     Pass{"CastCollapsing", pass::CastCollapsing},
     Pass{"TransposeCollapsing", pass::TransposeCollapsing},
-    Pass{"TransposeFoldingInput", pass::TransposeFoldingInput},
-    Pass{"TransposeFoldingOutput", pass::TransposeFoldingOutput},
-    Pass{"GemmRewriter", pass::GemmRewriter, Targets::kGpu},
-    Pass{"AutoBroadcast", pass::AutoBroadcast},
-    Pass{"FillConstantRewriter", pass::FillConstantRewriter},
+    Pass{"TransposeFoldingInput", frontend::TransposeFoldingInput},
+    Pass{"TransposeFoldingOutput", frontend::TransposeFoldingOutput},
+    Pass{"GemmRewriter", frontend::GemmRewriter, Targets::kGpu},
+    Pass{"AutoBroadcast", frontend::AutoBroadcast},
+    Pass{"FillConstantRewriter", frontend::FillConstantRewriter},
     Pass{"FillConstantFolding", pass::FillConstantFolding},
     Pass{"DeadCodeEliminate", pass::DeadCodeElimination},
 };
 
 constexpr std::array kGraphPasses = {
-    Pass{"InferShape", pass::InferShape},
+    Pass{"InferShape", frontend::InferShape},
     Pass{"ConstPropagate", ConstPropagate},
-    Pass{"AlterLayout", pass::AlterLayout, Targets::kCpu},
-    Pass{"WinogradConvolution", pass::WinogradConvolution, Targets::kCpu},
+    Pass{"AlterLayout", AfterTranslating<pass::AlterLayout>, Targets::kCpu},
+    Pass{"WinogradConvolution", AfterTranslating<pass::WinogradConvolution>, Targets::kCpu},
     Pass{"ConstantFolding", pass::ConstantFolding},
     Pass{"CommonSubexpressionEliminationPass", pass::CommonSubexpressionElimination},
     Pass{"DCE", pass::DeadCodeElimination},
@@ -81,16 +89,16 @@ constexpr std::array kGraphPasses = {
     Pass{"DotMerger", pass::DotMerger},
     Pass{"NarrowDotMerger", pass::NarrowDotMerger, Targets::kCpu},
     Pass{"DenseMergePass", pass::DenseMerge},
-    Pass{"ReduceSplit", pass::ReduceSplit},
-    Pass{"TransToCustomCallPass", pass::MarkRoutines},
+    Pass{"ReduceSplit", frontend::ReduceSplit},
+    Pass{"TransToCustomCallPass", frontend::MarkRoutines},
     Pass{.name = "BuildNonFusedGroupsPass", .on_groups = GroupBy<fusion::KeepApart>},
-    Pass{.name = "OpFusion", .on_groups = GroupBy<fusion::FuseOps>},
-    Pass{.name = "OpFusionPass", .on_groups = GroupBy<fusion::FuseOps>},
-    Pass{.name = "FusionMergePass", .on_groups = GroupBy<fusion::MergeGroups>},
+    Pass{.name = "OpFusion", .on_groups = GroupBy<frontend::FuseOps>},
+    Pass{.name = "OpFusionPass", .on_groups = GroupBy<frontend::FuseOps>},
+    Pass{.name = "FusionMergePass", .on_groups = GroupBy<frontend::MergeGroups>},
     Pass{.name = "StitchFusionPass", .on_groups = GroupBy<fusion::Stitch>},
     Pass{.name = "AttentionFusionPass", .on_groups = JoinChains},
     Pass{.name = "SingleGroupOptimizePass", .on_groups = UseMemcpy},
-    Pass{.name = "CheckFusionAccuracyPass", .on_groups = fusion::CheckAccuracy},
+    Pass{.name = "CheckFusionAccuracyPass", .on_groups = frontend::CheckAccuracy},
 };
 
 bool IsProgramPass(std::string_view name) {
@@ -133,7 +141,7 @@ void Apply(const Pass& pass, fusion::Graph& graph) {
   pass.on_groups(graph);
   Dump(Str(pass.name, ".txt"), [&] {
     return Join(graph.fusion_groups, "\n", [](const fusion::Group& group) {
-      return Join(group.ops, "", [](const frontend::Instruction& op) { return op->str() + "\n"; });
+      return Join(group.ops, "", [](const graph::Instruction& op) { return op->str() + "\n"; });
     });
   });
 }
@@ -143,8 +151,8 @@ void Apply(const Pass& pass, fusion::Graph& graph) {
 // Without AutoCast, since every op widens 16-bit floats by itself, and without the passes that fold
 // views and adds into a matmul, since fusion does that.
 PassNames DefaultProgramPasses() {
-  return {"SinkIntoRegions", "BatchNormFolding", "Decomposer",         "DeadCodeEliminate",
-          "RemoveIdentity",  "CastCollapsing",   "TransposeCollapsing"};
+  return {"TranslateSpellings", "SinkIntoRegions", "BatchNormFolding", "Decomposer",
+          "DeadCodeEliminate",  "RemoveIdentity",  "CastCollapsing",   "TransposeCollapsing"};
 }
 
 // Without CINN's two fusion passes, since stitching makes their merges with fewer estimates.
@@ -160,7 +168,6 @@ PassNames DefaultGraphPasses() {
           "DCE",
           "WriteInPlace",
           "ParallelizeLoops",
-          "TransToCustomCallPass",
           "StitchFusionPass",
           "AttentionFusionPass"};
 }
@@ -183,7 +190,7 @@ PassNames GroupingPasses(const PassNames& passes) {
   std::erase_if(grouping, [](const std::string& name) {
     const auto on_groups = FindPass(name).on_groups;
     return on_groups == nullptr ||
-           on_groups == fusion::CheckAccuracy;  // Its ops are there already.
+           on_groups == frontend::CheckAccuracy;  // Its ops are there already.
   });
   return grouping;
 }

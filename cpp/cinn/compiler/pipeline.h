@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cinn/frontend/spellings/spellings.h"
 #include "cinn/fusion/graph.h"
 
 namespace cinn::compiler {
@@ -18,11 +19,11 @@ PassNames DefaultOpFusionPasses();
 
 /// Runs the program passes among `passes` on `program` in place, and then the graph passes. No
 /// passes means the default ones. Without a fusion pass, each op becomes a group.
-fusion::Graph Optimize(frontend::Program* program, const frontend::IdSet& fetched,
-                       const Target& target, const PassNames& passes);
+fusion::Graph Optimize(graph::Program* program, const graph::IdSet& fetched, const Target& target,
+                       const PassNames& passes);
 
 /// The second half of Optimize.
-fusion::Graph RunGraphPasses(const frontend::Program& program, const frontend::IdSet& fetched,
+fusion::Graph RunGraphPasses(const graph::Program& program, const graph::IdSet& fetched,
                              const Target& target, const PassNames& passes);
 
 /// Those of `passes` that give a graph's groups again from its rewritten program.

@@ -13,10 +13,10 @@
 namespace cinn::compiler {
 namespace {
 
-using frontend::IdSet;
-using frontend::Program;
-using frontend::Variable;
-using frontend::Variables;
+using graph::IdSet;
+using graph::Program;
+using graph::Variable;
+using graph::Variables;
 
 /// The program's own variables with the ids of these.
 Variables Resolve(const Program& program, const Variables& variables, std::string_view role) {
@@ -27,7 +27,7 @@ Variables Resolve(const Program& program, const Variables& variables, std::strin
   }
   Variables found = Blaming(role, [&] { return program.Find(ids); });
   for (size_t i = 0; i < found.size(); ++i) {
-    const frontend::TensorType& wanted = *found[i];
+    const graph::TensorType& wanted = *found[i];
     if (wanted == *variables[i]) continue;
     throw ValueError(role, ": the program's ", Quote(ids[i]), " is ", wanted, ", got one of ",
                      *variables[i]);
@@ -68,7 +68,7 @@ void CheckBound(const Symbols& used, const Symbols& bound, std::string_view user
 
 /// Checks that each symbol has one value wherever it is used. Adds those that ops define to `all`.
 void CheckScopes(const Program& program, Symbols bound, Symbols& all) {
-  for (const frontend::Instruction& op : program.instructions()) {
+  for (const graph::Instruction& op : program.instructions()) {
     Symbols inside = bound;
     for (const ir::Expr& symbol : op->symbols) {
       CheckBound(SymbolsOf(LimitOf(symbol).value_or(0)), bound, op->op_type());
@@ -89,11 +89,11 @@ void CheckScopes(const Program& program, Symbols bound, Symbols& all) {
 /// reads an ensure_shape, other shapes may rest on the lengths that it makes equal.
 std::vector<runtime::Requirement> RequirementsOf(const Program& program, const Program& needed,
                                                  const std::function<bool(const Dim&)>& is_wanted) {
-  const std::unordered_set<frontend::Instruction> running(needed.instructions().begin(),
-                                                          needed.instructions().end());
+  const std::unordered_set<graph::Instruction> running(needed.instructions().begin(),
+                                                       needed.instructions().end());
   std::unordered_set<ir::Expr> seen;
   std::vector<runtime::Requirement> requirements;
-  for (const frontend::Instruction& op : program.instructions()) {
+  for (const graph::Instruction& op : program.instructions()) {
     if (!running.contains(op) && op->op_type() != "ensure_shape") continue;
     for (runtime::Requirement& requirement : InferAgain(*op).requirements) {
       if (is_wanted(requirement.non_negative) &&
@@ -114,13 +114,13 @@ Program Requiring(const Program& program, const IdSet& fetched, const Symbols& s
   const auto is_wanted = [&](const Dim& formula) {
     return (is_region || HasRunTimeSymbols(formula)) && AreAllIn(SymbolsOf(formula), symbols);
   };
-  frontend::ProgramBuilder checks;
+  graph::ProgramBuilder checks;
   for (const auto& [formula, message, kind] : RequirementsOf(program, needed, is_wanted)) {
     checks.Append("require", {},
-                  {frontend::attr::kNonNegative({formula}), frontend::attr::kMessage(message),
-                   frontend::attr::kIsIndex(kind == ErrorKind::kIndex)});
+                  {graph::attr::kNonNegative({formula}), graph::attr::kMessage(message),
+                   graph::attr::kIsIndex(kind == ErrorKind::kIndex)});
   }
-  std::vector<frontend::Instruction> ops =
+  std::vector<graph::Instruction> ops =
       pass::RewriteRegions(needed, [&](const Program& region, const IdSet& outputs) {
         return Requiring(region, outputs, symbols, true);
       }).instructions();
@@ -131,7 +131,7 @@ Program Requiring(const Program& program, const IdSet& fetched, const Symbols& s
 }  // namespace
 
 Program WithRequirements(const Program& program, const Signature& signature) {
-  const auto is_plain = [](const frontend::Instruction& op) {
+  const auto is_plain = [](const graph::Instruction& op) {
     return op->symbols.empty() && op->regions.empty();
   };
   if (std::ranges::all_of(program.instructions(), is_plain)) return program;
@@ -139,10 +139,10 @@ Program WithRequirements(const Program& program, const Signature& signature) {
 }
 
 std::vector<runtime::Requirement> RequiredIn(const Program& program) {
-  using namespace frontend::attr;
+  using namespace graph::attr;
   std::unordered_set<ir::Expr> seen;
   std::vector<runtime::Requirement> requirements;
-  for (const frontend::Instruction& op : program.instructions()) {
+  for (const graph::Instruction& op : program.instructions()) {
     if (op->op_type() != "require") continue;
     for (const Dim& formula : (*op)[kNonNegative]) {
       if (seen.insert(formula.expr()).second)
@@ -174,7 +174,7 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
   };
 
   const Program needed = pass::DeadCodeElimination(program, IdsOf(signature.outputs));
-  for (const frontend::Instruction& op : needed.instructions()) {
+  for (const graph::Instruction& op : needed.instructions()) {
     check_fed(op->inputs, op->op_type());
     known.merge(IdsOf(op->outputs));
   }
@@ -183,8 +183,8 @@ Signature SignatureOf(const Program& program, const Variables& feeds, const Vari
   signature.requirements = RequirementsOf(
       program, needed, [&](const Dim& formula) { return AreAllIn(SymbolsOf(formula), of_inputs); });
   check_fed(signature.outputs, "outputs");
-  if (std::ranges::any_of(needed.instructions(), [](const frontend::Instruction& op) {
-        return frontend::ops::DrawsFromGlobalSeed(*op);
+  if (std::ranges::any_of(needed.instructions(), [](const graph::Instruction& op) {
+        return graph::ops::DrawsFromGlobalSeed(*op);
       })) {
     signature.symbols.push_back(runtime::RandomKeySymbol());
   }

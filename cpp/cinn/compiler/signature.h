@@ -9,21 +9,21 @@
 namespace cinn::compiler {
 
 struct Signature {
-  frontend::Variables inputs;
-  frontend::Variables outputs;
+  graph::Variables inputs;
+  graph::Variables outputs;
   std::vector<ir::Expr> symbols;  // As in a Plan.
   std::vector<runtime::Requirement> requirements;
 };
 
 /// Checks that `program` can compute `outputs` from `feeds`. It reads the ops as the user wrote
 /// them, so that a failed requirement names one of those.
-Signature SignatureOf(const frontend::Program& program, const frontend::Variables& feeds,
-                      const frontend::Variables& outputs);
+Signature SignatureOf(const graph::Program& program, const graph::Variables& feeds,
+                      const graph::Variables& outputs);
 
 /// `program` with a `require` op for each requirement that a call cannot check as it begins: those
 /// on run-time symbols, and those of regions, which hold only if the region runs.
-frontend::Program WithRequirements(const frontend::Program& program, const Signature& signature);
+graph::Program WithRequirements(const graph::Program& program, const Signature& signature);
 /// What the `require` ops of `program` itself demand.
-std::vector<runtime::Requirement> RequiredIn(const frontend::Program& program);
+std::vector<runtime::Requirement> RequiredIn(const graph::Program& program);
 
 }  // namespace cinn::compiler

@@ -4,10 +4,6 @@ namespace cinn::frontend {
 
 using namespace attr;
 
-Type NetBuilder::DtypeFor(std::string_view op_type, std::string_view dtype) {
-  return Blaming(op_type, [&] { return common::TypeOf(dtype); });
-}
-
 Variable NetBuilder::Reduce(std::string_view op_type, In x, const Axes& dim, bool keep_dim) {
   return Op(op_type, {x}, {kDim(ToInts(dim)), kKeepDim(keep_dim), kAtLeast1d(true)});
 }
@@ -27,34 +23,13 @@ Variable NetBuilder::FillConstant(Shape shape, Scalar value, const std::string& 
                 {name})[0];
 }
 
-Variable NetBuilder::Constant(const Tensor& values, const std::string& name) {
-  const Tensor copy = Blaming("assign_value", [&] { return values.Clone(); });
-  return Append("assign_value", {}, {kValues(copy)}, {name})[0];
-}
-
 Variable NetBuilder::Arange(Scalar start, Scalar stop, Scalar step, std::string_view dtype) {
   return Op("arange", {},
             {kStart(start), kStop(stop), kStep(step), kDtype(DtypeFor("arange", dtype))});
 }
 
-Variable NetBuilder::BitcastConvert(In x, std::string_view dtype) {
-  return Op("bitcast_convert", {x}, {kDtype(DtypeFor("bitcast_convert", dtype))});
-}
-
-Variable NetBuilder::Select(In condition, In true_value, In false_value) {
-  return Op("select", {condition, true_value, false_value});
-}
-
-Variable NetBuilder::Scale(In x, Scalar scale, Scalar bias, bool bias_after_scale) {
-  return Op("scale", {x}, {kScale(scale), kBias(bias), kBiasAfterScale(bias_after_scale)});
-}
-
 Variable NetBuilder::IsClose(In x, In y, double rtol, double atol, bool equal_nan) {
   return Op("isclose", {x, y}, {kRtol(rtol), kAtol(atol), kEqualNan(equal_nan)});
-}
-
-Variable NetBuilder::Transpose(In x, const Axes& axis) {
-  return Op("transpose", {x}, {kAxisList(ToInts(axis))});
 }
 
 Variable NetBuilder::Squeeze(In x, const Axes& axes) {
@@ -80,12 +55,6 @@ Variable NetBuilder::Reverse(In x, const Axes& axis) {
 
 Variable NetBuilder::Repeat(In x, int64_t repeats, int axis) {
   return Op("repeat", {x}, {kRepeats(repeats), kAxis(axis)});
-}
-
-Variable NetBuilder::Pad(In x, Shape before, Shape after, Scalar value, std::string mode) {
-  return Op("pad", {x},
-            {kBefore(std::move(before)), kAfter(std::move(after)), kValue(value),
-             kMode(std::move(mode))});
 }
 
 Variable NetBuilder::Slice(In x, const Axes& axes, Ints starts, Ints ends,

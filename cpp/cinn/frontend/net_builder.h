@@ -6,34 +6,22 @@
 #include <string_view>
 #include <vector>
 
-#include "cinn/frontend/nested_values.h"
-#include "cinn/graph/program_builder.h"
+#include "cinn/frontend/spellings/spellings.h"
+#include "cinn/graph/builder.h"
 
 namespace cinn::frontend {
 
-class NetBuilder : public ProgramBuilder {
+/// It also has the methods of graph::Builder, such as `Add`, `Reshape` and `ForLoop`.
+class NetBuilder : public Builder {
  public:
-  using ProgramBuilder::ProgramBuilder;
-  using In = const Variable&;
-  using Axes = std::vector<int>;
-
-  /// Append, for an op with one result.
-  Variable Op(std::string_view op_type, Variables inputs, Attributes attributes = {}) {
-    return Append(op_type, std::move(inputs), std::move(attributes)).at(0);
-  }
+  explicit NetBuilder(std::string name = {}) : Builder(std::move(name), FindSpelling) {}
 
   // Unary.
-  Variable Abs(In x) { return Op("abs", {x}); }
   Variable Negative(In x) { return Op("negative", {x}); }
   Variable Sign(In x) { return Op("sign", {x}); }
   Variable Reciprocal(In x) { return Op("reciprocal", {x}); }
-  Variable Identity(In x) { return Op("identity", {x}); }
-  Variable Sqrt(In x) { return Op("sqrt", {x}); }
   Variable Rsqrt(In x) { return Op("rsqrt", {x}); }
   Variable Cbrt(In x) { return Op("cbrt", {x}); }
-  Variable Exp(In x) { return Op("exp", {x}); }
-  Variable Erf(In x) { return Op("erf", {x}); }
-  Variable Log(In x) { return Op("log", {x}); }
   Variable Log2(In x) { return Op("log2", {x}); }
   Variable Log10(In x) { return Op("log10", {x}); }
   Variable Floor(In x) { return Op("floor", {x}); }
@@ -55,7 +43,6 @@ class NetBuilder : public ProgramBuilder {
   Variable Relu(In x) { return Op("relu", {x}); }
   Variable Gelu(In x) { return Op("gelu", {x}); }
   Variable Sigmoid(In x) { return Op("sigmoid", {x}); }
-  Variable IsNan(In x) { return Op("isnan", {x}); }
   Variable IsFinite(In x) { return Op("isfinite", {x}); }
   Variable IsInf(In x) { return Op("isinf", {x}); }
   Variable LogicalNot(In x) { return Op("logical_not", {x}); }
@@ -66,25 +53,16 @@ class NetBuilder : public ProgramBuilder {
   /// As in CINN, the upper bound is 6 whatever the threshold.
   Variable Relu6(In x, double /*threshold*/) { return Relu6(x); }
 
-  // Binary. With `axis` -1, shapes align as in NumPy; otherwise the operand of lower rank starts at
-  // that axis of the other.
-  Variable Add(In x, In y, int axis = -1) { return Binary("elementwise_add", x, y, axis); }
+  // Binary.
   Variable ElementwiseAdd(In x, In y, int axis = -1) { return Add(x, y, axis); }
-  Variable Subtract(In x, In y, int axis = -1) { return Binary("subtract", x, y, axis); }
-  Variable Multiply(In x, In y, int axis = -1) { return Binary("elementwise_mul", x, y, axis); }
   Variable ElementwiseMul(In x, In y, int axis = -1) { return Multiply(x, y, axis); }
-  Variable Divide(In x, In y, int axis = -1) { return Binary("divide", x, y, axis); }
   Variable FloorDivide(In x, In y, int axis = -1) { return Binary("floor_divide", x, y, axis); }
   Variable Mod(In x, In y, int axis = -1) { return Binary("mod", x, y, axis); }
   Variable Remainder(In x, In y, int axis = -1) { return Binary("remainder", x, y, axis); }
   Variable Pow(In x, In y, int axis = -1) { return Binary("pow", x, y, axis); }
   Variable Atan2(In x, In y, int axis = -1) { return Binary("atan2", x, y, axis); }
-  Variable Max(In x, In y, int axis = -1) { return Binary("max", x, y, axis); }
-  Variable Min(In x, In y, int axis = -1) { return Binary("min", x, y, axis); }
   Variable LogicalAnd(In x, In y, int axis = -1) { return Binary("logical_and", x, y, axis); }
-  Variable LogicalOr(In x, In y, int axis = -1) { return Binary("logical_or", x, y, axis); }
   Variable LogicalXor(In x, In y, int axis = -1) { return Binary("logical_xor", x, y, axis); }
-  Variable BitwiseAnd(In x, In y, int axis = -1) { return Binary("bitwise_and", x, y, axis); }
   Variable BitwiseOr(In x, In y, int axis = -1) { return Binary("bitwise_or", x, y, axis); }
   Variable BitwiseXor(In x, In y, int axis = -1) { return Binary("bitwise_xor", x, y, axis); }
   Variable LeftShift(In x, In y, int axis = -1) { return Binary("left_shift", x, y, axis); }
@@ -92,9 +70,7 @@ class NetBuilder : public ProgramBuilder {
   Variable LogicalRightShift(In x, In y, int axis = -1) {
     return Binary("logical_right_shift", x, y, axis);
   }
-  Variable Equal(In x, In y, int axis = -1) { return Binary("equal", x, y, axis); }
   Variable NotEqual(In x, In y, int axis = -1) { return Binary("not_equal", x, y, axis); }
-  Variable GreaterThan(In x, In y, int axis = -1) { return Binary("greater_than", x, y, axis); }
   Variable GreaterEqual(In x, In y, int axis = -1) { return Binary("greater_equal", x, y, axis); }
   Variable LessThan(In x, In y, int axis = -1) { return Binary("less_than", x, y, axis); }
   Variable LessEqual(In x, In y, int axis = -1) { return Binary("less_equal", x, y, axis); }
@@ -146,37 +122,17 @@ class NetBuilder : public ProgramBuilder {
     const Type type = dtype.empty() ? runtime::DtypeOf<T>() : DtypeFor("const_scalar", dtype);
     return Append("const_scalar", {}, {attr::kValue(value), attr::kDtype(type)}, {name})[0];
   }
-  /// From a vector of numbers, or of such vectors of one length, to any depth.
-  template <class T>
-  Variable Constant(const std::vector<T>& values, const std::string& name = {},
-                    std::string_view dtype = {}) {
-    const NestedValues nested = Blaming("assign_value", [&] { return NestedValues(values); });
-    const Type type = dtype.empty() ? nested.type() : DtypeFor("assign_value", dtype);
-    return Constant(nested.ToTensor(type), name);
-  }
-  Variable Constant(const Tensor& values, const std::string& name = {});
+  using Builder::Constant;
   Variable Arange(Scalar start, Scalar stop, Scalar step, std::string_view dtype);
 
   // Elementwise.
-  Variable Cast(In x, Type type) { return Op("cast", {x}, {attr::kDtype(type)}); }
-  Variable Cast(In x, std::string_view dtype) { return Cast(x, DtypeFor("cast", dtype)); }
-  Variable BitcastConvert(In x, std::string_view dtype);
-  Variable Select(In condition, In true_value, In false_value);
-  Variable Scale(In x, Scalar scale = 1.0, Scalar bias = 0.0, bool bias_after_scale = true);
   Variable Sum(Variables inputs) { return Op("sum", std::move(inputs)); }
   Variable IsClose(In x, In y, double rtol = 1e-5, double atol = 1e-8, bool equal_nan = false);
 
   // Shape.
-  Variable Reshape(In x, Shape shape) {
-    return Op("reshape", {x}, {attr::kShape(std::move(shape))});
-  }
-  Variable Transpose(In x, const Axes& axis);
   Variable Squeeze(In x, const Axes& axes = {});
   Variable ExpandDims(In x, const Axes& axes);
   Variable BroadcastTo(In x, Shape out_shape, const Axes& broadcast_axes = {});
-  Variable Concat(Variables xs, int axis = 0) {
-    return Op("concat", std::move(xs), {attr::kAxis(axis)});
-  }
   Variables Split(In x, Ints num_or_sections, int axis = 0);
   /// For CINN's vector<int>. A template, so that a braced list picks the other.
   template <std::same_as<int> T>
@@ -190,8 +146,6 @@ class NetBuilder : public ProgramBuilder {
   Variable Tile(In x, Ints repeats) {
     return Op("tile", {x}, {attr::kRepeatList(std::move(repeats))});
   }
-  /// An amount for each axis. A negative one cuts. The modes are those of NumPy.
-  Variable Pad(In x, Shape before, Shape after, Scalar value = 0, std::string mode = "constant");
 
   // Indexing.
   Variable Slice(In x, const Axes& axes, Ints starts, Ints ends, const Axes& infer_flags = {},
@@ -310,45 +264,7 @@ class NetBuilder : public ProgramBuilder {
   /// A registered PackedFunc as an op. It gets a tensor for each input, and returns the results.
   Variables CallPacked(std::string function, Variables inputs, std::vector<TensorType> results);
 
-  // Loops and branches. A body appends to this builder, and may read any earlier value. One whose
-  // results change their lengths is called again, with symbols for those.
-  using Counted = std::function<Variables(const Dim& index, const Variables& carried)>;
-  /// The carried values after `body` has run for each index of Python's `range(start, stop, step)`.
-  Variables ForLoop(const Dim& start, const Dim& stop, const Counted& body,
-                    const Variables& initial, const Dim& step = 1);
-  /// `test` is called twice: for the initial values, and for those that `body` gives.
-  Variables WhileLoop(const std::function<Variable(const Variables&)>& test, const Body& body,
-                      const Variables& initial);
-  Variables Cond(In predicate, const std::function<Variables()>& if_true,
-                 const std::function<Variables()>& if_false);
-  /// The results of `body` for each index below `count`, stacked along a new first axis.
-  Variables Map(const Dim& count, const std::function<Variables(const Dim& index)>& body);
-
-  // Run-time sizes.
-  /// The one element of `x`. The call fails if it is negative, or above `most`.
-  Dim SizeOf(In x, const std::optional<Dim>& most = {});
-  /// The same for an integer of either sign, such as an index or the bound of a loop.
-  Dim IntegerOf(In x);
-  /// The value of `size`, as a 0-D tensor.
-  Variable ValueOf(const Dim& size, Type type = Int(64));
-  /// The positions of the elements that are not zero, in order, as a row for each axis of `x`.
-  Variable NonZero(In x);
-
-  // Reads and writes at run-time positions. A negative one counts from the end.
-  /// NumPy's `x[index]`, for positions along the first axes.
-  Variable Pick(In x, const Shape& index);
-  /// `x` with `values` written from `starts` on. They line up with the last axes of `x`, and the
-  /// starts with the first. Where nothing needs the old `x`, this costs only what it writes.
-  Variable Update(In x, const Shape& starts, In values);
-
  private:
-  static Ints ToInts(const Axes& axes) { return {axes.begin(), axes.end()}; }
-  /// The dtype of that name. An error names the op.
-  static Type DtypeFor(std::string_view op_type, std::string_view dtype);
-
-  Variable Binary(std::string_view op_type, In x, In y, int axis) {
-    return Op(op_type, {x, y}, {attr::kAxis(axis)});
-  }
   Variable Reduce(std::string_view op_type, In x, const Axes& dim, bool keep_dim);
 };
 

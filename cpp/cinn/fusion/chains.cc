@@ -7,21 +7,19 @@
 
 #include "cinn/graph/op.h"
 #include "cinn/kernel/chain.h"
-#include "cinn/pass/traits.h"
 
 namespace cinn::fusion {
 namespace {
 
-using frontend::Instruction;
-using frontend::Variable;
+using graph::Instruction;
+using graph::Variable;
 using Readers = std::unordered_map<std::string, std::vector<size_t>>;
 
 constexpr size_t kMostLinks = 5;
 
 bool HasProduct(const Group& group) {
-  return std::ranges::any_of(group.ops, [](const Instruction& op) {
-    return pass::IsOneOf(*op, {"matmul", "mul", "contract"});
-  });
+  return std::ranges::any_of(group.ops,
+                             [](const Instruction& op) { return op->def->is_matrix_product; });
 }
 
 bool Overwrites(const Group& group) {
@@ -31,7 +29,7 @@ bool Overwrites(const Group& group) {
 
 /// The groups from `first` to the next product, unless anything else needs their results.
 std::vector<size_t> UpToNextProduct(size_t first, const std::vector<Group>& groups,
-                                    Readers& readers, const frontend::IdSet& fetched) {
+                                    Readers& readers, const graph::IdSet& fetched) {
   std::vector<size_t> links;
   for (std::set<size_t> waiting = {first}; !waiting.empty() && links.size() < kMostLinks;) {
     const Group& group = groups[links.emplace_back(waiting.extract(waiting.begin()).value())];
@@ -54,7 +52,7 @@ std::optional<kernel::Kernel> LowerChain(const std::vector<Group>& links) {
 Group Joined(std::vector<Group> links) {
   Group whole{.root = links.back().root, .outputs = links.back().outputs};
   std::map<int, Instruction> ops;
-  frontend::IdSet known;
+  graph::IdSet known;
   for (const Group& link : links) {
     for (size_t i = 0; i < link.ops.size(); ++i) ops.emplace(link.positions[i], link.ops[i]);
     for (const Variable& input : link.inputs) {
@@ -69,7 +67,7 @@ Group Joined(std::vector<Group> links) {
 
 }  // namespace
 
-std::vector<Group> JoinChains(std::vector<Group> groups, const frontend::IdSet& fetched) {
+std::vector<Group> JoinChains(std::vector<Group> groups, const graph::IdSet& fetched) {
   Readers readers;
   for (size_t i = 0; i < groups.size(); ++i) {
     for (const Variable& input : groups[i].inputs) readers[input.id()].push_back(i);

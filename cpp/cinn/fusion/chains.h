@@ -7,7 +7,7 @@
 namespace cinn::fusion {
 
 /// The same groups, but for one with `links` in place of each chain.
-std::vector<Group> JoinChains(std::vector<Group> groups, const frontend::IdSet& fetched);
+std::vector<Group> JoinChains(std::vector<Group> groups, const graph::IdSet& fetched);
 
 /// The kernels that `group` runs in turn.
 std::vector<kernel::Kernel> PartsOf(const Group& group);

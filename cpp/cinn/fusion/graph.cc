@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "cinn/graph/op.h"
 #include "cinn/fusion/merger.h"
 #include "cinn/fusion/policies.h"
+#include "cinn/graph/op.h"
 #include "cinn/pass/passes.h"
 
 namespace cinn::fusion {
 
 // A routine must be a group of its own, so no op may hide one.
-Graph::Graph(const frontend::Program& program, frontend::IdSet fetch_ids, Target target)
-    : program_(pass::Decompose(
-          program, fetch_ids, [](const frontend::Operation& op) { return op.def->hides_routine; })),
+Graph::Graph(const graph::Program& program, graph::IdSet fetch_ids, Target target)
+    : program_(pass::Decompose(program, fetch_ids,
+                               [](const graph::Operation& op) { return op.def->hides_routine; })),
       fetch_ids_(std::move(fetch_ids)),
       target_(std::move(target)) {}
 
@@ -26,16 +26,16 @@ void Graph::Apply(Policy policy) {
     fusion_groups.push_back(graph.Describe(graph.members(group), {group}));
 }
 
-void Graph::Replace(frontend::Program program) {
+void Graph::Replace(graph::Program program) {
   program_ = std::move(program);
   fusion_groups.clear();
   refusals_.clear();
   for (const Policy policy : std::exchange(policies_, {})) Apply(policy);
 }
 
-void Graph::Append(const std::vector<frontend::Instruction>& ops) {
-  std::vector<frontend::Instruction> all = program_.instructions();
-  for (const frontend::Instruction& op : ops) {
+void Graph::Append(const std::vector<graph::Instruction>& ops) {
+  std::vector<graph::Instruction> all = program_.instructions();
+  for (const graph::Instruction& op : ops) {
     const auto position = static_cast<int>(all.size());
     fusion_groups.push_back({{position}, {position}, position});
     all.push_back(op);

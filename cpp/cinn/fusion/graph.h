@@ -16,9 +16,9 @@ struct Group {
   std::vector<int> positions;  // Of its ops in the program, in order. Some may be copies.
   std::vector<int> owned;      // Those whose results other groups get from this one.
   int root = 0;                // The op that started it.
-  std::vector<frontend::Instruction> ops;
-  frontend::Variables inputs;
-  frontend::Variables outputs;
+  std::vector<graph::Instruction> ops;
+  graph::Variables inputs;
+  graph::Variables outputs;
   std::vector<Group> links;  // The groups that it was, if it is a chain. See chains.h.
 };
 
@@ -29,19 +29,19 @@ class Graph {
   /// Why two groups, named by their roots, did not merge.
   using Refusals = std::map<std::pair<int, int>, std::string>;
 
-  Graph(const frontend::Program& program, const Target& target) : Graph(program, {}, target) {}
-  Graph(const frontend::Program& program, frontend::IdSet fetch_ids, Target target);
+  Graph(const graph::Program& program, const Target& target) : Graph(program, {}, target) {}
+  Graph(const graph::Program& program, graph::IdSet fetch_ids, Target target);
 
-  const frontend::Program& program() const { return program_; }
-  const frontend::IdSet& fetch_ids() const { return fetch_ids_; }
+  const graph::Program& program() const { return program_; }
+  const graph::IdSet& fetch_ids() const { return fetch_ids_; }
   const Target& target() const { return target_; }
 
   /// Goes on from the present groups, or from one for each op.
   void Apply(Policy policy);
   /// Takes a rewritten program, and groups it as the present one was grouped.
-  void Replace(frontend::Program program);
+  void Replace(graph::Program program);
   /// Adds ops at the end of a grouped program, each as a group of its own.
-  void Append(const std::vector<frontend::Instruction>& ops);
+  void Append(const std::vector<graph::Instruction>& ops);
   /// Why two groups are not one.
   std::string ReasonBetween(const Group& a, const Group& b) const;
 
@@ -53,8 +53,8 @@ class Graph {
   bool joins_chains = false;
 
  private:
-  frontend::Program program_;
-  frontend::IdSet fetch_ids_;
+  graph::Program program_;
+  graph::IdSet fetch_ids_;
   Target target_;
   std::vector<Policy> policies_;
   Refusals refusals_;

@@ -24,7 +24,7 @@ Ids Union(const Ids& a, const Ids& b) {
 
 }  // namespace
 
-GroupGraph::GroupGraph(const frontend::Program& program, const frontend::IdSet& fetched,
+GroupGraph::GroupGraph(const graph::Program& program, const graph::IdSet& fetched,
                        const std::vector<Group>& groups)
     : program_(program),
       fetches_unread_(fetched.empty()),
@@ -37,17 +37,17 @@ GroupGraph::GroupGraph(const frontend::Program& program, const frontend::IdSet& 
       holders_(program.size()),
       ranks_(program.size()) {
   std::unordered_map<std::string_view, ValueId> ids;
-  const auto value_of = [&](const frontend::Variable& variable, int producer) {
+  const auto value_of = [&](const graph::Variable& variable, int producer) {
     const auto [entry, is_new] = ids.try_emplace(variable.id(), values_.size());
     if (is_new) values_.push_back({variable, producer, fetched.contains(variable.id())});
     return entry->second;
   };
   for (int position = 0; position < op_count(); ++position) {
-    for (const frontend::Variable& input : op(position).inputs) {
+    for (const graph::Variable& input : op(position).inputs) {
       operands_[position].push_back(value_of(input, -1));
       values_[operands_[position].back()].readers.push_back(position);
     }
-    for (const frontend::Variable& output : op(position).outputs)
+    for (const graph::Variable& output : op(position).outputs)
       results_[position].push_back(value_of(output, position));
   }
   OrderByEffects();
@@ -70,15 +70,15 @@ void GroupGraph::OrderByEffects() {
   int last_effect = -1;
   Ids writes;  // Since the last effect.
   for (int position = 0; position < op_count(); ++position) {
-    const frontend::Operation& here = op(position);
+    const graph::Operation& here = op(position);
     Ids& earlier = follows_[position];
     for (const ir::Expr& symbol : definers.empty() ? std::vector<ir::Expr>() : SymbolsIn(here)) {
       if (definers.contains(symbol)) earlier.push_back(definers.at(symbol));
     }
     for (const ir::Expr& symbol : here.lasting_symbols()) definers.emplace(symbol, position);
 
-    const std::vector<frontend::Overwrite> overwrites = OverwritesOf(here);
-    for (const frontend::Overwrite& overwrite : overwrites) {
+    const std::vector<graph::Overwrite> overwrites = OverwritesOf(here);
+    for (const graph::Overwrite& overwrite : overwrites) {
       Value& old = values_[operands_[position][overwrite.operand]];
       if (!old.fetched && old.readers.back() == position) old.overwriter = position;
     }

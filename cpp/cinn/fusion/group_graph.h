@@ -25,12 +25,12 @@ class GroupGraph {
   };
 
   /// Starts from `groups`, or if there are none, from one for each op.
-  GroupGraph(const frontend::Program& program, const frontend::IdSet& fetched,
+  GroupGraph(const graph::Program& program, const graph::IdSet& fetched,
              const std::vector<Group>& groups);
 
-  const frontend::Operation& op(int position) const { return *program_[position]; }
+  const graph::Operation& op(int position) const { return *program_[position]; }
   int op_count() const { return static_cast<int>(program_.size()); }
-  const frontend::Variable& variable(ValueId value) const { return values_[value].variable; }
+  const graph::Variable& variable(ValueId value) const { return values_[value].variable; }
   const Ids& operands(int position) const { return operands_[position]; }
   /// The position of the op that makes `value`, or -1 for an input of the program.
   int producer(ValueId value) const { return values_[value].producer; }
@@ -65,7 +65,7 @@ class GroupGraph {
 
  private:
   struct Value {
-    frontend::Variable variable;
+    graph::Variable variable;
     int producer = -1;
     bool fetched = false;
     Ids readers;
@@ -85,7 +85,7 @@ class GroupGraph {
   /// The groups that depend on `start` and run before `limit`, or the reverse if it runs earlier.
   std::vector<GroupId> Reachable(GroupId start, GroupId limit) const;
 
-  const frontend::Program& program_;
+  const graph::Program& program_;
   bool fetches_unread_;
   std::vector<Value> values_;
   std::vector<Ids> operands_;  // These five are by position.

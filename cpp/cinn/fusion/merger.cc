@@ -5,14 +5,14 @@
 #include <deque>
 
 #include "cinn/common/interrupt.h"
-#include "cinn/graph/op.h"
 #include "cinn/fusion/cost.h"
+#include "cinn/graph/op.h"
 
 namespace cinn::fusion {
 namespace {
 
-using frontend::Operation;
-using frontend::OpKind;
+using graph::Operation;
+using graph::OpKind;
 
 // These bound the time that one kernel takes to compile.
 constexpr int64_t kMaxOps = 512;

@@ -1,9 +1,9 @@
 // The default policy. It makes the merges that are sure to gain first, since they need no estimate.
 #include <algorithm>
 
-#include "cinn/graph/op.h"
 #include "cinn/fusion/merger.h"
 #include "cinn/fusion/policies.h"
+#include "cinn/graph/op.h"
 
 namespace cinn::fusion {
 namespace {
@@ -18,7 +18,7 @@ void CopyViews(Merger& merger, bool with_operands) {
   const GroupGraph& graph = merger.graph();
   const Groups order = graph.InOrder();
   for (size_t i = order.size(); i-- > 0;) {
-    const frontend::Operation& op = graph.op(order[i]);
+    const graph::Operation& op = graph.op(order[i]);
     if (op.def->is_view && op.inputs.empty() != with_operands &&
         graph.members(order[i]).owned.size() == 1)
       merger.TryCopy(order[i]);

@@ -10,7 +10,7 @@
 #include "cinn/ir/dim.h"
 #include "cinn/runtime/tensor.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
 using Ints = std::vector<int64_t>;
 
@@ -103,9 +103,6 @@ inline constexpr AttrKey<Ints> kRhsLabels{"rhs_labels"};
 inline constexpr AttrKey<bool> kTransA{"trans_a"};
 inline constexpr AttrKey<bool> kTransB{"trans_b"};
 inline constexpr AttrKey<double> kAlpha{"alpha"};
-inline constexpr AttrKey<int64_t> kXNumColDims{"x_num_col_dims"};
-inline constexpr AttrKey<int64_t> kYNumColDims{"y_num_col_dims"};
-inline constexpr AttrKey<bool> kIsInfer{"is_infer"};
 inline constexpr AttrKey<bool> kUpper{"upper"};
 inline constexpr AttrKey<bool> kLeftSide{"left_side"};
 inline constexpr AttrKey<bool> kTransposeA{"transpose_a"};
@@ -116,7 +113,6 @@ inline constexpr AttrKey<Ints> kStride{"stride"};
 inline constexpr AttrKey<Ints> kPadding{"padding"};
 inline constexpr AttrKey<Ints> kDilation{"dilation"};
 inline constexpr AttrKey<int64_t> kGroups{"groups"};
-inline constexpr AttrKey<std::string> kConvType{"conv_type"};
 inline constexpr AttrKey<std::string> kPaddingAlgorithm{"padding_algorithm"};
 inline constexpr AttrKey<Shape> kOutputShape{"output_shape"};
 inline constexpr AttrKey<Ints> kOutputPadding{"output_padding"};
@@ -131,8 +127,6 @@ inline constexpr AttrKey<bool> kAdaptive{"adaptive"};
 // Network.
 inline constexpr AttrKey<int64_t> kBeginNormAxis{"begin_norm_axis"};
 inline constexpr AttrKey<bool> kHasScale{"has_scale"};
-inline constexpr AttrKey<double> kDropoutProb{"dropout_prob"};
-inline constexpr AttrKey<std::string> kDropoutImplementation{"dropout_implementation"};
 
 // Random.
 inline constexpr AttrKey<int64_t> kSeed{"seed"};
@@ -144,14 +138,9 @@ inline constexpr AttrKey<int64_t> kDiagNum{"diag_num"};
 inline constexpr AttrKey<int64_t> kDiagStep{"diag_step"};
 inline constexpr AttrKey<Scalar> kDiagVal{"diag_val"};
 
-/// CINN's convention: a result that would be 0-D has shape [1].
-inline constexpr AttrKey<bool> kAtLeast1d{"at_least_1d"};
 inline constexpr AttrKey<std::string> kMessage{"message"};
 inline constexpr AttrKey<Shape> kNonNegative{"non_negative"};
 inline constexpr AttrKey<bool> kIsIndex{"is_index"};
-/// CINN's mark on a routine or a product. Only such ops have it. TransToCustomCallPass sets it,
-/// and its value changes no result.
-inline constexpr AttrKey<bool> kCustomCall{"custom_call"};
 
 }  // namespace attr
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

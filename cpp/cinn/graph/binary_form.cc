@@ -6,12 +6,11 @@
 #include <cstring>
 
 #include "cinn/common/limits.h"
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 #include "cinn/graph/op.h"
-#include "cinn/compiler/saving/version_1.h"
 #include "cinn/ir/symbol.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 namespace {
 
 using ir::IrNodeTy;
@@ -195,16 +194,16 @@ void Decoder::Read(ir::Expr& defined_symbol) {
                                                           : RunTimeSize(std::move(name), limit));
 }
 
-Variables Decoder::ReadVariables(const NetBuilder& builder) {
+Variables Decoder::ReadVariables(const Builder& builder) {
   Variables variables;
   for (const std::string& id : Next<std::vector<std::string>>())
     variables.push_back(builder.Named(id));
   return variables;
 }
 
-void Decoder::ReadOp(NetBuilder& builder, size_t nesting) {
+void Decoder::ReadOp(Builder& builder, size_t nesting) {
   const auto name = Next<std::string>();
-  Operation op{version_ == 1 ? &FindOpOfVersion1(name) : &FindOp(name), ReadVariables(builder)};
+  Operation op{&dialect_.find(name), ReadVariables(builder)};
   if (version_ > 1) {
     Read(op.symbols);
     for (int64_t count = Count(); count > 0; --count)
@@ -213,13 +212,13 @@ void Decoder::ReadOp(NetBuilder& builder, size_t nesting) {
   op.attributes = ReadAttributes(*op.def);
   const auto ids = Next<std::vector<std::string>>();
   op.origin = {Next<std::string>(), static_cast<int>(Next<int64_t>())};
-  if (version_ == 1) return AppendOpOfVersion1(builder, std::move(op), ids);
+  if (dialect_.append != nullptr) return dialect_.append(builder, std::move(op), ids);
   builder.Append(std::move(op), ids);
 }
 
 Program Decoder::ReadProgram(size_t nesting) {
   CheckNesting(nesting);
-  NetBuilder builder;
+  Builder builder;
   for (int64_t count = Count(); count > 0; --count) {
     auto id = Next<std::string>();
     auto [type, shape] = Next<TensorType>();
@@ -229,4 +228,4 @@ Program Decoder::ReadProgram(size_t nesting) {
   return builder.Build(version_ == 1 ? Variables() : ReadVariables(builder));
 }
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -10,9 +10,16 @@
 
 #include "cinn/graph/program.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
-class NetBuilder;
+class Builder;
+
+/// How the ops of a file are read.
+struct Dialect {
+  OpFinder find = FindOp;
+  /// Appends ops that give the results of `op`, under these ids. Null to append it as it is.
+  void (*append)(Builder&, Operation op, const std::vector<std::string>& ids) = nullptr;
+};
 
 /// Encoders write this version of the format, and decoders read every one up to it.
 inline constexpr int64_t kFormatVersion = 2;
@@ -53,8 +60,8 @@ class Encoder {
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes, std::span<const Tensor> tensors = {},
-                   int64_t version = kFormatVersion)
-      : bytes_(bytes), tensors_(tensors), version_(version) {}
+                   int64_t version = kFormatVersion, Dialect dialect = {})
+      : bytes_(bytes), tensors_(tensors), version_(version), dialect_(dialect) {}
 
   int64_t version() const { return version_; }
 
@@ -89,8 +96,8 @@ class Decoder {
   void Read(Tensor& tensor);
   void Read(ir::Expr& defined_symbol);
   Program ReadProgram(size_t nesting);
-  void ReadOp(NetBuilder& builder, size_t nesting);
-  Variables ReadVariables(const NetBuilder& builder);
+  void ReadOp(Builder& builder, size_t nesting);
+  Variables ReadVariables(const Builder& builder);
   Attributes ReadAttributes(const OpDef& def);
   Dim ReadFormula(int depth);
   std::string_view Take(int64_t count);
@@ -98,7 +105,8 @@ class Decoder {
   std::string_view bytes_;
   std::span<const Tensor> tensors_;
   int64_t version_;
+  Dialect dialect_;
   std::vector<ir::Expr> symbols_;  // The run-time symbols that have been defined so far.
 };
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -1,12 +1,12 @@
-// NetBuilder's loops, branches and run-time sizes.
+// The builder's loops, branches and run-time sizes.
 #include <algorithm>
 
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/graph/ops/placement.h"
 #include "cinn/ir/symbol.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 namespace {
 
 using namespace attr;
@@ -76,7 +76,7 @@ Variables CheckedNext(std::string_view subject, const Variables& carried, Variab
   return next;
 }
 
-Variable AsPredicate(NetBuilder& b, std::string_view subject, const Variable& x) {
+Variable AsPredicate(Builder& b, std::string_view subject, const Variable& x) {
   CheckDefined(subject, {x});
   if (!x.type().is_bool() || ElementCount(x.shape()) != 1) {
     throw Error(x.type().is_bool() ? ErrorKind::kValue : ErrorKind::kType,
@@ -86,7 +86,7 @@ Variable AsPredicate(NetBuilder& b, std::string_view subject, const Variable& x)
 }
 
 /// The length of Python's range. It is negative for some that are empty.
-Dim CountOfRange(NetBuilder& b, const Dim& start, const Dim& stop, const Dim& step) {
+Dim CountOfRange(Builder& b, const Dim& start, const Dim& stop, const Dim& step) {
   constexpr const char* kZeroStep = "for_loop: expected a step that is not zero, got 0";
   if (step == 0) throw ValueError(kZeroStep);
   const Dim stride = ir::Max(step, -step);
@@ -96,7 +96,7 @@ Dim CountOfRange(NetBuilder& b, const Dim& start, const Dim& stop, const Dim& st
 }
 
 /// A value that is read twice gives one symbol, so that the shapes made from it agree.
-Dim ReadSize(NetBuilder& b, const Variable& x, const ir::Expr& symbol) {
+Dim ReadSize(Builder& b, const Variable& x, const ir::Expr& symbol) {
   for (const Instruction& op : b.instructions()) {
     if (op->op_type() == "read_size" && op->inputs[0] == x &&
         LimitOf(op->symbols[0]) == LimitOf(symbol) &&
@@ -122,8 +122,8 @@ ops::Placement PlacementAt(std::string_view subject, const Variable& x, Shape st
 
 }  // namespace
 
-Variables NetBuilder::ForLoop(const Dim& start, const Dim& stop, const Counted& body,
-                              const Variables& initial, const Dim& step) {
+Variables Builder::ForLoop(const Dim& start, const Dim& stop, const Counted& body,
+                           const Variables& initial, const Dim& step) {
   CheckDefined("for_loop", initial);
   const Dim count = CountOfRange(*this, start, stop, step);
   const ir::Expr counter = ir::RunTimeSize(NewSymbolName("i"), count);
@@ -134,8 +134,8 @@ Variables NetBuilder::ForLoop(const Dim& start, const Dim& stop, const Counted& 
                     });
 }
 
-Variables NetBuilder::WhileLoop(const std::function<Variable(const Variables&)>& test,
-                                const Body& body, const Variables& initial) {
+Variables Builder::WhileLoop(const std::function<Variable(const Variables&)>& test,
+                             const Body& body, const Variables& initial) {
   CheckDefined("while_loop", initial);
   const auto after_test = [&](Variables values) {
     values.insert(values.begin(), AsPredicate(*this, "while_loop", test(values)));
@@ -149,8 +149,8 @@ Variables NetBuilder::WhileLoop(const std::function<Variable(const Variables&)>&
   return {results.begin() + 1, results.end()};
 }
 
-Variables NetBuilder::Cond(In predicate, const std::function<Variables()>& if_true,
-                           const std::function<Variables()>& if_false) {
+Variables Builder::Cond(In predicate, const std::function<Variables()>& if_true,
+                        const std::function<Variables()>& if_false) {
   Operation branch{.def = &FindOp("if"), .inputs = {AsPredicate(*this, "cond", predicate)}};
   const Program first = BuildRegion({}, [&](const Variables&) { return if_true(); });
   const Program second = BuildRegion({}, [&](const Variables&) { return if_false(); });
@@ -169,7 +169,7 @@ Variables NetBuilder::Cond(In predicate, const std::function<Variables()>& if_tr
   return Append(std::move(branch));
 }
 
-Variables NetBuilder::Map(const Dim& count, const std::function<Variables(const Dim&)>& body) {
+Variables Builder::Map(const Dim& count, const std::function<Variables(const Dim&)>& body) {
   const ir::Expr counter = ir::RunTimeSize(NewSymbolName("i"), count);
   const Program region = BuildRegion({}, [&](const Variables&) { return body(Dim::Of(counter)); });
   return Append({.def = &FindOp("map"),
@@ -178,12 +178,12 @@ Variables NetBuilder::Map(const Dim& count, const std::function<Variables(const 
                  .regions = {region}});
 }
 
-Dim NetBuilder::SizeOf(In x, const std::optional<Dim>& most) {
+Dim Builder::SizeOf(In x, const std::optional<Dim>& most) {
   return ReadSize(*this, x,
                   ir::RunTimeSize(NewSymbolName("n"), most ? std::optional(*most + 1) : most));
 }
 
-Dim NetBuilder::IntegerOf(In x) {
+Dim Builder::IntegerOf(In x) {
   const Instruction producer = x.defined() ? ProducerOf(x) : nullptr;
   if (producer != nullptr && x.type() == Int(64) && x.rank() == 0) {
     if (producer->op_type() == "element_count") return ElementCount((*producer)[kShape]);
@@ -193,13 +193,13 @@ Dim NetBuilder::IntegerOf(In x) {
   return ReadSize(*this, x, ir::RunTimeInteger(NewSymbolName("k")));
 }
 
-Variable NetBuilder::ValueOf(const Dim& size, Type type) {
+Variable Builder::ValueOf(const Dim& size, Type type) {
   return Op("element_count", {}, {kShape({size}), kDtype(type)});
 }
 
 // Each element that is kept goes to the place that its running count gives. The others all go to
 // one more place, which is then cut off.
-Variable NetBuilder::NonZero(In x) {
+Variable Builder::NonZero(In x) {
   CheckDefined("nonzero", {x});
   const Dim size = ElementCount(x.shape());
   const Variable kept =
@@ -223,7 +223,7 @@ Variable NetBuilder::NonZero(In x) {
   return Op("concat", rows);
 }
 
-Variable NetBuilder::Pick(In x, const Shape& index) {
+Variable Builder::Pick(In x, const Shape& index) {
   CheckDefined("pick", {x});
   const Shape shape(x.shape().begin() + std::min(std::ssize(index), x.rank()), x.shape().end());
   Attributes attributes = PlacementAt("pick", x, index, shape).attributes();
@@ -231,9 +231,9 @@ Variable NetBuilder::Pick(In x, const Shape& index) {
   return Op("strided_view", {x}, std::move(attributes));
 }
 
-Variable NetBuilder::Update(In x, const Shape& starts, In values) {
+Variable Builder::Update(In x, const Shape& starts, In values) {
   CheckDefined("update", {x, values});
   return Op("update", {x, values}, PlacementAt("update", x, starts, values.shape()).attributes());
 }
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -8,7 +8,7 @@
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/symbol.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
 void Inference::Require(const Dim& non_negative, const std::string& message, ErrorKind kind) {
   if (ir::ProvablyNonNegative(non_negative)) return;
@@ -30,43 +30,40 @@ const Attribute& OpDef::Declared(std::string_view attribute) const {
   return *found;
 }
 
-const OpTable& AllOps() {
-  static const OpTable* const kTable = [] {
-    auto* table = new OpTable;
-    for (const auto add :
-         {ops::AddUnary,     ops::AddBinary,      ops::AddElementwise, ops::AddReduce,
-          ops::AddConstants, ops::AddShape,       ops::AddWindows,     ops::AddBins,
-          ops::AddIndexing,  ops::AddScatter,     ops::AddOrder,       ops::AddMatmul,
-          ops::AddSolvers,   ops::AddConvolution, ops::AddPooling,     ops::AddResize,
-          ops::AddNetwork,   ops::AddGradients,   ops::AddRandom,      ops::AddControlFlow,
-          ops::AddSizes,     ops::AddUpdate,      ops::AddCustom,      ops::AddGemm}) {
-      add(*table);
-    }
-    return table;
-  }();
+const OpTable& CoreOps() {
+  using namespace ops;
+  static const OpTable* const kTable =
+      NewTable({AddUnary, AddBinary, AddElementwise, AddReduce, AddConstants, AddShape, AddWindows,
+                AddBins, AddIndexing, AddScatter, AddOrder, AddContraction, AddSolvers, AddRandom,
+                AddControlFlow, AddSizes, AddUpdate, AddCustom});
+  return *kTable;
+}
+
+const OpTable& Layers() {
+  using namespace ops;
+  static const OpTable* const kTable =
+      NewTable({AddMatmul, AddConvolution, AddPooling, AddResize, AddNetwork});
   return *kTable;
 }
 
 const OpDef& FindOp(std::string_view name) {
   static const auto* const kByName = [] {
     auto* by_name = new std::unordered_map<std::string_view, const OpDef*>;
-    for (const OpDef& def : AllOps()) by_name->emplace(def.name, &def);
+    for (const OpTable* table : {&CoreOps(), &Layers()}) {
+      for (const OpDef& def : *table) by_name->emplace(def.name, &def);
+    }
     return by_name;
   }();
   const auto found = kByName->find(name);
   if (found == kByName->end()) {
     throw ValueError("unknown op ", Quote(name), "; the ops are ",
-                     Join(AllOps(), ", ", &OpDef::name));
+                     Join(CoreOps(), ", ", &OpDef::name), ", ", Join(Layers(), ", ", &OpDef::name));
   }
   return *found->second;
 }
 
 std::vector<Overwrite> OverwritesOf(const Operation& op) {
   return op.def->overwrites == nullptr ? std::vector<Overwrite>() : op.def->overwrites(op);
-}
-
-bool HasAtLeast1d(const Operation& op) {
-  return op.FindAttr(attr::kAtLeast1d.name) != nullptr && op[attr::kAtLeast1d];
 }
 
 Inference Infer(const Operation& op) {
@@ -82,8 +79,7 @@ Inference Infer(const Operation& op) {
       throw ValueError("expected it to define no symbol, got ", Join(op.symbols));
     for (const ir::Expr& symbol : op.symbols) CheckFormula(LimitOf(symbol).value_or(0));
     op.def->infer(op, inference);
-    for (TensorType& result : inference.results) {
-      if (result.shape.empty() && HasAtLeast1d(op)) result.shape = {1};
+    for (const TensorType& result : inference.results) {
       CheckTensorType(result);
       for (const Dim& extent : result.shape) {
         if (!extent.is_constant()) {
@@ -106,4 +102,4 @@ Inference InferAgain(const Operation& op) {
                    Join(present));
 }
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

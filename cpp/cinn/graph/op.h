@@ -10,9 +10,9 @@
 #include "cinn/ir/index.h"
 #include "cinn/runtime/plan.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
-class NetBuilder;
+class Builder;
 
 /// How an op relates the positions of its results to those of its operands. Weakest first.
 enum class OpKind : uint8_t { kElementwise, kBroadcast, kInjective, kReduce, kOpaque };
@@ -73,6 +73,11 @@ struct OpDef {
   bool has_effects = false;     // It runs in its turn, even if nothing reads its results.
   bool is_random = false;       // Two uses differ, even with equal attributes.
   bool checks_indices = false;  // Its operands' values can make the call fail.
+  bool is_fill = false;         // Every element is its attribute `value`.
+  bool is_reshape = false;      // It gives its operand's elements in the same order.
+  bool is_commutative = false;
+  bool is_matrix_product = false;
+  bool is_stored = false;  // A kernel writes its result to memory before anything reads it.
   int regions = 0;
   bool counts = false;  // Its first symbol counts the runs of its region.
   bool defines_symbols = false;
@@ -84,8 +89,13 @@ struct OpDef {
   std::function<void(const Operation&, Inference&)> infer;
   std::function<ir::Expr(Element&)> value;
   /// Returns the results, or nothing to leave the op as it is.
-  std::function<Variables(NetBuilder&, const Operation&)> decompose;
+  std::function<Variables(Builder&, const Operation&)> decompose;
 
+  /// Only a front end's spelling has it. It appends the core ops and layers that a use stands for.
+  std::function<Variables(Builder&, const Operation&)> translate;
+
+  /// Whether a use whose result has the type of its one operand also leaves each element alone.
+  bool (*is_identity)(const Operation&) = nullptr;
   /// The operands that it changes in place, if nothing else needs them afterwards.
   std::vector<Overwrite> (*overwrites)(const Operation&) = nullptr;
 
@@ -96,8 +106,10 @@ struct OpDef {
 
 using OpTable = std::vector<OpDef>;
 
-const OpTable& AllOps();
-const OpDef& FindOp(std::string_view name);
+/// The ops that passes, kernels and back ends know. Each has one meaning.
+const OpTable& CoreOps();
+/// The ops of neural networks, which every front end uses.
+const OpTable& Layers();
 
 /// Checks `op` against its definition. Errors name the op.
 Inference Infer(const Operation& op);
@@ -108,7 +120,4 @@ Inference InferAgain(const Operation& op);
 /// What `op.def->overwrites` gives, or nothing.
 std::vector<Overwrite> OverwritesOf(const Operation& op);
 
-/// Whether `op` has its attribute at_least_1d set.
-bool HasAtLeast1d(const Operation& op);
-
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
 struct Origin {
   std::string file;  // Empty if it is not known.
@@ -13,4 +13,4 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -9,7 +9,7 @@
 #include "cinn/graph/op.h"
 #include "cinn/ir/symbol.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 namespace {
 
 std::atomic<int64_t> next_name_id = 0;
@@ -164,4 +164,4 @@ IdSet Program::UnreadIds() const {
   return unread;
 }
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

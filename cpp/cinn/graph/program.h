@@ -11,10 +11,15 @@
 #include "cinn/graph/attributes.h"
 #include "cinn/graph/origin.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
 struct OpDef;
 class Program;
+
+/// The core op or the layer of that name, or an error that lists those there are.
+const OpDef& FindOp(std::string_view name);
+/// A front end has its own, which also knows its spellings.
+using OpFinder = const OpDef& (*)(std::string_view name);
 
 /// A shared handle to a tensor value. Its id identifies it within a program.
 class Variable {
@@ -110,7 +115,7 @@ class Program {
         instructions_(std::move(instructions)),
         outputs_(std::move(outputs)) {}
 
-  /// The inverse of `str()`.
+  /// The inverse of `str()`. The front end defines it, since a text may use CINN's spellings.
   static Program Parse(std::string_view text);
 
   size_t size() const { return instructions_.size(); }
@@ -140,4 +145,4 @@ std::vector<ir::Expr> SymbolsIn(const Operation& op);
 /// The same without its regions.
 std::vector<ir::Expr> OwnSymbolsIn(const Operation& op);
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

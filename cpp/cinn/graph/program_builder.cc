@@ -8,7 +8,7 @@
 #include "cinn/graph/ops/random.h"
 #include "cinn/ir/symbol.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
 Placeholder ProgramBuilder::CreateInput(Type type, Shape shape, std::string id) {
   Blaming("create_input", [&] {
@@ -37,7 +37,7 @@ Placeholder ProgramBuilder::CreateInput(const Variable& variable) {
 
 Variables ProgramBuilder::Append(std::string_view op_type, Variables inputs, Attributes attributes,
                                  const std::vector<std::string>& ids, Origin origin) {
-  return Append({&FindOp(op_type), std::move(inputs), std::move(attributes), {}, std::move(origin)},
+  return Append({&find_(op_type), std::move(inputs), std::move(attributes), {}, std::move(origin)},
                 ids);
 }
 
@@ -48,7 +48,7 @@ Variables ProgramBuilder::Append(Operation op, const std::vector<std::string>& i
 }
 
 Variable ProgramBuilder::AppendOutermost(std::string_view op_type, Attributes attributes) {
-  const Instruction instruction = WithResults({&FindOp(op_type), {}, std::move(attributes)}, {});
+  const Instruction instruction = WithResults({&find_(op_type), {}, std::move(attributes)}, {});
   Commit(instruction, 0);
   return instruction->output();
 }
@@ -234,4 +234,4 @@ Program ProgramBuilder::Build(Variables outputs) {
   return {std::exchange(scopes_.front().inputs, {}), TakeInstructions(), std::move(outputs)};
 }
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -9,11 +9,13 @@
 
 #include "cinn/graph/program.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
 class ProgramBuilder {
  public:
-  explicit ProgramBuilder(std::string name = {}) : name_(std::move(name)) {}
+  /// `find` says what the name of an op means.
+  explicit ProgramBuilder(std::string name = {}, OpFinder find = FindOp)
+      : name_(std::move(name)), find_(find) {}
 
   const std::string& name() const { return name_; }
   const Variables& inputs() const { return scopes_.front().inputs; }
@@ -93,6 +95,7 @@ class ProgramBuilder {
   void NoteNames(const Operation& op);
 
   std::string name_;
+  OpFinder find_;
   std::vector<Scope> scopes_{1};  // Outermost first.
   std::unordered_map<std::string, Definition> variables_;
   std::unordered_set<std::string> symbol_names_;
@@ -100,4 +103,4 @@ class ProgramBuilder {
   size_t value_count_ = 0;                           // Of inputs and instructions.
 };
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

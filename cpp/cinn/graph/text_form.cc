@@ -9,7 +9,7 @@
 #include "cinn/graph/program_builder.h"
 #include "cinn/ir/symbol.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 namespace {
 
 template <class T>
@@ -48,8 +48,8 @@ std::string RegionStr(const Program& region) {
 class Parser {
  public:
   /// `symbols` are the run-time symbols that have been defined so far.
-  Parser(Scanner& scanner, std::vector<ir::Expr>& symbols, int nesting = 0)
-      : scanner_(scanner), symbols_(symbols), nesting_(nesting) {}
+  Parser(Scanner& scanner, OpFinder find, std::vector<ir::Expr>& symbols, int nesting = 0)
+      : scanner_(scanner), find_(find), symbols_(symbols), nesting_(nesting) {}
 
   Program Parse() {
     while (!scanner_.AtEnd()) {
@@ -93,7 +93,7 @@ class Parser {
 
   Variables Op(const std::string& op_type, Variables operands,
                const std::vector<std::string>& ids) {
-    Operation op{&FindOp(op_type), std::move(operands)};
+    Operation op{&find_(op_type), std::move(operands)};
     if (scanner_.Accept("[")) scanner_.ItemsUntil("]", [&] { op.symbols.push_back(Definition()); });
     while (std::ssize(op.regions) < op.def->regions) op.regions.push_back(Region());
     if (scanner_.Accept("{")) {
@@ -127,7 +127,7 @@ class Parser {
 
   Program Region() {
     CheckNesting(nesting_ + 1);
-    Parser inner(scanner_, symbols_, nesting_ + 1);
+    Parser inner(scanner_, find_, symbols_, nesting_ + 1);
     scanner_.Expect("{");
     while (!scanner_.Accept("}")) inner.Statement();
     scanner_.Expect("->");
@@ -168,6 +168,7 @@ class Parser {
   }
 
   Scanner& scanner_;
+  OpFinder find_;
   std::vector<ir::Expr>& symbols_;
   int nesting_;
   ProgramBuilder builder_;
@@ -202,14 +203,14 @@ std::string Program::str() const {
   return text;
 }
 
-Program Program::Parse(std::string_view text) {
+Program ParseProgram(std::string_view text, OpFinder find) {
   if (text.size() > limits::kProgramBytes) {
     throw ValueError("expected a program's text of at most ", limits::kProgramBytes, " bytes, got ",
                      text.size());
   }
   Scanner scanner(text);
   std::vector<ir::Expr> symbols;
-  return Parser(scanner, symbols).Parse();
+  return Parser(scanner, find, symbols).Parse();
 }
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -4,16 +4,18 @@
 //   y = reduce_sum(x) {dim=[1], keep_dim=true} : float32[8, 1]
 //
 // Attributes at their defaults are left out. When parsing, an op's types may be left out too.
-// Program::str and Program::Parse are the entry points.
 #pragma once
 
 #include <string>
 
-#include "cinn/graph/attributes.h"
+#include "cinn/graph/program.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
+
+/// The inverse of Program::str.
+Program ParseProgram(std::string_view text, OpFinder find);
 
 /// Two values of one attribute are equal if their texts are.
 std::string AttrStr(const AttrValue& value);
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -21,7 +21,7 @@ using ir::Expr;
 using Unpack = std::function<void(const Tensor& packed, const Tensor& original)>;
 
 struct Buffer {
-  frontend::Variable variable;
+  graph::Variable variable;
   Tensor constant;  // Defined if the data is part of the program.
   bool is_output = false;
   /// Where a back end has replaced `constant` by a packed copy: the way back, if there is one.
@@ -41,7 +41,7 @@ struct Chain {
   Dim blocks;
   std::vector<ir::Let> places;  // Where the block lies, in terms of its number.
   /// A block of each value that the links pass on. They are numbered after the kernel's buffers.
-  std::vector<frontend::TensorType> passed;
+  std::vector<graph::TensorType> passed;
   std::vector<std::vector<Output>> links;
 };
 
@@ -93,24 +93,24 @@ enum class Limits : uint8_t {
 
 /// Computes `outputs` from whatever `ops` read and do not make. Every value is inlined where it is
 /// read, so the result is right for any ops that have a `value`. Throws TooComplex.
-Kernel LowerPrimitives(std::span<const frontend::Instruction> ops,
-                       const frontend::Variables& outputs, Limits limits);
+Kernel LowerPrimitives(std::span<const graph::Instruction> ops, const graph::Variables& outputs,
+                       Limits limits);
 
 /// The same for any ops but routines. Each `store` among them, once they are expanded, ends a part,
 /// and later parts read its result. Ids that the expansion adds mean nothing outside the parts.
-std::vector<Kernel> Lower(std::span<const frontend::Instruction> ops,
-                          const frontend::Variables& outputs, Limits limits);
+std::vector<Kernel> Lower(std::span<const graph::Instruction> ops, const graph::Variables& outputs,
+                          Limits limits);
 
 /// One element that a kernel reads of an input, for each value of the axes in `index`.
 struct Reading {
-  frontend::Variable variable;
+  graph::Variable variable;
   ir::Index index;
 };
 
 /// What LowerPrimitives would read to compute `outputs`. The axes of the first output have the
 /// first numbers, in order, except that an axis of length 1 has none. Throws TooComplex.
-std::vector<Reading> ReadingsOf(std::span<const frontend::Instruction> ops,
-                                const frontend::Variables& outputs);
+std::vector<Reading> ReadingsOf(std::span<const graph::Instruction> ops,
+                                const graph::Variables& outputs);
 
 /// True only if the two indices name different elements, whatever values the axes of each have.
 bool ProvablyApart(const ir::Index& a, const ir::Index& b, const Shape& shape);

@@ -15,11 +15,11 @@
 namespace cinn::kernel {
 namespace {
 
-using frontend::Instruction;
-using frontend::Ints;
-using frontend::Operation;
-using frontend::Variable;
-using frontend::Variables;
+using graph::Instruction;
+using graph::Ints;
+using graph::Operation;
+using graph::Variable;
+using graph::Variables;
 using ir::Index;
 using ir::IrNodeTy;
 
@@ -87,7 +87,7 @@ class Lowering {
         Value& result = ValueOf(op->outputs[i]);
         result.producer = op.get();
         result.result = i;
-        if (op->def->kind != frontend::OpKind::kElementwise) continue;
+        if (op->def->kind != graph::OpKind::kElementwise) continue;
         for (const Variable& input : op->inputs) {
           if (input.shape() == op->output().shape() && !IsFillConstant(ValueOf(input)))
             Family(result).parent = &Family(ValueOf(input));
@@ -113,7 +113,7 @@ class Lowering {
         AddBuffer({.variable = update.output(), .is_output = true, .is_in_place = true});
     if (ElementCount(values.shape()) == 0) return;
     const Index index = IndexOver(values);
-    const Index position = frontend::ops::Placement::Of(update).PositionIn(old.shape(), index);
+    const Index position = graph::ops::Placement::Of(update).PositionIn(old.shape(), index);
     const Dim offset = Flatten(position, old.shape());
     const auto is_safe = [&](const Reading& read) {
       return read.variable.id() != old.id() || offset.axes() == 0 ||
@@ -154,7 +154,7 @@ class Lowering {
     std::map<int64_t, std::vector<Expr>> axes_by_dimension;
   };
 
-  class ElementOf : public frontend::Element {
+  class ElementOf : public graph::Element {
    public:
     ElementOf(Lowering& lowering, Value& value, const Index& index, Expr guard)
         : Element(*value.producer, value.result, index),
@@ -172,7 +172,7 @@ class Lowering {
     }
     Expr ReadValues(const Dim& offset) override {
       if (value_.buffer < 0)
-        value_.buffer = lowering_.AddBuffer({op.output(), op[frontend::attr::kValues]});
+        value_.buffer = lowering_.AddBuffer({op.output(), op[graph::attr::kValues]});
       return Load(op.output().type(), value_.buffer, offset.expr(), WholeGuard());
     }
     Expr CheckIndex(const Expr& position, const Dim& extent, ir::Check check) override {
@@ -183,7 +183,7 @@ class Lowering {
 
     // The region is lowered in terms of its counter, which is replaced wherever an index leaves it.
     Expr ReadRegion(const Dim& counter, const Index& at) override {
-      const frontend::Program& region = op.regions[0];
+      const graph::Program& region = op.regions[0];
       const ir::ExprMap binding = {{op.symbols[0], counter.expr()}};
       const auto read_operand = [&](const Variable& input, Index position, Expr guard) {
         for (Dim& coordinate : position) coordinate = Substitute(coordinate, binding);
@@ -208,7 +208,7 @@ class Lowering {
   };
 
   static bool IsFillConstant(const Value& value) {
-    return value.producer != nullptr && value.producer->op_type() == "fill_constant";
+    return value.producer != nullptr && value.producer->def->is_fill;
   }
 
   static Value& Family(Value& value) {

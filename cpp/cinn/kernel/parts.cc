@@ -8,10 +8,10 @@
 namespace cinn::kernel {
 namespace {
 
-using frontend::Instruction;
-using frontend::Operation;
-using frontend::Variable;
-using frontend::Variables;
+using graph::Instruction;
+using graph::Operation;
+using graph::Variable;
+using graph::Variables;
 
 /// Bounds the depth of recursion, also where one op expands into very many.
 constexpr size_t kMaxPrimitives = 4096;
@@ -40,7 +40,7 @@ std::vector<Kernel> Lower(std::span<const Instruction> ops, const Variables& out
 
   std::vector<Kernel> parts;
   Variables left = outputs;
-  const auto is_store = [](const Instruction& op) { return op->op_type() == "store"; };
+  const auto is_store = [](const Instruction& op) { return op->def->is_stored; };
   for (auto store = primitives.begin();
        (store = std::find_if(store, primitives.end(), is_store)) != primitives.end();) {
     const Variable value = (*store)->output();

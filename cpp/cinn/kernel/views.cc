@@ -7,12 +7,12 @@
 namespace cinn::kernel {
 namespace {
 
-using frontend::ops::Placement;
+using graph::ops::Placement;
 
 /// Nothing unless each axis of `shape` moves one coordinate of `position` evenly.
 std::optional<Placement> AsPlacement(const Shape& shape, ir::Index position) {
   Placement placement{
-      .shape = shape, .axes = frontend::Ints(shape.size()), .steps = Shape(shape.size(), 1)};
+      .shape = shape, .axes = graph::Ints(shape.size()), .steps = Shape(shape.size(), 1)};
   int number = 0;
   for (size_t a = 0; a < shape.size(); ++a) {
     if (shape[a] == 1) continue;
@@ -32,12 +32,11 @@ std::optional<Placement> AsPlacement(const Shape& shape, ir::Index position) {
 
 }  // namespace
 
-std::optional<Placement> PlacementOfView(const frontend::ProgramBuilder& builder,
-                                         const frontend::Variable& view,
-                                         const frontend::Variable& base) {
-  std::vector<frontend::Instruction> ops;
-  for (frontend::Variable value = view; value.id() != base.id(); value = ops.back()->inputs[0]) {
-    const frontend::Instruction& op = ops.emplace_back(builder.ProducerOf(value));
+std::optional<Placement> PlacementOfView(const graph::ProgramBuilder& builder,
+                                         const graph::Variable& view, const graph::Variable& base) {
+  std::vector<graph::Instruction> ops;
+  for (graph::Variable value = view; value.id() != base.id(); value = ops.back()->inputs[0]) {
+    const graph::Instruction& op = ops.emplace_back(builder.ProducerOf(value));
     if (op == nullptr || !op->def->is_view || op->inputs.size() != 1) return {};
   }
   std::ranges::reverse(ops);

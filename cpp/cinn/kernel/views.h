@@ -9,8 +9,8 @@
 namespace cinn::kernel {
 
 /// Nothing unless views alone lead from `base` to `view`, which has elements at even steps in it.
-std::optional<frontend::ops::Placement> PlacementOfView(const frontend::ProgramBuilder& builder,
-                                                        const frontend::Variable& view,
-                                                        const frontend::Variable& base);
+std::optional<graph::ops::Placement> PlacementOfView(const graph::ProgramBuilder& builder,
+                                                     const graph::Variable& view,
+                                                     const graph::Variable& base);
 
 }  // namespace cinn::kernel

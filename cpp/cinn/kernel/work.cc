@@ -108,7 +108,7 @@ Totals EstimateTotals(const Kernel& kernel) {
     if (node.is(IrNodeTy::Load)) loaded[node.payload()] += count;
   }
   for (size_t b = 0; b < kernel.buffers.size(); ++b) {
-    const frontend::Variable& variable = kernel.buffers[b].variable;
+    const graph::Variable& variable = kernel.buffers[b].variable;
     const double size = Estimate(ElementCount(variable.shape()));
     totals.bytes_read += std::min(loaded[b], size) * variable.type().bytes();
     if (!kernel.buffers[b].is_output) continue;

@@ -13,9 +13,9 @@ namespace cinn::pass {
 
 namespace {
 
-using namespace frontend::ops;
-using frontend::Attributes;
-using frontend::Ints;
+using namespace graph::ops;
+using graph::Attributes;
+using graph::Ints;
 
 /// Where an axis is once the channels are last.
 int64_t Moved(int64_t axis, int64_t rank) {
@@ -34,7 +34,7 @@ std::vector<T> WithChannelsLast(std::vector<T> items) {
   return items;
 }
 
-bool IsChannelsFirst(const Operation& op, frontend::AttrKey<std::string> key) {
+bool IsChannelsFirst(const Operation& op, graph::AttrKey<std::string> key) {
   return !op[key].ends_with('C');
 }
 
@@ -43,7 +43,7 @@ std::optional<Attributes> ChangesFor(const Operation& op) {
   if (op.inputs.empty() || op.outputs.empty()) return {};
   const int64_t rank = op.output().rank();
   if (rank < 3) return {};
-  if (IsForwardConvolution(op) || op.op_type() == "pool2d") {
+  if (op.op_type() == "conv2d" || op.op_type() == "pool2d") {
     if (IsChannelsFirst(op, kDataFormat)) return {{kDataFormat("NHWC")}};
   } else if (IsOneOf(op, {"batch_norm", "batch_norm_train"})) {
     if (IsChannelsFirst(op, kDataLayout)) return {{kDataLayout("NHWC")}};
@@ -51,7 +51,7 @@ std::optional<Attributes> ChangesFor(const Operation& op) {
     return {{kBefore(WithChannelsLast(op[kBefore])), kAfter(WithChannelsLast(op[kAfter]))}};
   } else if (IsOneOf(op, {"concat", "split"})) {
     return {{kAxis(Moved(op[kAxis], rank))}};
-  } else if (op.def->kind == frontend::OpKind::kReduce && op[kKeepDim]) {
+  } else if (op.def->kind == graph::OpKind::kReduce && op[kKeepDim]) {
     return {{kDim(Moved(ReducedDimensions(op), rank))}};
   } else if (IsPointwise(op)) {
     return IsBinary(op) ? Attributes{kAxis(-1)} : Attributes{};
@@ -65,7 +65,7 @@ IdSet LeadingToConvolutions(const Program& program) {
   for (size_t i = program.size(); i-- > 0;) {
     const Operation& op = *program[i];
     const auto leads = [&](const Variable& output) { return leading.contains(output.id()); };
-    if ((IsForwardConvolution(op) || std::ranges::any_of(op.outputs, leads)) && ChangesFor(op)) {
+    if ((op.op_type() == "conv2d" || std::ranges::any_of(op.outputs, leads)) && ChangesFor(op)) {
       for (const Variable& input : op.inputs) leading.insert(input.id());
     }
   }
@@ -110,7 +110,7 @@ class LayoutChange {
              (!IsPointwise(op) || operand.shape() == op.output().shape());
     };
     return std::ranges::any_of(op.inputs, is_in_chain) ||
-           (IsForwardConvolution(op) && (GainsAlone(op) || leading_.contains(op.output().id())));
+           (op.op_type() == "conv2d" && (GainsAlone(op) || leading_.contains(op.output().id())));
   }
 
   Variable Rearranged(Rewriter& b, const Operation& op, const Variable& operand) const {
@@ -135,7 +135,7 @@ class LayoutChange {
 }  // namespace
 
 Program AlterLayout(const Program& program, const IdSet& fetched) {
-  if (!HasOneOf(program, {"conv2d", "depthwise_conv2d"})) return program;
+  if (!HasOneOf(program, {"conv2d"})) return program;
   return Rewriter::Run(program, fetched, LayoutChange(program));
 }
 

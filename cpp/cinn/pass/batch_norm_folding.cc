@@ -10,7 +10,7 @@ namespace cinn::pass {
 
 namespace {
 
-using namespace frontend::attr;
+using namespace graph::attr;
 using Numbers = std::vector<double>;
 
 /// The fill or assign_value that `x` comes from by ops that `passes` holds for, or null.
@@ -18,7 +18,7 @@ const Operation* ConstantUnder(const Rewriter& b, const Variable& x,
                                bool (*passes)(const Operation&)) {
   const Operation* op = b.Producer(x);
   while (op != nullptr && passes(*op)) op = b.Producer(op->inputs[0]);
-  return op != nullptr && (IsFill(*op) || op->op_type() == "assign_value") ? op : nullptr;
+  return op != nullptr && (op->def->is_fill || op->op_type() == "assign_value") ? op : nullptr;
 }
 
 bool RearrangesOrConverts(const Operation& op) {
@@ -27,18 +27,20 @@ bool RearrangesOrConverts(const Operation& op) {
 
 /// Empty unless `x` is a constant.
 Numbers ElementsOf(const Rewriter& b, const Variable& x) {
-  const Operation* op = ConstantUnder(b, x, IsReshape);
+  const Operation* op =
+      ConstantUnder(b, x, [](const Operation& view) { return view.def->is_reshape; });
   const Dim count = ElementCount(x.shape());
   Numbers numbers(op != nullptr && count.is_constant() ? count.constant() : 0);
   for (int64_t i = 0; i < std::ssize(numbers); ++i)
-    numbers[i] = (IsFill(*op) ? (*op)[kValue].CastTo(x.type()) : (*op)[kValues].At(i)).as<double>();
+    numbers[i] =
+        (op->def->is_fill ? (*op)[kValue].CastTo(x.type()) : (*op)[kValues].At(i)).as<double>();
   return numbers;
 }
 
 /// The axis of the weights of `op` that gives the axis `channel` of its result, if there is one.
 std::optional<int> WeightAxis(const Operation& op, int channel) {
   const bool is_last = channel == op.output().rank() - 1;
-  if (IsForwardConvolution(op)) {
+  if (op.op_type() == "conv2d") {
     if (op[kDataFormat].ends_with('C') == is_last) return 0;
   } else if (op.op_type() == "matmul" && is_last && op.inputs[1].rank() >= 2) {
     return static_cast<int>(op.inputs[1].rank()) - (op[kTransB] ? 2 : 1);
@@ -52,7 +54,7 @@ Variable WithoutBias(const Rewriter& b, const Variable& x, int channel, Numbers&
   for (size_t side = 0; add != nullptr && side < 2; ++side) {
     const Variable& bias = add->inputs[side];
     const Variable& other = add->inputs[1 - side];
-    const frontend::Ints axes = AlignmentIn(*add, bias);
+    const graph::Ints axes = AlignmentIn(*add, bias);
     const auto own = std::ranges::find(axes, channel);
     if (own == axes.end() || other.shape() != x.shape() ||
         bias.shape()[own - axes.begin()] != mean.size() ||

@@ -10,12 +10,6 @@ namespace cinn::pass {
 
 namespace {
 
-/// Not max and min, whose order decides between 0.0 and -0.0.
-bool Commutes(const Operation& op) {
-  return IsOneOf(op, {"elementwise_add", "elementwise_mul", "equal", "not_equal", "logical_and",
-                      "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"});
-}
-
 /// Names tensors by their contents. Weights are large, and mostly differ in their first bytes.
 class Contents {
  public:
@@ -39,17 +33,17 @@ class Contents {
 
 /// Equal for two ops only if they compute the same.
 std::string KeyOf(const Operation& op, Contents& contents) {
-  if (IsFill(op)) return Str(*op.output(), op[frontend::attr::kValue].ToBits(op.output().type()));
-  if (IsReshape(op)) return Str(*op.output(), Quote(op.inputs[0].id()));
+  if (op.def->is_fill) return Str(*op.output(), op[graph::attr::kValue].ToBits(op.output().type()));
+  if (op.def->is_reshape) return Str(*op.output(), Quote(op.inputs[0].id()));
   Variables operands = op.inputs;
-  if (Commutes(op)) std::ranges::sort(operands, {}, &Variable::id);
+  if (op.def->is_commutative) std::ranges::sort(operands, {}, &Variable::id);
   std::string key(op.op_type());
   for (const Variable& operand : operands) key += Quote(operand.id());
-  for (const frontend::Attribute& attribute : op.attributes) {
+  for (const graph::Attribute& attribute : op.attributes) {
     if (const auto* tensor = std::get_if<Tensor>(&attribute.value)) {
       key += Str(";", contents.NameOf(*tensor));
     } else {
-      key += Str(";", frontend::AttrStr(attribute.value));
+      key += Str(";", graph::AttrStr(attribute.value));
     }
   }
   return key;
@@ -72,7 +66,7 @@ Program CommonSubexpressionElimination(const Program& program, const IdSet& fetc
 }
 
 Program FillConstantFolding(const Program& program, const IdSet& fetched) {
-  return Share(program, fetched, IsFill);
+  return Share(program, fetched, [](const Operation& op) { return op.def->is_fill; });
 }
 
 }  // namespace cinn::pass

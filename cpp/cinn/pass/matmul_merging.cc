@@ -11,7 +11,7 @@ namespace cinn::pass {
 
 namespace {
 
-using namespace frontend::ops;
+using namespace graph::ops;
 using Instructions = std::vector<Instruction>;
 
 /// Keeps the concat within what one kernel takes.
@@ -71,7 +71,7 @@ struct Merging {
   }
 
   /// The ops that give the results of `matmuls`.
-  Instructions Merge(NetBuilder& b, const Instructions& matmuls) const {
+  Instructions Merge(Builder& b, const Instructions& matmuls) const {
     const Operation& first = *matmuls[0];
     const auto rank = static_cast<int>(first.output().rank());
     Variables pieces;
@@ -83,7 +83,7 @@ struct Merging {
     }
     Variables operands = first.inputs;
     operands[side] = b.Concat(pieces, batches ? 0 : FreeAxis(first));
-    const Variable product = b.Op("matmul", operands, first.attributes);
+    const Variable product = b.Append({first.def, operands, first.attributes})[0];
 
     Instructions built = b.TakeInstructions();
     for (const Instruction& op : built) op->origin = first.origin;
@@ -92,7 +92,9 @@ struct Merging {
     for (const Instruction& op : matmuls) {
       const int64_t start = end;
       end += batches ? 1 : op->output().shape()[axis].constant();
-      b.Slice(product, {axis}, {start}, {end}, {}, {}, NetBuilder::Axes(batches ? 1 : 0, axis));
+      b.Op("slice", {product},
+           {kAxes({axis}), kStarts({start}), kEnds({end}),
+            kDecreaseAxis(graph::Ints(batches ? 1 : 0, axis))});
       built.push_back(b.TakeInstructions()[0]);
       built.back()->outputs = op->outputs;
       built.back()->origin = op->origin;
@@ -114,7 +116,7 @@ struct Merging {
   }
 
   Program Run(const Program& program) const {
-    NetBuilder b;
+    Builder b;
     b.Assume(program);
     Instructions result;
     for (const Level& level : InLevels(program)) {

@@ -8,24 +8,14 @@
 
 namespace cinn::pass {
 
-using frontend::IdSet;
-using frontend::Program;
-
-/// Works out the shapes and dtypes of all results again, from those of the inputs.
-Program InferShape(const Program& program, const IdSet& fetched);
-
-/// Has elementwise ops, reductions and fills work on shape [1] in place of []. Reshapes stand
-/// between them and the inputs, the fetched values and the other ops.
-Program ExpandZeroDim(const Program& program, const IdSet& fetched);
-
-/// Runs the ops that lose accuracy in 16 bits in float32, between casts.
-Program AutoCast(const Program& program, const IdSet& fetched);
+using graph::IdSet;
+using graph::Program;
 
 /// Expands composite ops until primitives alone remain, but for those that stay whole.
 Program Decomposer(const Program& program, const IdSet& fetched);
 /// The same, for the ops that `chosen` holds for.
 Program Decompose(const Program& program, const IdSet& fetched,
-                  const std::function<bool(const frontend::Operation&)>& chosen);
+                  const std::function<bool(const graph::Operation&)>& chosen);
 
 /// Drops ops that give back their operand. A reduction over axes of length 1 becomes a reshape.
 Program RemoveIdentity(const Program& program, const IdSet& fetched);
@@ -35,16 +25,6 @@ Program CastCollapsing(const Program& program, const IdSet& fetched);
 
 /// Joins two transposes, and drops them if they cancel.
 Program TransposeCollapsing(const Program& program, const IdSet& fetched);
-
-/// Folds a transpose of the last two axes, a scale and a batch broadcast into the matmul after
-/// them.
-Program TransposeFoldingInput(const Program& program, const IdSet& fetched);
-
-/// Folds such a transpose or scale into the gemm before it, if that has no addend.
-Program TransposeFoldingOutput(const Program& program, const IdSet& fetched);
-
-/// Turns a matmul into a gemm, which also takes in an add that is its only reader.
-Program GemmRewriter(const Program& program, const IdSet& fetched);
 
 /// Makes matmuls that share an operand one wider matmul, of the others side by side.
 Program DotMerger(const Program& program, const IdSet& fetched);
@@ -63,17 +43,8 @@ Program AlterLayout(const Program& program, const IdSet& fetched);
 /// Gives large 3 x 3 convolutions, with their channels last, fewer multiplications.
 Program WinogradConvolution(const Program& program, const IdSet& fetched);
 
-/// Makes a long reduction over leading axes two short ones.
-Program ReduceSplit(const Program& program, const IdSet& fetched);
-
-/// Makes the broadcasts of binary ops explicit.
-Program AutoBroadcast(const Program& program, const IdSet& fetched);
-
 /// Turns a rearranged fill, or a reshaped constant, into one of the new shape.
 Program ConstantFolding(const Program& program, const IdSet& fetched);
-
-/// Turns a view, scale, cast, abs, log or tanh of a fill into a fill.
-Program FillConstantRewriter(const Program& program, const IdSet& fetched);
 
 /// Shares ops that have the same operands and attributes.
 Program CommonSubexpressionElimination(const Program& program, const IdSet& fetched);
@@ -94,8 +65,5 @@ Program HoistInvariants(const Program& program, const IdSet& fetched);
 /// that writes in place has later readers of the old value, they get a copy that is made first.
 /// `in_region` says that the program's inputs may be changed.
 Program WriteInPlace(const Program& program, const IdSet& fetched, bool in_region);
-
-/// Sets `custom_call` on the ops that have it, as CINN does. They run alike without it.
-Program MarkRoutines(const Program& program, const IdSet& fetched);
 
 }  // namespace cinn::pass

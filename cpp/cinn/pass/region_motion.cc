@@ -10,7 +10,7 @@
 namespace cinn::pass {
 namespace {
 
-using namespace frontend::ops;
+using namespace graph::ops;
 using Values = std::unordered_map<std::string, Variable>;
 
 bool HasRegions(const Program& program) {
@@ -32,7 +32,7 @@ class RegionEditor {
   }
 
   size_t carried() const { return carried_; }
-  NetBuilder& builder(size_t region) { return bodies_[region].builder; }
+  Builder& builder(size_t region) { return bodies_[region].builder; }
 
   /// The input of `region` that takes the outer value `operand`.
   Variable Pass(size_t region, const Variable& operand) {
@@ -52,7 +52,7 @@ class RegionEditor {
     bodies_[region].replaced[old.id()] = value;
   }
 
-  Variables AppendTo(NetBuilder& outer) && {
+  Variables AppendTo(Builder& outer) && {
     std::vector<IdSet> read(bodies_.size());
     Operation op = op_;
     for (size_t r = 0; r < bodies_.size(); ++r) {
@@ -78,7 +78,7 @@ class RegionEditor {
 
  private:
   struct Body {
-    NetBuilder builder;  // It holds the ops that come before the region's own.
+    Builder builder;  // It holds the ops that come before the region's own.
     Variables inputs;
     Values replaced;
   };
@@ -111,7 +111,7 @@ class Sinker {
   explicit Sinker(const Program& program) {
     for (const Instruction& op : program.instructions()) {
       for (const auto [operand, result] : OverwritesOf(*op))
-        changed_.merge(frontend::IdsOf({op->inputs[operand], op->outputs[result]}));
+        changed_.merge(graph::IdsOf({op->inputs[operand], op->outputs[result]}));
     }
   }
 

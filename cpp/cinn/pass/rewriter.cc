@@ -55,7 +55,7 @@ bool Rewriter::IsReadOnce(const Variable& variable) const {
   return !results_.contains(variable.id()) && (found == reads_.end() || found->second <= 1);
 }
 
-Variables Rewriter::Again(const Operation& op, Variables operands, frontend::Attributes changes) {
+Variables Rewriter::Again(const Operation& op, Variables operands, graph::Attributes changes) {
   changes.insert(changes.begin(), op.attributes.begin(), op.attributes.end());
   return Append(
       {op.def, std::move(operands), std::move(changes), {}, op.origin, op.symbols, op.regions});
@@ -83,8 +83,8 @@ void Rewriter::Emit(const Instruction& instruction) {
 }
 
 void Rewriter::Replace(const Variable& old, const Variable& value, bool newly_built,
-                       const frontend::Origin& origin) {
-  if (static_cast<const frontend::TensorType&>(*old) != *value) {
+                       const graph::Origin& origin) {
+  if (static_cast<const graph::TensorType&>(*old) != *value) {
     throw InternalError("a pass replaced ", *old, " by ", *value);
   }
   reads_[value.id()] += reads_[old.id()];
@@ -96,7 +96,7 @@ void Rewriter::Replace(const Variable& old, const Variable& value, bool newly_bu
     if (results_.contains(old.id())) results_.insert(value.id());
   } else {
     Emit(std::make_shared<Operation>(
-        Operation{&frontend::FindOp("identity"), {value}, {}, {old}, origin}));
+        Operation{&graph::FindOp("identity"), {value}, {}, {old}, origin}));
   }
 }
 

@@ -4,20 +4,20 @@
 #include <functional>
 #include <unordered_map>
 
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 #include "cinn/graph/op.h"
 
 namespace cinn::pass {
 
-using frontend::IdSet;
-using frontend::Instruction;
-using frontend::NetBuilder;
-using frontend::Operation;
-using frontend::Program;
-using frontend::Variable;
-using frontend::Variables;
+using graph::Builder;
+using graph::IdSet;
+using graph::Instruction;
+using graph::Operation;
+using graph::Program;
+using graph::Variable;
+using graph::Variables;
 
-class Rewriter : public NetBuilder {
+class Rewriter : public Builder {
  public:
   /// Gives the values that stand for the results of an instruction, building them if need be, or
   /// nothing to keep it. One without results is replaced by whatever the rule builds. Its operands
@@ -36,7 +36,7 @@ class Rewriter : public NetBuilder {
   /// Whether `variable` goes away when its reader is replaced: nothing else reads or fetches it.
   bool IsReadOnce(const Variable& variable) const;
   /// Appends `op` again, with its origin, other operands and `changes` to its attributes.
-  Variables Again(const Operation& op, Variables operands, frontend::Attributes changes = {});
+  Variables Again(const Operation& op, Variables operands, graph::Attributes changes = {});
 
  private:
   Rewriter(const Program& program, const IdSet& fetched);
@@ -44,7 +44,7 @@ class Rewriter : public NetBuilder {
   void Visit(const Instruction& instruction, const Rule& rule);
   void Emit(const Instruction& instruction);
   void Replace(const Variable& old, const Variable& value, bool newly_built,
-               const frontend::Origin& origin);
+               const graph::Origin& origin);
   Program Finish(const Program& original);
 
   using VariableMap = std::unordered_map<std::string, Variable>;

@@ -7,8 +7,8 @@
 
 namespace cinn::pass {
 
-using namespace frontend;
-using namespace frontend::attr;
+using namespace graph;
+using namespace graph::attr;
 
 bool IsOneOf(const Operation& op, std::initializer_list<std::string_view> op_types) {
   return std::ranges::count(op_types, op.op_type()) != 0;
@@ -23,24 +23,13 @@ bool IsPure(const Operation& op) {
   return !op.has_effects() && !op.def->is_random && op.regions.empty();
 }
 
-bool IsFill(const Operation& op) { return IsOneOf(op, {"fill_constant", "const_scalar"}); }
-
-bool IsReshape(const Operation& op) {
-  return IsOneOf(op, {"identity", "reshape", "squeeze", "expand_dims"});
-}
-
 bool IsPointwise(const Operation& op) {
   return op.def->kind == OpKind::kElementwise && !op.inputs.empty() && op.outputs.size() == 1 &&
-         (!op.def->is_view || op.op_type() == "identity");
+         (!op.def->is_view || op.def == &FindOp("identity"));
 }
 
 Ints AlignmentIn(const Operation& op, const Variable& operand) {
   return ops::Alignment(operand, op.output().rank(), ops::IsBinary(op) ? op[kAxis] : -1);
-}
-
-bool IsForwardConvolution(const Operation& op) {
-  return op.op_type() == "depthwise_conv2d" ||
-         (op.op_type() == "conv2d" && op[kConvType] == "forward");
 }
 
 }  // namespace cinn::pass

@@ -6,16 +6,16 @@
 
 namespace cinn::pass {
 
-using frontend::attr::kAxisList;
-using frontend::ops::NormalizeAxes;
+using graph::attr::kAxisList;
+using graph::ops::NormalizeAxes;
 
 Program TransposeCollapsing(const Program& program, const IdSet& fetched) {
   return Rewriter::Run(program, fetched, [](Rewriter& b, const Operation& op) -> Variables {
     if (op.op_type() != "transpose") return {};
     Variable x = op.inputs[0];
-    frontend::Ints permutation = NormalizeAxes(op[kAxisList], x.rank());
+    graph::Ints permutation = NormalizeAxes(op[kAxisList], x.rank());
     if (const Operation* earlier = b.Producer(x, "transpose")) {
-      const frontend::Ints first = NormalizeAxes((*earlier)[kAxisList], x.rank());
+      const graph::Ints first = NormalizeAxes((*earlier)[kAxisList], x.rank());
       for (int64_t& axis : permutation) axis = first[axis];
       x = earlier->inputs[0];
     }

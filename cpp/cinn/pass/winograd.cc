@@ -10,9 +10,9 @@
 // two and the result is scaled up again. No finite input can then overflow on the way.
 #include <algorithm>
 
-#include "cinn/graph/ops/families.h"
-#include "cinn/graph/ops/matmul.h"
 #include "cinn/graph/layers/spatial.h"
+#include "cinn/graph/ops/contraction.h"
+#include "cinn/graph/ops/families.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"
@@ -20,8 +20,8 @@
 namespace cinn::pass {
 namespace {
 
-using namespace frontend::ops;
-using frontend::Ints;
+using namespace graph::ops;
+using graph::Ints;
 
 constexpr int64_t kFewestChannels = 32;  // With fewer, the transforms cost what they save.
 constexpr int64_t kMostInputs = 256;     // Longer sums near four times a plain convolution's error.
@@ -30,9 +30,9 @@ constexpr int64_t kFewestTilesForVaryingFilter = 128;  // Each call then transfo
 constexpr int64_t kMostBytes = 24 << 20;  // The transformed tiles must stay in the cache.
 
 /// Positions `first` to `last` of `axis`, with the ends repeated so many times.
-Variable Stretched(NetBuilder& b, const Variable& x, int axis, int first, int last,
+Variable Stretched(Builder& b, const Variable& x, int axis, int first, int last,
                    int copies_before = 0, int copies_after = 0) {
-  const Variable part = b.Slice(x, {axis}, Ints{first}, Ints{last + 1});
+  const Variable part = Sliced(b, x, axis, first, last + 1);
   if (copies_before + copies_after == 0) return part;
   Shape before(x.rank());
   Shape after(x.rank());
@@ -42,23 +42,23 @@ Variable Stretched(NetBuilder& b, const Variable& x, int axis, int first, int la
 }
 
 /// x + signs * y, with the signs along `axis`. One formula for all positions keeps the code short.
-Variable SignedSum(NetBuilder& b, const Variable& x, const std::vector<double>& signs,
+Variable SignedSum(Builder& b, const Variable& x, const std::vector<double>& signs,
                    const Variable& y, int axis) {
   return b.Add(x, b.Multiply(y, CastTo(b, b.Constant(signs), x.type()), axis));
 }
 
-Variable InputTransform(NetBuilder& b, const Variable& d, int axis) {
+Variable InputTransform(Builder& b, const Variable& d, int axis) {
   return SignedSum(b, Stretched(b, d, axis, 0, 1, 0, 2), {-1, 1, -1, -1},
                    Stretched(b, d, axis, 2, 3, 2, 0), axis);
 }
 
-Variable OutputTransform(NetBuilder& b, const Variable& m, int axis) {
+Variable OutputTransform(Builder& b, const Variable& m, int axis) {
   return SignedSum(b, Stretched(b, m, axis, 0, 1), {1, -1},
                    b.Add(Stretched(b, m, axis, 1, 2), Stretched(b, m, axis, 2, 3)), axis);
 }
 
 /// From [out, 3, 3, in] to [4, 4, out, in].
-Variable FilterTransform(NetBuilder& b, const Variable& filter) {
+Variable FilterTransform(Builder& b, const Variable& filter) {
   const std::vector<std::vector<double>> taps = {
       {1, 0, 0}, {0.5, 0.5, 0.5}, {-0.5, 0.5, -0.5}, {0, 0, 1}};
   const Variable one_axis = CastTo(b, b.Constant(taps), filter.type());
@@ -70,16 +70,17 @@ Variable FilterTransform(NetBuilder& b, const Variable& filter) {
 /// For each output channel, a power of two that is at least 16 times the sum of the magnitudes of
 /// its weights. No sum in the output transform, which has 9 terms, can exceed the inputs by as
 /// much.
-Variable Headroom(NetBuilder& b, const Variable& filter) {
+Variable Headroom(Builder& b, const Variable& filter) {
   const auto number = [&](double value) { return Fill(b, {}, value, filter.type()); };
-  const Variable bound = b.Multiply(b.ReduceSum(b.Abs(filter), {1, 2, 3}), number(32));
+  const Variable bound =
+      b.Multiply(b.Op("reduce_sum", {b.Abs(filter)}, {kDim({1, 2, 3})}), number(32));
   const Variable clamped = b.Min(b.Max(bound, number(1)), number(0x1p125));
   const Variable exponent =
       b.BitwiseAnd(b.BitcastConvert(clamped, "int32"), Fill(b, {}, 0x7f800000, Int(32)));
   return b.BitcastConvert(exponent, "float32");
 }
 
-Variable Convolve(NetBuilder& b, const Operation& op) {
+Variable Convolve(Builder& b, const Operation& op) {
   const Variable& x = op.inputs[0];
   const Shape& shape = op.output().shape();
   const Padding padding = PaddingOf(op, kPadding, {{3}, {3}}, {x.shape()[1], x.shape()[2]});
@@ -103,8 +104,7 @@ Variable Convolve(NetBuilder& b, const Operation& op) {
 }
 
 bool IsPlain3x3(const Operation& op) {
-  if (op.op_type() != "conv2d" || !IsForwardConvolution(op) || op.output().rank() != 4)
-    return false;
+  if (op.op_type() != "conv2d" || op.output().rank() != 4) return false;
   const Shape& filter = op.inputs[1].shape();
   return ImageLayout(op).channels_last && op[kGroups] == 1 && filter[1] == 3 && filter[2] == 3 &&
          ForEachAxis(op, kStride, 2, 1) == Ints{1, 1} &&

@@ -11,7 +11,7 @@
 namespace cinn::pass {
 namespace {
 
-using namespace frontend::attr;
+using namespace graph::attr;
 
 /// One kernel makes this many writes in one pass over the tensor. More are cheaper in place.
 constexpr int kFusedWrites = 4;
@@ -48,9 +48,9 @@ IdSet ChooseUpdates(const Program& program, const IdSet& fetched, bool in_region
   return chosen;
 }
 
-Variable AsUpdate(NetBuilder& b, const Operation& op) {
-  const frontend::ops::Placement placement = frontend::ops::PlacementOfSlice(op);
-  const frontend::Ints axes = frontend::ops::Alignment(op.inputs[1], op.output().rank());
+Variable AsUpdate(Builder& b, const Operation& op) {
+  const graph::ops::Placement placement = graph::ops::PlacementOfSlice(op);
+  const graph::Ints axes = graph::ops::Alignment(op.inputs[1], op.output().rank());
   Shape fitted = op.inputs[1].shape();
   for (size_t d = 0; d < fitted.size(); ++d) {
     if (fitted[d] != 1) fitted[d] = placement.shape[axes[d]];
@@ -74,12 +74,12 @@ Program SaveOldValues(const Program& program, const IdSet& fetched) {
     if (WritesInPlace(*op)) overwritten.insert(op->inputs[0].id());
   }
   std::unordered_map<std::string, Variable> renamed;  // What later ops read in place of a value.
-  NetBuilder b;
+  Builder b;
   b.Assume(program);
   std::vector<Instruction> ops;
   const auto copy = [&](const Variable& from, const Variable& to, const Operation& cause) {
     ops.push_back(std::make_shared<Operation>(
-        Operation{&frontend::FindOp("identity"), {from}, {}, {to}, cause.origin}));
+        Operation{&graph::FindOp("identity"), {from}, {}, {to}, cause.origin}));
   };
   for (size_t i = 0; i < program.size(); ++i) {
     const Operation& original = *program[i];

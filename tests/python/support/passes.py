@@ -16,6 +16,7 @@ PASSES = {
     ),
     **dict.fromkeys(
         [
+            "TranslateSpellings",
             "SinkIntoRegions",
             "SinkFoldedConstants",
             "HoistInvariants",

@@ -24,8 +24,8 @@ struct Node {
 };
 
 struct Block {
-  frontend::Variables inputs;
-  frontend::Variables outputs;
+  graph::Variables inputs;
+  graph::Variables outputs;
   std::vector<runtime::Requirement> requirements;
   std::vector<Node> nodes;  // In the order in which they run.
 };

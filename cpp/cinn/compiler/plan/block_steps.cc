@@ -12,9 +12,9 @@
 namespace cinn::compiler {
 namespace {
 
-using namespace frontend::ops;
-using frontend::Operation;
-using frontend::Variable;
+using namespace graph::ops;
+using graph::Operation;
+using graph::Variable;
 using runtime::Plan;
 using Buffers = std::vector<int>;
 
@@ -155,7 +155,7 @@ class BlockWriter {
 
   void AddKernel(Node& node) {
     if (const Operation* op = OverwriterIn(node.group)) CopyOverwritten(*op);
-    const frontend::IdSet outputs = IdsOf(node.group.outputs);
+    const graph::IdSet outputs = IdsOf(node.group.outputs);
     std::unordered_map<std::string, int> stored;  // What passes between the parts.
     const auto buffer_of = [&](const kernel::Buffer& buffer) {
       const Variable& value = buffer.variable;

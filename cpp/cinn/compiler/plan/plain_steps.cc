@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
+#include "cinn/graph/op.h"
 #include "cinn/pass/traits.h"
 
 namespace cinn::compiler {
 namespace {
 
-using frontend::Operation;
+using graph::Operation;
 using runtime::Plan;
 
 AddLaunches Assertion(const Operation& op) {
-  return
-      [message = op[frontend::attr::kMessage]](const std::vector<int>& buffers, PlanBuilder& plan) {
-        plan.AddStep(Plan::Assert{buffers[0], message}, buffers);
-      };
+  return [message = op[graph::attr::kMessage]](const std::vector<int>& buffers, PlanBuilder& plan) {
+    plan.AddStep(Plan::Assert{buffers[0], message}, buffers);
+  };
 }
 
 AddLaunches ReadingSize(const Operation& op) {
@@ -36,7 +36,7 @@ void SetBytes(void* const* buffers, const int64_t* sizes, void* /*scratch*/,
 /// Empty unless the bytes of the value are all alike.
 AddLaunches Memset(const Operation& fill) {
   const Type type = fill.output().type();
-  const uint64_t bits = fill[frontend::attr::kValue].ToBits(type);
+  const uint64_t bits = fill[graph::attr::kValue].ToBits(type);
   const auto byte = static_cast<uint8_t>(bits);
   for (int i = 1; i < type.bytes(); ++i) {
     if (static_cast<uint8_t>(bits >> (8 * i)) != byte) return {};
@@ -56,12 +56,12 @@ AddLaunches AsPlainStep(const fusion::Group& group, const Target& target, bool u
   if (op.op_type() == "assert_true") return Assertion(op);
   if (op.op_type() == "read_size") return ReadingSize(op);
   if (!uses_memcpy || group.ops.size() != 1) return {};
-  if (pass::IsReshape(op)) {
+  if (op.def->is_reshape) {
     report.schedule = "memcpy";
     return Memcpy;
   }
   // On a GPU, a memset is a kernel like the fill's own.
-  if (!pass::IsFill(op) || target.arch == Target::Arch::NVGPU) return {};
+  if (!op.def->is_fill || target.arch == Target::Arch::NVGPU) return {};
   AddLaunches step = Memset(op);
   if (step) report.schedule = "memset";
   return step;

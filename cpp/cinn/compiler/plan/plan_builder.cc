@@ -6,7 +6,7 @@
 
 namespace cinn::compiler {
 
-using frontend::Variable;
+using graph::Variable;
 using runtime::Plan;
 
 PlanBuilder::PlanBuilder(const Signature& signature) {
@@ -14,7 +14,7 @@ PlanBuilder::PlanBuilder(const Signature& signature) {
   plan_.output_count = signature.outputs.size();
   plan_.symbols = signature.symbols;
   plan_.requirements = signature.requirements;
-  for (const frontend::Variables* arguments : {&signature.inputs, &signature.outputs}) {
+  for (const graph::Variables* arguments : {&signature.inputs, &signature.outputs}) {
     for (const Variable& value : *arguments) AddTemporary(value.id(), value.type(), value.shape());
   }
 }

@@ -17,7 +17,7 @@ class PlanBuilder {
   /// The first buffers are the signature's inputs, and then its outputs.
   explicit PlanBuilder(const Signature& signature);
 
-  int AddConstant(const frontend::Variable& variable, const Tensor& values);
+  int AddConstant(const graph::Variable& variable, const Tensor& values);
   int AddTemporary(std::string name, Type type, Shape shape);
   runtime::Plan::Buffer& buffer(int number) { return plan_.buffers[number]; }
   size_t NumberOf(const ir::Expr& symbol) const;

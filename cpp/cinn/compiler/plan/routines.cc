@@ -9,10 +9,10 @@
 namespace cinn::compiler {
 namespace {
 
-using namespace frontend::attr;
+using namespace graph::attr;
 using backend::Routine;
-using frontend::Operation;
-using frontend::Variable;
+using graph::Operation;
+using graph::Variable;
 using runtime::Plan;
 
 PackedFunc RegisteredFor(const Operation& op) {
@@ -26,9 +26,9 @@ PackedFunc RegisteredFor(const Operation& op) {
 
 /// `x`, an operand or a result of `op`, around the axis that `op` works along.
 backend::Rows RowsOf(const Operation& op, const Variable& x) {
-  const std::span shape(x == op.inputs[0] ? frontend::ops::ShapeAsSeen(op) : x.shape());
+  const std::span shape(x == op.inputs[0] ? graph::ops::ShapeAsSeen(op) : x.shape());
   if (shape.empty()) return {1, 1, 1};
-  const int64_t axis = frontend::ops::WorkingAxis(op);
+  const int64_t axis = graph::ops::WorkingAxis(op);
   return {ElementCount(shape.first(axis)), shape[axis], ElementCount(shape.subspan(axis + 1))};
 }
 

@@ -7,9 +7,9 @@
 namespace cinn::compiler {
 namespace {
 
-using frontend::Operation;
-using frontend::Overwrite;
-using frontend::Variable;
+using graph::Operation;
+using graph::Overwrite;
+using graph::Variable;
 
 /// Whether the node reads `old` in another way than as the operand that it overwrites.
 bool AlsoReads(const Node& node, const Operation& op, const Variable& old) {
@@ -23,7 +23,7 @@ bool AlsoReads(const Node& node, const Operation& op, const Variable& old) {
 
 const Operation* OverwriterIn(const fusion::Group& group) {
   const auto found = std::ranges::find_if(
-      group.ops, [](const frontend::Instruction& op) { return op->def->overwrites != nullptr; });
+      group.ops, [](const graph::Instruction& op) { return op->def->overwrites != nullptr; });
   return found == group.ops.end() ? nullptr : found->get();
 }
 
@@ -70,7 +70,7 @@ void Sharing::Visit(const Node& node, int position) {
 
 void Sharing::VisitRegions(const Node& node, int position, const std::vector<Overwrite>& shared) {
   const Operation& op = *node.group.ops[0];
-  const bool is_loop = frontend::ops::IsLoop(op);
+  const bool is_loop = graph::ops::IsLoop(op);
   std::vector<Destination> destinations;
   for (const Variable& result : op.outputs)
     destinations.push_back(

@@ -23,7 +23,7 @@ class Sharing {
  public:
   /// Values that take turns in one buffer.
   struct Chain {
-    frontend::Variable first;
+    graph::Variable first;
     int born = -1;       // The node that makes the first, or -1 if that is an input.
     int last_read = -1;  // The node that reads the last, or one past the nodes for an output.
     bool is_changed = false;
@@ -36,14 +36,14 @@ class Sharing {
   Sharing(const Block& block, const std::vector<Destination>& destinations, bool is_outermost);
 
   const std::vector<Chain>& chains() const { return chains_; }
-  size_t ChainOf(const frontend::Variable& value) const { return chain_of_.at(value.id()); }
+  size_t ChainOf(const graph::Variable& value) const { return chain_of_.at(value.id()); }
   /// Whether the output has to be moved to its destination at the end.
   bool IsMoved(size_t output) const { return chains_[outputs_[output]].output != output; }
   const Sharing& OfRegion(size_t node, size_t region) const { return regions_.at(node)[region]; }
 
  private:
   void Visit(const Node& node, int position);
-  void VisitRegions(const Node& node, int position, const std::vector<frontend::Overwrite>& shared);
+  void VisitRegions(const Node& node, int position, const std::vector<graph::Overwrite>& shared);
   void PlaceOutputs(const Block& block, const std::vector<Destination>& destinations,
                     bool is_outermost);
 
@@ -55,6 +55,6 @@ class Sharing {
 };
 
 /// The op of `group` that may write in place, or null.
-const frontend::Operation* OverwriterIn(const fusion::Group& group);
+const graph::Operation* OverwriterIn(const fusion::Group& group);
 
 }  // namespace cinn::compiler

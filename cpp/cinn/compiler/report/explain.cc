@@ -11,13 +11,13 @@
 namespace cinn::compiler {
 namespace {
 
-using frontend::Variable;
+using graph::Variable;
 
 /// Its number, and the first few kinds of op that compute something.
 std::string NameOf(const fusion::Group& group, const std::string& number) {
   constexpr size_t kNamedOps = 3;
   std::vector<std::string_view> kinds;
-  for (const frontend::Instruction& op : group.ops) {
+  for (const graph::Instruction& op : group.ops) {
     if (kinds.size() < kNamedOps && !op->def->is_view &&
         std::ranges::count(kinds, op->op_type()) == 0)
       kinds.push_back(op->op_type());
@@ -26,7 +26,7 @@ std::string NameOf(const fusion::Group& group, const std::string& number) {
   return Str(number, "_", Join(kinds, "_"));
 }
 
-std::vector<ValueReport> Describe(const frontend::Variables& variables) {
+std::vector<ValueReport> Describe(const graph::Variables& variables) {
   std::vector<ValueReport> values;
   values.reserve(variables.size());
   for (const Variable& value : variables)
@@ -34,22 +34,22 @@ std::vector<ValueReport> Describe(const frontend::Variables& variables) {
   return values;
 }
 
-OpReport Describe(const frontend::Operation& op) {
+OpReport Describe(const graph::Operation& op) {
   OpReport report{.type = Str(op.op_type()), .results = Describe(op.outputs), .origin = op.origin};
   for (const Variable& operand : op.inputs) report.operands.push_back(operand.id());
-  if (pass::IsFill(op)) report.fill = op[frontend::attr::kValue].str();
+  if (op.def->is_fill) report.fill = op[graph::attr::kValue].str();
   return report;
 }
 
 /// What a loop, a branch or a `read_size` does. Empty for any other op.
-std::string ControlStr(const frontend::Operation& op) {
+std::string ControlStr(const graph::Operation& op) {
   std::vector<std::string> lines;
   if (op.def->counts) {
-    lines.push_back(Str("for each ", op.symbols[0], " below ", Brief(frontend::ops::CountOf(op)),
-                        ", in order"));
-  } else if (frontend::ops::IsLoop(op)) {
+    lines.push_back(
+        Str("for each ", op.symbols[0], " below ", Brief(graph::ops::CountOf(op)), ", in order"));
+  } else if (graph::ops::IsLoop(op)) {
     lines.emplace_back("while its test holds");
-  } else if (frontend::ops::IsBranch(op)) {
+  } else if (graph::ops::IsBranch(op)) {
     lines.emplace_back("one of two branches");
   }
   for (const ir::Expr& symbol : op.lasting_symbols())
@@ -61,13 +61,13 @@ Dim BytesOf(const Variable& value) { return ElementCount(value.shape()) * value.
 
 KernelReport Describe(const fusion::Group& group, const std::string& number) {
   KernelReport kernel{NameOf(group, number)};
-  if (const frontend::Operation& first = *group.ops[0]; first.def->is_routine())
+  if (const graph::Operation& first = *group.ops[0]; first.def->is_routine())
     kernel.schedule = ControlStr(first);
-  for (const frontend::Instruction& op : group.ops) {
+  for (const graph::Instruction& op : group.ops) {
     kernel.ops.push_back(Describe(*op));
     if (op->op_type() == "assign_value") kernel.bytes_moved += BytesOf(op->output());
   }
-  const auto add = [&](const frontend::Variables& variables, std::vector<std::string>& ids) {
+  const auto add = [&](const graph::Variables& variables, std::vector<std::string>& ids) {
     for (const Variable& variable : variables) {
       ids.push_back(variable.id());
       kernel.bytes_moved += BytesOf(variable);
@@ -80,7 +80,7 @@ KernelReport Describe(const fusion::Group& group, const std::string& number) {
 
 }  // namespace
 
-Report Explain(const frontend::Variables& inputs, const frontend::Variables& outputs,
+Report Explain(const graph::Variables& inputs, const graph::Variables& outputs,
                const fusion::Graph& graph, const std::vector<fusion::Group>& groups,
                const std::string& prefix) {
   Report report{.inputs = Describe(inputs),
@@ -88,7 +88,7 @@ Report Explain(const frontend::Variables& inputs, const frontend::Variables& out
                 .on_gpu = graph.target().arch == Target::Arch::NVGPU};
   // For each value: the kernel that writes it, or for an input, the last one that read it.
   std::unordered_map<std::string, size_t> source;
-  frontend::IdSet written;
+  graph::IdSet written;
   std::set<std::pair<size_t, size_t>> explained;
   for (size_t i = 0; i < groups.size(); ++i) {
     report.kernels.push_back(Describe(groups[i], Str(prefix, i)));

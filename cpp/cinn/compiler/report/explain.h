@@ -10,7 +10,7 @@
 namespace cinn::compiler {
 
 /// All of the report but what a back end adds. `groups` are those of `graph` that run.
-Report Explain(const frontend::Variables& inputs, const frontend::Variables& outputs,
+Report Explain(const graph::Variables& inputs, const graph::Variables& outputs,
                const fusion::Graph& graph, const std::vector<fusion::Group>& groups,
                const std::string& prefix);
 

@@ -10,7 +10,7 @@
 namespace cinn::compiler {
 namespace {
 
-using frontend::Origin;
+using graph::Origin;
 
 std::string Fixed(double value, int decimals) {
   std::array<char, 32> digits{};

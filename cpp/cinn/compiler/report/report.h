@@ -24,7 +24,7 @@ struct OpReport {
   std::vector<std::string> operands;
   std::vector<ValueReport> results;
   std::string fill;  // The value of every element, for an op that fills.
-  frontend::Origin origin;
+  graph::Origin origin;
 };
 
 struct Report;
@@ -43,7 +43,7 @@ struct KernelReport {
   std::vector<Report> regions;    // Of a loop or a branch.
 
   /// The user's lines that it carries out, in order within each file.
-  std::vector<frontend::Origin> Lines() const;
+  std::vector<graph::Origin> Lines() const;
   /// In bytes a second, in a profile.
   std::optional<double> Bandwidth() const;
 };
@@ -58,7 +58,7 @@ struct Boundary {
 
 struct Report {
   /// Gives the text of a line of the user's code.
-  using LineReader = std::function<std::string(const frontend::Origin&)>;
+  using LineReader = std::function<std::string(const graph::Origin&)>;
 
   std::vector<ValueReport> inputs;
   std::vector<ValueReport> outputs;

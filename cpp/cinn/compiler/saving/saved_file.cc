@@ -23,13 +23,13 @@ std::string_view BytesOf(const Tensor& tensor) {
 }
 
 std::string EncodeTexts(const std::vector<std::string>& texts) {
-  frontend::Encoder encoder;
+  graph::Encoder encoder;
   encoder.Write(texts);
   return std::move(encoder.bytes);
 }
 
 std::vector<std::string> DecodeTexts(const Tensor& section) {
-  return frontend::Decoder(BytesOf(section)).Next<std::vector<std::string>>();
+  return graph::Decoder(BytesOf(section)).Next<std::vector<std::string>>();
 }
 
 class Writer {
@@ -42,7 +42,7 @@ class Writer {
       throw ValueError("save: expected a program of at most ", limits::kProgramBytes,
                        " bytes without its weights, got ", source.encoded().size());
     Bytes(kSignature);
-    Number(frontend::kFormatVersion);
+    Number(graph::kFormatVersion);
     Number(static_cast<int64_t>(kFirstTensor + source.tensor_count()));
     Section(source.encoded());
     Section(EncodeTexts(executable.output_names()));
@@ -108,8 +108,8 @@ class Reader {
     if (!kSignature.starts_with(signature))
       throw ValueError("expected a file that Executable.save or `cinn compile` wrote");
     version_ = Number();
-    if (version_ < 1 || version_ > frontend::kFormatVersion) {
-      throw ValueError("expected a format version from 1 to ", frontend::kFormatVersion, ", got ",
+    if (version_ < 1 || version_ > graph::kFormatVersion) {
+      throw ValueError("expected a format version from 1 to ", graph::kFormatVersion, ", got ",
                        version_, ": it is damaged, or needs a later release of cinn");
     }
   }

@@ -4,8 +4,10 @@
 #include <cstring>
 
 #include "cinn/compiler/executable.h"
+#include "cinn/compiler/saving/version_1.h"
+#include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/binary_form.h"
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 
 namespace cinn::compiler {
 namespace {
@@ -15,20 +17,21 @@ using Names = std::vector<std::string>;
 /// 16-bit weights are packed as float32.
 Tensor Converted(const Tensor& packed, Type type) {
   if (packed.type() == type) return packed;
-  frontend::NetBuilder builder;
-  const frontend::Variable narrow =
+  graph::Builder builder;
+  const graph::Variable narrow =
       builder.Append("cast", {builder.CreateInput(packed.type(), {packed.size()}, "packed")},
-                     {frontend::attr::kDtype(type)})[0];
+                     {graph::attr::kDtype(type)})[0];
   return Compile(builder.Build(), {narrow})({packed})[0];
 }
 
 }  // namespace
 
 Source::Source(const Rewritten& rewritten) {
-  frontend::Encoder encoder;
+  graph::Encoder encoder;
   encoder.Write(rewritten.target.arch == Target::Arch::NVGPU ? Str("cuda") : Str("cpu"));
   encoder.Write(rewritten.target.features);
-  encoder.Write(rewritten.program);
+  encoder.Write(
+      frontend::TranslateSpellings(rewritten.program, IdsOf(rewritten.signature.outputs)));
   encoder.Write(IdList(rewritten.signature.inputs));
   encoder.Write(IdList(rewritten.signature.outputs));
   encoder.Write(std::ssize(rewritten.signature.requirements));
@@ -48,15 +51,16 @@ Source::Source(const Rewritten& rewritten) {
 
 Rewritten Source::Decode(std::string_view encoded, std::span<const Tensor> tensors,
                          int64_t version) {
-  frontend::Decoder decoder(encoded, tensors, version);
+  graph::Decoder decoder(encoded, tensors, version,
+                         version == 1 ? OpsOfVersion1() : graph::Dialect());
   const auto target = decoder.Next<std::string>();
   if (target != "cpu" && target != "cuda")
     throw ValueError(R"(expected the target "cpu" or "cuda", got )", Quote(target));
   Rewritten rewritten{target == "cpu" ? common::DefaultHostTarget() : common::DefaultNVGPUTarget()};
   decoder.Read(rewritten.target.features);
   decoder.Read(rewritten.program);
-  const frontend::Variables inputs = rewritten.program.Find(decoder.Next<Names>());
-  const frontend::Variables outputs = rewritten.program.Find(decoder.Next<Names>());
+  const graph::Variables inputs = rewritten.program.Find(decoder.Next<Names>());
+  const graph::Variables outputs = rewritten.program.Find(decoder.Next<Names>());
   rewritten.signature = SignatureOf(rewritten.program, inputs, outputs);
   rewritten.signature.requirements.clear();
   for (int64_t count = decoder.Count(); count > 0; --count) {
@@ -64,8 +68,11 @@ Rewritten Source::Decode(std::string_view encoded, std::span<const Tensor> tenso
     if (version > 1 && decoder.Below(2) == 1) requirement.kind = ErrorKind::kIndex;
     rewritten.signature.requirements.push_back(std::move(requirement));
   }
-  // The regions of version 1 were text, and what they require was not stored.
-  if (version == 1) rewritten.program = WithRequirements(rewritten.program, rewritten.signature);
+  if (version == 1) {
+    // Its regions were text, and what they require was not stored.
+    rewritten.program = frontend::TranslateSpellings(
+        WithRequirements(rewritten.program, rewritten.signature), IdsOf(outputs));
+  }
   decoder.Read(rewritten.grouping_passes);
   decoder.ExpectEnd();
   return rewritten;

@@ -14,7 +14,7 @@ namespace cinn::compiler {
 /// A program that the passes have rewritten. What remains is to group and compile it.
 struct Rewritten {
   Target target;
-  frontend::Program program;
+  graph::Program program;
   Signature signature;  // Of the program as its user wrote it.
   std::vector<std::string> grouping_passes;
 };

@@ -1,11 +1,13 @@
 #include "cinn/compiler/saving/version_1.h"
 
+#include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/ir/symbol.h"
 
-namespace cinn::frontend {
+namespace cinn::compiler {
 namespace {
 
+using namespace frontend;
 using namespace attr;
 
 constexpr AttrKey<std::string> kBody{"body"};
@@ -23,7 +25,7 @@ const OpDef& Recurrence() {
 }
 
 /// Appends the ops of `body`, whose symbols are its own, and gives the last `count` results.
-Variables Inline(NetBuilder& b, const Program& body, const Variables& operands, size_t count) {
+Variables Inline(Builder& b, const Program& body, const Variables& operands, size_t count) {
   ir::ExprMap sizes;
   for (size_t i = 0; i < operands.size(); ++i) {
     const Shape& shape = body.GetInputs()[i].shape();
@@ -56,7 +58,7 @@ Variables Inline(NetBuilder& b, const Program& body, const Variables& operands, 
   return {results.end() - static_cast<int64_t>(count), results.end()};
 }
 
-Variables RecurrenceAsLoop(NetBuilder& b, const Operation& op) {
+Variables RecurrenceAsLoop(Builder& b, const Operation& op) {
   const Program body = Program::Parse(op[kBody]);
   const int64_t states = op[kStates];
   if (states < 1 || op[kSequences] < 1 || op[kSequences] > std::ssize(op.inputs) - states ||
@@ -85,13 +87,11 @@ Variables RecurrenceAsLoop(NetBuilder& b, const Operation& op) {
   return {carried.begin() + states, carried.end()};
 }
 
-}  // namespace
-
 const OpDef& FindOpOfVersion1(std::string_view name) {
-  return name == Recurrence().name ? Recurrence() : FindOp(name);
+  return name == Recurrence().name ? Recurrence() : FindSpelling(name);
 }
 
-void AppendOpOfVersion1(NetBuilder& b, Operation op, const std::vector<std::string>& ids) {
+void AppendOpOfVersion1(Builder& b, Operation op, const std::vector<std::string>& ids) {
   if (op.def != &Recurrence()) {
     b.Append(std::move(op), ids);
     return;
@@ -105,4 +105,8 @@ void AppendOpOfVersion1(NetBuilder& b, Operation op, const std::vector<std::stri
   b.origin = {};
 }
 
-}  // namespace cinn::frontend
+}  // namespace
+
+Dialect OpsOfVersion1() { return {FindOpOfVersion1, AppendOpOfVersion1}; }
+
+}  // namespace cinn::compiler

@@ -1,15 +1,11 @@
-// The ops that saved files of version 1 may name, as those of today. Nothing else knows the ones
-// that are gone.
+// The ops that saved files of version 1 may name. Nothing else knows the ones that are gone.
 #pragma once
 
-#include "cinn/frontend/net_builder.h"
-#include "cinn/graph/op.h"
+#include "cinn/graph/binary_form.h"
 
-namespace cinn::frontend {
+namespace cinn::compiler {
 
-const OpDef& FindOpOfVersion1(std::string_view name);
+/// It gives a program with CINN's spellings, which that version stored.
+graph::Dialect OpsOfVersion1();
 
-/// Appends ops that give the results of `op`, under these ids.
-void AppendOpOfVersion1(NetBuilder& b, Operation op, const std::vector<std::string>& ids);
-
-}  // namespace cinn::frontend
+}  // namespace cinn::compiler

@@ -6,10 +6,10 @@
 #include "cinn/frontend/net_builder.h"
 #include "cinn/pass/passes.h"
 
-namespace cinn::fusion {
-namespace {
+namespace cinn::frontend {
 
-using namespace frontend;
+using namespace fusion;
+namespace {
 
 /// Floats must agree in half their digits.
 Variable Agreement(NetBuilder& b, const Variable& fused, const Variable& unfused) {
@@ -56,4 +56,4 @@ void CheckAccuracy(Graph& graph) {
   graph.Append(b.TakeInstructions());
 }
 
-}  // namespace cinn::fusion
+}  // namespace cinn::frontend

@@ -3,10 +3,10 @@
 
 #include "cinn/fusion/graph.h"
 
-namespace cinn::fusion {
+namespace cinn::frontend {
 
 /// Runs the ops of each fused group again, one to a kernel, and fails the call where the results
 /// differ by more than reordering a sum would explain.
-void CheckAccuracy(Graph& graph);
+void CheckAccuracy(fusion::Graph& graph);
 
-}  // namespace cinn::fusion
+}  // namespace cinn::frontend

@@ -1,9 +1,11 @@
 #include <algorithm>
 
-#include "cinn/pass/passes.h"
+#include "cinn/frontend/passes/passes.h"
 #include "cinn/pass/rewriter.h"
 
-namespace cinn::pass {
+namespace cinn::frontend {
+
+using namespace pass;
 
 Program AutoCast(const Program& program, const IdSet& fetched) {
   return Rewriter::Run(program, fetched, [](Rewriter& b, const Operation& op) -> Variables {
@@ -22,4 +24,4 @@ Program AutoCast(const Program& program, const IdSet& fetched) {
   });
 }
 
-}  // namespace cinn::pass
+}  // namespace cinn::frontend

@@ -1,17 +1,19 @@
 // The two policies that give CINN's group counts. A group's size is that of its first op's result.
 #include <algorithm>
 
+#include "cinn/frontend/passes/passes.h"
+#include "cinn/fusion/merger.h"
 #include "cinn/graph/op.h"
 #include "cinn/graph/ops/reduce.h"
-#include "cinn/fusion/merger.h"
-#include "cinn/fusion/policies.h"
 
-namespace cinn::fusion {
+namespace cinn::frontend {
+
+using namespace fusion;
 namespace {
 
-using frontend::Operation;
-using frontend::OpKind;
-using frontend::ops::ReducedDimensions;
+using graph::Operation;
+using graph::OpKind;
+using graph::ops::ReducedDimensions;
 
 constexpr const char* kMoved = "a fetched or reduced value would be read at other positions";
 
@@ -37,7 +39,7 @@ bool Match(const Operation& a, const Operation& b) {
 }
 
 bool ReducesInnermost(const Operation& reduce) {
-  const frontend::Ints axes = ReducedDimensions(reduce);
+  const graph::Ints axes = ReducedDimensions(reduce);
   const auto rest = std::span(reduce.inputs[0].shape()).subspan(axes.empty() ? 0 : axes.back() + 1);
   return ElementCount(rest) == 1;
 }
@@ -149,4 +151,4 @@ void MergeGroups(Merger& merger) {
   });
 }
 
-}  // namespace cinn::fusion
+}  // namespace cinn::frontend

@@ -1,13 +1,16 @@
-#include "cinn/pass/passes.h"
+#include "cinn/frontend/passes/passes.h"
 #include "cinn/pass/rewriter.h"
 
-namespace cinn::pass {
+namespace cinn::frontend {
 
-using frontend::attr::kAxis;
+using namespace pass;
+
+using graph::attr::kAxis;
 
 Program GemmRewriter(const Program& program, const IdSet& fetched) {
   return Rewriter::Run(program, fetched, [](Rewriter& b, const Operation& op) -> Variables {
-    if (op.op_type() == "matmul") return b.Append("gemm", op.inputs, op.attributes);
+    if (op.op_type() == "matmul")
+      return b.Append({&FindSpelling("gemm"), op.inputs, op.attributes});
     if (op.op_type() != "elementwise_add") return {};
     for (const size_t side : {0, 1}) {
       const Variable& product = op.inputs[side];
@@ -22,4 +25,4 @@ Program GemmRewriter(const Program& program, const IdSet& fetched) {
   });
 }
 
-}  // namespace cinn::pass
+}  // namespace cinn::frontend

@@ -1,20 +1,20 @@
 #include <unordered_map>
 
+#include "cinn/frontend/passes/passes.h"
 #include "cinn/graph/op.h"
-#include "cinn/pass/passes.h"
 
-namespace cinn::pass {
+namespace cinn::frontend {
 
-using frontend::Variable;
+using graph::Variable;
 
 Program InferShape(const Program& program, const IdSet& /*fetched*/) {
   std::unordered_map<std::string, Variable> current;
   for (const Variable& input : program.GetInputs()) current.emplace(input.id(), input);
-  std::vector<frontend::Instruction> instructions;
-  for (const frontend::Instruction& original : program.instructions()) {
-    const auto op = std::make_shared<frontend::Operation>(*original);
+  std::vector<graph::Instruction> instructions;
+  for (const graph::Instruction& original : program.instructions()) {
+    const auto op = std::make_shared<graph::Operation>(*original);
     for (Variable& input : op->inputs) input = current.at(input.id());
-    const std::vector<frontend::TensorType> types = Infer(*op).results;
+    const std::vector<graph::TensorType> types = Infer(*op).results;
     if (types.size() != op->outputs.size()) {
       throw ValueError(op->op_type(), ": expected ", op->outputs.size(), " results, got ",
                        Join(types));
@@ -29,4 +29,4 @@ Program InferShape(const Program& program, const IdSet& /*fetched*/) {
   return {program.GetInputs(), std::move(instructions)};
 }
 
-}  // namespace cinn::pass
+}  // namespace cinn::frontend

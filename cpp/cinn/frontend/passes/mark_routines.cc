@@ -1,16 +1,22 @@
-#include "cinn/pass/passes.h"
-#include "cinn/pass/rewriter.h"
+#include <algorithm>
+#include <utility>
 
-namespace cinn::pass {
+#include "cinn/frontend/passes/passes.h"
+
+namespace cinn::frontend {
 
 Program MarkRoutines(const Program& program, const IdSet& /*fetched*/) {
   std::vector<Instruction> instructions = program.instructions();
   for (Instruction& instruction : instructions) {
-    if (instruction->FindAttr(frontend::attr::kCustomCall.name) == nullptr) continue;
+    const OpDef& def = FindSpelling(instruction->op_type());
+    if (std::ranges::count(def.attributes, kCustomCall.name, &Attribute::name) == 0) continue;
     instruction = std::make_shared<Operation>(*instruction);
-    instruction->Set(frontend::attr::kCustomCall(true));
+    instruction->def = &def;
+    for (Attribute& own : std::exchange(instruction->attributes, def.attributes))
+      instruction->Set(std::move(own));
+    instruction->Set(kCustomCall(true));
   }
   return {program.GetInputs(), std::move(instructions)};
 }
 
-}  // namespace cinn::pass
+}  // namespace cinn::frontend

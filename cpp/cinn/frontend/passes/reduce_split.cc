@@ -1,15 +1,17 @@
 #include <cmath>
 
+#include "cinn/frontend/passes/passes.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/graph/ops/reduce.h"
-#include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 
-namespace cinn::pass {
+namespace cinn::frontend {
+
+using namespace pass;
 
 namespace {
 
-using namespace frontend::ops;
+using namespace graph::ops;
 
 constexpr int64_t kMostRowsUnsplit = 1024;
 
@@ -24,9 +26,9 @@ int64_t MiddleDivisor(int64_t count) {
 
 Program ReduceSplit(const Program& program, const IdSet& fetched) {
   return Rewriter::Run(program, fetched, [](Rewriter& b, const Operation& op) -> Variables {
-    if (op.def->kind != frontend::OpKind::kReduce) return {};
+    if (op.def->kind != graph::OpKind::kReduce) return {};
     const Variable& x = op.inputs[0];
-    const frontend::Ints reduced = ReducedDimensions(op);
+    const graph::Ints reduced = ReducedDimensions(op);
     const int64_t leading = std::ssize(reduced);
     if (leading == x.rank() || reduced != AxisRange(0, leading) || ElementCount(x.shape()) == 0)
       return {};
@@ -44,4 +46,4 @@ Program ReduceSplit(const Program& program, const IdSet& fetched) {
   });
 }
 
-}  // namespace cinn::pass
+}  // namespace cinn::frontend

@@ -2,17 +2,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cinn/frontend/passes/passes.h"
 #include "cinn/graph/ops/families.h"
-#include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"
 
-namespace cinn::pass {
+namespace cinn::frontend {
+
+using namespace pass;
 
 namespace {
 
-using namespace frontend::ops;
-using frontend::Ints;
+using namespace graph::ops;
+using graph::Ints;
 
 /// The casts and identities that a fold looks through, last first.
 using Conversions = std::vector<const Operation*>;
@@ -59,7 +61,7 @@ bool IsImpliedBroadcast(const Operation& op, const Variable& other) {
 
 /// Changes the operand `side` of `product`, and the attributes to suit.
 void FoldOperand(Rewriter& b, Operation& product, size_t side) {
-  const frontend::AttrKey<bool> transposed = side == 0 ? kTransA : kTransB;
+  const graph::AttrKey<bool> transposed = side == 0 ? kTransA : kTransB;
   Variable x = product.inputs[side];
   Variable source = x;
   Conversions passed;
@@ -126,4 +128,4 @@ Program TransposeFoldingOutput(const Program& program, const IdSet& fetched) {
   });
 }
 
-}  // namespace cinn::pass
+}  // namespace cinn::frontend

@@ -1,7 +1,7 @@
 // The gradients of elementwise ops. Those of other ops are beside the ops themselves.
-#include "cinn/graph/ops/families.h"
+#include "cinn/frontend/spellings/defining.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::frontend {
 namespace {
 
 void InferReluGrad(const Operation& op, Inference& out) {
@@ -10,7 +10,7 @@ void InferReluGrad(const Operation& op, Inference& out) {
   out.results.push_back(*op.inputs[1]);
 }
 
-Variables DecomposeReluGrad(NetBuilder& b, const Operation& op) {
+Variables DecomposeReluGrad(Builder& b, const Operation& op) {
   const Variable zero = Fill(b, op.output().shape(), 0, op.output().type());
   return {b.Select(b.GreaterThan(op.inputs[1], zero), op.inputs[0], zero)};
 }
@@ -22,7 +22,7 @@ void InferAddGrad(const Operation& op, Inference& out) {
 }
 
 /// `dout`, summed over the axes along which `addend` stretched.
-Variable AddendGradient(NetBuilder& b, const Variable& dout, const Variable& addend, int64_t axis) {
+Variable AddendGradient(Builder& b, const Variable& dout, const Variable& addend, int64_t axis) {
   if (addend.shape() == dout.shape()) return b.Identity(dout);
   const Ints alignment = Alignment(addend, dout.rank(), axis);
   Ints stretched = AxisRange(0, dout.rank());
@@ -38,7 +38,7 @@ Variable AddendGradient(NetBuilder& b, const Variable& dout, const Variable& add
   return ones.empty() ? sum : b.Op("expand_dims", {sum}, {kAxes(ones)});
 }
 
-Variables DecomposeAddGrad(NetBuilder& b, const Operation& op) {
+Variables DecomposeAddGrad(Builder& b, const Operation& op) {
   return {AddendGradient(b, op.inputs[0], op.inputs[1], op[kAxis]),
           AddendGradient(b, op.inputs[0], op.inputs[2], op[kAxis])};
 }
@@ -46,14 +46,16 @@ Variables DecomposeAddGrad(NetBuilder& b, const Operation& op) {
 }  // namespace
 
 void AddGradients(OpTable& table) {
-  table.push_back(
-      {.name = "relu_grad", .operands = 2, .infer = InferReluGrad, .decompose = DecomposeReluGrad});
-  table.push_back({.name = "elementwise_add_grad",
-                   .kind = OpKind::kOpaque,
-                   .operands = 3,
-                   .attributes = {kAxis(-1)},
-                   .infer = InferAddGrad,
-                   .decompose = DecomposeAddGrad});
+  table.push_back(Composite({.name = "relu_grad",
+                             .operands = 2,
+                             .infer = InferReluGrad,
+                             .decompose = DecomposeReluGrad}));
+  table.push_back(Composite({.name = "elementwise_add_grad",
+                             .kind = OpKind::kOpaque,
+                             .operands = 3,
+                             .attributes = {kAxis(-1)},
+                             .infer = InferAddGrad,
+                             .decompose = DecomposeAddGrad}));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::frontend

@@ -1,11 +1,11 @@
 // Convolution, its gradients and its transpose. Each is a contraction over sliding windows.
 #include <algorithm>
 
-#include "cinn/graph/ops/families.h"
-#include "cinn/graph/ops/matmul.h"
 #include "cinn/graph/layers/spatial.h"
+#include "cinn/graph/ops/contraction.h"
+#include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 /// The three tensors of a convolution. An op computes one of them from the other two.
@@ -34,22 +34,21 @@ struct Geometry : Layout {
   }
 };
 
-bool IsTransposed(const Operation& op) { return op.op_type() == "conv2d_transpose"; }
+/// A transposed convolution is the gradient for the input, with its operands the other way round.
+enum class Form : uint8_t { kForward, kInputGradient, kFilterGradient, kTransposed };
 
-Role ResultOf(const Operation& op) {
-  if (op.FindAttr(kConvType.name) == nullptr) return IsTransposed(op) ? kInput : kOutput;
-  CheckChoice(op, kConvType, {"forward", "backward_data", "backward_filter"});
-  if (op[kConvType] == "forward") return kOutput;
-  return op[kConvType] == "backward_data" ? kInput : kFilter;
+Role ResultOf(Form form) {
+  if (form == Form::kForward) return kOutput;
+  return form == Form::kFilterGradient ? kFilter : kInput;
 }
 
 /// By role. That of the result is an empty handle.
-std::array<Variable, 3> OperandsOf(const Operation& op) {
+std::array<Variable, 3> OperandsOf(const Operation& op, Form form) {
   const Variable& a = op.inputs[0];
   const Variable& b = op.inputs[1];
-  if (IsTransposed(op)) return {{{}, b, a}};
-  if (ResultOf(op) == kInput) return {{{}, a, b}};
-  if (ResultOf(op) == kFilter) return {{a, {}, b}};
+  if (form == Form::kTransposed) return {{{}, b, a}};
+  if (form == Form::kInputGradient) return {{{}, a, b}};
+  if (form == Form::kFilterGradient) return {{a, {}, b}};
   return {{a, b, {}}};
 }
 
@@ -69,14 +68,14 @@ void ChooseTransposedLengths(const Operation& op, Geometry& g) {
 }
 
 /// It takes the shapes on trust. InferConvolution compares them with what it implies.
-Geometry GeometryOf(const Operation& op) {
+Geometry GeometryOf(const Operation& op, Form form) {
   Geometry g{ImageLayout(op), op[kGroups]};
   if (op.inputs[1].rank() != op.inputs[0].rank())
     throw ValueError("expected operands of one rank, got ", *op.inputs[0], " and ", *op.inputs[1]);
-  const std::array operands = OperandsOf(op);
+  const std::array operands = OperandsOf(op, form);
   const auto shape_of = [&](Role role) {
     if (operands[role].defined()) return operands[role].shape();
-    if (IsTransposed(op)) return op.inputs[0].shape();
+    if (form == Form::kTransposed) return op.inputs[0].shape();
     if (op[kOutputShape].size() == op.inputs[0].shape().size()) return op[kOutputShape];
     throw ValueError("expected the shape of the gradient as output_shape, got ",
                      ListStr(op[kOutputShape]));
@@ -84,10 +83,6 @@ Geometry GeometryOf(const Operation& op) {
   const Shape input = shape_of(kInput);
   const Shape filter = shape_of(kFilter);
   const Dim& channels = input[g.channel()];
-  // CINN's programs leave the groups of a depthwise convolution at their default.
-  if (op.op_type() == "depthwise_conv2d" && g.groups == 1 && filter[g.channel()] == 1 &&
-      channels.is_constant())
-    g.groups = std::max<int64_t>(channels.constant(), 1);
   if (g.groups < 1) throw ValueError("expected 1 or more groups, got ", g.groups);
   for (const Dim& count : {channels, filter[0]}) {
     if (ExactQuotient(count, g.groups)) continue;
@@ -104,13 +99,13 @@ Geometry GeometryOf(const Operation& op) {
     g.lengths.push_back(input[g.first_spatial() + d]);
   }
   g.padding = PaddingOf(op, kPadding, g.windows, g.lengths);
-  if (IsTransposed(op)) ChooseTransposedLengths(op, g);
+  if (form == Form::kTransposed) ChooseTransposedLengths(op, g);
   return g;
 }
 
-void InferConvolution(const Operation& op, Inference& out) {
+void InferConvolution(const Operation& op, Form form, Inference& out) {
   const Type type = CommonDtype(op.inputs, Takes::kNumbers);
-  const Geometry g = GeometryOf(op);
+  const Geometry g = GeometryOf(op, form);
   const std::string filter = ListStr(g.ShapeOf(kFilter));
   for (int64_t d = 0; d < g.spatial_rank; ++d) {
     const Dim padded = g.Padded(d);
@@ -121,23 +116,23 @@ void InferConvolution(const Operation& op, Inference& out) {
                 Str("expected a kernel no larger than its padded input, got one that spans ",
                     g.windows[d].span(), " of ", padded, " along axis ", g.first_spatial() + d));
   }
-  const std::array operands = OperandsOf(op);
+  const std::array operands = OperandsOf(op, form);
   for (const Role role : {kInput, kOutput}) {
     const Shape wanted = g.ShapeOf(role);
-    const Shape& given = operands[role].defined()              ? operands[role].shape()
-                         : role == kInput && !IsTransposed(op) ? op[kOutputShape]
-                                                               : wanted;
+    const Shape& given = operands[role].defined()                      ? operands[role].shape()
+                         : role == kInput && form != Form::kTransposed ? op[kOutputShape]
+                                                                       : wanted;
     const std::string mismatch =
         Str("expected ", ListStr(wanted), " for filters of ", filter, " in ", g.groups,
             g.groups == 1 ? " group" : " groups", ", got ", ListStr(given));
     for (size_t d = 0; d < wanted.size(); ++d) out.RequireEqual(given[d], wanted[d], mismatch);
   }
-  out.Result(type, g.ShapeOf(ResultOf(op)));
+  out.Result(type, g.ShapeOf(ResultOf(form)));
 }
 
 /// A view of the input with axes for the groups and within the windows. Padding is stored, so that
 /// the loops over the windows need no bounds.
-Variable InputWindows(NetBuilder& b, const Geometry& g, Variable x) {
+Variable InputWindows(Builder& b, const Geometry& g, Variable x) {
   const Shape before = g.Arrange<Dim>({0}, {0}, g.padding.before);
   const Shape after = g.Arrange<Dim>({0}, {0}, g.padding.after);
   if (before != Shape(x.rank()) || after != before)
@@ -179,7 +174,7 @@ Ints Labels(Ints axes, const Ints& result) {
 }
 
 /// The filter or the output, with an axis for the groups.
-Variable Grouped(NetBuilder& b, const Geometry& g, const Variable& x, Role role) {
+Variable Grouped(Builder& b, const Geometry& g, const Variable& x, Role role) {
   Shape shape = x.shape();
   const int64_t outputs = role == kFilter ? 0 : g.channel();
   shape[outputs] = g.outputs;
@@ -188,7 +183,7 @@ Variable Grouped(NetBuilder& b, const Geometry& g, const Variable& x, Role role)
 }
 
 /// Gives the output from the filter, or the filter's gradient from the output's.
-Variable ContractWindows(NetBuilder& b, const Geometry& g, const Variable& x, const Variable& other,
+Variable ContractWindows(Builder& b, const Geometry& g, const Variable& x, const Variable& other,
                          Role result) {
   std::array<Ints, 3> axes = AxesOf(g);
   const Role given = result == kOutput ? kFilter : kOutput;
@@ -208,7 +203,7 @@ Variable ContractWindows(NetBuilder& b, const Geometry& g, const Variable& x, co
 /// Each element of the output gives its window a share, and the shares are added where they
 /// overlap. A plain convolution could do the same only by products with inserted zeros, which turn
 /// an infinity into NaN in elements that it does not reach.
-Variable InputGradient(NetBuilder& b, const Geometry& g, const Variable& filter,
+Variable InputGradient(Builder& b, const Geometry& g, const Variable& filter,
                        const Variable& output) {
   const std::array<Ints, 3> axes = AxesOf(g);
   const Ints positions = PositionAxes(g);
@@ -236,39 +231,41 @@ Variable InputGradient(NetBuilder& b, const Geometry& g, const Variable& filter,
   return b.Pad(Stored(b, sum), Shape(sum.rank()), g.Arrange<Dim>({0}, {0}, cut));
 }
 
-Variables DecomposeConvolution(NetBuilder& b, const Operation& op) {
+Variables DecomposeConvolution(Builder& b, const Operation& op, Form form) {
   const Variable& result = op.output();
   for (const Variable& tensor : {op.inputs[0], op.inputs[1], result}) {
     if (ElementCount(tensor.shape()) == 0) return {Fill(b, result.shape(), 0, result.type())};
   }
-  const Geometry g = GeometryOf(op);
-  const auto [input, filter, output] = OperandsOf(op);
-  const Role role = ResultOf(op);
+  const Geometry g = GeometryOf(op, form);
+  const auto [input, filter, output] = OperandsOf(op, form);
+  const Role role = ResultOf(form);
   const Variable sum = role == kInput
                            ? InputGradient(b, g, filter, output)
                            : ContractWindows(b, g, input, role == kOutput ? filter : output, role);
   return {CastTo(b, sum, result.type())};
 }
 
-OpDef Convolution(std::string_view name, Attributes own) {
+OpDef Convolution(std::string_view name, Form form, Attributes own) {
   own.insert(own.begin(), {kStride(), kPadding(), kDilation(), kGroups(1), kDataFormat("NCHW")});
-  own.push_back(kCustomCall(false));
   return {.name = name,
           .kind = OpKind::kOpaque,
           .operands = 2,
           .attributes = std::move(own),
           .stays_whole = true,
-          .infer = InferConvolution,
-          .decompose = DecomposeConvolution};
+          .infer = [=](const Operation& op, Inference& out) { InferConvolution(op, form, out); },
+          .decompose = [=](Builder& b,
+                           const Operation& op) { return DecomposeConvolution(b, op, form); }};
 }
 
 }  // namespace
 
 void AddConvolution(OpTable& table) {
-  table.push_back(
-      Convolution("conv2d", {kPaddingAlgorithm("EXPLICIT"), kConvType("forward"), kOutputShape()}));
-  table.push_back(Convolution("depthwise_conv2d", {kPaddingAlgorithm("EXPLICIT")}));
-  table.push_back(Convolution("conv2d_transpose", {kOutputPadding()}));
+  using enum Form;
+  const Attribute padding = kPaddingAlgorithm("EXPLICIT");
+  table.push_back(Convolution("conv2d", kForward, {padding}));
+  table.push_back(Convolution("conv2d_input_grad", kInputGradient, {padding, kOutputShape()}));
+  table.push_back(Convolution("conv2d_filter_grad", kFilterGradient, {padding, kOutputShape()}));
+  table.push_back(Convolution("conv2d_transpose", kTransposed, {kOutputPadding()}));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

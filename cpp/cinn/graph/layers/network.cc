@@ -1,9 +1,7 @@
 // Layers of neural networks. They work in float32 on 16-bit floats.
-#include <cmath>
-
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 void InferSoftmax(const Operation& op, Inference& out) {
@@ -14,7 +12,7 @@ void InferSoftmax(const Operation& op, Inference& out) {
   out.results.push_back(*x);
 }
 
-Variables DecomposeSoftmax(NetBuilder& b, const Operation& op) {
+Variables DecomposeSoftmax(Builder& b, const Operation& op) {
   if (ElementCount(op.output().shape()) == 0) return {b.Identity(op.inputs[0])};
   const Attributes along_axes = {kDim(op[kAxes]), kKeepDim(true)};
   const Variable x = Widened(b, op.inputs[0]);
@@ -25,34 +23,20 @@ Variables DecomposeSoftmax(NetBuilder& b, const Operation& op) {
   return {CastTo(b, y, op.output().type())};
 }
 
-void InferDropout(const Operation& op, Inference& out) {
-  CheckDtype(op.inputs[0].type(), Takes::kFloats);
-  CheckChoice(op, kDropoutImplementation, {"downgrade_in_infer", "upscale_in_train"});
-  if (std::isnan(op[kDropoutProb]) || op[kDropoutProb] < 0 || op[kDropoutProb] > 1)
-    throw ValueError("expected a dropout_prob from 0 to 1, got ", op[kDropoutProb]);
-  out.results.push_back(*op.inputs[0]);
-}
-
-Expr DropoutValue(Element& e) {
-  const Expr x = e.Read(0, e.index);
-  if (e.op[kDropoutImplementation] == "upscale_in_train") return x;
-  return Convert(Widen(x) * (1 - e.op[kDropoutProb]), x.type());
-}
-
 /// The number of elements that a sum of `x` over `axes` adds up.
-Variable CountAlong(NetBuilder& b, const Variable& x, const Ints& axes) {
+Variable CountAlong(Builder& b, const Variable& x, const Ints& axes) {
   Shape counted;
   for (const int64_t axis : axes) counted.push_back(x.shape()[axis]);
   return b.Op("element_count", {}, {kShape(counted), kDtype(x.type())});
 }
 
 /// The result lacks `axes`.
-Variable Mean(NetBuilder& b, const Variable& x, const Ints& axes) {
+Variable Mean(Builder& b, const Variable& x, const Ints& axes) {
   const Variable count = CountAlong(b, x, axes);
   return b.Divide(b.Op("reduce_sum", {x}, {kDim(axes)}), count);
 }
 
-Variable Deviation(NetBuilder& b, const Operation& op, const Variable& variance) {
+Variable Deviation(Builder& b, const Operation& op, const Variable& variance) {
   return b.Sqrt(b.Scale(variance, 1.0, op[kEpsilon]));
 }
 
@@ -95,34 +79,34 @@ void InferBatchNormTrain(const Operation& op, Inference& out) {
 }
 
 /// The operands, in the dtype that arithmetic on the first is done in.
-Variables WorkingOperands(NetBuilder& b, const Operation& op) {
+Variables WorkingOperands(Builder& b, const Operation& op) {
   Variables operands = op.inputs;
   for (Variable& x : operands) x = CastTo(b, x, common::ComputeType(op.inputs[0].type()));
   return operands;
 }
 
 /// `results`, in the dtypes that `op` gives.
-Variables AsResultsOf(NetBuilder& b, const Operation& op, Variables results) {
+Variables AsResultsOf(Builder& b, const Operation& op, Variables results) {
   for (size_t i = 0; i < results.size(); ++i)
     results[i] = CastTo(b, results[i], op.outputs[i].type());
   return results;
 }
 
 /// The result, from the working operands and x less its mean.
-Variable Normalize(NetBuilder& b, const Operation& op, const Variables& in,
-                   const Variable& centered, const Variable& variance) {
+Variable Normalize(Builder& b, const Operation& op, const Variables& in, const Variable& centered,
+                   const Variable& variance) {
   const int channel = ChannelAxis(op);
   const Variable factor = b.Divide(in[1], Deviation(b, op, variance));
   return b.Add(b.Multiply(centered, factor, channel), in[2], channel);
 }
 
-Variables DecomposeBatchNorm(NetBuilder& b, const Operation& op) {
+Variables DecomposeBatchNorm(Builder& b, const Operation& op) {
   const Variables in = WorkingOperands(b, op);
   const Variable centered = b.Subtract(in[0], in[3], ChannelAxis(op));
   return AsResultsOf(b, op, {Normalize(b, op, in, centered, in[4])});
 }
 
-Variables DecomposeBatchNormTrain(NetBuilder& b, const Operation& op) {
+Variables DecomposeBatchNormTrain(Builder& b, const Operation& op) {
   const Variables in = WorkingOperands(b, op);
   const auto blend = [&](const Variable& old, const Variable& batch) {
     const Variable kept = b.Scale(old, op[kMomentum]);
@@ -144,7 +128,7 @@ void InferBatchNormGrad(const Operation& op, Inference& out) {
 }
 
 /// With z the normalised x, dx is scale / deviation * (dy - mean(dy) - z * mean(dy * z)).
-Variables DecomposeBatchNormGrad(NetBuilder& b, const Operation& op) {
+Variables DecomposeBatchNormGrad(Builder& b, const Operation& op) {
   const int channel = ChannelAxis(op);
   const Ints axes = BatchAxes(op);
   const Variables in = WorkingOperands(b, op);
@@ -163,10 +147,11 @@ Variables DecomposeBatchNormGrad(NetBuilder& b, const Operation& op) {
   return AsResultsOf(b, op, {dx, dscale, dbias});
 }
 
-bool IsLayerNorm(const Operation& op) { return op.op_type() == "layer_norm"; }
-
 /// Whether the first parameter, if there is one, is a scale. Any other is a bias.
-bool HasScale(const Operation& op) { return !IsLayerNorm(op) || op[kHasScale]; }
+template <bool kCentres>
+bool HasScale(const Operation& op) {
+  return !kCentres || op[kHasScale];
+}
 
 Ints NormalizedAxes(const Operation& op) {
   const int64_t first = NormalizeAxis(op[kBeginNormAxis], op.inputs[0].rank());
@@ -178,8 +163,10 @@ Shape NormalizedShape(const Operation& op) {
   return {shape.begin() + NormalizedAxes(op)[0], shape.end()};
 }
 
+/// A layer norm centres its rows, and an RMS norm does not.
+template <bool kCentres>
 void InferRowNorm(const Operation& op, Inference& out) {
-  const size_t most = IsLayerNorm(op) && HasScale(op) ? 3 : 2;
+  const size_t most = kCentres && HasScale<kCentres>(op) ? 3 : 2;
   if (op.inputs.empty() || op.inputs.size() > most)
     throw ValueError("expected from 1 to ", most, " operands, got ", op.inputs.size());
   const Variable& x = op.inputs[0];
@@ -194,16 +181,17 @@ void InferRowNorm(const Operation& op, Inference& out) {
   out.results.push_back(*x);
 }
 
-Variables DecomposeRowNorm(NetBuilder& b, const Operation& op) {
+template <bool kCentres>
+Variables DecomposeRowNorm(Builder& b, const Operation& op) {
   const Ints axes = NormalizedAxes(op);
   const Shape row = NormalizedShape(op);
   Variable y = Widened(b, op.inputs[0]);
-  if (IsLayerNorm(op)) y = b.Subtract(y, Mean(b, y, axes), 0);
+  if (kCentres) y = b.Subtract(y, Mean(b, y, axes), 0);
   y = b.Divide(y, Deviation(b, op, Mean(b, b.Multiply(y, y), axes)), 0);
   for (size_t i = 1; i < op.inputs.size(); ++i) {
     Variable parameter = Widened(b, op.inputs[i]);
     if (parameter.shape() != row) parameter = b.Reshape(parameter, row);
-    y = i == 1 && HasScale(op) ? b.Multiply(y, parameter) : b.Add(y, parameter);
+    y = i == 1 && HasScale<kCentres>(op) ? b.Multiply(y, parameter) : b.Add(y, parameter);
   }
   return {CastTo(b, y, op.output().type())};
 }
@@ -230,14 +218,10 @@ void AddNetwork(OpTable& table) {
   table.push_back(Layer("batch_norm_grad", 5, {kEpsilon(1e-5), kDataLayout("NCHW")},
                         InferBatchNormGrad, DecomposeBatchNormGrad));
   table.push_back(Layer("layer_norm", kAnyCount,
-                        {kEpsilon(1e-5), kBeginNormAxis(-1), kHasScale(true)}, InferRowNorm,
-                        DecomposeRowNorm));
-  table.push_back(Layer("rms_norm", kAnyCount, {kEpsilon(1e-6), kBeginNormAxis(-1)}, InferRowNorm,
-                        DecomposeRowNorm));
-  table.push_back({.name = "dropout_infer",
-                   .attributes = {kDropoutProb(0.5), kDropoutImplementation("downgrade_in_infer")},
-                   .infer = InferDropout,
-                   .value = DropoutValue});
+                        {kEpsilon(1e-5), kBeginNormAxis(-1), kHasScale(true)}, InferRowNorm<true>,
+                        DecomposeRowNorm<true>));
+  table.push_back(Layer("rms_norm", kAnyCount, {kEpsilon(1e-6), kBeginNormAxis(-1)},
+                        InferRowNorm<false>, DecomposeRowNorm<false>));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cctype>
 
+#include "cinn/graph/layers/spatial.h"
 #include "cinn/graph/ops/bins.h"
 #include "cinn/graph/ops/families.h"
-#include "cinn/graph/layers/spatial.h"
 #include "cinn/ir/bounds.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 struct Pooling : Layout {
@@ -102,7 +102,7 @@ void InferPoolGrad(const Operation& op, Inference& out) {
 
 /// The cells of `x` in each bin. Where vectors run along a spatial axis, padding is stored, so that
 /// their loads need no masks.
-Variable Cells(NetBuilder& b, const Pooling& p, const Variable& x, Scalar fill) {
+Variable Cells(Builder& b, const Pooling& p, const Variable& x, Scalar fill) {
   Shape after;
   for (int64_t d = 0; d < p.spatial_rank; ++d) {
     const Bins& bins = p.bins[d];
@@ -118,20 +118,20 @@ Variable Cells(NetBuilder& b, const Pooling& p, const Variable& x, Scalar fill) 
 }
 
 /// For each cell of the input, the elements of `y` whose bins hold it.
-Variable Covering(NetBuilder& b, const Pooling& p, const Variable& y, Scalar fill) {
+Variable Covering(Builder& b, const Pooling& p, const Variable& y, Scalar fill) {
   std::vector<Bins> inverse;
   for (int64_t d = 0; d < p.spatial_rank; ++d) inverse.push_back(p.bins[d].Inverse(p.lengths[d]));
   return InBins(b, y, p.first_spatial(), inverse, fill);
 }
 
 /// `x` in a dtype that holds the sum of a bin.
-Variable ForSumming(NetBuilder& b, const Variable& x) {
+Variable ForSumming(Builder& b, const Variable& x) {
   if (x.type().is_float()) return Widened(b, x);
   return CastTo(b, x, x.type().is_int() ? Int(64) : UInt(64));
 }
 
 /// Each element of `y` over the size of its bin. What ceil_mode adds to the padding never counts.
-Variable Averaged(NetBuilder& b, const Operation& op, const Pooling& p, const Variable& y) {
+Variable Averaged(Builder& b, const Operation& op, const Pooling& p, const Variable& y) {
   Shape counted = p.lengths;
   for (int64_t d = 0; !op[kExclusive] && d < p.spatial_rank; ++d)
     counted[d] += p.padding.before[d] + p.padding.after[d];
@@ -141,7 +141,7 @@ Variable Averaged(NetBuilder& b, const Operation& op, const Pooling& p, const Va
   return b.Divide(y, b.Max(size, Fill(b, {}, 1, y.type())));
 }
 
-Variables DecomposePool(NetBuilder& b, const Operation& op) {
+Variables DecomposePool(Builder& b, const Operation& op) {
   const Pooling p = PoolingOf(op);
   const Variable& x = op.inputs[0];
   if (p.is_max)
@@ -151,7 +151,7 @@ Variables DecomposePool(NetBuilder& b, const Operation& op) {
 }
 
 /// `dy` for each cell and each bin that holds it, if the cell is the bin's first maximum.
-Variable AtFirstMaxima(NetBuilder& b, const Operation& op, const Pooling& p, const Variable& dy) {
+Variable AtFirstMaxima(Builder& b, const Operation& op, const Pooling& p, const Variable& dy) {
   const Dim count = ElementCount(p.lengths);
   const Type type = ProvablyAtMost(count, INT32_MAX) ? Int(32) : Int(64);
   const Scalar nowhere = Scalar::Highest(type);
@@ -168,7 +168,7 @@ Variable AtFirstMaxima(NetBuilder& b, const Operation& op, const Pooling& p, con
   return b.Select(chosen, Covering(b, p, dy, 0), Fill(b, {}, 0, dy.type()));
 }
 
-Variables DecomposePoolGrad(NetBuilder& b, const Operation& op) {
+Variables DecomposePoolGrad(Builder& b, const Operation& op) {
   const Pooling p = PoolingOf(op);
   const Variable dy = Widened(b, op.inputs[2]);
   const Variable shares =
@@ -178,16 +178,15 @@ Variables DecomposePoolGrad(NetBuilder& b, const Operation& op) {
 
 OpDef Pool(std::string_view name, int operands, decltype(OpDef::infer) infer,
            decltype(OpDef::decompose) decompose) {
-  return {
-      .name = name,
-      .kind = OpKind::kOpaque,
-      .operands = operands,
-      .attributes = {kPoolType("max"), kKernelSize(), kStrideSize({1, 1}), kPaddingSize({0, 0}),
-                     kCeilMode(false), kExclusive(true), kGlobalPooling(false), kDataFormat("NCHW"),
-                     kAdaptive(false), kPaddingAlgorithm("EXPLICIT"), kCustomCall(false)},
-      .stays_whole = true,
-      .infer = std::move(infer),
-      .decompose = std::move(decompose)};
+  return {.name = name,
+          .kind = OpKind::kOpaque,
+          .operands = operands,
+          .attributes = {kPoolType("max"), kKernelSize(), kStrideSize({1, 1}), kPaddingSize({0, 0}),
+                         kCeilMode(false), kExclusive(true), kGlobalPooling(false),
+                         kDataFormat("NCHW"), kAdaptive(false), kPaddingAlgorithm("EXPLICIT")},
+          .stays_whole = true,
+          .infer = std::move(infer),
+          .decompose = std::move(decompose)};
 }
 
 }  // namespace
@@ -197,4 +196,4 @@ void AddPooling(OpTable& table) {
   table.push_back(Pool("pool2d_grad", 3, InferPoolGrad, DecomposePoolGrad));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

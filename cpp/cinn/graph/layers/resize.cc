@@ -1,7 +1,7 @@
 // Scaling images. The rules are those of Paddle's and PyTorch's interpolate, and of OpenCV.
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 constexpr int64_t kFirstSpatial = 2;
@@ -83,4 +83,4 @@ void AddResize(OpTable& table) {
                    .value = ResizeValue});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -4,7 +4,7 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 Layout ImageLayout(const Operation& op) {
   const int64_t rank = op.inputs[0].rank();
@@ -48,4 +48,4 @@ Padding PaddingOf(const Operation& op, AttrKey<Ints> key, const std::vector<Wind
   return padding;
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -5,7 +5,7 @@
 
 #include "cinn/graph/ops/windows.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 /// An image is [lead, channels, spatial...] or [lead, spatial..., channels].
 struct Layout {
@@ -44,4 +44,4 @@ struct Padding {
 Padding PaddingOf(const Operation& op, AttrKey<Ints> key, const std::vector<Window>& windows,
                   const Shape& lengths);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -6,7 +6,7 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 using Function = std::function<Expr(const Expr&, const Expr&)>;
@@ -114,9 +114,15 @@ Expr LogicalRightShift(const Expr& x, const Expr& y) {
 /// As in CINN, the Decomposer makes the broadcast of an add explicit, unless it is of shape [1].
 OpDef Addition() {
   OpDef def = BinaryOp("elementwise_add", Takes::kAny, Node(IrNodeTy::Add));
-  def.decompose = [](NetBuilder& b, const Operation& op) {
+  def.decompose = [](Builder& b, const Operation& op) {
     return WithExplicitBroadcasts(b, op, /*leave_scalars=*/true);
   };
+  return def;
+}
+
+/// Max and min are not, since their order decides between 0.0 and -0.0.
+OpDef Commutative(OpDef def) {
+  def.is_commutative = true;
   return def;
 }
 
@@ -127,7 +133,7 @@ bool IsBinary(const Operation& op) {
          op.FindAttr(kAxis.name) != nullptr;
 }
 
-Variables WithExplicitBroadcasts(NetBuilder& b, const Operation& op, bool leave_scalars) {
+Variables WithExplicitBroadcasts(Builder& b, const Operation& op, bool leave_scalars) {
   const Variable& result = op.output();
   Variables operands = op.inputs;
   for (Variable& operand : operands) {
@@ -139,18 +145,17 @@ Variables WithExplicitBroadcasts(NetBuilder& b, const Operation& op, bool leave_
         {kOutShape(result.shape()), kBroadcastAxes(Alignment(operand, result.rank(), op[kAxis]))});
   }
   if (operands == op.inputs) return {};
-  return b.Append(op.op_type(), operands);
+  return b.Append({op.def, operands});
 }
 
 void AddBinary(OpTable& table) {
   using enum Builtin;
-  table.push_back(Addition());
+  table.push_back(Commutative(Addition()));
   table.push_back(BinaryOp("subtract", Takes::kNumbers, Node(IrNodeTy::Sub)));
-  table.push_back(BinaryOp("elementwise_mul", Takes::kAny, Node(IrNodeTy::Mul)));
+  table.push_back(Commutative(BinaryOp("elementwise_mul", Takes::kAny, Node(IrNodeTy::Mul))));
   table.push_back(BinaryOp("divide", Takes::kNumbers, Quotient));
   table.push_back(BinaryOp("floor_divide", Takes::kNumbers, Calls(kFloorDivide)));
   table.push_back(BinaryOp("mod", Takes::kNumbers, Calls(kRemainder)));
-  table.push_back(Widening(BinaryOp("remainder", Takes::kNumbers, Calls(kRemainder))));
   table.push_back(BinaryOp("fmod", Takes::kNumbers, Calls(kTruncRemainder)));
   table.push_back(Widening(BinaryOp("pow", Takes::kNumbers, Power)));
   table.push_back(BinaryOp("atan2", Takes::kFloats, Calls(kAtan2)));
@@ -161,22 +166,24 @@ void AddBinary(OpTable& table) {
   table.push_back(BinaryOp("max", Takes::kAny, Node(IrNodeTy::Max)));
   table.push_back(BinaryOp("min", Takes::kAny, Node(IrNodeTy::Min)));
 
-  table.push_back(Logical("logical_and", IrNodeTy::And));
-  table.push_back(Logical("logical_or", IrNodeTy::Or));
-  table.push_back(Logical("logical_xor", IrNodeTy::Xor));
-  table.push_back(BinaryOp("bitwise_and", Takes::kIntegersOrBool, Node(IrNodeTy::And)));
-  table.push_back(BinaryOp("bitwise_or", Takes::kIntegersOrBool, Node(IrNodeTy::Or)));
-  table.push_back(BinaryOp("bitwise_xor", Takes::kIntegersOrBool, Node(IrNodeTy::Xor)));
+  table.push_back(Commutative(Logical("logical_and", IrNodeTy::And)));
+  table.push_back(Commutative(Logical("logical_or", IrNodeTy::Or)));
+  table.push_back(Commutative(Logical("logical_xor", IrNodeTy::Xor)));
+  table.push_back(
+      Commutative(BinaryOp("bitwise_and", Takes::kIntegersOrBool, Node(IrNodeTy::And))));
+  table.push_back(Commutative(BinaryOp("bitwise_or", Takes::kIntegersOrBool, Node(IrNodeTy::Or))));
+  table.push_back(
+      Commutative(BinaryOp("bitwise_xor", Takes::kIntegersOrBool, Node(IrNodeTy::Xor))));
   table.push_back(BinaryOp("left_shift", Takes::kIntegers, Calls(kShiftLeft)));
   table.push_back(BinaryOp("right_shift", Takes::kIntegers, Calls(kShiftRight)));
   table.push_back(BinaryOp("logical_right_shift", Takes::kIntegers, LogicalRightShift));
 
-  table.push_back(Comparison("equal", IrNodeTy::EQ));
-  table.push_back(Comparison("not_equal", IrNodeTy::NE));
+  table.push_back(Commutative(Comparison("equal", IrNodeTy::EQ)));
+  table.push_back(Commutative(Comparison("not_equal", IrNodeTy::NE)));
   table.push_back(Comparison("greater_than", IrNodeTy::GT));
   table.push_back(Comparison("greater_equal", IrNodeTy::GE));
   table.push_back(Comparison("less_than", IrNodeTy::LT));
   table.push_back(Comparison("less_equal", IrNodeTy::LE));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -1,14 +1,14 @@
 // What passes need to know of the binary ops.
 #pragma once
 
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 bool IsBinary(const Operation& op);
 
 /// Appends `op` again, after a broadcast_to of each operand that it stretches. Gives nothing if
 /// there is none. With `leave_scalars`, an operand of shape [1] stays as it is.
-Variables WithExplicitBroadcasts(NetBuilder& b, const Operation& op, bool leave_scalars);
+Variables WithExplicitBroadcasts(Builder& b, const Operation& op, bool leave_scalars);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -2,7 +2,7 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 /// The fields of Bins, in order.
@@ -49,8 +49,7 @@ Bins Bins::Inverse(const Dim& length) const {
   return {length, divisor, rounding - end, rounding - begin, step};
 }
 
-Variable InBins(NetBuilder& b, Variable x, int64_t first, const std::vector<Bins>& bins,
-                Scalar fill) {
+Variable InBins(Builder& b, Variable x, int64_t first, const std::vector<Bins>& bins, Scalar fill) {
   for (const auto& [count, step, begin, end, divisor] : bins)
     x = b.Op("bins", {x},
              {kAxis(first++), kBins({count, step, begin, end, divisor}), kValue(fill)});
@@ -65,4 +64,4 @@ void AddBins(OpTable& table) {
                    .value = BinsValue});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -1,9 +1,9 @@
 // Runs of neighbouring elements that start at a fractional pace, and may differ in length.
 #pragma once
 
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 /// Bin i of `count` runs from (i * step + begin) / divisor up to (i * step + end) / divisor, both
 /// rounded down. It may reach past the ends of its axis.
@@ -22,7 +22,6 @@ struct Bins {
 
 /// A view in which the axes from `first` on count bins, and new last axes run within them. What is
 /// outside its bin or outside `x` has the value `fill`.
-Variable InBins(NetBuilder& b, Variable x, int64_t first, const std::vector<Bins>& bins,
-                Scalar fill);
+Variable InBins(Builder& b, Variable x, int64_t first, const std::vector<Bins>& bins, Scalar fill);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

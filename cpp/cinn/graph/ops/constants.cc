@@ -4,7 +4,7 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 OpDef Source(std::string_view name, Attributes attributes, decltype(OpDef::infer) infer,
@@ -18,8 +18,6 @@ OpDef Source(std::string_view name, Attributes attributes, decltype(OpDef::infer
 }
 
 void InferFromShape(const Operation& op, Inference& out) { out.Result(op[kDtype], op[kShape]); }
-
-void InferScalar(const Operation& op, Inference& out) { out.Result(op[kDtype], {1}); }
 
 Expr FillValue(Element& e) { return Const(e.op[kDtype], e.op[kValue]); }
 
@@ -85,7 +83,7 @@ Expr CountValue(Element& e) { return Convert(ElementCount(e.op[kShape]).expr(), 
 void AddConstants(OpTable& table) {
   table.push_back(
       Source("fill_constant", {kShape(), kValue(0), kDtype()}, InferFromShape, FillValue));
-  table.push_back(Source("const_scalar", {kValue(0), kDtype()}, InferScalar, FillValue));
+  table.back().is_fill = true;
   table.push_back(Source("assign_value", {kValues()}, InferValues, ValuesValue));
   table.push_back(
       Source("arange", {kStart(0), kStop(0), kStep(1), kDtype()}, InferArange, ArangeValue));
@@ -95,4 +93,4 @@ void AddConstants(OpTable& table) {
   table.push_back(Source("element_count", {kShape(), kDtype()}, InferCount, CountValue));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -6,7 +6,7 @@
 #include "cinn/graph/ops/placement.h"
 #include "cinn/ir/symbol.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 using Types = std::vector<TensorType>;
@@ -147,10 +147,10 @@ void InferMap(const Operation& op, Inference& out) {
 Expr MapValue(Element& e) { return e.ReadRegion(e.index[0], {e.index.begin() + 1, e.index.end()}); }
 
 /// A map that cannot be an axis runs as a loop, which fills in one row of each result at a time.
-Variables MapAsLoop(NetBuilder& b, const Operation& op) {
+Variables MapAsLoop(Builder& b, const Operation& op) {
   const Program& region = op.regions[0];
   if (op.outputs.empty() || CanBeAnAxis(op)) return {};
-  NetBuilder body;
+  Builder body;
   for (const Variable& input : region.GetInputs()) body.Assume(input);
   for (const Instruction& inner : region.instructions()) body.AppendInstruction(inner);
   Operation loop{.def = &FindOp("for"), .symbols = op.symbols};
@@ -198,7 +198,7 @@ bool CanBeAnAxis(const Operation& op) {
   bool fits = true;
   ForEachOp(op, [&](const Operation& inner) {
     fits &= --room >= 0 && inner.def->value && inner.def->overwrites == nullptr &&
-            !inner.def->is_random && inner.op_type() != "store";
+            !inner.def->is_random && !inner.def->is_stored;
     for (const Variable& result : inner.outputs)
       fits &= std::ranges::none_of(result.shape(), follows_a_counter);
     std::ranges::copy(inner.symbols, std::back_inserter(counters));
@@ -230,4 +230,4 @@ void AddControlFlow(OpTable& table) {
   table.push_back(map);
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

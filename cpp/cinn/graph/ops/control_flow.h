@@ -11,7 +11,7 @@
 
 #include "cinn/graph/program.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 bool IsLoop(const Operation& op);
 bool IsBranch(const Operation& op);
@@ -25,4 +25,4 @@ bool CanBeAnAxis(const Operation& op);
 /// The values that the lasting symbols of `op` have when its results are `values`.
 Shape SizesIn(const Operation& op, std::span<const Variable> values);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -1,7 +1,7 @@
 // Ops that have effects: calls of what users supply, and assertions.
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 void InferAssertion(const Operation& op, Inference& /*out*/) {
@@ -15,7 +15,7 @@ void AddCustom(OpTable& table) {
       {.name = "call_packed",
        .kind = OpKind::kOpaque,
        .operands = kAnyCount,
-       .attributes = {kFunction(), kResults(), kCustomCall(false)},
+       .attributes = {kFunction(), kResults()},
        .has_effects = true,
        .infer = [](const Operation& op, Inference& out) { out.results = op[kResults]; }});
   // Fails the call with its message, unless every element is true.
@@ -26,4 +26,4 @@ void AddCustom(OpTable& table) {
                    .infer = InferAssertion});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

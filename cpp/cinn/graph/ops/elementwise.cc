@@ -3,7 +3,7 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 void SameAsOperand(const Operation& op, Inference& out) { out.results.push_back(*op.inputs[0]); }
@@ -87,18 +87,9 @@ Expr ScaleValue(Element& e) {
   return Convert(e.op[kBiasAfterScale] ? add_bias(scale(x)) : scale(add_bias(x)), type);
 }
 
-void InferSum(const Operation& op, Inference& out) {
-  const Type type = CommonDtype(op.inputs, Takes::kAny);
-  out.Result(type, BroadcastShape(op.inputs));
-}
-
-Variables DecomposeSum(NetBuilder& b, const Operation& op) {
-  if (op.inputs.size() == 1) return {b.Identity(op.inputs[0])};
-  Variable total = Widened(b, op.inputs[0]);
-  for (const Variable& addend : std::span(op.inputs).subspan(1)) {
-    total = b.Add(total, Widened(b, addend));
-  }
-  return {CastTo(b, total, op.output().type())};
+bool ScalesByOne(const Operation& op) {
+  const Type type = op.output().type();
+  return op[kScale].CastTo(type).as<double>() == 1 && op[kBias].CastTo(type).as<double>() == 0;
 }
 
 void InferIsClose(const Operation& op, Inference& out) {
@@ -121,27 +112,32 @@ Expr IsCloseValue(Element& e) {
 }  // namespace
 
 void AddElementwise(OpTable& table) {
-  table.push_back(
-      {.name = "identity", .is_view = true, .infer = SameAsOperand, .value = IdentityValue});
+  table.push_back({.name = "identity",
+                   .is_view = true,
+                   .is_reshape = true,
+                   .infer = SameAsOperand,
+                   .value = IdentityValue,
+                   .is_identity = Always});
   // A kernel is cut into parts here, so the value is computed once however it is read.
-  table.push_back({.name = "store", .infer = SameAsOperand, .value = IdentityValue});
   table.push_back(
-      {.name = "cast", .attributes = {kDtype()}, .infer = InferCast, .value = CastValue});
+      {.name = "store", .is_stored = true, .infer = SameAsOperand, .value = IdentityValue});
+  table.push_back({.name = "cast",
+                   .attributes = {kDtype()},
+                   .infer = InferCast,
+                   .value = CastValue,
+                   .is_identity = Always});
   table.push_back({.name = "select", .operands = 3, .infer = InferSelect, .value = SelectValue});
-  table.push_back({.name = "sum",
-                   .operands = kAnyCount,
-                   .widens = true,
-                   .infer = InferSum,
-                   .decompose = DecomposeSum});
   table.push_back({.name = "bitcast_convert",
                    .kind = OpKind::kInjective,
                    .attributes = {kDtype()},
                    .infer = InferBitcast,
-                   .value = BitcastValue});
+                   .value = BitcastValue,
+                   .is_identity = Always});
   table.push_back({.name = "scale",
                    .attributes = {kScale(1.0), kBias(0.0), kBiasAfterScale(true)},
                    .infer = SameAsOperand,
-                   .value = ScaleValue});
+                   .value = ScaleValue,
+                   .is_identity = ScalesByOne});
   table.push_back({.name = "isclose",
                    .operands = 2,
                    .attributes = {kRtol(1e-5), kAtol(1e-8), kEqualNan(false)},
@@ -149,4 +145,4 @@ void AddElementwise(OpTable& table) {
                    .value = IsCloseValue});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -3,7 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
+
+const OpTable* NewTable(std::initializer_list<void (*)(OpTable&)> families) {
+  auto* table = new OpTable;
+  for (const auto add : families) add(*table);
+  return table;
+}
 
 void CheckDtype(Type type, Takes takes) {
   const auto demand = [&](bool satisfied, std::string_view wanted) {
@@ -117,18 +123,22 @@ IrNodeTy ArithmeticOn(Type type, IrNodeTy kind) {
   return kind == IrNodeTy::Mul || kind == IrNodeTy::Min ? IrNodeTy::And : kind;
 }
 
-Variable Fill(NetBuilder& b, Shape shape, Scalar value, Type type) {
+Variable Fill(Builder& b, Shape shape, Scalar value, Type type) {
   return b.Op("fill_constant", {}, {kShape(std::move(shape)), kValue(value), kDtype(type)});
 }
 
-Variable CastTo(NetBuilder& b, const Variable& x, Type type) {
+Variable CastTo(Builder& b, const Variable& x, Type type) {
   return x.type() == type ? x : b.Cast(x, type);
 }
 
-Variable Widened(NetBuilder& b, const Variable& x) {
+Variable Widened(Builder& b, const Variable& x) {
   return CastTo(b, x, common::ComputeType(x.type()));
 }
 
-Variable Stored(NetBuilder& b, const Variable& x) { return b.Op("store", {x}); }
+Variable Sliced(Builder& b, const Variable& x, int64_t axis, const Dim& start, const Dim& end) {
+  return b.Op("slice", {x}, {kAxes({axis}), kStarts({start}), kEnds({end})});
+}
 
-}  // namespace cinn::frontend::ops
+Variable Stored(Builder& b, const Variable& x) { return b.Op("store", {x}); }
+
+}  // namespace cinn::graph::ops

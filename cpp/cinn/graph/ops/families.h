@@ -4,10 +4,10 @@
 #include <optional>
 #include <string_view>
 
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 #include "cinn/graph/op.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 using namespace attr;
 using namespace ir;
@@ -23,19 +23,23 @@ void AddBins(OpTable& table);
 void AddIndexing(OpTable& table);
 void AddScatter(OpTable& table);
 void AddOrder(OpTable& table);
-void AddMatmul(OpTable& table);
+void AddContraction(OpTable& table);
 void AddSolvers(OpTable& table);
-void AddConvolution(OpTable& table);
-void AddPooling(OpTable& table);
-void AddResize(OpTable& table);
-void AddNetwork(OpTable& table);
-void AddGradients(OpTable& table);
 void AddRandom(OpTable& table);
 void AddControlFlow(OpTable& table);
 void AddSizes(OpTable& table);
 void AddUpdate(OpTable& table);
 void AddCustom(OpTable& table);
-void AddGemm(OpTable& table);
+
+// The layers.
+void AddMatmul(OpTable& table);
+void AddConvolution(OpTable& table);
+void AddPooling(OpTable& table);
+void AddResize(OpTable& table);
+void AddNetwork(OpTable& table);
+
+/// A table of these families. It is never freed, since other threads may compile during exit.
+const OpTable* NewTable(std::initializer_list<void (*)(OpTable&)> families);
 
 /// The dtypes that an op takes.
 enum class Takes : uint8_t { kAny, kNumbers, kFloats, kIntegers, kIntegersOrBool, kBool };
@@ -74,14 +78,19 @@ inline OpDef Widening(OpDef def) {
   return def;
 }
 
+/// For OpDef::is_identity.
+inline bool Always(const Operation& /*op*/) { return true; }
+
 // For decompositions.
 
-Variable Fill(NetBuilder& b, Shape shape, Scalar value, Type type);
+Variable Fill(Builder& b, Shape shape, Scalar value, Type type);
 /// Casts only if the dtype differs.
-Variable CastTo(NetBuilder& b, const Variable& x, Type type);
+Variable CastTo(Builder& b, const Variable& x, Type type);
 /// `x` in the dtype that arithmetic on it is done in.
-Variable Widened(NetBuilder& b, const Variable& x);
+Variable Widened(Builder& b, const Variable& x);
+/// The elements of `x` from `start` up to `end` along `axis`.
+Variable Sliced(Builder& b, const Variable& x, int64_t axis, const Dim& start, const Dim& end);
 /// `x`, which the kernel writes to memory before anything reads it.
-Variable Stored(NetBuilder& b, const Variable& x);
+Variable Stored(Builder& b, const Variable& x);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -6,7 +6,7 @@
 #include "cinn/graph/ops/placement.h"
 #include "cinn/ir/bounds.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 /// The positions `start`, `start + stride`, ... along one dimension.
@@ -91,6 +91,10 @@ Expr SliceValue(Element& e) {
   return e.Read(0, at);
 }
 
+bool GoesForward(const Operation& op) {
+  return std::ranges::all_of(op[kStrides], [](int64_t stride) { return stride > 0; });
+}
+
 void InferSliceAssign(const Operation& op, Inference& out) {
   CommonDtype(op.inputs, Takes::kAny);
   const Variable& assign = op.inputs[1];
@@ -150,43 +154,62 @@ Expr Pick(Element& e, Index at, int64_t axis, const std::vector<Expr>& positions
   return value;
 }
 
-/// An index of x's rank, above 1, picks along the axis as take_along_axis does. Any other is
-/// np.take's.
-bool TakesAlongAxis(const Operation& op) {
-  return op.inputs[0].rank() > 1 && op.inputs[1].rank() == op.inputs[0].rank();
-}
-
-void InferGather(const Operation& op, Inference& out) {
+void InferTake(const Operation& op, Inference& out) {
   const Variable& x = op.inputs[0];
   const Variable& index = op.inputs[1];
   CheckIndexDtype(index);
   const int64_t axis = NormalizeAxis(op[kAxis], x.rank());
   Shape shape = x.shape();
-  if (TakesAlongAxis(op)) {
-    for (int64_t d = 0; d < x.rank(); ++d) {
-      const Dim& extent = index.shape()[d];
-      if (d == axis || shape[d] == 1) shape[d] = extent;
-      if (extent != 1 && extent != shape[d]) {
-        throw ValueError("expected an index that broadcasts to ", ListStr(x.shape()), " off axis ",
-                         axis, ", got ", ListStr(index.shape()));
-      }
-    }
-  } else {
-    shape.insert(shape.erase(shape.begin() + axis), index.shape().begin(), index.shape().end());
+  shape.insert(shape.erase(shape.begin() + axis), index.shape().begin(), index.shape().end());
+  RequireElementsToPick(x, axis, shape, out);
+  out.Result(x.type(), shape);
+}
+
+Expr TakeValue(Element& e) {
+  const int64_t axis = NormalizeAxis(e.op[kAxis], e.op.inputs[0].rank());
+  Index at = e.index;
+  const auto first = at.begin() + axis;
+  const auto last = first + e.op.inputs[1].rank();
+  const Expr position = AsPosition(e.Read(1, Index(first, last)));
+  at.erase(first, last);
+  return Pick(e, at, axis, {position}, Check::kGather);
+}
+
+void InferTakeAlongAxis(const Operation& op, Inference& out) {
+  const Variable& x = op.inputs[0];
+  const Variable& index = op.inputs[1];
+  CheckIndexDtype(index);
+  const int64_t axis = NormalizeAxis(op[kAxis], x.rank());
+  const std::string mismatch = Str("expected an index that broadcasts to ", ListStr(x.shape()),
+                                   " off axis ", axis, ", got ", ListStr(index.shape()));
+  if (index.rank() != x.rank()) throw ValueError(mismatch);
+  Shape shape = x.shape();
+  for (int64_t d = 0; d < x.rank(); ++d) {
+    const Dim& extent = index.shape()[d];
+    if (d == axis || shape[d] == 1) shape[d] = extent;
+    if (extent != 1 && extent != shape[d]) throw ValueError(mismatch);
   }
   RequireElementsToPick(x, axis, shape, out);
   out.Result(x.type(), shape);
 }
 
-Expr GatherValue(Element& e) {
+Expr TakeAlongAxisValue(Element& e) {
   const int64_t axis = NormalizeAxis(e.op[kAxis], e.op.inputs[0].rank());
-  const bool along_axis = TakesAlongAxis(e.op);
   Index at = e.index;
-  const auto first = at.begin() + axis;
-  const auto last = first + (along_axis ? 1 : e.op.inputs[1].rank());
-  const Expr position = AsPosition(e.Read(1, along_axis ? at : Index(first, last)));
-  at.erase(first, last);
+  const Expr position = AsPosition(e.Read(1, at));
+  at.erase(at.begin() + axis);
   return Pick(e, at, axis, {position}, Check::kGather);
+}
+
+OpDef Picking(std::string_view name, Attributes attributes, decltype(OpDef::infer) infer,
+              decltype(OpDef::value) value) {
+  return {.name = name,
+          .kind = OpKind::kInjective,
+          .operands = 2,
+          .attributes = std::move(attributes),
+          .checks_indices = true,
+          .infer = std::move(infer),
+          .value = std::move(value)};
 }
 
 void InferGatherNd(const Operation& op, Inference& out) {
@@ -282,39 +305,23 @@ Placement PlacementOfSlice(const Operation& op) {
 }
 
 void AddIndexing(OpTable& table) {
-  table.push_back(
-      {.name = "slice",
-       .kind = OpKind::kInjective,
-       .attributes = {kAxes(), kStarts(), kEnds(), kStrides(), kDecreaseAxis(), kAtLeast1d(false)},
-       .is_view = true,
-       .infer = InferSlice,
-       .value = SliceValue});
-  table.push_back({.name = "gather",
+  table.push_back({.name = "slice",
                    .kind = OpKind::kInjective,
-                   .operands = 2,
-                   .attributes = {kAxis(0)},
-                   .checks_indices = true,
-                   .infer = InferGather,
-                   .value = GatherValue});
+                   .attributes = {kAxes(), kStarts(), kEnds(), kStrides(), kDecreaseAxis()},
+                   .is_view = true,
+                   .infer = InferSlice,
+                   .value = SliceValue,
+                   .is_identity = GoesForward});
   table.push_back({.name = "slice_assign",
                    .kind = OpKind::kInjective,
                    .operands = 2,
                    .attributes = {kAxes(), kStarts(), kEnds(), kStrides()},
                    .infer = InferSliceAssign,
                    .value = SliceAssignValue});
-  table.push_back({.name = "gather_nd",
-                   .kind = OpKind::kInjective,
-                   .operands = 2,
-                   .checks_indices = true,
-                   .infer = InferGatherNd,
-                   .value = GatherNdValue});
-  table.push_back({.name = "lookup_table",
-                   .kind = OpKind::kInjective,
-                   .operands = 2,
-                   .attributes = {kPaddingIdx(-1)},
-                   .checks_indices = true,
-                   .infer = InferLookupTable,
-                   .value = LookupTableValue});
+  table.push_back(Picking("take", {kAxis(0)}, InferTake, TakeValue));
+  table.push_back(Picking("take_along_axis", {kAxis(0)}, InferTakeAlongAxis, TakeAlongAxisValue));
+  table.push_back(Picking("gather_nd", {}, InferGatherNd, GatherNdValue));
+  table.push_back(Picking("lookup_table", {kPaddingIdx(-1)}, InferLookupTable, LookupTableValue));
   table.push_back({.name = "one_hot",
                    .kind = OpKind::kInjective,
                    .operands = 3,
@@ -323,4 +330,4 @@ void AddIndexing(OpTable& table) {
                    .value = OneHotValue});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -2,7 +2,7 @@
 // largest value and -0 equals 0.
 #include "cinn/graph/ops/routines.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 Shape SortedShape(const Operation& op, Inference& out) {
@@ -33,7 +33,7 @@ void InferFirstK(const Operation& op, Inference& out) {
   out.Result(Int(64), shape);
 }
 
-Variables DecomposeTopK(NetBuilder& b, const Operation& op) {
+Variables DecomposeTopK(Builder& b, const Operation& op) {
   return b.Append("partial_sort", op.inputs,
                   {kK(op[kK]), kAxis(op[kAxis]), kIsAscend(!op[kLargest])});
 }
@@ -59,7 +59,7 @@ void InferOrderedProduct(const Operation& op, Inference& out) {
 }
 
 OpDef Running(std::string_view name, const std::string& mode) {
-  const auto decompose = [=](NetBuilder& b, const Operation& op) -> Variables {
+  const auto decompose = [=](Builder& b, const Operation& op) -> Variables {
     const Type type = op.output().type();
     const Type wide = SummingType(type);
     Attributes attributes = op.attributes;
@@ -99,4 +99,4 @@ void AddOrder(OpTable& table) {
   table.push_back(Running("cummin", "min"));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

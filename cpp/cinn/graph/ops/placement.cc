@@ -4,7 +4,7 @@
 #include "cinn/graph/ops/families.h"
 #include "cinn/ir/bounds.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 /// Requires every element to lie inside the first operand, if there is any.
@@ -124,4 +124,4 @@ void AddUpdate(OpTable& table) {
                    .overwrites = OverwritesFirstOperand});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

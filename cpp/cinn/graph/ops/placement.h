@@ -3,7 +3,7 @@
 
 #include "cinn/graph/op.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 /// The element at an index lies at `starts`, moved by `steps[a] * index[a]` along `axes[a]` for
 /// each axis `a` of its own. Nothing is clamped, and nothing counts from the end.
@@ -32,4 +32,4 @@ const Shape& ShapeAsSeen(const Operation& op);
 
 std::vector<Overwrite> OverwritesFirstOperand(const Operation& op);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -9,7 +9,7 @@
 #include "cinn/graph/ops/families.h"
 #include "cinn/runtime/random.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 constexpr uint64_t kLowWord = 0xffffffff;
@@ -176,4 +176,4 @@ void AddRandom(OpTable& table) {
   table.push_back(Draw("randint", {kMin(0), kMax(0), kDtype(Int(64))}, InferRandInt, RandIntValue));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

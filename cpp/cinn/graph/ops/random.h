@@ -3,7 +3,7 @@
 
 #include "cinn/graph/program.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 /// The builder numbers the draws that share a seed, so that they differ.
 inline constexpr AttrKey<int64_t> kDraw{"draw"};
@@ -12,4 +12,4 @@ inline constexpr int64_t kUnnumbered = -1;
 /// Whether `op` or an op in its regions draws new numbers each time that it runs.
 bool DrawsFromGlobalSeed(const Operation& op);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

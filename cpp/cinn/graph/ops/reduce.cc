@@ -5,7 +5,7 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 Shape ReducedShape(const Shape& shape, const Ints& reduced, bool keep) {
@@ -71,7 +71,7 @@ OpDef Reduction(std::string_view name, IrNodeTy combiner, Takes takes) {
   };
   return {.name = name,
           .kind = OpKind::kReduce,
-          .attributes = {kDim(), kKeepDim(false), kAtLeast1d(false)},
+          .attributes = {kDim(), kKeepDim(false)},
           .widens = combiner == IrNodeTy::Add || combiner == IrNodeTy::Mul,
           .infer = infer,
           .value = [=](Element& e) { return ReduceValue(e, combiner); }};
@@ -81,7 +81,7 @@ OpDef Reduction(std::string_view name, IrNodeTy combiner, Takes takes) {
 /// RemoveIdentity takes such a reduction for a reshape.
 OpDef Summation() {
   OpDef def = Reduction("reduce_sum", IrNodeTy::Add, Takes::kAny);
-  def.decompose = [](NetBuilder& b, const Operation& op) -> Variables {
+  def.decompose = [](Builder& b, const Operation& op) -> Variables {
     const Variable& x = op.inputs[0];
     const Shape& shape = op.output().shape();
     const auto is_single = [&](int64_t d) { return x.shape()[d] == 1; };
@@ -93,7 +93,7 @@ OpDef Summation() {
 }
 
 /// `x` with the dimensions `merged` as one, in the place of the first of them.
-Variable Merged(NetBuilder& b, Variable x, const Ints& merged) {
+Variable Merged(Builder& b, Variable x, const Ints& merged) {
   Shape extents;
   Ints order = AxisRange(0, x.rank());
   for (const int64_t d : merged) {
@@ -109,21 +109,21 @@ Variable Merged(NetBuilder& b, Variable x, const Ints& merged) {
 
 /// Floats are multiplied in order. In any other, one part of a product may overflow while another
 /// part reaches 0, and the two give NaN.
-Variables DecomposeProduct(NetBuilder& b, const Operation& op) {
+Variables DecomposeProduct(Builder& b, const Operation& op) {
   constexpr int64_t kMostFactorsSpelledOut =
       8;  // These fuse, but each repeats its producer's code.
   const Variable& x = op.inputs[0];
   const Ints reduced = ReducedDimensions(op);
   if (!x.type().is_float() || reduced.empty() || ElementCount(x.shape()) == 0) return {};
   const Variable rows = Merged(b, Widened(b, x), reduced);
-  const auto axis = static_cast<int>(reduced[0]);
+  const int64_t axis = reduced[0];
   const Dim& length = rows.shape()[axis];
   Variable product;
   if (AtWorst(length) > kMostFactorsSpelledOut) {
     product = b.Op("ordered_prod", {rows}, {kAxis(axis)});
   } else {
     for (int64_t i = 0; i < length.constant(); ++i) {
-      const Variable factor = b.Slice(rows, {axis}, Ints{i}, Ints{i + 1});
+      const Variable factor = Sliced(b, rows, axis, i, i + 1);
       product = i == 0 ? factor : b.Multiply(product, factor);
     }
   }
@@ -152,7 +152,7 @@ void InferPosition(const Operation& op, Inference& out) {
 
 /// The first position of the extreme value. A NaN, if there is one, is the extreme.
 OpDef PositionOf(std::string_view name, std::string_view extremum) {
-  const auto decompose = [=](NetBuilder& b, const Operation& op) -> Variables {
+  const auto decompose = [=](Builder& b, const Operation& op) -> Variables {
     const Variable& x = op.inputs[0];
     if (x.rank() == 0) return {Fill(b, op.output().shape(), 0, op[kDtype])};
     const Ints axis = {NormalizeAxis(op[kAxis], x.rank())};
@@ -162,13 +162,12 @@ OpDef PositionOf(std::string_view name, std::string_view extremum) {
     if (x.type().is_float()) found = b.LogicalOr(found, b.IsNan(x));
     const Variable position = b.Op("iota", {}, {kShape(x.shape()), kAxis(axis[0]), kDtype(type)});
     const Variable candidates = b.Select(found, position, Fill(b, {}, Scalar::Highest(type), type));
-    const Variable first = b.Op("reduce_min", {candidates},
-                                {kDim(axis), kKeepDim(op[kKeepDim]), kAtLeast1d(op[kAtLeast1d])});
+    const Variable first = b.Op("reduce_min", {candidates}, {kDim(axis), kKeepDim(op[kKeepDim])});
     return {CastTo(b, first, op[kDtype])};
   };
   return {.name = name,
           .kind = OpKind::kOpaque,
-          .attributes = {kAxis(0), kKeepDim(false), kDtype(Int(32)), kAtLeast1d(false)},
+          .attributes = {kAxis(0), kKeepDim(false), kDtype(Int(32))},
           .infer = InferPosition,
           .decompose = decompose};
 }
@@ -188,4 +187,4 @@ void AddReduce(OpTable& table) {
   table.push_back(PositionOf("argmin", "reduce_min"));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

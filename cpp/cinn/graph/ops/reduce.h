@@ -3,9 +3,9 @@
 
 #include "cinn/graph/program.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 /// The dimensions that an op of kind kReduce reduces, in ascending order.
 Ints ReducedDimensions(const Operation& op);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

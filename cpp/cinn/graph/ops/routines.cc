@@ -5,11 +5,10 @@
 
 #include "cinn/graph/ops/placement.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 OpDef Routine(std::string_view name, int operands, Attributes attributes,
               decltype(OpDef::infer) infer, decltype(OpDef::decompose) decompose) {
-  attributes.push_back(kCustomCall(false));
   return {.name = name,
           .kind = OpKind::kOpaque,
           .operands = operands,
@@ -37,4 +36,4 @@ void CheckIsSummingType(Type type) {
   if (type != SummingType(type)) throw TypeError("expected a dtype of 32 or 64 bits, got ", type);
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

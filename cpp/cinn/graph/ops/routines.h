@@ -3,7 +3,7 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 /// A routine, or with `decompose` an op that comes down to one.
 OpDef Routine(std::string_view name, int operands, Attributes attributes,
@@ -20,4 +20,4 @@ void RequireSortable(const Dim& length, Inference& out);
 Type SummingType(Type type);
 void CheckIsSummingType(Type type);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

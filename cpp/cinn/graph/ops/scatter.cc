@@ -4,7 +4,7 @@
 #include "cinn/graph/ops/placement.h"
 #include "cinn/graph/ops/routines.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 void InferSlices(const Operation& op, Inference& out) {
@@ -34,14 +34,14 @@ void InferScatter(const Operation& op, Inference& out) {
 }
 
 /// An unsigned position that int64 cannot hold stays out of range.
-Variable AsInt64(NetBuilder& b, Variable index) {
+Variable AsInt64(Builder& b, Variable index) {
   if (index.type() == UInt(64))
     index = b.Min(index, Fill(b, {}, std::numeric_limits<int64_t>::max(), UInt(64)));
   return CastTo(b, index, Int(64));
 }
 
 OpDef Scatter(std::string_view name, const std::string& mode) {
-  return Routine(name, 3, {kAxis(0)}, InferSlices, [=](NetBuilder& b, const Operation& op) {
+  return Routine(name, 3, {kAxis(0)}, InferSlices, [=](Builder& b, const Operation& op) {
     const Type type = op.output().type();
     const Type inside = mode == "assign" ? type : SummingType(type);
     const Variables operands = {CastTo(b, op.inputs[0], inside), CastTo(b, op.inputs[1], inside),
@@ -63,4 +63,4 @@ void AddScatter(OpTable& table) {
   table.push_back(Scatter("scatter_min", "min"));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

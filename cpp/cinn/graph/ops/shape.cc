@@ -4,14 +4,15 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 using ShapeRule = std::function<Shape(const Operation&, const Shape&, Inference&)>;
 
 /// An op of one operand: `source` gives the position that an element comes from.
 OpDef View(std::string_view name, OpKind kind, Attributes attributes, const ShapeRule& shape,
-           const std::function<Index(const Element&)>& source) {
+           const std::function<Index(const Element&)>& source,
+           bool (*is_identity)(const Operation&) = Always) {
   const auto infer = [=](const Operation& op, Inference& out) {
     out.Result(op.inputs[0].type(), shape(op, op.inputs[0].shape(), out));
   };
@@ -20,11 +21,18 @@ OpDef View(std::string_view name, OpKind kind, Attributes attributes, const Shap
           .attributes = std::move(attributes),
           .is_view = true,
           .infer = infer,
-          .value = [=](Element& e) { return e.Read(0, source(e)); }};
+          .value = [=](Element& e) { return e.Read(0, source(e)); },
+          .is_identity = is_identity};
 }
 
 Index SameOffset(const Element& e) {
   return Unflatten(Flatten(e.index, e.op.output().shape()), e.op.inputs[0].shape());
+}
+
+OpDef Reshaping(std::string_view name, Attributes attributes, const ShapeRule& shape) {
+  OpDef def = View(name, OpKind::kElementwise, std::move(attributes), shape, SameOffset);
+  def.is_reshape = true;
+  return def;
 }
 
 Shape ReshapeShape(const Operation& op, const Shape& input, Inference& out) {
@@ -112,8 +120,7 @@ Index TransposeSource(const Element& e) {
   return at;
 }
 
-/// Without broadcast_axes, shapes align at the right, but a 1-D operand goes to the first axis of
-/// its length.
+/// The axis of the result that each axis of the operand becomes.
 Ints BroadcastAxes(const Operation& op) {
   const Variable& x = op.inputs[0];
   const Shape& shape = op[kOutShape];
@@ -122,17 +129,15 @@ Ints BroadcastAxes(const Operation& op) {
                      ListStr(shape));
   }
   if (x.rank() == 0) return {};
-  if (const Ints& given = op[kBroadcastAxes]; !given.empty()) {
-    if (std::ssize(given) != x.rank()) {
-      throw ValueError("expected one of broadcast_axes for each axis of ", *x, ", got ",
-                       ListStr(given));
-    }
-    return NormalizeAxes(given, std::ssize(shape));
+  const Ints& given = op[kBroadcastAxes];
+  if (std::ssize(given) != x.rank()) {
+    throw ValueError("expected one of broadcast_axes for each axis of ", *x, ", got ",
+                     ListStr(given));
   }
-  const auto same_length = std::ranges::find(shape, x.shape()[0]);
-  if (x.rank() == 1 && same_length != shape.end()) return {same_length - shape.begin()};
-  return Alignment(x, std::ssize(shape));
+  return NormalizeAxes(given, std::ssize(shape));
 }
+
+bool KeepsOrder(const Operation& op) { return std::ranges::is_sorted(BroadcastAxes(op)); }
 
 Shape BroadcastToShape(const Operation& op, const Shape& input, Inference& /*out*/) {
   const Ints axes = BroadcastAxes(op);
@@ -235,7 +240,7 @@ Expr ConcatValue(Element& e) {
 }
 
 /// One kernel for thousands of operands would take minutes to compile, and could fuse with nothing.
-Variables SplitWideConcat(NetBuilder& b, const Operation& op) {
+Variables SplitWideConcat(Builder& b, const Operation& op) {
   constexpr size_t kMostOperands = 48;
   if (op.inputs.size() <= kMostOperands) return {};
   Variables parts;
@@ -281,7 +286,7 @@ Expr SplitValue(Element& e) {
 }
 
 /// Parts of different lengths need loop axes of their own, and a kernel has few.
-Variables SplitInSteps(NetBuilder& b, const Operation& op) {
+Variables SplitInSteps(Builder& b, const Operation& op) {
   constexpr size_t kMostParts = 16;
   const Ints& sections = op[kSections];
   if (sections.size() <= kMostParts) return {};
@@ -304,39 +309,22 @@ Variables SplitInSteps(NetBuilder& b, const Operation& op) {
   return parts;
 }
 
-void InferMeshgrid(const Operation& op, Inference& out) {
-  if (op.inputs.empty()) throw ValueError("expected at least one operand, got none");
-  Shape shape;
-  for (const Variable& x : op.inputs) {
-    if (x.rank() > 1) throw ValueError("expected 0-D or 1-D operands, got ", *x);
-    shape.push_back(ElementCount(x.shape()));
-  }
-  for (const Variable& x : op.inputs) out.Result(x.type(), shape);
-}
-
-Variables DecomposeMeshgrid(NetBuilder& b, const Operation& op) {
-  Variables grids;
-  for (const Variable& x : op.inputs) {
-    grids.push_back(b.BroadcastTo(x, op.output().shape(), {static_cast<int>(grids.size())}));
-  }
-  return grids;
-}
-
 }  // namespace
 
 void AddShape(OpTable& table) {
   using enum OpKind;
-  table.push_back(
-      View("reshape", kElementwise, {kShape(), kAllowZero(false)}, ReshapeShape, SameOffset));
+  table.push_back(Reshaping("reshape", {kShape(), kAllowZero(false)}, ReshapeShape));
   table.push_back(
       View("ensure_shape", kElementwise, {kShape(), kMessage()}, EnsuredShape, SameIndex));
+  table.push_back(Reshaping("squeeze", {kAxes()}, SqueezeShape));
+  table.push_back(Reshaping("expand_dims", {kAxes()}, ExpandDimsShape));
   table.push_back(
-      View("squeeze", kElementwise, {kAxes(), kAtLeast1d(false)}, SqueezeShape, SameOffset));
-  table.push_back(View("expand_dims", kElementwise, {kAxes()}, ExpandDimsShape, SameOffset));
-  table.push_back(View("transpose", kInjective, {kAxisList()}, TransposeShape, TransposeSource));
+      View("transpose", kInjective, {kAxisList()}, TransposeShape, TransposeSource,
+           [](const Operation& op) { return std::ranges::is_sorted(Permutation(op)); }));
   table.push_back(View("broadcast_to", kBroadcast, {kOutShape(), kBroadcastAxes()},
-                       BroadcastToShape, BroadcastSource));
-  table.push_back(View("reverse", kInjective, {kAxisList()}, ReverseShape, ReverseSource));
+                       BroadcastToShape, BroadcastSource, KeepsOrder));
+  table.push_back(View("reverse", kInjective, {kAxisList()}, ReverseShape, ReverseSource,
+                       [](const Operation& op) { return op[kAxisList].empty(); }));
   table.push_back(View("repeat", kInjective, {kRepeats(1), kAxis(0)}, RepeatShape, RepeatSource));
   table.push_back(View("tile", kInjective, {kRepeatList()}, TileShape, TileSource));
   table.push_back({.name = "concat",
@@ -345,19 +333,16 @@ void AddShape(OpTable& table) {
                    .attributes = {kAxis(0)},
                    .infer = InferConcat,
                    .value = ConcatValue,
-                   .decompose = SplitWideConcat});
+                   .decompose = SplitWideConcat,
+                   .is_identity = Always});
   table.push_back({.name = "split",
                    .kind = kOpaque,
                    .attributes = {kSections(), kAxis(0)},
                    .is_view = true,
                    .infer = InferSplit,
                    .value = SplitValue,
-                   .decompose = SplitInSteps});
-  table.push_back({.name = "meshgrid",
-                   .kind = kOpaque,
-                   .operands = kAnyCount,
-                   .infer = InferMeshgrid,
-                   .decompose = DecomposeMeshgrid});
+                   .decompose = SplitInSteps,
+                   .is_identity = Always});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -1,7 +1,7 @@
 // Ops that give symbols their values as the program runs, or check them.
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 void InferReadSize(const Operation& op, Inference& /*out*/) {
@@ -29,4 +29,4 @@ void AddSizes(OpTable& table) {
                    .infer = [](const Operation&, Inference&) {}});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -4,7 +4,7 @@
 
 #include "cinn/graph/ops/routines.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 /// Gives the order of the matrices in `x`.
@@ -20,7 +20,7 @@ void CheckFloat64(const Operation& op) {
     throw TypeError("expected float64, got ", type);
 }
 
-Variable TransposedIf(bool transposes, NetBuilder& b, const Variable& x) {
+Variable TransposedIf(bool transposes, Builder& b, const Variable& x) {
   if (!transposes) return x;
   Ints axes = AxisRange(0, x.rank());
   std::swap(axes[x.rank() - 2], axes.back());
@@ -47,7 +47,7 @@ void InferUpperCholesky(const Operation& op, Inference& out) {
 }
 
 /// It reads the triangle that the factor fills.
-Variables DecomposeCholesky(NetBuilder& b, const Operation& op) {
+Variables DecomposeCholesky(Builder& b, const Operation& op) {
   const Variable x = TransposedIf(!op[kUpper], b, CastTo(b, op.inputs[0], Float(64)));
   const Variable factor = TransposedIf(!op[kUpper], b, b.Op("upper_cholesky", {x}));
   return {CastTo(b, factor, op.output().type())};
@@ -80,7 +80,7 @@ void InferSubstitution(const Operation& op, Inference& out) {
 }
 
 /// X A = B is the transpose of A' X' = B', and an upper system is a lower one read backward.
-Variables DecomposeTriangularSolve(NetBuilder& b, const Operation& op) {
+Variables DecomposeTriangularSolve(Builder& b, const Operation& op) {
   const bool on_right = !op[kLeftSide];
   const bool transposes = op[kTransposeA] != on_right;
   const auto lower_form = [&](const Variable& x, const Ints& axes) {
@@ -89,7 +89,10 @@ Variables DecomposeTriangularSolve(NetBuilder& b, const Operation& op) {
   const auto operand = [&](size_t i) {
     const Variable x = CastTo(b, op.inputs[i], Float(64));
     const Shape shape = InBatch(BatchOf(op.output()), x);
-    return shape == x.shape() ? x : b.BroadcastTo(x, shape);
+    return shape == x.shape()
+               ? x
+               : b.Op("broadcast_to", {x},
+                      {kOutShape(shape), kBroadcastAxes(Alignment(x, std::ssize(shape)))});
   };
   const Variable matrix = lower_form(TransposedIf(transposes, b, operand(0)), {-2, -1});
   const Variable given = lower_form(TransposedIf(on_right, b, operand(1)), {-2});
@@ -112,4 +115,4 @@ void AddSolvers(OpTable& table) {
               InferTriangularSolve, DecomposeTriangularSolve));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -4,7 +4,7 @@
 
 #include "cinn/graph/ops/families.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 using Function = std::function<Expr(const Expr&)>;
@@ -45,10 +45,10 @@ OpDef FloatTest(std::string_view name, bool of_integers, const Function& test) {
 }
 
 OpDef Composite(std::string_view name, Takes takes,
-                const std::function<Variable(NetBuilder&, const Variable&)>& expand) {
+                const std::function<Variable(Builder&, const Variable&)>& expand) {
   OpDef def = Unary(name, takes, {});
   def.value = nullptr;
-  def.decompose = [=](NetBuilder& b, const Operation& op) {
+  def.decompose = [=](Builder& b, const Operation& op) {
     return Variables{expand(b, op.inputs[0])};
   };
   return def;
@@ -78,11 +78,9 @@ Expr IsZero(const Expr& x) { return Eq(x, 0); }
 
 Expr Relu6(const Expr& x) { return Minimum(Maximum(x, 0), 6); }
 
-Variable Relu(NetBuilder& b, const Variable& x) {
-  return b.Max(x, Fill(b, x.shape(), 0, x.type()));
-}
+Variable Relu(Builder& b, const Variable& x) { return b.Max(x, Fill(b, x.shape(), 0, x.type())); }
 
-Variable Gelu(NetBuilder& b, const Variable& input) {
+Variable Gelu(Builder& b, const Variable& input) {
   const Variable x = Widened(b, input);
   const Variable erf = b.Erf(b.Scale(x, std::numbers::sqrt2 / 2));
   return CastTo(b, b.Multiply(x, b.Scale(erf, 0.5, 0.5)), input.type());
@@ -126,4 +124,4 @@ void AddUnary(OpTable& table) {
   table.push_back(Widening(Composite("gelu", Takes::kFloats, Gelu)));
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

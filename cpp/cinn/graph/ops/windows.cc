@@ -1,11 +1,11 @@
 // Padding and sliding windows.
 #include "cinn/graph/ops/windows.h"
 
-#include "cinn/graph/ops/families.h"
 #include "cinn/graph/layers/spatial.h"
+#include "cinn/graph/ops/families.h"
 #include "cinn/ir/bounds.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 namespace {
 
 void InferPad(const Operation& op, Inference& out) {
@@ -155,8 +155,7 @@ Expr OverlapsValue(Element& e) {
 
 Dim Window::CountIn(const Dim& length) const { return FloorDiv(length - span(), stride) + 1; }
 
-Variable Windows(NetBuilder& b, const Variable& x, int64_t first,
-                 const std::vector<Window>& windows) {
+Variable Windows(Builder& b, const Variable& x, int64_t first, const std::vector<Window>& windows) {
   Shape sizes;
   Ints strides;
   Ints dilations;
@@ -170,7 +169,7 @@ Variable Windows(NetBuilder& b, const Variable& x, int64_t first,
                kDilation(dilations)});
 }
 
-Variable Overlaps(NetBuilder& b, const Variable& x, int64_t positions, int64_t taps,
+Variable Overlaps(Builder& b, const Variable& x, int64_t positions, int64_t taps,
                   const Window& window, const Dim& first, const Dim& length) {
   return b.Op("overlaps", {x},
               {kAxes({positions, taps}), kStride({window.stride}), kDilation({window.dilation}),
@@ -196,4 +195,4 @@ void AddWindows(OpTable& table) {
                    .value = OverlapsValue});
 }
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -1,9 +1,9 @@
 // Sliding windows, from which convolutions are made.
 #pragma once
 
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 /// How a window moves along one axis of its input.
 struct Window {
@@ -19,14 +19,13 @@ struct Window {
 
 /// A view in which the axes from `first` on count positions of the windows, and new last axes run
 /// within them.
-Variable Windows(NetBuilder& b, const Variable& x, int64_t first,
-                 const std::vector<Window>& windows);
+Variable Windows(Builder& b, const Variable& x, int64_t first, const std::vector<Window>& windows);
 
 /// The reverse of Windows along one axis, as a view to be summed over the axis `taps`. In `x`, the
 /// axis `positions` counts positions of the window and `taps` runs within it. In the view,
 /// `positions` runs over `length` elements from `first` on, and `taps` over the parts of windows
 /// that lie on each, with zeros where there are fewer.
-Variable Overlaps(NetBuilder& b, const Variable& x, int64_t positions, int64_t taps,
+Variable Overlaps(Builder& b, const Variable& x, int64_t positions, int64_t taps,
                   const Window& window, const Dim& first, const Dim& length);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/backend/cpu/gemm/packing.h"
+#include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/kernel/align.h"
 
@@ -337,7 +337,7 @@ bool AppendProduct(kernel::Kernel& kernel, const Processor& processor, LoopProgr
   };
   const int table = static_cast<int>(program.buffers.size());
   program.buffers.push_back({type, size * schedule.chunks});
-  kernel.buffers.push_back({frontend::Variable({type, {program.buffers[table].size}}, "partials")});
+  kernel.buffers.push_back({graph::Variable({type, {program.buffers[table].size}}, "partials")});
   std::vector<Expr>& results = schedule.result.values;
   results = {results[0], in_table(results[1]), results[0]};
   ProductBuilder(std::move(schedule), {table}, spare, processor, program).Run(chunk);

@@ -5,8 +5,8 @@
 
 #include "cinn/backend/cpu/llvm/evaluator.h"
 #include "cinn/backend/cpu/llvm/instructions.h"
-#include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/backend/cpu/llvm/shuffles.h"
+#include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/ir/walk.h"
 
 namespace cinn::backend::cpu {

@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/backend/cpu/llvm/memory.h"
+#include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/ir/walk.h"
 
 namespace cinn::backend::cpu {

@@ -9,7 +9,7 @@ namespace {
 kernel::Kernel LinkOver(const LoopProgram& program, std::vector<kernel::Output> outputs) {
   kernel::Kernel link{.outputs = std::move(outputs)};
   for (const LoopProgram::Buffer& buffer : program.buffers)
-    link.buffers.push_back({frontend::Variable({buffer.type, {buffer.size}}, "buffer")});
+    link.buffers.push_back({graph::Variable({buffer.type, {buffer.size}}, "buffer")});
   return link;
 }
 
@@ -17,7 +17,7 @@ kernel::Kernel LinkOver(const LoopProgram& program, std::vector<kernel::Output> 
 
 void AppendChain(const kernel::Chain& chain, Processor processor, LoopProgram& program) {
   const size_t arguments = program.buffers.size();
-  for (const frontend::TensorType& passed : chain.passed)
+  for (const graph::TensorType& passed : chain.passed)
     program.buffers.push_back({passed.type, ElementCount(passed.shape)});
   processor.cores = 1;
   for (const std::vector<kernel::Output>& outputs : chain.links)

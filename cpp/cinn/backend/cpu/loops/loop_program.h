@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cinn/backend/cpu/llvm/processor.h"
 #include "cinn/backend/cpu/gemm/unpacking.h"
+#include "cinn/backend/cpu/llvm/processor.h"
 #include "cinn/ir/build.h"
 #include "cinn/ir/stmt.h"
 #include "cinn/kernel/kernel.h"

@@ -1,8 +1,8 @@
 // The body of a phase's function, for each kind of schedule.
 #pragma once
 
-#include "cinn/backend/cuda/schedule/schedule.h"
 #include "cinn/backend/cuda/emit/writer.h"
+#include "cinn/backend/cuda/schedule/schedule.h"
 
 namespace cinn::backend::cuda {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "cinn/backend/cuda/gemm/product.h"
 #include "cinn/backend/cuda/nvrtc/architecture.h"
 #include "cinn/backend/cuda/schedule/phase.h"
-#include "cinn/backend/cuda/gemm/product.h"
 
 namespace cinn::backend::cuda {
 

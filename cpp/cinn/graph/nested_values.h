@@ -1,11 +1,11 @@
-// The shape and elements of nested vectors of numbers, for NetBuilder::Constant.
+// The shape and elements of nested vectors of numbers, for Builder::Constant.
 #pragma once
 
 #include <vector>
 
 #include "cinn/runtime/tensor.h"
 
-namespace cinn::frontend {
+namespace cinn::graph {
 
 class NestedValues {
  public:
@@ -50,4 +50,4 @@ class NestedValues {
   std::vector<Scalar> elements_;
 };
 
-}  // namespace cinn::frontend
+}  // namespace cinn::graph

@@ -1,14 +1,13 @@
 // The sum of products that matmul and convolution are made from.
 #pragma once
 
-#include "cinn/frontend/net_builder.h"
+#include "cinn/graph/builder.h"
 
-namespace cinn::frontend::ops {
+namespace cinn::graph::ops {
 
 /// As einsum. A label from 0 on is an axis of the result, along which an operand may stretch.
 /// Both operands have each negative label, and the sum runs over those. It is done in the dtype
 /// that the operands compute in, which is also the result's.
-Variable Contract(NetBuilder& b, const Variable& x, Ints x_labels, const Variable& y,
-                  Ints y_labels);
+Variable Contract(Builder& b, const Variable& x, Ints x_labels, const Variable& y, Ints y_labels);
 
-}  // namespace cinn::frontend::ops
+}  // namespace cinn::graph::ops
