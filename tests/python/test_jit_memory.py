@@ -40,6 +40,8 @@ WRITES = [
     "np.add.at(a, k, 2)",
     "np.add.at(a.T, (k, k), 3)",
     "np.fill_diagonal(a, 0)",
+    "np.fill_diagonal(a[:, :2], k[:3], wrap=True)",
+    "a[:6, :8][np.arange(48).reshape(6, 8) == 13] = -1",
     "a.view(a.dtype.str.replace('i', 'u'))[1] = 200",
     "a[2].sort(); a += 1",
 ]
@@ -81,6 +83,7 @@ def test_a_write_gives_what_numpy_gives(source, layout, dtype, dynamic):
         "a[k[:3]] = 5",
         "np.add.at(a, (k[:3], k[:3]), 1)",
         "a[a > 0] = 2",
+        "np.fill_diagonal(a[1:], k)",
         "r = a.copy(); a[1] = 1; s = a.copy(); a[2] = 2; return r, s",
         "a[1] = a[2] = a[3] = 1; a[1:, 0] = a[1:, 1] = a[1:, 2] = 2; a[2:] *= 2",
     ],
@@ -106,6 +109,25 @@ def test_nothing_else_is_written(source, view, dynamic):
     assert output_of(script).strip() == "True"
 
 
+@pytest.mark.parametrize("wrap", [False, True])
+def test_the_diagonal_of_any_shape_is_filled(wrap):
+    def fill(a, values):
+        np.fill_diagonal(a, values, wrap)
+
+    jitted = cinn.jit(fill, dynamic={"a": {0: "n", 1: "m"}, "values": {0: "count"}})
+    for rows, columns, count in np.ndindex(9, 4, 4):
+        got, wanted = np.zeros((2, rows, columns), "int64")
+        jitted(got, np.arange(1, count + 1))
+        fill(wanted, np.arange(1, count + 1))
+        assert_same(got, wanted)
+
+
+@pytest.mark.parametrize("source", ["np.fill_diagonal(a, 1)", "a[np.arange(64) == 3] = 1"])
+def test_a_sparse_write_does_not_pass_over_the_whole_argument(source):
+    report = cinn.jit(function_of(source)).explain(np.zeros((64, 64)), K)
+    assert "scatter" in report.kernels[-1].ops and report.temporary_bytes < 64 * 64
+
+
 def test_arguments_that_interleave_are_both_changed():
     def swap(x, y):
         x[:], y[:] = y.copy(), x.copy()
@@ -127,7 +149,16 @@ def test_a_bad_index_writes_nothing(source):
 @pytest.mark.parametrize("dynamic", [{}, {"a": {0: "n", 1: "m"}}], ids=["fixed", "dynamic"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize(
-    "view", ["a[::2]", "a.T[1]", "a[-1, ::-3]", "a[None, 2:, 1]", "a[1, 2, ...]"]
+    "view",
+    [
+        "a[::2]",
+        "a.T[1]",
+        "a[-1, ::-3]",
+        "a[None, 2:, 1]",
+        "a[1, 2, ...]",
+        "a[k[1]]",
+        "a[1:, k[0]][::2]",
+    ],
 )
 def test_a_view_of_an_argument_is_returned_as_one(view, layout, dynamic):
     function, a = function_of(f"a[0] += 1; return a, {view}"), LAYOUTS[layout](grid())
@@ -139,6 +170,13 @@ def test_a_view_of_an_argument_is_returned_as_one(view, layout, dynamic):
         wanted.squeeze().strides,
     )
     assert_same(got, wanted)
+
+
+def test_a_view_at_a_traced_position_checks_it():
+    row = cinn.jit(lambda a, i: a[i])
+    for i in (12, -13):
+        with pytest.raises(IndexError):
+            row(grid(), np.int64(i))
 
 
 def test_a_flattened_argument_is_a_view_only_if_it_is_contiguous():
@@ -166,6 +204,47 @@ def test_one_function_takes_every_layout(dynamic):
         for got, want in zip(jitted(a, w), function(a, w), strict=True):
             assert_same(got, want)
             assert got.flags.f_contiguous == want.flags.f_contiguous
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (4, 4, 4)], ids=str)
+@pytest.mark.parametrize(
+    "result",
+    [
+        "a[1:] - a[:-1]",
+        "a - a.max(0)",
+        "a - a.max(1, keepdims=True)",
+        "a.T * 2",
+        "a.swapaxes(0, 1) * 2",
+        "a[:, None] * 2",
+        "a[0] * 2",
+        "a + a.copy()",
+        "np.add(a, 1, order='C')",
+        "np.where(a > 9, a, 0)",
+        "np.concatenate([a, a])",
+        "np.sort(a)",
+        "np.argsort(a, stable=True)",
+        "np.tile(a, 2)",
+        "a @ a",
+        "np.dot(a, a)",
+    ],
+)
+def test_a_result_has_the_order_that_numpy_gives_it(result, shape):
+    function = function_of(f"return {result}")
+    a = np.asfortranarray(grid().ravel()[: np.prod(shape)].reshape(shape))
+    got, want = cinn.jit(function)(a, K), function(a, K)
+    assert_same(got, want)
+    assert got.squeeze().strides == want.squeeze().strides
+
+
+def test_it_warns_of_strides_that_keep_changing(recwarn):
+    fixed, dynamic = cinn.jit(lambda a: -a), cinn.jit(lambda a: -a, dynamic={"a": {0: "n"}})
+    columns = [np.arange(3 * width)[::width] for width in range(1, 9)]
+    for a in columns:
+        assert_same(dynamic(a), -a)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="argument a has had 8 sets of strides"):
+        for a in columns:
+            assert_same(fixed(a), -a)
 
 
 def test_an_executable_takes_any_layout_and_gives_arrays_of_their_own():

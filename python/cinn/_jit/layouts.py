@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cinn._trace import Trace, TracedArray
-from cinn._trace.array import Dtype, Kind
+from cinn._trace.array import Dtype, Kind, Order
 from cinn._trace.dtypes import BOOL
 from cinn._trace.lengths import Formula, Length, Shape
 from cinn._trace.memory import Memory
+from cinn._trace.orders import as_kept
 from cinn._trace.primitives import emit
 from cinn._trace.storage import Layout
 
@@ -33,11 +34,11 @@ class Strided(NamedTuple):
         return [_ANY_STRIDE * (s // abs(s)) if grows and abs(s) > 1 else s for s in self.strides]
 
     @property
-    def order(self) -> list[int] | None:
-        """Its axes from the outermost in memory to the innermost, unless they are in C's order."""
-        order = sorted(range(len(self.shape)), key=lambda d: -abs(self.strides[d]))
-        is_plain = 0 in self.strides or 1 in self.shape or order == sorted(order)
-        return None if is_plain else order
+    def order(self) -> Order:
+        if any(n != 1 and s == 0 for n, s in zip(self.shape, self.strides, strict=True)):
+            return ()
+        axes = sorted(range(len(self.shape)), key=lambda d: -abs(self.strides[d]))
+        return as_kept(axes, self.shape)
 
     def input(self, trace: Trace, dtype: Dtype) -> TracedArray:
         steps = [self._step(d) for d in range(len(self.shape))]
@@ -50,7 +51,7 @@ class Strided(NamedTuple):
             block := trace.input(self.name, dtype, [span]), lambda x: emit("strided_view", x, **how)
         )
         array = TracedArray(emit("strided_view", block, **how).variable, Kind.ARRAY, Layout.UNKNOWN)
-        array.storage.memory = memory
+        array.storage.memory, array.order = memory, self.order
         return array
 
     def add_sizes(self, trace: Trace) -> None:

@@ -22,6 +22,7 @@ class RecompileWatch:
         self._has_warned = False
         self._variants: defaultdict[str, set[Hashable]] = defaultdict(set)
         self._shapes: defaultdict[str, set[tuple[int | str, ...]]] = defaultdict(set)
+        self._strides: defaultdict[str, set[tuple[int, ...]]] = defaultdict(set)
         self._objects: defaultdict[str, list[weakref.ref[object]]] = defaultdict(list)
 
     def note(self, arguments: TracedArguments) -> None:
@@ -34,12 +35,18 @@ class RecompileWatch:
             return
 
     def _complaints(self, arguments: TracedArguments) -> Iterator[str]:
-        shapes = (traced.shape for traced in arguments.inputs)
+        inputs = iter(arguments.inputs)
         for part in arguments.parts:
             if part.tag in (Tag.ARRAY, Tag.SCALAR, Tag.NUMBER):
-                self._shapes[part.path].add(next(shapes))
+                traced = next(inputs)
+                self._shapes[part.path].add(traced.shape)
                 if len(self._shapes[part.path]) >= _TOO_MANY:
                     yield _about_shapes(part.path, self._shapes[part.path])
+                self._strides[part.path].add(
+                    tuple(traced.strided.pattern if traced.strided else ())
+                )
+                if len(self._strides[part.path]) >= _TOO_MANY:
+                    yield _about_strides(part.path)
             elif part.tag == Tag.IDENTITY and type(part.value).__weakrefoffset__ != 0:
                 # Many objects that stay, such as a model's layers, each compile just once.
                 objects = self._objects[part.path]
@@ -63,6 +70,13 @@ def _about_shapes(path: str, shapes: set[tuple[int | str, ...]]) -> str:
     parameter = re.split(r"[.\[]", path)[0]
     axes = ", ".join(f'{axis}: "n{axis}"' for axis in changing or [0])
     return f'{complaint}, as in cinn.jit(..., dynamic={{"{parameter}": {{{axes}}}}})'
+
+
+def _about_strides(path: str) -> str:
+    return (
+        f"the argument {path} has had {_TOO_MANY} sets of strides: name one of its axes in "
+        "`dynamic`, which lets its strides change too, or pass a contiguous copy"
+    )
 
 
 def _about_values(part: Part) -> str:

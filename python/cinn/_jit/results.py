@@ -65,7 +65,8 @@ class TracedResult:
             if alias := self._as_alias(value):
                 self.tree.append(alias)
                 return
-            order = self._order_for(value)
+            if value.order:
+                order = [*(d for d in range(value.ndim) if d not in value.order), *value.order]
         array = TracedArray(variable)
         if order:
             array = transposed(array, order)
@@ -75,29 +76,25 @@ class TracedResult:
         self.tree.append((_TAGS[kind], 0, order and tuple(inverse_permutation(order))))
 
     def _as_alias(self, value: TracedArray) -> Node | None:
-        root, _, is_writable = Path.to(value)
+        path = Path.to(value, locating=True)
+        root = path.root
         position = next((i for i, x in enumerate(self._inputs) if x.array is root), None)
         self.has_aliases |= position is not None
         if position is None or self._form is Form.NEW:
             return None
         if value is root:
             return Tag.INPUT, position, None
-        placement = placement_in(root, value) if value.dtype == root.dtype else None
-        if self._form is Form.ON_GPU or not placement:
+        if self._form is Form.ON_GPU or value.dtype != root.dtype:
+            return None
+        if not (placement := placement_in(root, path.follow(root))):
             return None
         if placement["seen_as"] and root.layout is not Layout.CONTIGUOUS:
             return None
         root.storage.expose()
         numbers = [*placement["starts"], *value.dims, *placement["steps"]]
         self.outputs.append(shape_array(numbers).variable)
-        details = is_writable, bool(placement["seen_as"]), tuple(placement["axes"])
+        details = path.is_writable, bool(placement["seen_as"]), tuple(placement["axes"])
         return Tag.VIEW, position, details
-
-    def _order_for(self, value: TracedArray) -> list[int] | None:
-        """As in NumPy, an elementwise result keeps the order that its operands share."""
-        alike = [x.strided and x.strided.order for x in self._inputs if x.array.dims == value.dims]
-        is_shared = bool(alike) and alike.count(alike[0]) == len(alike)
-        return alike[0] if is_shared and value.layout is Layout.UNKNOWN else None
 
     def _add_container(self, node: Node, items: list[object]) -> None:
         self.tree.append(node)

@@ -17,6 +17,8 @@ from cinn._trace.table import lookup
 Dtype: TypeAlias = np.dtype[Any]
 Operand: TypeAlias = Any
 """A traced or plain array, or a Python number, which is weak in promotion."""
+Order: TypeAlias = tuple[int, ...]
+"""The axes whose length is not 1, from the outermost in memory on. Empty for C's or an unknown."""
 _Operator: TypeAlias = Callable[["TracedArray", Operand], "TracedArray"]
 
 
@@ -37,6 +39,8 @@ class View(NamedTuple):
     write: Callable[["TracedArray", "TracedArray"], "TracedArray"] | None
     # The array and the key of the `x[key]` that gave it, if one did.
     indexed: tuple["TracedArray", object] | None = None
+    # The same as `read`, as a `strided_view`, for a view whose place in memory `read` hides.
+    locate: Callable[["TracedArray"], "TracedArray"] | None = None
 
 
 def _unary(ufunc: np.ufunc) -> Callable[["TracedArray"], "TracedArray"]:
@@ -72,7 +76,17 @@ class TracedArray:
     `isinstance` takes it for what it stands for, so test for this class before NumPy's.
     """
 
-    __slots__ = ("_dtype", "_variable", "_version", "dims", "kind", "layout", "storage", "view_of")
+    __slots__ = (
+        "_dtype",
+        "_variable",
+        "_version",
+        "dims",
+        "kind",
+        "layout",
+        "order",
+        "storage",
+        "view_of",
+    )
 
     def __init__(
         self,
@@ -85,6 +99,7 @@ class TracedArray:
         self._dtype: Dtype = np.dtype(variable.type())
         self.kind = kind
         self.layout = layout
+        self.order: Order = ()
         self.view_of = view_of
         self.storage: Storage = view_of.base.storage if view_of else Storage()
         self._variable = variable

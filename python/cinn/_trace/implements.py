@@ -14,6 +14,7 @@ from cinn._trace.array import Dtype, Kind, TracedArray
 from cinn._trace.checks import require_equal
 from cinn._trace.lengths import Shape
 from cinn._trace.operands import as_traced
+from cinn._trace.orders import shared_order
 from cinn._trace.primitives import cast, conformed, copied
 from cinn._trace.storage import Layout
 from cinn._trace.table import TABLE, name_of
@@ -37,22 +38,31 @@ class Gives(Enum):
     ITS_OWN = auto()  # Whatever the function returns: a view, a shape or nothing.
 
 
-def implements(*functions: object, gives: Gives = Gives.COPY) -> Callable[[_Function], _Function]:
+def implements(
+    *functions: object, gives: Gives = Gives.COPY, keeps_order: bool = True
+) -> Callable[[_Function], _Function]:
     """The decorated function has NumPy's parameters, and may raise Python's own exceptions.
 
     A parameter of type `TracedArray`, or a list of them, is converted as by `np.asarray`.
+    `keeps_order` says that NumPy stores a new result in the order of its operands' axes.
     """
 
     def enter(implementation: _Function) -> _Function:
         for function in functions:
-            TABLE[function] = partial(_call, function, implementation, gives)
+            TABLE[function] = partial(_call, function, implementation, gives, keeps_order)
         return implementation
 
     return enter
 
 
 def _call(
-    function: object, implementation: Callable[..., Any], gives: Gives, /, *args: Any, **kwargs: Any
+    function: object,
+    implementation: Callable[..., Any],
+    gives: Gives,
+    keeps_order: bool,
+    /,
+    *args: Any,
+    **kwargs: Any,
 ) -> Any:
     signature = _signature(implementation)
     try:
@@ -70,10 +80,15 @@ def _call(
     except tuple(_errors.COUNTERPARTS) as error:
         subject = args[0] if args and isinstance(args[0], np.ufunc) else function
         raise _named(error, subject) from error.__cause__
-    if gives is Gives.ITS_OWN:
-        return result
-    new = partial(copied, layout=layout, scalar=gives is Gives.COPY)
-    return new(result) if isinstance(result, TracedArray) else tuple(map(new, result))
+    if gives is not Gives.ITS_OWN:
+        new = partial(copied, layout=layout, scalar=gives is Gives.COPY)
+        result = new(result) if isinstance(result, TracedArray) else tuple(map(new, result))
+    # A ufunc with a signature is a product.
+    if keeps_order and not (args and isinstance(args[0], np.ufunc) and args[0].signature):
+        for x in result if isinstance(result, tuple) else [result]:
+            if isinstance(x, TracedArray) and x.layout is Layout.UNKNOWN and not x.view_of:
+                x.order = x.order or shared_order(bound.arguments.values(), x.dims)
+    return result
 
 
 def _converted(value: Any, parameter: inspect.Parameter) -> Any:

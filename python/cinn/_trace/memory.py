@@ -25,11 +25,15 @@ class Path(NamedTuple):
     is_writable: bool
 
     @classmethod
-    def to(cls, array: TracedArray) -> "Path":
-        """It leaves out the views as another dtype, which move no element."""
+    def to(cls, array: TracedArray, locating: bool = False) -> "Path":
+        """It leaves out the views as another dtype, which move no element.
+
+        With `locating`, a traced position becomes a run-time size, which a placement can hold.
+        """
         reads, is_writable = [], True
         while view := array.view_of:
-            reads += [view.read] * (view.base.dtype == array.dtype)
+            read = view.locate if locating and view.locate else view.read
+            reads += [read] * (view.base.dtype == array.dtype)
             is_writable &= view.write is not None
             array = view.base
         return cls(array, reads[::-1], is_writable)

@@ -113,7 +113,7 @@ def sinc(x: TracedArray) -> TracedArray:
     return select(angle == 0, filled(1, angle.dtype), emit("sin", angle) / angle)
 
 
-@implements(np.interp)
+@implements(np.interp, keeps_order=False)
 def interp(
     x: TracedArray,
     xp: TracedArray,

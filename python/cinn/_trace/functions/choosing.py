@@ -59,7 +59,7 @@ def where(condition: TracedArray, *choices: Operand) -> TracedArray:
     return select(cast(condition, BOOL), x, y)
 
 
-@implements(np.select, gives=Gives.ARRAY)
+@implements(np.select, gives=Gives.ARRAY, keeps_order=False)
 def first_that_holds(
     condlist: list[TracedArray], choicelist: Any, default: Operand = 0
 ) -> TracedArray:
@@ -187,6 +187,9 @@ def fill_diagonal(a: Operand, val: Operand, wrap: bool = False) -> None:
         raise ValueError(f"expected two axes or more, got {x.dims}")
     for length in x.dims[1:] if x.ndim > 2 else ():
         require_equal(length, x.dims[0], f"expected axes of one length, got {x.dims}")
+    if x.storage.memory:
+        _fill_only_diagonal(x, value, wrap)
+        return
     place = turn = positions(x.dims, 0)
     if wrap and x.ndim == 2:  # The diagonal starts again after a row that it leaves out.
         period = length_value(x.dims[1] + 1)
@@ -194,8 +197,25 @@ def fill_diagonal(a: Operand, val: Operand, wrap: bool = False) -> None:
     on_diagonal = length_value(value.dims[0]) > 0
     for axis in range(1, x.ndim):
         on_diagonal = on_diagonal & (positions(x.dims, axis) == place)
-    if value.dims != (1,):
-        # One more element, so that there is one to read even if no value is given.
-        padded = emit("pad", value, before=[0], after=[1])
-        value = taken(padded, turn % length_value(value.dims[0]), 0)
-    x.assign(select(on_diagonal, value, x))
+    x.assign(select(on_diagonal, _cycled(value, turn), x))
+
+
+def _fill_only_diagonal(x: TracedArray, value: TracedArray, wrap: bool) -> None:
+    """For an argument, where a write costs what it touches. Elsewhere a mask is best: it fuses."""
+    rows, columns = x.dims[:2]
+    wraps = wrap and x.ndim == 2
+    count = rows - rows // (columns + 1) if wraps else least(rows, columns)
+    turn = positions((count * least(value.dims[0], 1),))
+    key = (turn,) * x.ndim
+    if wraps:
+        width = length_value(greatest(columns, 1))
+        key = turn + turn // width, turn % width
+    x[key] = _cycled(value, turn)
+
+
+def _cycled(value: TracedArray, turn: TracedArray) -> TracedArray:
+    if value.dims == (1,):
+        return value
+    # One more element, so that there is one to read even if no value is given.
+    padded = emit("pad", value, before=[0], after=[1])
+    return taken(padded, turn % length_value(value.dims[0]), 0)

@@ -59,7 +59,7 @@ def array_equal(a1: TracedArray, a2: TracedArray, equal_nan: bool = False) -> Tr
     return _python_bool(equal | (emit("isnan", a1) & emit("isnan", a2)) if equal_nan else equal)
 
 
-@implements(np.isin, gives=Gives.ARRAY)
+@implements(np.isin, gives=Gives.ARRAY, keeps_order=False)
 def isin(
     element: TracedArray,
     test_elements: TracedArray,

@@ -16,7 +16,7 @@ from cinn._trace.operands import as_traced, check_casting
 from cinn._trace.primitives import cast, emit, joined, length_value, require
 
 
-@implements(np.cov, gives=Gives.ARRAY)
+@implements(np.cov, gives=Gives.ARRAY, keeps_order=False)
 def cov(
     m: TracedArray,
     y: Operand = None,
@@ -48,7 +48,7 @@ def cov(
     return squeeze(cast(centered @ centered.T / apply(np.maximum, freedom, 0), dtype))
 
 
-@implements(np.corrcoef)
+@implements(np.corrcoef, keeps_order=False)
 def corrcoef(
     x: TracedArray, y: Operand = None, rowvar: bool = True, *, dtype: Any = None
 ) -> TracedArray:

@@ -189,12 +189,12 @@ def _above_own_diagonal(m: TracedArray) -> TracedArray:
     return above_diagonal(m.dims[-min(m.ndim, 2)], m.dims[-1])
 
 
-@implements(np.tril)
+@implements(np.tril, keeps_order=False)
 def tril(m: TracedArray, k: Operand = 0) -> TracedArray:
     return masked(m, _above_own_diagonal(m) <= k, 0)
 
 
-@implements(np.triu)
+@implements(np.triu, keeps_order=False)
 def triu(m: TracedArray, k: Operand = 0) -> TracedArray:
     return masked(m, _above_own_diagonal(m) >= k, 0)
 

@@ -38,6 +38,7 @@ from cinn._trace.primitives import (
     stretched,
     taken,
 )
+from cinn._trace.regions import size_of
 from cinn._trace.storage import Layout
 
 _SCATTERS: dict[np.ufunc, str] = {
@@ -47,6 +48,8 @@ _SCATTERS: dict[np.ufunc, str] = {
     np.maximum: "scatter_max",
     np.minimum: "scatter_min",
 }
+# A masked write passes over about this many elements in the time that scattering one takes.
+_ELEMENTS_PER_SCATTER = 32
 
 
 def checked_position(index: TracedArray, length: Length) -> TracedArray:
@@ -85,16 +88,23 @@ def _sliced_view(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
 def _picked_view(x: TracedArray, axis: int, position: Any) -> TracedArray:
     """A slice of one element, whose position or whose axis's length is known only at run time."""
     index, shape = as_traced(position), replaced(x.dims, axis, 1)
+    is_traced = type(position) is not int or abs(position) > 2**60
+
+    def slice_at(a: TracedArray, start: Length) -> TracedArray:
+        starts = replaced((0,) * a.ndim, axis, start)
+        how = {"axes": [*range(a.ndim)], "steps": [1] * a.ndim}
+        return emit("strided_view", a, shape=shape, starts=starts, **how)
+
+    def locate(a: TracedArray) -> TracedArray:
+        return slice_at(a, size_of(checked_position(index, a.dims[axis])))
 
     def read(a: TracedArray) -> TracedArray:
-        if type(position) is not int or abs(position) > 2**60:
+        if is_traced:
             return reshaped(taken(a, index, axis), shape)
         length = a.dims[axis]
         problem = f"index {position} is out of bounds for axis {axis} with size {length}"
         require_at_most(max(position + 1, -position), length, problem, IndexError)
-        starts = replaced((0,) * a.ndim, axis, position if position >= 0 else length + position)
-        how = {"axes": [*range(a.ndim)], "steps": [1] * a.ndim}
-        return emit("strided_view", a, shape=shape, starts=starts, **how)
+        return slice_at(a, position if position >= 0 else length + position)
 
     return view(
         x,
@@ -103,6 +113,7 @@ def _picked_view(x: TracedArray, axis: int, position: Any) -> TracedArray:
             positions(a.dims, axis) == checked_position(index, a.dims[axis]), new, a
         ),
         Layout.CONTIGUOUS if axis == 0 else Layout.ORDERED,
+        locate if is_traced else None,
     )
 
 
@@ -212,6 +223,13 @@ def _fitted(value: TracedArray, shape: Shape) -> TracedArray:
     return stretched(value, shape)
 
 
+def _is_known_to_be_sparse(mask: Mask) -> bool:
+    """Whether to write to an argument at the mask's positions, and not scan all its elements."""
+    if isinstance(mask.array, TracedArray):
+        return False
+    return 0 < int(np.count_nonzero(mask.array)) * _ELEMENTS_PER_SCATTER <= mask.array.size
+
+
 def _assign_by_mask(x: TracedArray, key: Key, value: TracedArray) -> bool:
     """Assigns if the key has one mask, and all that it selects get the same value."""
     arrays = [(i, item) for i, item in enumerate(key.items) if isinstance(item, Indices | Mask)]
@@ -219,6 +237,8 @@ def _assign_by_mask(x: TracedArray, key: Key, value: TracedArray) -> bool:
     after = sum(not isinstance(item, Pick) for item in key.items[place + 1 :])
     lengths = value.dims[: max(value.ndim - after, 0)]
     if len(arrays) > 1 or not isinstance(mask, Mask) or any(n != 1 for n in lengths):
+        return False
+    if x.storage.memory and _is_known_to_be_sparse(mask):
         return False
     selected = as_traced(mask.array)
     destination = _basic_view(
@@ -230,7 +250,7 @@ def _assign_by_mask(x: TracedArray, key: Key, value: TracedArray) -> bool:
     return True
 
 
-@implements(np.ndarray.__getitem__, gives=Gives.ITS_OWN)
+@implements(np.ndarray.__getitem__, gives=Gives.ITS_OWN, keeps_order=False)
 def getitem(x: TracedArray, index: Any) -> TracedArray:
     key = parse_key(index, x.dims)
     if not key.is_basic:

@@ -190,7 +190,7 @@ def _repeated(x: TracedArray, axis: int, count: Length, as_whole: bool) -> Trace
     return reshaped(stretched(reshaped(x, single), many), replaced(x.dims, axis, length * count))
 
 
-@implements(np.tile, gives=Gives.ARRAY)
+@implements(np.tile, gives=Gives.ARRAY, keeps_order=False)
 def tile(A: TracedArray, reps: Any) -> TracedArray:
     counts = as_shape(reps)
     x = reshaped(A, (1,) * (len(counts) - A.ndim) + A.dims)
@@ -199,7 +199,7 @@ def tile(A: TracedArray, reps: Any) -> TracedArray:
     return x
 
 
-@implements(np.repeat, np.ndarray.repeat)
+@implements(np.repeat, np.ndarray.repeat, keeps_order=False)
 def repeat(a: TracedArray, repeats: Any, axis: int | None = None) -> TracedArray:
     x, d = along(a, axis)
     if holds_traced(repeats) and not isinstance(repeats, int):

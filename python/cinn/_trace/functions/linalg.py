@@ -87,7 +87,7 @@ def last_diagonal(x: TracedArray, *, offset: int = 0) -> TracedArray:
     return diagonal(x, offset, -2, -1)
 
 
-@implements(np.linalg.matrix_power, gives=Gives.ITS_OWN)
+@implements(np.linalg.matrix_power, gives=Gives.ITS_OWN, keeps_order=False)
 def matrix_power(a: TracedArray, n: int) -> TracedArray:
     check_square(a)
     if (n := operator.index(n)) == 0:

@@ -40,7 +40,7 @@ def sort(
     return emit("sort", x, axis=d, is_ascend=not descending)
 
 
-@implements(np.argsort, np.ndarray.argsort)
+@implements(np.argsort, np.ndarray.argsort, keeps_order=False)
 def argsort(
     a: TracedArray,
     axis: int | None = -1,
@@ -82,7 +82,7 @@ def _check_partition(a: TracedArray, kth: Any, axis: int, kind: Any, order: Any)
 
 
 def _enter_partition(by_sorting: Callable[..., TracedArray], *functions: object) -> None:
-    @implements(*functions)
+    @implements(*functions, keeps_order=by_sorting is sort)
     def partition(
         a: TracedArray,
         kth: Any,
@@ -114,7 +114,7 @@ def _in_order_of(a: TracedArray, sorter: TracedArray) -> TracedArray:
     return taken(a, index, 0)
 
 
-@implements(np.searchsorted, np.ndarray.searchsorted)
+@implements(np.searchsorted, np.ndarray.searchsorted, keeps_order=False)
 def searchsorted(
     a: TracedArray, v: TracedArray, side: str = "left", sorter: Operand = None
 ) -> TracedArray:
@@ -139,7 +139,7 @@ def searchsorted(
     return count
 
 
-@implements(np.digitize)
+@implements(np.digitize, keeps_order=False)
 def digitize(x: TracedArray, bins: TracedArray, right: bool = False) -> TracedArray:
     if bins.ndim != 1:
         raise ValueError(f"expected 1-D bins, got {bins.dims}")

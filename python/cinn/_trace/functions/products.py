@@ -61,7 +61,7 @@ def _of_one_dtype(*arrays: TracedArray) -> list[TracedArray]:
     return [cast(x, dtype) for x in arrays]
 
 
-@implements(np.tensordot, np.linalg.tensordot, gives=Gives.ARRAY)
+@implements(np.tensordot, np.linalg.tensordot, gives=Gives.ARRAY, keeps_order=False)
 def tensordot(a: TracedArray, b: TracedArray, axes: Any = 2) -> TracedArray:
     own, other = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
     a_axes, b_axes = as_axes(own, a.ndim), as_axes(other, b.ndim)
@@ -84,7 +84,7 @@ def _check_out_of_dot(out: Out, dtype: Dtype) -> None:
         raise refusals.strided_out()
 
 
-@implements(np.dot)
+@implements(np.dot, keeps_order=False)
 def dot(a: TracedArray, b: TracedArray, out: Out = None) -> TracedArray:
     _check_out_of_dot(out, promoted(a, b))
     if a.ndim == 0 or b.ndim == 0:
@@ -94,12 +94,12 @@ def dot(a: TracedArray, b: TracedArray, out: Out = None) -> TracedArray:
     return tensordot(a, b, (-1, -2))
 
 
-@implements(np.ndarray.dot)
+@implements(np.ndarray.dot, keeps_order=False)
 def dot_method(a: TracedArray, other: TracedArray, out: Out = None) -> TracedArray:
     return dot(a, other, out)
 
 
-@implements(np.inner)
+@implements(np.inner, keeps_order=False)
 def inner(a: TracedArray, b: TracedArray) -> TracedArray:
     return tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
 
@@ -109,7 +109,7 @@ def vdot(a: TracedArray, b: TracedArray) -> TracedArray:
     return dot(flattened(a), flattened(b))
 
 
-@implements(np.linalg.multi_dot)
+@implements(np.linalg.multi_dot, keeps_order=False)
 def multi_dot(arrays: list[TracedArray], *, out: Out = None) -> TracedArray:
     if len(arrays) < 2:
         raise ValueError(f"expected two arrays or more, got {len(arrays)}")
@@ -126,7 +126,7 @@ def multi_dot(arrays: list[TracedArray], *, out: Out = None) -> TracedArray:
     return functools.reduce(dot, arrays)
 
 
-@implements(np.linalg.matmul)
+@implements(np.linalg.matmul, keeps_order=False)
 def linalg_matmul(x1: TracedArray, x2: TracedArray) -> TracedArray:
     return x1 @ x2
 
@@ -137,7 +137,7 @@ def linalg_vecdot(x1: TracedArray, x2: TracedArray, *, axis: int = -1) -> Traced
     return cast(vecdot(x1, x2, axis), x1.dtype)
 
 
-@implements(np.outer)
+@implements(np.outer, keeps_order=False)
 def outer(a: TracedArray, b: TracedArray, out: Out = None) -> TracedArray:
     product: TracedArray = np.multiply.outer(flattened(a), flattened(b), out=out)  # type: ignore[call-overload]
     return product
@@ -150,7 +150,7 @@ def linalg_outer(x1: TracedArray, x2: TracedArray) -> TracedArray:
     return outer(x1, x2)
 
 
-@implements(np.kron)
+@implements(np.kron, keeps_order=False)
 def kron(a: TracedArray, b: TracedArray) -> TracedArray:
     rank = max(a.ndim, b.ndim)
     blocks, block = ((1,) * (rank - x.ndim) + x.dims for x in (a, b))

@@ -71,7 +71,7 @@ def _eliminated(system: TracedArray) -> tuple[TracedArray, TracedArray]:
     return system, stacked(pivots, system.ndim - 2)
 
 
-@implements(np.linalg.solve)
+@implements(np.linalg.solve, keeps_order=False)
 def solve(a: TracedArray, b: TracedArray) -> TracedArray:
     check_square(a)
     dtype = _solving_dtype(a, b)
@@ -85,7 +85,7 @@ def solve(a: TracedArray, b: TracedArray) -> TracedArray:
     return cast(x[..., 0] if b.ndim == 1 else x, dtype)
 
 
-@implements(np.linalg.inv)
+@implements(np.linalg.inv, keeps_order=False)
 def inv(a: TracedArray) -> TracedArray:
     check_square(a)
     return solve(a, identity_matrix(a.dims[-1], _solving_dtype(a)))
@@ -113,7 +113,7 @@ def slogdet(a: TracedArray) -> Any:
     return SlogdetResult(*(copied(cast(x, _solving_dtype(a)), scalar=True) for x in results))
 
 
-@implements(np.linalg.cholesky)
+@implements(np.linalg.cholesky, keeps_order=False)
 def cholesky(a: TracedArray, *, upper: bool = False) -> TracedArray:
     check_square(a)
     return emit("cholesky", cast(a, _solving_dtype(a)), upper=bool(upper))

@@ -49,7 +49,7 @@ def _by_mode(index: TracedArray, length: Length, mode: str | None) -> TracedArra
     return index
 
 
-@implements(np.take, np.ndarray.take)
+@implements(np.take, np.ndarray.take, keeps_order=False)
 def take(
     a: TracedArray, indices: Operand, axis: int | None = None, out: Out = None, mode: str = "raise"
 ) -> TracedArray:
@@ -67,7 +67,7 @@ def _check_index_along(x: TracedArray, indices: TracedArray) -> None:
         raise ValueError(f"expected indices with {x.ndim} axes, got {indices.dims}")
 
 
-@implements(np.take_along_axis)
+@implements(np.take_along_axis, keeps_order=False)
 def take_along_axis(arr: TracedArray, indices: TracedArray, axis: int | None = -1) -> TracedArray:
     x, d = along(arr, axis, takes_0d=False)
     _check_index_along(x, indices)
@@ -86,7 +86,7 @@ def put_along_axis(arr: Operand, indices: TracedArray, values: Operand, axis: in
     x[tuple(indices if i == d else positions(x.dims, i) for i in range(x.ndim))] = values
 
 
-@implements(np.choose)
+@implements(np.choose, keeps_order=False)
 def choose(a: TracedArray, choices: Any, out: Out = None, mode: str = "raise") -> TracedArray:
     check_casting(a.dtype, INT64, "safe")
     dtype = promoted(*choices)
@@ -101,7 +101,7 @@ def choose(a: TracedArray, choices: Any, out: Out = None, mode: str = "raise") -
     return reshaped(take_along_axis(table, clip(index, 0, len(options) - 1)[None], 0), shape)
 
 
-@implements(np.ndarray.choose)
+@implements(np.ndarray.choose, keeps_order=False)
 def choose_method(
     a: TracedArray, *choices: Any, out: Out = None, mode: str = "raise"
 ) -> TracedArray:

@@ -137,7 +137,8 @@ def call(
     outs = [None if x is None else x.dtype for x in destinations]
     results = _results(ufunc, inputs, outs, options, mask, loop)
     is_permuted = as_order(order, "K") == "F" or "axes" in core_axes
-    layout = Layout.UNKNOWN if is_permuted else layout_from((*inputs, where))
+    followed = () if as_order(order, "K") == "C" else (*inputs, where)
+    layout = Layout.UNKNOWN if is_permuted else layout_from(followed)
 
     # A result may be an operand, which an earlier destination overwrites.
     results = [copied(result, layout, scalar=True) for result in results]

@@ -15,6 +15,7 @@ from cinn._trace.dtypes import as_dtype
 from cinn._trace.implements import Gives, implements
 from cinn._trace.lengths import Length, Shape, broadcast_shape, fixed, least, product, replaced
 from cinn._trace.operands import as_axes, as_axis, as_order, as_shape
+from cinn._trace.orders import as_kept, order_of_reshape
 from cinn._trace.primitives import (
     conformed,
     copied,
@@ -36,11 +37,22 @@ def view(
     read: Callable[[TracedArray], TracedArray],
     write: Callable[[TracedArray, TracedArray], TracedArray] | None,
     layout: Layout,
+    locate: Callable[[TracedArray], TracedArray] | None = None,
 ) -> TracedArray:
     """`layout` is the most that the view keeps of the layout of `x`."""
     if x.kind is not Kind.ARRAY:
         return copied(read(x), layout, scalar=True)
-    return TracedArray(read(x).variable, Kind.ARRAY, min(layout, x.layout), View(x, read, write))
+    how = View(x, read, write, locate=locate)
+    result = TracedArray(read(x).variable, Kind.ARRAY, min(layout, x.layout), how)
+    if result.ndim == x.ndim:
+        result.order = as_kept(x.order, result.dims)
+    return result
+
+
+def _reshaping_view(x: TracedArray, shape: Shape, layout: Layout) -> TracedArray:
+    result = view(x, lambda a: reshaped(a, shape), lambda a, new: reshaped(new, a.dims), layout)
+    result.order = order_of_reshape(x, shape)
+    return result
 
 
 def view_or_copy(x: TracedArray, value: TracedArray) -> TracedArray:
@@ -74,9 +86,7 @@ def reshaped_view(x: TracedArray, shape: Shape, may_copy: bool = True) -> Traced
                 raise refusals.unavoidable_copy()
             return view_or_copy(x, reshaped(x, shape))
         x.storage.relies_on_layout(at_once=not may_copy)
-    return view(
-        x, lambda a: reshaped(a, shape), lambda a, new: reshaped(new, a.dims), Layout.CONTIGUOUS
-    )
+    return _reshaping_view(x, shape, Layout.CONTIGUOUS)
 
 
 @implements(np.reshape, gives=_VIEW)
@@ -134,7 +144,7 @@ def squeeze(a: TracedArray, axis: Any = None) -> TracedArray:
     for d in axes:
         require_equal(a.dims[d], 1, f"expected length 1 along the axes {axes}, got {a.dims}")
     shape = tuple(n for d, n in enumerate(a.dims) if d not in axes)
-    return view(a, lambda x: reshaped(x, shape), lambda x, y: reshaped(y, x.dims), a.layout)
+    return _reshaping_view(a, shape, a.layout)
 
 
 @implements(np.expand_dims, gives=_VIEW)
@@ -171,7 +181,9 @@ def transpose(a: TracedArray, axes: Sequence[int] | None = None) -> TracedArray:
         raise ValueError(f"expected a permutation of {a.ndim} axes, got {order}")
     layout = a.layout if list(order) == sorted(order) else Layout.UNKNOWN
     inverse = inverse_permutation(order)
-    return view(a, lambda x: transposed(x, order), lambda _, y: transposed(y, inverse), layout)
+    result = view(a, lambda x: transposed(x, order), lambda _, y: transposed(y, inverse), layout)
+    result.order = as_kept((inverse[d] for d in a.order), result.dims)
+    return result
 
 
 @implements(np.ndarray.transpose, gives=_VIEW)
