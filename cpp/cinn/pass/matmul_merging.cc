@@ -30,11 +30,16 @@ struct Level {
 std::vector<Level> InLevels(const Program& program) {
   std::vector<Level> levels;
   std::unordered_map<std::string, size_t> ready;
-  size_t last_impure = 0;  // Such ops keep their order.
+  std::unordered_map<Expr, size_t> defined;  // The level of each run-time symbol.
+  size_t last_impure = 0;                    // Such ops keep their order.
   for (const Instruction& op : program.instructions()) {
     size_t level = 0;
     for (const Variable& input : op->inputs) level = std::max(level, ready[input.id()]);
+    if (!defined.empty()) {
+      for (const Expr& symbol : SymbolsIn(*op)) level = std::max(level, defined[symbol]);
+    }
     if (!IsPure(*op)) level = last_impure = std::max(level, last_impure);
+    for (const Expr& symbol : op->lasting_symbols()) defined[symbol] = level;
     const bool is_matmul = op->op_type() == "matmul";
     for (const Variable& output : op->outputs) ready[output.id()] = level + (is_matmul ? 1 : 0);
     if (level == levels.size()) levels.emplace_back();
