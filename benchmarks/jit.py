@@ -21,7 +21,7 @@ from benchmarks.engines.array_forms import ArrayForms
 from benchmarks.measure import Measurement, compare
 from benchmarks.workloads import WORKLOADS, Array
 
-OTHER_MATRICES = [(128, 768), (1000, 1001), (16_384, 64), (16, 100_000), (65_536, 10)]
+OTHER_MATRICES = [(128, 768), (1000, 1001), (16_384, 64), (16, 100_000), (65_536, 10), (200_000, 3)]
 # The shapes of the first input that are timed beside the workload's own.
 OTHER_SHAPES: dict[str, list[tuple[int, int]] | list[tuple[int, int, int, int]]] = {
     "masked_softmax": [(1, 12, 128, 128), (2, 12, 77, 77), (64, 12, 1, 512), (32, 12, 16, 16)],

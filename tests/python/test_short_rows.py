@@ -1,5 +1,7 @@
 """Rows shorter than a vector, or that end inside one, on buffers beside guard pages."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -35,6 +37,37 @@ def test_short_rows(name, length, dtype, rng):
     got, want = cinn.jit(FUNCTIONS[name])(x, row), FUNCTIONS[name](x, row)
     for pair in zip(got, want, strict=True) if isinstance(want, tuple) else [(got, want)]:
         assert_same(*pair, signed_zeros=False)
+
+
+SYMBOLIC = {"x": {0: "m", 1: "n"}, "row": {0: "n"}}
+
+
+@pytest.mark.usefixtures("guarded", "cpu")
+@pytest.mark.parametrize(
+    "name", ["by_column", "by_row", "transposed", "columns", "positions", "joined", "rotated"]
+)
+def test_many_rows_of_a_symbolic_length(name, full, rng):
+    jitted = cinn.jit(FUNCTIONS[name], dynamic=SYMBOLIC)
+    for length in [*range(1, 20), 64, 65] if full else [1, 2, 7, 65]:
+        for count in (1500, 5):
+            x, row = sample(rng, (count, length), "float32"), sample(rng, (length,), "float32")
+            got, want = jitted(x, row), FUNCTIONS[name](x, row)
+            for pair in zip(got, want, strict=True) if isinstance(want, tuple) else [(got, want)]:
+                assert_same(*pair, signed_zeros=False)
+
+
+@pytest.mark.usefixtures("cpu")
+def test_threads_may_bring_a_short_length_at_once_and_get_the_same_bits(rng):
+    jitted = cinn.jit(lambda x, row: (x * row).sum(1), dynamic=SYMBOLIC)
+    x, row = rng.random((3000, 11), "float32"), rng.random(11, "float32")
+    assert "or for many rows and n up to 64" in str(jitted.explain(x[:, :9].copy(), row[:9]))
+    with ThreadPoolExecutor(4) as pool:
+        sums = list(pool.map(lambda _: jitted(x, row), range(8)))
+    for each in sums:
+        assert_same(each, sums[0])
+    np.testing.assert_allclose(sums[0], np.float64(x) @ row, rtol=1e-6)
+    zeros = np.full((3000, 1), -0.0, "float32")
+    assert_same(jitted(zeros, row[:1]), (zeros * row[:1]).sum(1))
 
 
 @pytest.mark.usefixtures("guarded", "cpu")

@@ -2,16 +2,20 @@
 #include <atomic>
 #include <chrono>
 #include <cstring>
+#include <numeric>
 
 #include "cinn/backend/cpu/llvm/emit_module.h"
 #include "cinn/backend/cpu/llvm/jit.h"
 #include "cinn/backend/cpu/loops/loop_program.h"
+#include "cinn/common/deep_stack.h"
 #include "cinn/compiler/back_end.h"
 #include "cinn/compiler/plan/packed_constants.h"
 #include "cinn/compiler/report/dump.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/kernel/contraction.h"
+#include "cinn/kernel/short_rows.h"
 #include "cinn/runtime/buffer_pool.h"
+#include "cinn/runtime/variants.h"
 
 namespace cinn::compiler {
 namespace {
@@ -105,6 +109,59 @@ Prepare CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& proces
   };
 }
 
+runtime::Variant CompileVariant(const kernel::Kernel& kernel, const cpu::Processor& processor,
+                                const std::vector<ir::Expr>& symbols) {
+  const cpu::LoopProgram loops = BuildLoops(kernel, processor);
+  const cpu::MachineCode code = CompileModule(EmitModule(loops, symbols), processor);
+  runtime::Variant variant{.code = code};
+  for (const auto& table : std::span(loops.buffers).subspan(kernel.buffers.size())) {
+    if (!table.in_scratch) variant.temporary_bytes.push_back(table.size * table.type.bytes());
+  }
+  std::vector<int> buffers(kernel.buffers.size() + variant.temporary_bytes.size());
+  std::iota(buffers.begin(), buffers.end(), 0);
+  for (const Phase& phase : loops.phases) {
+    variant.launches.push_back(
+        {(*code)[variant.launches.size()], buffers, phase.tasks, phase.scratch_bytes, phase.work});
+  }
+  return variant;
+}
+
+Prepare WithVariants(Prepare general, const kernel::Rows& rows,
+                     runtime::Variants::Compiler compile) {
+  // With fewer, the general code loses some microseconds in a call, and a compile takes 10,000.
+  constexpr int64_t kFewestRows = 1024;
+  return [rows, general = std::move(general),
+          variants = std::make_shared<runtime::Variants>(std::move(compile))](
+             std::vector<kernel::Buffer>& own) -> AddLaunches {
+    return [=, otherwise = general(own)](const std::vector<int>& buffers, PlanBuilder& plan) {
+      plan.AddChoice({.symbol = plan.NumberOf(rows.symbol),
+                      .surplus = rows.count - kFewestRows,
+                      .buffers = buffers,
+                      .variants = variants},
+                     [&] { otherwise(buffers, plan); });
+    };
+  };
+}
+
+/// A kernel whose rows have a symbolic length gets code for each short length that calls bring.
+Prepare CompileOutsideLoops(const kernel::Kernel& kernel, const cpu::Processor& processor,
+                            const std::vector<ir::Expr>& symbols, KernelReport& report) {
+  Prepare prepare = CompileForCpu(kernel, processor, symbols, report);
+  if (kernel.chain || FindContraction(kernel)) return prepare;
+  for (const kernel::Rows& rows : SymbolicRowsOf(kernel)) {
+    report.schedule += Str("\nor for many rows and ", rows.symbol, " up to ",
+                           runtime::Variants::kLargestValue, ": code for that value");
+    prepare = WithVariants(std::move(prepare), rows, [=](int64_t value) {
+      return OnDeepStack([&] {
+        const auto special = Specialized(kernel, rows.symbol, value);
+        return special && !FindContraction(*special) ? CompileVariant(*special, processor, symbols)
+                                                     : runtime::Variant();
+      });
+    });
+  }
+  return prepare;
+}
+
 AddLaunches Inlining(cpu::InlinedKernel kernel, AddLaunches when_large) {
   return [kernel = std::move(kernel), when_large = std::move(when_large)](
              const std::vector<int>& buffers, PlanBuilder& plan) {
@@ -175,7 +232,7 @@ BackEnd CpuBackEnd(const Target& target, Signature& signature) {
   return {
       [processor, &signature](const kernel::Kernel& kernel, bool in_loop, KernelReport& report) {
         return in_loop ? CompileInLoop(kernel, processor, signature.symbols, report)
-                       : CompileForCpu(kernel, processor, signature.symbols, report);
+                       : CompileOutsideLoops(kernel, processor, signature.symbols, report);
       },
       [processor](Plan& plan, const cpu::LoopNest& nest, KernelReport& report) {
         CompileLoop(plan, nest, processor, report);

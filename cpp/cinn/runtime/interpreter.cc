@@ -26,6 +26,9 @@ size_t Interpreter::RunStep(size_t position) {
     } else if constexpr (std::same_as<Step, Plan::Inlined>) {
       RunSteps(position + 1, step.length);
       return step.length;
+    } else if constexpr (std::same_as<Step, Plan::Choice>) {
+      if (!RunVariant(step)) RunSteps(position + 1, step.length);
+      return step.length;
     } else if constexpr (requires { Do(step); }) {
       Flush();
       Do(step);

@@ -21,6 +21,8 @@ class Interpreter {
 
   /// For a launch, a call, a copy, a mark, or a loop that has its own code.
   virtual void Work(size_t position) = 0;
+  /// Gives whether it has run a variant.
+  virtual bool RunVariant(const Plan::Choice& /*choice*/) { return false; }
   /// Starts whatever work has been put off, before symbols or addresses change.
   virtual void Flush() {}
   /// The contents of a buffer on the host, once the work so far is done.

@@ -9,6 +9,7 @@
 #include "cinn/runtime/interpreter.h"
 #include "cinn/runtime/stopwatch.h"
 #include "cinn/runtime/thread_pool.h"
+#include "cinn/runtime/variants.h"
 
 namespace cinn::runtime {
 namespace {
@@ -40,12 +41,14 @@ class CpuCall : Interpreter, CallContext {
     return results;
   }
 
-  void operator()(const Plan::Launch& launch) {
+  void operator()(const Plan::Launch& launch) { Launch(launch, frame_.addresses()); }
+
+  void Launch(const Plan::Launch& launch, const std::vector<void*>& addresses) {
     const int64_t tasks = frame_.ValueOf(launch.tasks);
     if (tasks == 0) return;
     arguments_.clear();
     arguments_.reserve(launch.buffers.size());
-    for (const int buffer : launch.buffers) arguments_.push_back(frame_.address(buffer));
+    for (const int buffer : launch.buffers) arguments_.push_back(addresses[buffer]);
     const int threads = ThreadsFor(tasks, frame_.ValueOf(launch.work));
     const int64_t scratch_bytes = frame_.ValueOf(launch.scratch_bytes);
     const std::shared_ptr<void> scratch =
@@ -91,6 +94,20 @@ class CpuCall : Interpreter, CallContext {
   void Work(size_t position) override {
     if (std::holds_alternative<Plan::Loop>(frame_.plan().steps[position])) loop_ = position;
     std::visit(*this, frame_.plan().steps[position]);
+  }
+  bool RunVariant(const Plan::Choice& choice) override {
+    const int64_t value = frame_.symbols()[choice.symbol];
+    if (value > Variants::kLargestValue || frame_.ValueOf(choice.surplus) < 0) return false;
+    const Variant* variant = choice.variants->For(value);
+    if (variant == nullptr) return false;
+    std::vector<void*> addresses;
+    addresses.reserve(choice.buffers.size() + variant->temporary_bytes.size());
+    for (const int buffer : choice.buffers) addresses.push_back(frame_.address(buffer));
+    std::vector<Tensor> temporaries;
+    for (const Dim& bytes : variant->temporary_bytes)
+      addresses.push_back(temporaries.emplace_back(NewBlock(frame_.ValueOf(bytes))).data());
+    for (const Plan::Launch& launch : variant->launches) Launch(launch, addresses);
+    return true;
   }
   Tensor OnHost(int buffer) override { return frame_.View(buffer); }
   Tensor NewBlock(int64_t bytes) override { return {UInt(8), {bytes}}; }

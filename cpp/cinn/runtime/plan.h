@@ -17,6 +17,7 @@
 namespace cinn::runtime {
 
 class Stopwatch;
+class Variants;
 
 namespace cuda {
 class LoadedPlans;
@@ -160,10 +161,20 @@ struct Plan {
   struct Inlined {
     size_t length = 0;
   };
+  /// A kernel with code for small values of a symbol, which runs in place of the next `length`
+  /// steps if the kernel is large enough to repay compiling it. So the sizes alone decide what
+  /// runs.
+  struct Choice {
+    size_t length = 0;
+    size_t symbol;
+    Dim surplus;  // It is negative where the kernel is too small.
+    std::vector<int> buffers;
+    std::shared_ptr<const Variants> variants;
+  };
 
   using Step =
       std::variant<Launch, GpuLaunch, GpuMatmul, PackedCall, Copy, Mark, Requirement, Assert,
-                   ReadSize, SetSizes, NextKey, Reserve, SwapBlocks, Loop, Branch, Inlined>;
+                   ReadSize, SetSizes, NextKey, Reserve, SwapBlocks, Loop, Branch, Inlined, Choice>;
 
   bool on_gpu = false;
   bool has_loops = false;  // A call may then take any time, so it is worth being able to stop one.

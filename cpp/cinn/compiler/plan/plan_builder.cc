@@ -90,6 +90,14 @@ void PlanBuilder::AddBranch(int predicate, const Steps& if_true, const Steps& if
   plan_.steps[begin - 1] = Plan::Branch{predicate, middle - begin, step_count() - middle};
 }
 
+void PlanBuilder::AddChoice(Plan::Choice choice, const Steps& otherwise) {
+  const std::vector<int> uses = choice.buffers;
+  AddStep(std::move(choice), uses);
+  const size_t begin = step_count();
+  otherwise();
+  std::get<Plan::Choice>(plan_.steps[begin - 1]).length = step_count() - begin;
+}
+
 void PlanBuilder::AddInlined(backend::cpu::InlinedKernel kernel, const Steps& when_large) {
   std::vector<int> uses = kernel.buffers;
   if (kernel.scratch >= 0) uses.push_back(kernel.scratch);

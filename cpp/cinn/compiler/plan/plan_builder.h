@@ -32,6 +32,7 @@ class PlanBuilder {
   using Steps = std::function<void()>;
   void AddLoop(const runtime::Plan::Loop& loop, const Steps& body);
   void AddBranch(int predicate, const Steps& if_true, const Steps& if_false);
+  void AddChoice(runtime::Plan::Choice choice, const Steps& otherwise);
   void AddInlined(backend::cpu::InlinedKernel kernel, const Steps& when_large);
 
   size_t step_count() const { return plan_.steps.size(); }
