@@ -81,12 +81,16 @@ AddLaunches Launching(cpu::LoopProgram loops, cpu::MachineCode code, Tensor pack
   };
 }
 
+void DumpLoops(const std::string& name, const cpu::LoopProgram& loops) {
+  Dump(name + "_loops.txt", [&] {
+    return Join(loops.phases, "\n", [](const Phase& phase) { return BlockStr(phase.body); });
+  });
+}
+
 Prepare CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& processor,
                       const std::vector<ir::Expr>& symbols, KernelReport& report) {
   cpu::LoopProgram loops = BuildLoops(kernel, processor);
-  Dump(report.name + "_loops.txt", [&] {
-    return Join(loops.phases, "\n", [](const Phase& phase) { return BlockStr(phase.body); });
-  });
+  DumpLoops(report.name, loops);
   report.source = SharedText(EmitModule(loops, symbols));
   Dump(report.name + ".ll", [&] { return report.source.str(); });
   // A model's loops, kept until its last kernel is done, would take megabytes.
@@ -196,6 +200,7 @@ Prepare CompileInLoop(const kernel::Kernel& kernel, cpu::Processor processor,
   for (const kernel::Output& output : kernel.outputs) inlined.written.push_back(output.buffer);
   if (inlined.work.is_constant() && inlined.work.constant() >= cpu::kInlinedWork)
     return CompileForCpu(kernel, processor, symbols, report);
+  DumpLoops(report.name + "_inlined", inlined.loops);
   const bool is_small = ProvablyAtMost(inlined.work, cpu::kInlinedWork - 1);
   const Prepare large = is_small ? Prepare() : CompileForCpu(kernel, processor, symbols, report);
   report.schedule = Str("inlined: ", Join(inlined.loops.phases, "\ninlined: ", &Phase::schedule),

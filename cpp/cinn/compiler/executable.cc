@@ -13,6 +13,7 @@
 #include "cinn/compiler/plan/plan_builder.h"
 #include "cinn/compiler/report/dump.h"
 #include "cinn/compiler/report/explain.h"
+#include "cinn/compiler/report/plan_text.h"
 #include "cinn/compiler/saving/source.h"
 #include "cinn/fusion/chains.h"
 #include "cinn/graph/op.h"
@@ -209,6 +210,7 @@ Executable Generate(Job job, const Progress& progress) {
   });
   Plan plan = builder.Build();
   plan.on_gpu = on_gpu;
+  Dump("plan.txt", [&] { return PlanStr(plan); });
   for (size_t i = 0; back_end.compile_loop && i < loops.size(); ++i)
     back_end.compile_loop(plan, builder.nests()[i], *loops[i]);
   job.report.temporary_bytes = plan.arena_bytes;

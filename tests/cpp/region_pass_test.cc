@@ -1,0 +1,73 @@
+// The passes on loops, branches and writes, as text in and text out.
+#include <gtest/gtest.h>
+
+#include "cinn/compiler/parallel_loops.h"
+#include "cinn/graph/op.h"
+#include "rewrites.h"
+
+namespace cinn::pass {
+namespace {
+
+/// The ops that give `y`, with those of each region in braces.
+std::string Outline(const Program& program) {
+  return Join(program.instructions(), " ", [](const Instruction& op) {
+    return Str(op->op_type(), Join(op->regions, "", [](const Program& region) {
+                 return Str("{", Outline(region), "}");
+               }));
+  });
+}
+
+std::string After(Pass pass, std::string_view body) { return Outline(pass(Parse(body), {"y"})); }
+
+/// A loop that carries `square` as `s`, and whose body gives `next`.
+std::string OverSquare(std::string_view count, std::string_view body) {
+  return Str("y = for(square, row) [$i < ", count,
+             "] { s = input() : float32[n, n]  r = input() : float32[4] ", body, "} -> (next)");
+}
+
+/// Row `to` becomes the exponential of row `from`.
+std::string RowFromRow(std::string_view to, std::string_view from) {
+  return Str("a = strided_view(s) {shape=[n], starts=[", from, ", 0], axes=[1], steps=[1]}",
+             " b = exp(a) next = update(s, b) {starts=[", to, ", 0], axes=[1], steps=[1]}");
+}
+
+TEST(HoistInvariants, MovesOutWhatNoIterationChanges) {
+  EXPECT_EQ(After(HoistInvariants,
+                  OverSquare("n", "e = exp(r) t = reduce_sum(e) next = elementwise_mul(s, t)")),
+            "exp reduce_sum for{elementwise_mul}");
+}
+
+TEST(HoistInvariants, LeavesWhatFollowsTheCounterOrMayFail) {
+  EXPECT_EQ(After(HoistInvariants, OverSquare("n", R"(
+              t = element_count() {shape=[$i], dtype=float32}  next = elementwise_mul(s, t))")),
+            "for{element_count elementwise_mul}");
+  EXPECT_EQ(After(HoistInvariants, OverSquare("n", R"(
+              i = cast(r) {dtype=int32}  g = take(r, i)  t = reduce_sum(g)
+              next = elementwise_mul(s, t))")),
+            "cast for{take reduce_sum elementwise_mul}");
+}
+
+TEST(SinkIntoRegions, GivesALoopItsConstants) {
+  EXPECT_EQ(After(SinkIntoRegions, R"(
+              two = fill_constant() {shape=[4], value=2, dtype=float32}
+              y = for(row, two) [$i < n] {
+                s = input() : float32[4]  t = input() : float32[4]  next = elementwise_mul(s, t)
+              } -> (next))"),
+            "for{fill_constant elementwise_mul}");
+}
+
+TEST(ParallelizeLoops, MakesIndependentIterationsAMap) {
+  EXPECT_NE(After(compiler::ParallelizeLoops, OverSquare("n", RowFromRow("$i", "$i"))).find("map{"),
+            std::string::npos);
+}
+
+TEST(ParallelizeLoops, LeavesIterationsThatMeet) {
+  for (const auto& [to, from] : {std::pair("$i + 1", "$i"), {"0", "$i"}, {"$i", "0"}}) {
+    EXPECT_EQ(After(compiler::ParallelizeLoops, OverSquare("n - 1", RowFromRow(to, from))),
+              "for{strided_view exp update}")
+        << to << " from " << from;
+  }
+}
+
+}  // namespace
+}  // namespace cinn::pass
