@@ -20,6 +20,20 @@ def test_examples_run(page, capsys):
     assert "1 kernel" in capsys.readouterr().out
 
 
+def test_the_listings_of_the_stages_are_real(cpu, tmp_path, monkeypatch):
+    def without_numbers(text):
+        return re.sub(r"(var_|%v)\d+", r"\1", text)
+
+    monkeypatch.setenv("CINN_DUMP", str(tmp_path))
+    run_examples("docs/architecture.md")
+    dumps = without_numbers("".join(path.read_text() for path in tmp_path.iterdir()))
+    listings = re.findall(r"```text\n(.*?)\n```", (ROOT / "docs/architecture.md").read_text(), re.S)
+    assert listings
+    if "lanes 8" not in dumps:
+        listings = [text for text in listings if not re.search("lanes 8|8 x float", text)]
+    assert [text for text in listings if without_numbers(text) not in dumps] == []
+
+
 def test_the_example_of_saving_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples("docs/service.md")
