@@ -56,3 +56,13 @@ void smoothing(int64_t rows, int64_t columns, const double* x, double* y) {
     }
   }
 }
+
+void ordered_product(int64_t n, const double* x, const double* y, double* z) {
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < n; ++j) {
+      double total = 0;
+      for (int64_t k = 0; k < n; ++k) total += x[i * n + k] * y[k * n + j];
+      z[i * n + j] = total;
+    }
+  }
+}

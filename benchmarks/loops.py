@@ -94,6 +94,19 @@ def smoothing(b: NetBuilder, x: Variable) -> Any:
     return b.for_loop(1, rows - 1, row, b.fill_constant([rows, columns], 0, dtype="float64"))
 
 
+def ordered_product(b: NetBuilder, x: Variable, y: Variable) -> Any:
+    """Three loops, of which the innermost sums in order."""
+    n = x.shape()[0]
+
+    def element(i: Dim, j: Dim) -> Any:
+        def add(k: Dim, total: Variable) -> Any:
+            return b.add(total, b.multiply(b.pick(x, [i, k]), b.pick(y, [k, j])))
+
+        return b.for_loop(0, n, add, b.fill_constant([], 0, dtype="float64"))
+
+    return b.map(n, lambda i: b.map(n, lambda j: element(i, j)))
+
+
 class Case(NamedTuple):
     build: Callable[..., Variable]
     arrays: list[Any]
@@ -111,6 +124,7 @@ def cases(scale: float = 1) -> dict[str, Case]:
         "edit_distance": Case(edit_distance, [*rng.integers(0, 4, (2, letters))], [letters] * 2),
         "sparse_product": Case(sparse_product, sparse, [rows]),
         "smoothing": Case(smoothing, [rng.random((side, side))], [side] * 2),
+        "ordered_product": Case(ordered_product, [*rng.random((2, n, n))], [n]),
     }
 
 

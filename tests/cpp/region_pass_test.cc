@@ -1,7 +1,7 @@
 // The passes on loops, branches and writes, as text in and text out.
 #include <gtest/gtest.h>
 
-#include "cinn/compiler/parallel_loops.h"
+#include "cinn/compiler/loops/loops.h"
 #include "cinn/graph/op.h"
 #include "rewrites.h"
 

@@ -5,7 +5,7 @@
 
 #include "cinn/common/deep_stack.h"
 #include "cinn/compiler/const_propagate.h"
-#include "cinn/compiler/parallel_loops.h"
+#include "cinn/compiler/loops/loops.h"
 #include "cinn/compiler/report/dump.h"
 #include "cinn/frontend/passes/accuracy_check.h"
 #include "cinn/frontend/passes/passes.h"
@@ -81,6 +81,7 @@ constexpr std::array kGraphPasses = {
     Pass{"CommonSubexpressionEliminationPass", pass::CommonSubexpressionElimination},
     Pass{"DCE", pass::DeadCodeElimination},
     Pass{"SinkFoldedConstants", pass::SinkIntoRegions},
+    Pass{"InterchangeLoops", InterchangeLoops},
     Pass{"HoistInvariants", pass::HoistInvariants},
     Pass{.name = "WriteInPlace",
          .rewrite = WriteInPlace<false>,
@@ -164,6 +165,7 @@ PassNames DefaultGraphPasses() {
           "ConstantFolding",
           "SinkFoldedConstants",
           "CommonSubexpressionEliminationPass",
+          "InterchangeLoops",
           "HoistInvariants",
           "DCE",
           "WriteInPlace",

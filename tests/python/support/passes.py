@@ -19,6 +19,7 @@ PASSES = {
             "TranslateSpellings",
             "SinkIntoRegions",
             "SinkFoldedConstants",
+            "InterchangeLoops",
             "HoistInvariants",
             "WriteInPlace",
             "ParallelizeLoops",

@@ -1,9 +1,8 @@
 // The iterations of a loop are independent if each writes elements of its own, and none reads what
 // an earlier one has written. All can then read the initial values.
-#include "cinn/compiler/parallel_loops.h"
-
 #include <algorithm>
 
+#include "cinn/compiler/loops/loops.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/placement.h"
 #include "cinn/ir/symbol.h"
@@ -35,6 +34,16 @@ bool IsMonotonic(const Dim& formula, const Expr& counter) {
          IsMonotonic(Dim::Of(atom.operand(is_first ? 0 : 1)), counter);
 }
 
+/// The position of each element that `update` writes.
+ir::Index WrittenBy(const Instruction& update) {
+  const Placement placement = Placement::Of(*update);
+  ir::Index index;
+  for (const Dim& length : placement.shape)
+    index.push_back(length == 1 ? 0
+                                : Dim::Of(ir::MakeAxis(static_cast<int>(index.size()), length)));
+  return placement.PositionIn(update->inputs[0].shape(), index);
+}
+
 class LoopAnalysis {
  public:
   explicit LoopAnalysis(const Operation& loop)
@@ -43,30 +52,52 @@ class LoopAnalysis {
         count_(ops::CountOf(loop)),
         body_(pass::Decompose(loop.regions[0], IdsOf(loop.regions[0].outputs()),
                               [](const Operation& op) { return !op.def->value; })),
-        updates_(loop.outputs.size()) {}
+        updates_(loop.regions[0].outputs().size()) {}
 
   /// Nothing is appended unless the loop can be replaced.
   Variables Replace(pass::Rewriter& b) {
+    std::optional<Operation> map = AsMap();
+    if (!map || !AreIndependent({})) return {};
+    Builder trial;
+    for (const Variable& operand : loop_.inputs) trial.Assume(operand);
+    try {
+      Append(trial, *map);
+    } catch (const Error&) {
+      return {};  // The loop is sure to fail, and is the one to say in which iteration.
+    }
+    return Append(b, std::move(*map));
+  }
+
+  bool CanRunInside(const Expr& counter) {
+    if (!AsMap() || !AreIndependent(counter)) return false;
+    const auto is_in_order = [&](const ir::Index& index) {
+      return index.empty() || std::none_of(index.begin(), index.end() - 1,
+                                           [&](const Dim& at) { return Mentions(at, counter_); });
+    };
+    return std::ranges::all_of(readings_, is_in_order, &kernel::Reading::index) &&
+           std::ranges::all_of(updates_, is_in_order, WrittenBy);
+  }
+
+ private:
+  /// It gives what each update writes, and its mask.
+  std::optional<Operation> AsMap() {
     if (!SortOps()) return {};
-    Variables rows;  // What each update writes, and its mask.
+    Variables rows;
     for (const Instruction& update : updates_)
       rows.insert(rows.end(), update->inputs.begin() + 1, update->inputs.end());
     Operation map{.def = &FindOp("map"),
                   .inputs = loop_.inputs,
                   .symbols = {counter_},
                   .regions = {{body_.GetInputs(), plain_, rows}}};
-    if (!ops::CanBeAnAxis(map) || !AreIndependent(rows)) return {};
-    Builder trial;
-    for (const Variable& operand : loop_.inputs) trial.Assume(operand);
+    if (!ops::CanBeAnAxis(map)) return {};
     try {
-      Append(trial, map);
-    } catch (const Error&) {
-      return {};  // The loop is sure to fail, and is the one to say in which iteration.
+      readings_ = kernel::ReadingsOf(plain_, rows);
+    } catch (const kernel::TooComplex&) {
+      return {};
     }
-    return Append(b, std::move(map));
+    return map;
   }
 
- private:
   /// Gives whether each carried value is changed by one update, whose result nothing else reads.
   bool SortOps() {
     const Variables& outputs = loop_.regions[0].outputs();
@@ -110,29 +141,25 @@ class LoopAnalysis {
     return all;
   }
 
-  bool AreIndependent(const Variables& rows) const {
-    std::vector<kernel::Reading> readings;
-    try {
-      readings = kernel::ReadingsOf(plain_, rows);
-    } catch (const kernel::TooComplex&) {
-      return false;
-    }
-    const Expr earlier = ir::RunTimeSize("earlier", Dim::Of(counter_));
+  /// With `outer`, the counter of a loop that is to go around this one, an earlier iteration may
+  /// run later. So it must not read what a later one writes either.
+  bool AreIndependent(const Expr& outer) const {
+    ir::ExprMap earlier = {{counter_, ir::RunTimeSize("earlier", Dim::Of(counter_))}};
+    if (outer.defined()) earlier.emplace(outer, ir::RunTimeSize("any other", LimitOf(outer)));
+    const auto before = [&](ir::Index index) {
+      for (Dim& position : index) position = Substitute(position, earlier);
+      return index;
+    };
     return std::ranges::all_of(updates_, [&](const Instruction& update) {
       const Variable& carried = update->inputs[0];
-      const Placement placement = Placement::Of(*update);
-      ir::Index index;
-      for (const Dim& length : placement.shape)
-        index.push_back(
-            length == 1 ? 0 : Dim::Of(ir::MakeAxis(static_cast<int>(index.size()), length)));
-      const ir::Index written = placement.PositionIn(carried.shape(), index);
-      ir::Index before = written;
-      for (Dim& position : before) position = Substitute(position, {{counter_, earlier}});
+      const ir::Index written = WrittenBy(update);
       const auto is_apart = [&](const kernel::Reading& read) {
         return read.variable.id() != carried.id() ||
-               kernel::ProvablyApart(read.index, before, carried.shape());
+               (kernel::ProvablyApart(read.index, before(written), carried.shape()) &&
+                (!outer.defined() ||
+                 kernel::ProvablyApart(before(read.index), written, carried.shape())));
       };
-      return is_apart({carried, written}) && std::ranges::all_of(readings, is_apart);
+      return is_apart({carried, written}) && std::ranges::all_of(readings_, is_apart);
     });
   }
 
@@ -169,9 +196,14 @@ class LoopAnalysis {
   std::vector<Instruction> updates_;  // For each carried value.
   std::vector<Instruction> checks_;
   std::vector<Instruction> plain_;
+  std::vector<kernel::Reading> readings_;
 };
 
 }  // namespace
+
+bool CanRunInside(const Operation& loop, const Expr& counter) {
+  return LoopAnalysis(loop).CanRunInside(counter);
+}
 
 Program ParallelizeLoops(const Program& program, const IdSet& fetched) {
   if (!pass::HasOneOf(program, {"for"})) return program;

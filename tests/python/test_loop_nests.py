@@ -1,0 +1,106 @@
+"""Nests whose loops may change places give the bits of plain loops, whether they do or not."""
+
+import numpy as np
+import pytest
+
+from support.compare import assert_same
+from support.eager_builder import EagerBuilder
+from support.programs import compiled
+
+pytestmark = pytest.mark.usefixtures("guarded")
+
+SHAPES = pytest.mark.parametrize("shapes", [None, [["m", "n"]]], ids=["fixed", "symbolic"])
+
+
+def lengths(x):
+    return x.shape if isinstance(x, np.ndarray) else x.shape()
+
+
+def checked(function, x, shapes):
+    """Gives how deep the loops of the compiled program are."""
+    executable = compiled(function, x, shapes=shapes)
+    want = function(EagerBuilder(), x)
+    for pair in zip(executable(x), want if isinstance(want, list) else [want], strict=True):
+        assert_same(*pair)
+
+    def depth(kernels):
+        return max((1 + depth(r.kernels) for k in kernels for r in k.regions), default=0)
+
+    return depth(executable.kernels)
+
+
+@SHAPES
+@pytest.mark.parametrize("down", [-1, 0, 1])
+@pytest.mark.parametrize("across", [-1, 0, 1])
+def test_a_recurrence_down_each_column(down, across, shapes, rng, target):
+    def function(b, x):
+        rows, columns = lengths(x)
+
+        def column(j, y):
+            def cell(i, y):
+                other = b.multiply(b.pick(y, [i + down, j + across]), b.pick(x, [0, j]))
+                return b.update(y, [i, j], b.add(b.pick(y, [i, j]), other))
+
+            return b.for_loop(1, rows - 1, cell, y)
+
+        return b.for_loop(1, columns - 1, column, x)
+
+    depth = checked(function, rng.random((6, 21), "float32"), shapes)
+    if across == 0:
+        assert depth <= 1
+
+
+@SHAPES
+@pytest.mark.parametrize("rows", [0, 1, 9])
+@pytest.mark.parametrize("outer", ["for", "map"])
+def test_scalars_that_are_carried_down_each_column(outer, rows, shapes, rng, target):
+    def function(b, x):
+        count, columns = lengths(x)
+
+        def column(j):
+            def step(i, total, last):
+                return [b.add(b.subtract(total, last), b.pick(x, [i, j])), total]
+
+            initial = [b.value_of(j, "float32"), b.fill_constant([], 0.5, dtype="float32")]
+            return b.subtract(*b.for_loop(0, count, step, initial))
+
+        if outer == "map":
+            return b.map(columns, column)
+        zeros = b.fill_constant([columns], 0, dtype="float32")
+        return b.for_loop(0, columns, lambda j, y: b.update(y, [j], column(j)), zeros)
+
+    assert checked(function, rng.random((rows, 11), "float32"), shapes) <= 1 or rows < 2
+
+
+@SHAPES
+def test_a_sum_that_reads_what_the_last_column_wrote_stays_in_order(shapes, rng, target):
+    def function(b, x):
+        rows, columns = lengths(x)
+
+        def column(j, y):
+            zero = b.fill_constant([], 0, dtype="float32")
+            total = b.for_loop(0, rows, lambda i, s: b.add(s, b.pick(y, [i, j - 1])), zero)
+            return b.update(y, [0, j], total)
+
+        return b.for_loop(1, columns, column, x)
+
+    assert checked(function, rng.random((5, 12), "float32"), shapes) == 2
+
+
+@pytest.mark.usefixtures("target")
+@pytest.mark.parametrize("rows", [0, 3])
+def test_a_bad_position_of_the_outer_loop_fails_the_call(rows):
+    def function(b, x, factors):
+        def column(j, y):
+            factor = b.pick(factors, [j])
+            return b.for_loop(
+                0, x.shape()[0], lambda i, y: b.update(y, [i, j], b.multiply(factor, factor)), y
+            )
+
+        return b.for_loop(0, x.shape()[1], column, x)
+
+    x = np.ones((rows, 10))
+    executable = compiled(function, x, np.ones(10), shapes=[["m", "n"], ["k"]])
+    assert_same(executable(x, np.full(10, 2.0))[0], 4 * x)
+    with pytest.raises(IndexError):
+        executable(x, np.ones(9))
