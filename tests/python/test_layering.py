@@ -6,7 +6,18 @@ from pathlib import Path
 import pytest
 
 LIBRARY = Path(__file__).parents[2] / "cpp" / "cinn"
-LAYERS = "common ir runtime graph pass kernel fusion backend frontend compiler".split()
+LAYERS = [
+    "common",
+    "ir",
+    "runtime",
+    "graph",
+    "pass",
+    "kernel",
+    "fusion",
+    "backend",
+    "frontend",
+    "compiler",
+]
 
 
 def includes(folder):
