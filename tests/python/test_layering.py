@@ -1,5 +1,7 @@
-"""The C++ library's folders depend on each other one way, and not on Python."""
+"""The C++ library's folders depend on each other one way, and so do the Python modules."""
 
+import ast
+import graphlib
 import re
 from pathlib import Path
 
@@ -49,3 +51,35 @@ def test_the_library_needs_no_python():
 def test_only_the_cpu_back_end_sees_llvm():
     users = {file for file, header in includes(LIBRARY) if header.startswith("<llvm")}
     assert {Path(file).parent.as_posix() for file in users} == {"backend/cpu/llvm"}
+
+
+PACKAGE = LIBRARY.parents[1] / "python"
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
+
+
+def imported_by(node):
+    """Imports within functions count, and those that only the type checker makes do not."""
+    if isinstance(node, ast.Import):
+        return {alias.name for alias in node.names}
+    if isinstance(node, ast.ImportFrom):
+        names = [f"{node.module}.{alias.name}" for alias in node.names]
+        return {name if name in [*MODULES, "cinn._core"] else node.module for name in names}
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        return set()
+    return set().union(*map(imported_by, ast.iter_child_nodes(node)))
+
+
+@pytest.mark.parametrize("depth", [2, None], ids=["packages", "modules"])
+def test_python_has_no_cycle_of_imports(depth):
+    needs = {}
+    for module, path in MODULES.items():
+        own, *others = (
+            ".".join(name.split(".")[:depth])
+            for name in [module, *imported_by(ast.parse(path.read_text())) & MODULES.keys()]
+        )
+        needs.setdefault(own, set()).update(set(others) - {own})
+    assert "cinn._trace" in needs
+    graphlib.TopologicalSorter(needs).prepare()  # It raises at a cycle, and names it.

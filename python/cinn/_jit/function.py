@@ -1,6 +1,7 @@
 """The decorator, and the function that it gives."""
 
 import functools
+import importlib
 import types
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
@@ -78,8 +79,8 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
     def __reduce__(self) -> str | tuple[object, ...]:
         """By name, as a function is pickled. Else the pickler is given the Python function, which
         cloudpickle sends by value if it is local or in `__main__`."""
-        with importing():
-            from cinn._pickled import jitted
+        with importing():  # The pickler would import it without this lock.
+            importlib.import_module(unpickled.__module__)
 
         is_named = pickling.is_found_by_name(self)
         if is_named and self.__module__ != "__main__":
@@ -87,7 +88,8 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
         function = self._original if is_named else self.__wrapped__
         # A method or another object is copied with its state, which the copy may then change.
         is_plain = isinstance(function, types.FunctionType | types.BuiltinFunctionType | np.ufunc)
-        return jitted, (pickling.token_of(self) if is_plain else None, function, self._options)
+        token = pickling.token_of(self) if is_plain else None
+        return unpickled, (token, function, self._options)
 
     @property
     def _original(self) -> Callable[..., Any]:
@@ -184,3 +186,7 @@ def unpickled(token: str | None, function: Callable[..., Any], options: dict[str
     target = options["target"] and pickling.target_from(*options["target"])
     make = functools.partial(jit, function, **{**options, "target": target})
     return make() if token is None else pickling.with_token(token, make)
+
+
+# Pickles hold the name that it has there.
+unpickled.__module__, unpickled.__qualname__ = "cinn._pickled", "jitted"
