@@ -116,7 +116,7 @@ CASES = {
         lambda b, x, w: tanh_of(b.tanh, b.scale(b.conv2d(x, w), 0.125), 12),
         lambda x, w: tanh_of(np.tanh, PLAIN.forward(x, w) / 8, 12),
         LAYER,
-        "product.*\n.*sweep",
+        "product.*\n.*loops",
     ),
     "input_gradient": gradient(
         "backward_data", [(12, 5, 3, 3), (2, 12, 5, 5)], [2, 5, 9, 10], "cuBLAS", stride=2

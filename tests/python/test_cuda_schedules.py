@@ -105,7 +105,7 @@ CASES = {
     "block": Case(softmax_over(1), [(600, 2501)], " 256 threads along a row, kept in registers"),
     "shared_row": Case(softmax_over(1), [(3, 30_000)], "kept in shared memory"),
     "shared_halves": Case(softmax_over(1), [(3, 30_001)], "shared memory", dtype="float16"),
-    "row_read_again": Case(softmax_over(1), [(66, 58_000)], "threads along a row: sweep"),
+    "row_read_again": Case(softmax_over(1), [(66, 58_000)], "threads along a row: loops"),
     "chunks_of_a_row": Case(softmax_over(1), [(3, 100_003)], r"in \d+ chunks", launches=5),
     "two_lengths": Case(softmax_of_two_lengths, [(70, 300), (70, 41)], "<300.*<41|<41.*<300"),
     "columns": Case(sum_over(0), [(301, 1000)], "down a column: .*vectors of 4"),
@@ -125,7 +125,7 @@ CASES = {
     "tiles_for_stores": Case(both_layouts, [(100, 70)], "tiles"),
     "flat_tiles": Case(channels_last, [(2, 3, 1000)], "by 256, i. by 4"),
     "pieces": Case(many_pieces, [(30, 4 * n) for n in range(1, 13)], "vectors of 4"),
-    "odd_pieces": Case(many_pieces, [(30, n) for n in range(1, 13)], "sweep"),
+    "odd_pieces": Case(many_pieces, [(30, n) for n in range(1, 13)], "loops"),
 }
 
 

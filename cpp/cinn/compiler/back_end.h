@@ -28,7 +28,8 @@ struct BackEnd {
   /// Compiles a kernel, and puts its source and schedule in the report. Many threads may call it.
   std::function<Prepare(const kernel::Kernel&, bool in_loop, KernelReport&)> compile_kernel;
   /// Gives an outermost loop of a finished plan code of its own. Without it, the host drives loops.
-  std::function<void(runtime::Plan&, const backend::cpu::LoopNest&, KernelReport&)> compile_loop;
+  std::function<void(runtime::Plan&, const backend::cpu::OutermostLoop&, KernelReport&)>
+      compile_loop;
 };
 
 /// A feature of a target, for code that the compiler itself runs whatever CINN_CPU_FEATURES says.

@@ -47,12 +47,13 @@ Tensor Pack(const std::vector<kernel::Buffer>& buffers, const cpu::LoopProgram& 
   std::vector<void*> arguments;
   for (const kernel::Buffer& buffer : buffers)
     arguments.push_back(buffer.constant.defined() ? buffer.constant.data() : nullptr);
-  for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(arguments.size())) {
-    if (table.is_packed) {
-      packed = Tensor(table.type, {table.size.constant()});
+  for (const cpu::LoopProgram::Buffer& temporary :
+       std::span(loops.buffers).subspan(arguments.size())) {
+    if (temporary.is_packed) {
+      packed = Tensor(temporary.type, {temporary.size.constant()});
       std::memset(packed.data(), 0, packed.bytes());  // Gaps too are compared.
     }
-    if (!table.in_scratch) arguments.push_back(table.is_packed ? packed.data() : nullptr);
+    if (!temporary.in_scratch) arguments.push_back(temporary.is_packed ? packed.data() : nullptr);
   }
   runtime::CallContext context;
   function(arguments.data(), std::vector<int64_t>(symbols).data(), nullptr, &context, 0, 1);
@@ -62,12 +63,13 @@ Tensor Pack(const std::vector<kernel::Buffer>& buffers, const cpu::LoopProgram& 
 AddLaunches Launching(cpu::LoopProgram loops, cpu::MachineCode code, Tensor packed) {
   return [loops = std::move(loops), code = std::move(code), packed = std::move(packed)](
              std::vector<int> buffers, PlanBuilder& plan) {
-    for (const cpu::LoopProgram::Buffer& table : std::span(loops.buffers).subspan(buffers.size())) {
-      if (table.is_packed) {
-        buffers.push_back(
-            plan.AddConstant(graph::Variable({table.type, {table.size}}, "packed"), packed));
-      } else if (!table.in_scratch) {
-        buffers.push_back(plan.AddTemporary("table", table.type, {table.size}));
+    for (const cpu::LoopProgram::Buffer& temporary :
+         std::span(loops.buffers).subspan(buffers.size())) {
+      if (temporary.is_packed) {
+        buffers.push_back(plan.AddConstant(
+            graph::Variable({temporary.type, {temporary.size}}, "packed"), packed));
+      } else if (!temporary.in_scratch) {
+        buffers.push_back(plan.AddTemporary("temporary", temporary.type, {temporary.size}));
       }
     }
     if (loops.packed_constant >= 0) buffers[loops.packed_constant] = buffers.back();
@@ -118,8 +120,9 @@ runtime::Variant CompileVariant(const kernel::Kernel& kernel, const cpu::Process
   const cpu::LoopProgram loops = BuildLoops(kernel, processor);
   const cpu::MachineCode code = CompileModule(EmitModule(loops, symbols), processor);
   runtime::Variant variant{.code = code};
-  for (const auto& table : std::span(loops.buffers).subspan(kernel.buffers.size())) {
-    if (!table.in_scratch) variant.temporary_bytes.push_back(table.size * table.type.bytes());
+  for (const auto& temporary : std::span(loops.buffers).subspan(kernel.buffers.size())) {
+    if (!temporary.in_scratch)
+      variant.temporary_bytes.push_back(temporary.size * temporary.type.bytes());
   }
   std::vector<int> buffers(kernel.buffers.size() + variant.temporary_bytes.size());
   std::iota(buffers.begin(), buffers.end(), 0);
@@ -130,7 +133,7 @@ runtime::Variant CompileVariant(const kernel::Kernel& kernel, const cpu::Process
   return variant;
 }
 
-Prepare WithVariants(Prepare general, const kernel::Rows& rows,
+Prepare WithVariants(Prepare general, const kernel::SymbolicRows& rows,
                      runtime::Variants::Compiler compile) {
   // With fewer, the general code loses some microseconds in a call, and a compile takes 10,000.
   constexpr int64_t kFewestRows = 1024;
@@ -152,7 +155,7 @@ Prepare CompileOutsideLoops(const kernel::Kernel& kernel, const cpu::Processor& 
                             const std::vector<ir::Expr>& symbols, KernelReport& report) {
   Prepare prepare = CompileForCpu(kernel, processor, symbols, report);
   if (kernel.chain || FindContraction(kernel)) return prepare;
-  for (const kernel::Rows& rows : SymbolicRowsOf(kernel)) {
+  for (const kernel::SymbolicRows& rows : SymbolicRowsOf(kernel)) {
     report.schedule += Str("\nor for many rows and ", rows.symbol, " up to ",
                            runtime::Variants::kLargestValue, ": code for that value");
     prepare = WithVariants(std::move(prepare), rows, [=](int64_t value) {
@@ -172,10 +175,10 @@ AddLaunches Inlining(cpu::InlinedKernel kernel, AddLaunches when_large) {
     cpu::InlinedKernel placed = kernel;
     placed.buffers = buffers;
     for (int& buffer : placed.written) buffer = buffers[buffer];
-    for (const cpu::LoopProgram::Buffer& table :
+    for (const cpu::LoopProgram::Buffer& temporary :
          std::span(kernel.loops.buffers).subspan(buffers.size())) {
-      if (!table.in_scratch)
-        placed.buffers.push_back(plan.AddTemporary("table", table.type, {table.size}));
+      if (!temporary.in_scratch)
+        placed.buffers.push_back(plan.AddTemporary("temporary", temporary.type, {temporary.size}));
     }
     Dim scratch_bytes;
     for (const Phase& phase : kernel.loops.phases)
@@ -210,7 +213,7 @@ Prepare CompileInLoop(const kernel::Kernel& kernel, cpu::Processor processor,
   };
 }
 
-void CompileLoop(Plan& plan, const cpu::LoopNest& nest, const cpu::Processor& processor,
+void CompileLoop(Plan& plan, const cpu::OutermostLoop& nest, const cpu::Processor& processor,
                  KernelReport& report) {
   report.source = SharedText(EmitLoop(plan, nest));
   Dump(report.name + ".ll", [&] { return report.source.str(); });
@@ -239,7 +242,7 @@ BackEnd CpuBackEnd(const Target& target, Signature& signature) {
         return in_loop ? CompileInLoop(kernel, processor, signature.symbols, report)
                        : CompileOutsideLoops(kernel, processor, signature.symbols, report);
       },
-      [processor](Plan& plan, const cpu::LoopNest& nest, KernelReport& report) {
+      [processor](Plan& plan, const cpu::OutermostLoop& nest, KernelReport& report) {
         CompileLoop(plan, nest, processor, report);
       }};
 }

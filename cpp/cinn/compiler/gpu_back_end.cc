@@ -40,8 +40,8 @@ AddLaunches CompileForGpu(cuda::Source source, const cuda::Architecture& archite
   }
   report.schedule = Join(source.functions, "\n", &cuda::Source::Function::schedule);
   return [source = std::move(source)](std::vector<int> buffers, PlanBuilder& plan) {
-    for (const auto& [type, size] : source.tables)
-      buffers.push_back(plan.AddTemporary("table", type, {size}));
+    for (const auto& [type, size] : source.temporaries)
+      buffers.push_back(plan.AddTemporary("temporary", type, {size}));
     for (const cuda::Source::Function& function : source.functions)
       std::visit([&](const auto& work) { AddStep(work, buffers, plan); }, function.work);
   };

@@ -30,12 +30,12 @@ bool Access::IsIndirect() const {
 std::vector<Access> AccessesOf(const StagedKernel& kernel, std::span<const int> stages) {
   std::vector<Access> accesses;
   for (const Expr& node : kernel.NodesOf(stages)) {
-    if (node.is(ir::IrNodeTy::Load) && !kernel.IsOtherTable(node, stages))
+    if (node.is(ir::IrNodeTy::Load) && !kernel.IsOtherTemporary(node, stages))
       accesses.push_back({node, node.type(), Dim::Of(node.operand(0))});
   }
   for (const int index : stages) {
     const Stage& stage = kernel.stages[index];
-    if (!stage.is_table()) accesses.push_back({{}, stage.value.type(), Dim::Of(stage.offset)});
+    if (!stage.is_temporary()) accesses.push_back({{}, stage.value.type(), Dim::Of(stage.offset)});
   }
   return accesses;
 }

@@ -23,7 +23,7 @@ struct Access {
   bool IsIndirect() const;
 };
 
-/// Those of these stages, tables aside.
+/// Those of these stages, temporaries aside.
 std::vector<Access> AccessesOf(const StagedKernel& kernel, std::span<const int> stages);
 
 /// The axes from the outermost to the innermost, as most of the bytes moved are laid out.

@@ -14,7 +14,7 @@ namespace {
 using ir::Builtin;
 using ir::IrNodeTy;
 
-constexpr int kMostRepeatedWork = 30;  // A costlier value is better kept in a table.
+constexpr int kMostRepeatedWork = 30;  // A costlier value is better kept in a temporary.
 constexpr int64_t kFewestTerms = 64;   // Of a block's sum, to repay its correction.
 
 double LowestFinite(Type type) {

@@ -1,4 +1,4 @@
-// Groups stages into phases, and a phase's stages into sweeps.
+// Groups stages into phases, and a phase's stages into loop nests.
 #include <algorithm>
 #include <numeric>
 
@@ -19,22 +19,22 @@ AxisSet OuterAxes(const StagedKernel& kernel, std::span<const int> members) {
   return outer;
 }
 
-/// Each stage joins the first sweep with its axes that comes after all that it reads.
-std::vector<Sweep> FormSweeps(const StagedKernel& kernel, std::span<const int> members) {
-  std::vector<Sweep> sweeps;
-  std::unordered_map<int, size_t> sweep_of;
+/// Each stage joins the first loop nest with its axes that comes after all that it reads.
+std::vector<LoopNest> FormLoopNests(const StagedKernel& kernel, std::span<const int> members) {
+  std::vector<LoopNest> loop_nests;
+  std::unordered_map<int, size_t> loop_nest_of;
   for (const int member : members) {
     const Stage& stage = kernel.stages[member];
     size_t position = 0;
     for (const int read : stage.reads) {
-      if (sweep_of.contains(read)) position = std::max(position, sweep_of[read] + 1);
+      if (loop_nest_of.contains(read)) position = std::max(position, loop_nest_of[read] + 1);
     }
-    while (position < sweeps.size() && sweeps[position].axes != stage.axes()) ++position;
-    if (position == sweeps.size()) sweeps.push_back({stage.axes(), {}});
-    sweeps[position].stages.push_back(member);
-    sweep_of[member] = position;
+    while (position < loop_nests.size() && loop_nests[position].axes != stage.axes()) ++position;
+    if (position == loop_nests.size()) loop_nests.push_back({stage.axes(), {}});
+    loop_nests[position].stages.push_back(member);
+    loop_nest_of[member] = position;
   }
-  return sweeps;
+  return loop_nests;
 }
 
 /// Sets of stages, with no cycle among the sets.
@@ -69,7 +69,7 @@ class Clusters {
     std::vector<Phase> phases;
     for (const int cluster : InOrder(cluster_of_)) {
       phases.push_back(
-          {OuterAxes(kernel_, members_[cluster]), FormSweeps(kernel_, members_[cluster])});
+          {OuterAxes(kernel_, members_[cluster]), FormLoopNests(kernel_, members_[cluster])});
     }
     return phases;
   }
@@ -109,7 +109,8 @@ class Clusters {
 }  // namespace
 
 void FormPhases(StagedKernel& kernel, const PhaseTest& suits) {
-  // Worth joining: a stage and a table that it reads, or two stages that could share a sweep.
+  // Worth joining: a stage and a temporary that it reads, or two stages that could share a loop
+  // nest.
   std::vector<std::pair<int, int>> pairs;
   std::unordered_map<AxisSet, int> last_with_axes;
   for (int stage = 0; stage < std::ssize(kernel.stages); ++stage) {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "cinn/ir/build.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/kernel/access.h"
 #include "cinn/kernel/align.h"
-#include "cinn/ir/build.h"
 
 namespace cinn::kernel {
 
-std::vector<Rows> SymbolicRowsOf(Kernel kernel) {
+std::vector<SymbolicRows> SymbolicRowsOf(Kernel kernel) {
   const auto is_fixed = [](const Buffer& buffer) {
     return ElementCount(buffer.variable.shape()).is_constant();
   };
@@ -25,13 +25,13 @@ std::vector<Rows> SymbolicRowsOf(Kernel kernel) {
   }
   std::ranges::stable_sort(offsets, std::greater(),
                            [&](const Dim& offset) { return axes.EstimateVolume(offset.axes()); });
-  std::vector<Rows> rows;
+  std::vector<SymbolicRows> rows;
   for (const Dim& offset : offsets) {
     if (axes.EstimateVolume(offset.axes()) < axes.EstimateVolume(offsets[0].axes())) break;
     const Expr along = Access{.offset = offset}.FastAxis();
     if (!along.defined() || std::popcount(offset.axes()) < 2) continue;
     const std::vector symbols = SymbolsOf(ExtentOf(along));
-    if (symbols.size() == 1 && std::ranges::count(rows, symbols[0], &Rows::symbol) == 0)
+    if (symbols.size() == 1 && std::ranges::count(rows, symbols[0], &SymbolicRows::symbol) == 0)
       rows.push_back({symbols[0], axes.Volume(offset.axes() & ~along.axes())});
   }
   return rows;

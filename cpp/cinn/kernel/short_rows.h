@@ -7,14 +7,14 @@
 
 namespace cinn::kernel {
 
-struct Rows {
+struct SymbolicRows {
   Expr symbol;
   Dim count;
 };
 
 /// Those of the largest accesses, one for each symbol. An access has none if its innermost axis has
 /// a fixed length, or joins the axes around it into one run.
-std::vector<Rows> SymbolicRowsOf(Kernel kernel);
+std::vector<SymbolicRows> SymbolicRowsOf(Kernel kernel);
 
 /// Nothing if an axis would be left empty.
 std::optional<Kernel> Specialized(Kernel kernel, const Expr& symbol, int64_t value);

@@ -14,7 +14,7 @@ bool HasOneOf(const graph::Program& program, std::initializer_list<std::string_v
 
 /// It has no effect and no region, and is no random draw, of which even two with one seed differ.
 bool IsPure(const graph::Operation& op);
-/// Each element comes from those at the same position of the operands, which may stretch.
+/// Each element comes from those at the same position of the operands, which may broadcast.
 bool IsPointwise(const graph::Operation& op);
 /// The axes of a pointwise op's result that those of `operand` line up with.
 graph::Ints AlignmentIn(const graph::Operation& op, const graph::Variable& operand);

@@ -33,13 +33,13 @@ class BlockWriter {
         block_(block),
         sharing_(sharing),
         destinations_(std::move(destinations)),
-        buffers_(sharing.chains().size(), -1),
+        buffers_(sharing.lineages().size(), -1),
         unchecked_(block.requirements) {}
 
   void Write(const Buffers& inputs) && {
     const size_t defined = context_.defined.size();
     CheckRequirements();
-    PlaceChains(inputs);
+    PlaceLineages(inputs);
     for (size_t position = 0; position < block_.nodes.size(); ++position) {
       Interruptible::Poll();
       Node& node = block_.nodes[position];
@@ -66,34 +66,34 @@ class BlockWriter {
     });
   }
 
-  void PlaceChains(const Buffers& inputs) {
-    const std::vector<Sharing::Chain>& chains = sharing_.chains();
-    for (size_t i = 0; i < chains.size(); ++i) {
-      if (const std::optional<size_t> output = chains[i].output) {
+  void PlaceLineages(const Buffers& inputs) {
+    const std::vector<Sharing::Lineage>& lineages = sharing_.lineages();
+    for (size_t i = 0; i < lineages.size(); ++i) {
+      if (const std::optional<size_t> output = lineages[i].output) {
         buffers_[i] = destinations_[*output];
-        plan_.buffer(buffers_[i]).has_block |= chains[i].is_swapped;
-      } else if (i < inputs.size() && !chains[i].is_copied) {
+        plan_.buffer(buffers_[i]).has_block |= lineages[i].is_swapped;
+      } else if (i < inputs.size() && !lineages[i].is_copied) {
         buffers_[i] = inputs[i];
       }
     }
     // A value that will be moved to a block is made in one, so that the two can be swapped.
     for (size_t i = 0; i < destinations_.size(); ++i) {
       const Variable& output = block_.outputs[i];
-      if (buffers_[sharing_.ChainOf(output)] < 0 && HasBlock(destinations_[i]))
+      if (buffers_[sharing_.LineageOf(output)] < 0 && HasBlock(destinations_[i]))
         plan_.buffer(BufferOf(output)).has_block = true;
     }
     for (size_t i = 0; i < inputs.size(); ++i) {
-      if (chains[i].is_copied) Move(inputs[i], BufferOf(block_.inputs[i]), /*may_take=*/false);
+      if (lineages[i].is_copied) Move(inputs[i], BufferOf(block_.inputs[i]), /*may_take=*/false);
     }
   }
 
   int BufferOf(const Variable& value) {
-    const size_t chain = sharing_.ChainOf(value);
-    if (buffers_[chain] < 0) {
-      buffers_[chain] = plan_.AddTemporary(value.id(), value.type(), value.shape());
-      plan_.buffer(buffers_[chain]).has_block |= sharing_.chains()[chain].is_swapped;
+    const size_t lineage = sharing_.LineageOf(value);
+    if (buffers_[lineage] < 0) {
+      buffers_[lineage] = plan_.AddTemporary(value.id(), value.type(), value.shape());
+      plan_.buffer(buffers_[lineage]).has_block |= sharing_.lineages()[lineage].is_swapped;
     }
-    return buffers_[chain];
+    return buffers_[lineage];
   }
 
   bool HasBlock(int buffer) const { return plan_.buffer(buffer).has_block; }
@@ -125,8 +125,9 @@ class BlockWriter {
     Buffers sources;
     for (const Variable& output : block_.outputs) sources.push_back(BufferOf(output));
     const auto may_take = [&](size_t i) {
-      const Sharing::Chain& chain = sharing_.chains()[sharing_.ChainOf(block_.outputs[i])];
-      return (chain.born >= 0 || chain.is_copied) && std::ranges::count(sources, sources[i]) == 1;
+      const Sharing::Lineage& lineage = sharing_.lineages()[sharing_.LineageOf(block_.outputs[i])];
+      return (lineage.born >= 0 || lineage.is_copied) &&
+             std::ranges::count(sources, sources[i]) == 1;
     };
     const auto is_overwritten = [&](int buffer) {
       const size_t i = std::ranges::find(destinations_, buffer) - destinations_.begin();
@@ -226,7 +227,7 @@ class BlockWriter {
   Block& block_;
   const Sharing& sharing_;
   Buffers destinations_;
-  Buffers buffers_;  // By chain.
+  Buffers buffers_;  // By lineage.
   std::vector<runtime::Requirement> unchecked_;
   std::optional<size_t> checked_symbols_;  // How many had values at the last check.
 };
@@ -242,7 +243,7 @@ void AddSteps(Block& block, PlanBuilder& plan, const std::function<void(Node&)>&
   std::iota(inputs.begin(), inputs.end(), 0);
   std::iota(outputs.begin(), outputs.end(), std::ssize(inputs));
   for (const int input : inputs) {
-    if (const std::optional<size_t> output = sharing.chains()[input].output) {
+    if (const std::optional<size_t> output = sharing.lineages()[input].output) {
       plan.buffer(outputs[*output]).starts_as = input;
       plan.buffer(outputs[*output]).may_be_unaligned = true;
     }

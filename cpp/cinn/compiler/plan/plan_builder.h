@@ -40,7 +40,7 @@ class PlanBuilder {
   void KeepLoaded(std::shared_ptr<const void> code) { plan_.code.push_back(std::move(code)); }
 
   /// The outermost loops so far.
-  const std::vector<backend::cpu::LoopNest>& nests() const { return nests_; }
+  const std::vector<backend::cpu::OutermostLoop>& nests() const { return nests_; }
   runtime::Plan Build();
 
  private:
@@ -51,7 +51,7 @@ class PlanBuilder {
   std::unordered_map<int, Tensor> constants_;  // The plan holds only those that a step uses.
   std::vector<int> used_;                      // The buffers, in order of first use.
   std::unordered_map<int, backend::Lifetime> lifetimes_;
-  std::vector<backend::cpu::LoopNest> nests_;
+  std::vector<backend::cpu::OutermostLoop> nests_;
   int loop_depth_ = 0;
 };
 

@@ -36,12 +36,12 @@ Sharing::Sharing(const Block& block, const std::vector<Destination>& destination
   }
   for (const Variable& output : block.outputs) last_reads_[output.id()] = count;
   for (const Variable& input : block.inputs) {
-    chain_of_.emplace(input.id(), chains_.size());
-    chains_.push_back({input});
+    lineage_of_.emplace(input.id(), lineages_.size());
+    lineages_.push_back({input});
   }
   for (int position = 0; position < count; ++position) Visit(block.nodes[position], position);
   for (const auto& [id, position] : last_reads_) {
-    int& last = chains_[chain_of_.at(id)].last_read;
+    int& last = lineages_[lineage_of_.at(id)].last_read;
     last = std::max(last, position);
   }
   PlaceOutputs(block, destinations, is_outermost);
@@ -56,14 +56,14 @@ void Sharing::Visit(const Node& node, int position) {
            old.shape() != op->outputs[pair.result].shape();
   });
   for (const auto [operand, result] : shared) {
-    const size_t chain = ChainOf(op->inputs[operand]);
-    chain_of_.emplace(op->outputs[result].id(), chain);
-    chains_[chain].is_changed = true;
+    const size_t lineage = LineageOf(op->inputs[operand]);
+    lineage_of_.emplace(op->outputs[result].id(), lineage);
+    lineages_[lineage].is_changed = true;
   }
   const bool is_routine = node.group.ops[0]->def->is_routine();
   for (const Variable& output : is_routine ? node.group.ops[0]->outputs : node.group.outputs) {
-    if (chain_of_.emplace(output.id(), chains_.size()).second)
-      chains_.push_back({output, position});
+    if (lineage_of_.emplace(output.id(), lineages_.size()).second)
+      lineages_.push_back({output, position});
   }
   if (!node.regions.empty()) VisitRegions(node, position, shared);
 }
@@ -83,7 +83,7 @@ void Sharing::VisitRegions(const Node& node, int position, const std::vector<Ove
   for (size_t i = 0; is_loop && i < op.outputs.size(); ++i) {
     const Variable& result = op.outputs[i];
     const double bytes = AtWorst(ElementCount(result.shape())) * result.type().bytes();
-    chains_[ChainOf(result)].is_swapped |=
+    lineages_[LineageOf(result)].is_swapped |=
         regions[0].IsMoved(i) && bytes > runtime::kSmallCopyBytes;
   }
 }
@@ -91,22 +91,22 @@ void Sharing::VisitRegions(const Node& node, int position, const std::vector<Ove
 void Sharing::PlaceOutputs(const Block& block, const std::vector<Destination>& destinations,
                            bool is_outermost) {
   for (size_t input = 0; input < block.inputs.size(); ++input) {
-    Chain& chain = chains_[input];
+    Lineage& lineage = lineages_[input];
     const bool is_ours =
         std::ranges::count(destinations, std::optional(input), &Destination::input) != 0;
-    chain.is_copied = chain.is_swapped || (chain.is_changed && !is_ours);
+    lineage.is_copied = lineage.is_swapped || (lineage.is_changed && !is_ours);
   }
-  for (const Variable& output : block.outputs) outputs_.push_back(ChainOf(output));
+  for (const Variable& output : block.outputs) outputs_.push_back(LineageOf(output));
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    Chain& chain = chains_[outputs_[i]];
+    Lineage& lineage = lineages_[outputs_[i]];
     const auto& [shape, input] = destinations[i];
-    const bool is_in_input = chain.born < 0 && !chain.is_copied;
+    const bool is_in_input = lineage.born < 0 && !lineage.is_copied;
     const bool is_free =
-        !input || (!chains_[*input].is_copied && chains_[*input].last_read < chain.born);
+        !input || (!lineages_[*input].is_copied && lineages_[*input].last_read < lineage.born);
     const bool can_start_there = !is_in_input && is_free && shape == block.outputs[i].shape() &&
-                                 (is_outermost || !chain.is_swapped);
-    if (!chain.output && (can_start_there || (is_in_input && input == outputs_[i])))
-      chain.output = i;
+                                 (is_outermost || !lineage.is_swapped);
+    if (!lineage.output && (can_start_there || (is_in_input && input == outputs_[i])))
+      lineage.output = i;
   }
 }
 

@@ -22,7 +22,7 @@ struct Destination {
 class Sharing {
  public:
   /// Values that take turns in one buffer.
-  struct Chain {
+  struct Lineage {
     graph::Variable first;
     int born = -1;       // The node that makes the first, or -1 if that is an input.
     int last_read = -1;  // The node that reads the last, or one past the nodes for an output.
@@ -35,10 +35,10 @@ class Sharing {
   /// The outputs of the outermost block are the call's results, which may get blocks.
   Sharing(const Block& block, const std::vector<Destination>& destinations, bool is_outermost);
 
-  const std::vector<Chain>& chains() const { return chains_; }
-  size_t ChainOf(const graph::Variable& value) const { return chain_of_.at(value.id()); }
+  const std::vector<Lineage>& lineages() const { return lineages_; }
+  size_t LineageOf(const graph::Variable& value) const { return lineage_of_.at(value.id()); }
   /// Whether the output has to be moved to its destination at the end.
-  bool IsMoved(size_t output) const { return chains_[outputs_[output]].output != output; }
+  bool IsMoved(size_t output) const { return lineages_[outputs_[output]].output != output; }
   const Sharing& OfRegion(size_t node, size_t region) const { return regions_.at(node)[region]; }
 
  private:
@@ -47,8 +47,8 @@ class Sharing {
   void PlaceOutputs(const Block& block, const std::vector<Destination>& destinations,
                     bool is_outermost);
 
-  std::vector<Chain> chains_;  // Those of the inputs come first, in order.
-  std::unordered_map<std::string, size_t> chain_of_;
+  std::vector<Lineage> lineages_;  // Those of the inputs come first, in order.
+  std::unordered_map<std::string, size_t> lineage_of_;
   std::unordered_map<std::string, int> last_reads_;
   std::vector<size_t> outputs_;
   std::unordered_map<size_t, std::vector<Sharing>> regions_;

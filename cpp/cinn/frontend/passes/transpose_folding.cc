@@ -43,7 +43,7 @@ std::optional<double> WithScale(double alpha, const Operation& op) {
   return alpha;
 }
 
-/// Whether `op` stretches only batch axes, as the product with `other` would by itself.
+/// Whether `op` broadcasts only batch axes, as the product with `other` would by itself.
 bool IsImpliedBroadcast(const Operation& op, const Variable& other) {
   if (op.op_type() != "broadcast_to" || op.inputs[0].rank() < 2) return false;
   const Variable& x = op.inputs[0];

@@ -21,7 +21,7 @@ void InferAddGrad(const Operation& op, Inference& out) {
   out.results = {*op.inputs[1], *op.inputs[2]};
 }
 
-/// `dout`, summed over the axes along which `addend` stretched.
+/// `dout`, summed over the axes along which `addend` was broadcast.
 Variable AddendGradient(Builder& b, const Variable& dout, const Variable& addend, int64_t axis) {
   if (addend.shape() == dout.shape()) return b.Identity(dout);
   const Ints alignment = Alignment(addend, dout.rank(), axis);

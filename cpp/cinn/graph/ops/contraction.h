@@ -5,7 +5,7 @@
 
 namespace cinn::graph::ops {
 
-/// As einsum. A label from 0 on is an axis of the result, along which an operand may stretch.
+/// As einsum. A label from 0 on is an axis of the result, along which an operand may broadcast.
 /// Both operands have each negative label, and the sum runs over those. It is done in the dtype
 /// that the operands compute in, which is also the result's.
 Variable Contract(Builder& b, const Variable& x, Ints x_labels, const Variable& y, Ints y_labels);

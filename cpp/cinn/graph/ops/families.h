@@ -64,9 +64,9 @@ Ints AxisRange(int64_t first, int64_t count);
 /// For each dimension of `operand`, the dimension of a result of `rank` that it lines up with.
 /// `axis` is that of the binary ops.
 Ints Alignment(const Variable& operand, int64_t rank, int64_t axis = -1);
-/// The shape that the operands stretch to. A symbol never stretches.
+/// The shape that the operands broadcast to. A symbol never broadcasts.
 Shape BroadcastShape(std::span<const Variable> operands, int64_t axis = -1);
-/// An operand's element, where the operand stretches to the result's shape.
+/// An operand's element, where the operand broadcasts to the result's shape.
 Expr ReadBroadcast(Element& element, size_t operand, int64_t axis = -1);
 
 /// Add and Mul become Or and And on bools, as in NumPy. So do Max and Min.

@@ -48,14 +48,14 @@ void PlaneCopier::WriteRow(const Plane& plane, const std::vector<int>& buffers,
     for (size_t i = 0; i < buffers.size(); ++i)
       actions.push_back({buffers[i], values[2 * i], values[2 * i + 1]});
     const Expr& axis = plane.columns.innermost();
-    SweepSchedule sweep{
+    NestSchedule loop_nest{
         .loops = {{axis}}, .vector_axis = axis, .widths = {lanes_}, .lanes = lanes_};
     for (int width = 2 * lanes_; width <= MostVectors(values, axis) * lanes_; width *= 2) {
-      if (run.range.IsMultipleOf(width)) sweep.widths = {width};
+      if (run.range.IsMultipleOf(width)) loop_nest.widths = {width};
     }
     Ranges ranges;
     ranges.Set(axis, run.range);
-    AppendSweep(sweep, actions, ranges, locals_, body);
+    AppendLoopNest(loop_nest, actions, ranges, locals_, body);
   });
 }
 
@@ -131,9 +131,9 @@ void PlaneCopier::PackSquares(const Plane& plane, const Range& rows, const Range
   });
 }
 
-void PlaneCopier::Pack(const ProductSchedule::Operand& operand, const Range& rows,
+void PlaneCopier::Pack(const GemmSchedule::Operand& operand, const Range& rows,
                        const Range& columns, const Panels& into, Block& block) {
-  operand.way == ProductSchedule::Way::kTransposed
+  operand.way == GemmSchedule::Way::kTransposed
       ? PackSquares(operand.plane, rows, columns, into, block)
       : PackRows(operand.plane, rows, columns, into, block);
 }

@@ -1,8 +1,8 @@
 // Moves blocks of a matrix between a kernel's buffers and the panels that register tiles work on.
 #pragma once
 
-#include "cinn/backend/cpu/gemm/product_schedule.h"
-#include "cinn/backend/cpu/loops/sweep_loops.h"
+#include "cinn/backend/cpu/gemm/gemm_schedule.h"
+#include "cinn/backend/cpu/loops/loop_nest.h"
 
 namespace cinn::backend::cpu {
 
@@ -29,7 +29,7 @@ class PlaneCopier {
       : lanes_(lanes), spare_(spare), processor_(processor), locals_(locals) {}
 
   /// Leaves numbers in the lanes past the last column too, since subnormal garbage would be slow.
-  void Pack(const ProductSchedule::Operand& operand, const Range& rows, const Range& columns,
+  void Pack(const GemmSchedule::Operand& operand, const Range& rows, const Range& columns,
             const Panels& into, ir::Block& block);
   /// In whole vectors, of a single panel.
   void Clear(Type type, const Range& rows, const Range& columns, const Panels& panels,

@@ -4,7 +4,7 @@
 
 namespace cinn::backend::cpu {
 
-std::optional<Unpacking> Unpacking::Of(const ProductSchedule& schedule) {
+std::optional<Unpacking> Unpacking::Of(const GemmSchedule& schedule) {
   const Plane& plane = schedule.rhs.plane;
   const ir::Expr load = kernel::LoadUnder(plane.values[0]);
   for (ir::Expr cast = plane.values[0]; cast != load; cast = cast.operand(0)) {

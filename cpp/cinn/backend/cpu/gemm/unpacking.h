@@ -3,14 +3,14 @@
 
 #include <optional>
 
-#include "cinn/backend/cpu/gemm/product_schedule.h"
+#include "cinn/backend/cpu/gemm/gemm_schedule.h"
 
 namespace cinn::backend::cpu {
 
 class Unpacking {
  public:
   /// For the right operand. Nothing if packing loses bits, or its order is too irregular.
-  static std::optional<Unpacking> Of(const ProductSchedule& schedule);
+  static std::optional<Unpacking> Of(const GemmSchedule& schedule);
 
   /// Writes the elements that were packed to their places in `original`. Both have one dtype.
   void operator()(const Tensor& packed, const Tensor& original) const;

@@ -20,7 +20,8 @@ constexpr int64_t kIterationsBetweenPolls = 2048;
 
 class LoopEmitter {
  public:
-  LoopEmitter(const Plan& plan, const LoopNest& nest) : plan_(plan), nest_(nest), values_(out_) {}
+  LoopEmitter(const Plan& plan, const OutermostLoop& nest)
+      : plan_(plan), nest_(nest), values_(out_) {}
 
   std::string Run() && {
     out_.BeginFunction("loop", kPhaseParameters);
@@ -426,7 +427,7 @@ class LoopEmitter {
   }
 
   const Plan& plan_;
-  const LoopNest& nest_;
+  const OutermostLoop& nest_;
   LlvmWriter out_;
   Evaluator values_;
   Slot fuel_;  // The iterations until the next poll.
@@ -442,7 +443,7 @@ class LoopEmitter {
 
 }  // namespace
 
-std::string EmitLoop(const Plan& plan, const LoopNest& nest) {
+std::string EmitLoop(const Plan& plan, const OutermostLoop& nest) {
   return LoopEmitter(plan, nest).Run();
 }
 

@@ -23,13 +23,13 @@ struct InlinedKernel {
   bool checks_indices = false;
 };
 
-struct LoopNest {
+struct OutermostLoop {
   size_t position;                          // Of its outermost Plan::Loop.
   std::map<size_t, InlinedKernel> kernels;  // By the position of their steps.
   std::set<int> outer_buffers;              // Those that it uses, and that outlive it.
 };
 
 /// A module with the nest's Plan::Loop::function.
-std::string EmitLoop(const runtime::Plan& plan, const LoopNest& nest);
+std::string EmitLoop(const runtime::Plan& plan, const OutermostLoop& nest);
 
 }  // namespace cinn::backend::cpu

@@ -104,7 +104,7 @@ class PhaseEmitter {
     const Type type = accumulate.var.type();
     const Evaluator::Lanes& loop = values_.lanes();
     if (IsCall(accumulate.value, ir::Builtin::kProduct)) {
-      const Value sum = AddProduct(accumulate.value, Read(accumulate.var));
+      const Value sum = AddGemm(accumulate.value, Read(accumulate.var));
       return out_.Line("store ", sum, ", ", slot, ", align 16");
     }
     const bool nested = accumulators_.contains(accumulate.value);
@@ -194,7 +194,7 @@ class PhaseEmitter {
     return out_.Emit(type, lanes, "load ", TypeName(type, lanes), ", ", slot, ", align 16");
   }
 
-  Value AddProduct(const Expr& product, const Value& sum) {
+  Value AddGemm(const Expr& product, const Value& sum) {
     const Value a = Result(product.operand(0), sum.type, sum.lanes);
     const Value b = Result(product.operand(1), sum.type, sum.lanes);
     if (sum.type.is_float()) return EmitCall(out_, ir::Builtin::kMulAdd, {a, b, sum});

@@ -212,7 +212,7 @@ class AccessEmitter {
     return pieces;
   }
 
-  /// One masked load of the whole stretch, in which the elements between the lanes are idle.
+  /// One masked load of the whole broadcast, in which the elements between the lanes are idle.
   Value LoadSpreadOut(int64_t stride) {
     Address all = at_;
     all.lanes *= static_cast<int>(std::bit_ceil<uint64_t>(stride));

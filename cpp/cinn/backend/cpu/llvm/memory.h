@@ -13,9 +13,9 @@ namespace cinn::backend::cpu {
 
 constexpr Type StoredType(Type type) { return type.is_bool() ? UInt(8) : type; }
 
-/// Loads with a constant stride up to this read the whole stretch and pick from it.
+/// Loads with a constant stride up to this read the whole broadcast and pick from it.
 inline constexpr int kMaxShuffledStride = 8;
-/// Or up to this, where the stretch is whole records, which the loads of their fields then share.
+/// Or up to this, where the broadcast is whole records, which the loads of their fields then share.
 inline constexpr int kLongestRecord = 16;
 
 /// The elements of a buffer that the lanes touch.

@@ -31,7 +31,7 @@ struct LoopProgram {
     bool packs = false;
   };
 
-  /// The kernel's own, and then those that pass values between its sweeps.
+  /// The kernel's own, and then those that pass values between its loop nests.
   std::vector<Buffer> buffers;
   std::vector<Phase> phases;
   int packed_constant = -1;            // A buffer that only the phase that packs reads.
@@ -43,7 +43,7 @@ inline ir::Expr EndTask() { return ir::Var("end", Int(64), 1); }
 
 /// Adds the phases of the kernel's matrix product, if it has one. Gives whether those write the
 /// outputs; if not, `kernel` is what remains to do.
-bool AppendProduct(kernel::Kernel& kernel, const Processor& processor, LoopProgram& program);
+bool AppendGemm(kernel::Kernel& kernel, const Processor& processor, LoopProgram& program);
 
 /// Adds the phases of a kernel that is no chain.
 void AppendKernel(kernel::Kernel kernel, const Processor& processor, LoopProgram& program);

@@ -1,8 +1,8 @@
-// Builds each phase's loops over tasks and tiles, and gives every table a place in memory.
+// Builds each phase's loops over tasks and tiles, and gives every temporary a place in memory.
 #include <algorithm>
 
+#include "cinn/backend/cpu/loops/loop_nest.h"
 #include "cinn/backend/cpu/loops/loop_program.h"
-#include "cinn/backend/cpu/loops/sweep_loops.h"
 #include "cinn/backend/slots.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/walk.h"
@@ -19,7 +19,7 @@ using ir::IrNodeTy;
 using kernel::Stage;
 using kernel::StagedKernel;
 
-/// Where the values of a table are, as a function of its axes.
+/// Where the values of a temporary are, as a function of its axes.
 struct Place {
   int buffer;
   Dim offset;
@@ -43,7 +43,7 @@ struct Partials {
 
 bool IsShortSum(const Dim& steps) { return ProvablyAtMost(steps, kMemorySumSteps); }
 
-/// The type of a table's elements if each is updated many times.
+/// The type of a temporary's elements if each is updated many times.
 Type LongSumType(const Stage& stage) {
   const bool is_sum = stage.reduced != 0 && CombinerOf(stage.value) == IrNodeTy::Add;
   return is_sum && stage.value.type() == Float(32) ? Float(64) : stage.value.type();
@@ -59,8 +59,8 @@ class KernelBuilder {
         schedule_(ChooseSchedule(kernel, bytes, processor)),
         last_read_(kernel.stages.size()) {
     for (size_t p = 0; p < kernel.phases.size(); ++p) {
-      for (size_t s = 0; s < kernel.phases[p].sweeps.size(); ++s) {
-        for (const int stage : kernel.phases[p].sweeps[s].stages) {
+      for (size_t s = 0; s < kernel.phases[p].loop_nests.size(); ++s) {
+        for (const int stage : kernel.phases[p].loop_nests[s].stages) {
           for (const int read : kernel.stages[stage].reads) last_read_[read] = {p, s};
         }
       }
@@ -94,7 +94,8 @@ class KernelBuilder {
       tile_.Set(cut.axis, locals_.Piece(chunk, Dim::Of(loop.var), cut.tile, loop.body));
     }
     Block body;
-    for (sweep_ = 0; sweep_ < schedule().sweeps.size(); ++sweep_) AddSweep(task.body, body);
+    for (loop_nest_ = 0; loop_nest_ < schedule().loop_nests.size(); ++loop_nest_)
+      AddLoopNest(task.body, body);
     for (; !tile_loops.empty(); tile_loops.pop_back()) {
       std::ranges::move(body, std::back_inserter(tile_loops.back().body));
       body = {std::move(tile_loops.back())};
@@ -130,32 +131,33 @@ class KernelBuilder {
   }
 
   /// `before_tiles` runs once for each task, and `block` once for each tile.
-  void AddSweep(Block& before_tiles, Block& block) {
-    const kernel::Sweep& sweep = kernel_.phases[phase_].sweeps[sweep_];
-    const SweepSchedule& loops = schedule().sweeps[sweep_];
+  void AddLoopNest(Block& before_tiles, Block& block) {
+    const kernel::LoopNest& loop_nest = kernel_.phases[phase_].loop_nests[loop_nest_];
+    const NestSchedule& loops = schedule().loop_nests[loop_nest_];
     ir::ExprMap reads;
-    for (const Expr& node : kernel_.NodesOf(sweep.stages)) {
-      if (!kernel_.IsOtherTable(node, sweep.stages)) continue;
-      reads.emplace(node, Cast(Read(places_.at(kernel_.table_of.at(node))), node.type()));
+    for (const Expr& node : kernel_.NodesOf(loop_nest.stages)) {
+      if (!kernel_.IsOtherTemporary(node, loop_nest.stages)) continue;
+      reads.emplace(node, Cast(Read(places_.at(kernel_.temporary_of.at(node))), node.type()));
     }
     for (const TransposedLoad& load : loops.transposed)
       reads.emplace(load.load, Read(Transposed(load, loops, block)));
     std::vector<Expr> values;
-    for (const int stage : sweep.stages) values.push_back(kernel_.stages[stage].body());
+    for (const int stage : loop_nest.stages) values.push_back(kernel_.stages[stage].body());
     Rewrite(values, reads);
     kernel::math::Expand(values, processor_.math);
 
     std::vector<Action> actions;
-    for (const int index : sweep.stages) {
+    for (const int index : loop_nest.stages) {
       const Stage& stage = kernel_.stages[index];
       Action action{stage.buffer, stage.offset, values[actions.size()], stage.reduced};
       if (loops.streamed.contains(index)) action.streams = loops.streamed.at(index);
       const Dim steps = MemorySteps(stage, loops);
       if (stage.reduced != 0) action.combiner = CombinerOf(stage.value);
       action.updates = steps != 1;
-      if (stage.is_table()) {
+      if (stage.is_temporary()) {
         const bool is_short = IsShortSum(steps) || IsShortSum(ElementsOfTask(stage));
-        const Place place = PlaceTable(index, is_short ? stage.value.type() : LongSumType(stage));
+        const Place place =
+            PlaceTemporary(index, is_short ? stage.value.type() : LongSumType(stage));
         action.buffer = place.buffer;
         action.offset = place.offset.expr();
       }
@@ -166,18 +168,19 @@ class KernelBuilder {
       }
       actions.push_back(std::move(action));
     }
-    AppendSweep(loops, actions, tile_, locals_, block);
+    AppendLoopNest(loops, actions, tile_, locals_, block);
   }
 
   /// How often a task writes each result of `stage`.
-  Dim MemorySteps(const Stage& stage, const SweepSchedule& sweep) const {
+  Dim MemorySteps(const Stage& stage, const NestSchedule& loop_nest) const {
     Dim steps = 1;
     for (const Cut& cut : schedule().cuts) {
       if (Has(stage.reduced, cut.axis) && cut.tile != cut.chunk)
         steps *= AsFactor(CeilDiv(cut.chunk, cut.tile));
     }
     for (const Loop& loop :
-         std::span(sweep.loops).first(sweep.loops.size() - RegisterLoops(sweep, stage.reduced))) {
+         std::span(loop_nest.loops)
+             .first(loop_nest.loops.size() - RegisterLoops(loop_nest, stage.reduced))) {
       if (Has(stage.reduced, loop.axis))
         steps *= CeilDiv(tile_[loop.axis].longest, std::max<int64_t>(loop.block, 1));
     }
@@ -195,9 +198,9 @@ class KernelBuilder {
   void AddReset(const Action& reduction, const std::vector<Expr>& layout, const Ranges& ranges,
                 Block& block) {
     const Type type = program_.buffers[reduction.buffer].type;
-    AppendSweep(FillSchedule(layout, type, processor_),
-                {{reduction.buffer, reduction.offset, Identity(reduction.combiner, type)}}, ranges,
-                locals_, block);
+    AppendLoopNest(FillSchedule(layout, type, processor_),
+                   {{reduction.buffer, reduction.offset, Identity(reduction.combiner, type)}},
+                   ranges, locals_, block);
   }
 
   Expr Read(const Place& place) const {
@@ -209,8 +212,8 @@ class KernelBuilder {
     return static_cast<int>(program_.buffers.size()) - 1;
   }
 
-  /// A tile's worth of values, which lives until the sweep `last_use`. `padded` axes have room up
-  /// to a multiple of `side`.
+  /// A tile's worth of values, which lives until the loop nest `last_use`. `padded` axes have room
+  /// up to a multiple of `side`.
   Place AddScratch(Type type, const std::vector<Expr>& layout, size_t last_use, AxisSet padded = 0,
                    int side = 1) {
     ir::Index index;
@@ -226,17 +229,17 @@ class KernelBuilder {
     const int buffer = AddBuffer(type, ElementCount(shape));
     program_.buffers[buffer].in_scratch = true;
     scratch_buffers_.push_back(buffer);
-    scratch_lifetimes_.push_back(
-        {ElementCount(shape) * type.bytes(), static_cast<int>(sweep_), static_cast<int>(last_use)});
+    scratch_lifetimes_.push_back({ElementCount(shape) * type.bytes(), static_cast<int>(loop_nest_),
+                                  static_cast<int>(last_use)});
     return {buffer, ir::Flatten(index, shape)};
   }
 
-  /// Gives the place where the table is written, and records the one where it is read.
-  Place PlaceTable(int table, Type type) {
-    const Stage& stage = kernel_.stages[table];
-    const std::vector<Expr>& layout = schedule_.layouts[table];
-    if (last_read_[table].first == phase_)
-      return places_[table] = AddScratch(type, layout, last_read_[table].second);
+  /// Gives the place where the temporary is written, and records the one where it is read.
+  Place PlaceTemporary(int temporary, Type type) {
+    const Stage& stage = kernel_.stages[temporary];
+    const std::vector<Expr>& layout = schedule_.layouts[temporary];
+    if (last_read_[temporary].first == phase_)
+      return places_[temporary] = AddScratch(type, layout, last_read_[temporary].second);
 
     ir::Index index;
     Shape shape;
@@ -255,36 +258,38 @@ class KernelBuilder {
       rows *= cut.chunks();
     }
     const Place written{AddBuffer(type, rows * size), row * size + offset};
-    if (rows == 1) return places_[table] = written;
-    places_[table] = {AddBuffer(IsShortSum(rows) ? type : LongSumType(stage), size), offset};
-    partials_.push_back({written.buffer, places_[table].buffer, rows, CombinerOf(stage.value)});
+    if (rows == 1) return places_[temporary] = written;
+    places_[temporary] = {AddBuffer(IsShortSum(rows) ? type : LongSumType(stage), size), offset};
+    partials_.push_back({written.buffer, places_[temporary].buffer, rows, CombinerOf(stage.value)});
     return written;
   }
 
-  /// The sweeps of a phase share a copy.
-  Place Transposed(const TransposedLoad& load, const SweepSchedule& sweep, Block& block) {
+  /// The loop nests of a phase share a copy.
+  Place Transposed(const TransposedLoad& load, const NestSchedule& loop_nest, Block& block) {
     const auto is_same = [&](const Transposition& other) {
-      return other.load == load.load && other.vector_axis == sweep.vector_axis;
+      return other.load == load.load && other.vector_axis == loop_nest.vector_axis;
     };
     const auto earlier = std::ranges::find_if(transpositions_, is_same);
     if (earlier != transpositions_.end()) {
-      scratch_lifetimes_[earlier->lifetime].last = static_cast<int>(sweep_);
+      scratch_lifetimes_[earlier->lifetime].last = static_cast<int>(loop_nest_);
       return earlier->place;
     }
-    const Place place = AddTransposition(load, sweep, block);
-    transpositions_.push_back({load.load, sweep.vector_axis, place, scratch_lifetimes_.size() - 1});
+    const Place place = AddTransposition(load, loop_nest, block);
+    transpositions_.push_back(
+        {load.load, loop_nest.vector_axis, place, scratch_lifetimes_.size() - 1});
     return place;
   }
 
   /// Copies a tile of a load to scratch, where it is contiguous along the vector axis.
-  Place AddTransposition(const TransposedLoad& transposed, const SweepSchedule& sweep,
+  Place AddTransposition(const TransposedLoad& transposed, const NestSchedule& loop_nest,
                          Block& block) {
     const auto& [load, column, side, prefetches] = transposed;
-    const Expr& row = sweep.vector_axis;
+    const Expr& row = loop_nest.vector_axis;
     std::vector<Expr> layout = kernel_.axes.Of(load.axes() & ~row.axes() & ~column.axes());
     const size_t others = layout.size();
     layout.insert(layout.end(), {column, row});
-    const Place place = AddScratch(load.type(), layout, sweep_, row.axes() | column.axes(), side);
+    const Place place =
+        AddScratch(load.type(), layout, loop_nest_, row.axes() | column.axes(), side);
 
     const auto loop_over = [&](const Expr& axis, int step, ir::Stmt body) {
       return ir::For{axis, tile_[axis].begin, tile_[axis].end, step, 1, false, {std::move(body)}};
@@ -332,12 +337,13 @@ class KernelBuilder {
   LoopProgram& program_;
   Schedule schedule_;
   Locals locals_;
-  std::vector<std::pair<size_t, size_t>> last_read_;  // For each table: a phase, and a sweep of it.
+  std::vector<std::pair<size_t, size_t>>
+      last_read_;  // For each temporary: a phase, and a loop nest of it.
   std::unordered_map<int, Place> places_;
 
   // Of the present phase.
   size_t phase_ = 0;
-  size_t sweep_ = 0;
+  size_t loop_nest_ = 0;
   Ranges chunk_;
   Ranges tile_;
   std::vector<Dim> chunk_numbers_;  // For each cut.
@@ -352,7 +358,7 @@ class KernelBuilder {
 void AppendKernel(kernel::Kernel kernel, const Processor& processor, LoopProgram& program) {
   MergeAxes(kernel);
   MarkExponentials(kernel);
-  if (!processor.is_serial && AppendProduct(kernel, processor, program)) return;
+  if (!processor.is_serial && AppendGemm(kernel, processor, program)) return;
   const kernel::Totals totals = EstimateTotals(kernel);
   const double bytes = totals.bytes_read + totals.bytes_written;
   KernelBuilder(ArrangePhases(kernel, bytes), bytes, processor, program).Run();

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "cinn/backend/cpu/schedule/sweep_schedule.h"
+#include "cinn/backend/cpu/schedule/nest_schedule.h"
 #include "cinn/ir/build.h"
 #include "cinn/kernel/online.h"
 
@@ -15,10 +15,10 @@ namespace {
 
 using kernel::Access;
 using kernel::AxisOrder;
+using kernel::LoopNest;
 using kernel::Phase;
 using kernel::Stage;
 using kernel::StagedKernel;
-using kernel::Sweep;
 
 // Sizes are in elements.
 constexpr int64_t kLevel1Tile = 4096;     // A few of these fit the first-level cache.
@@ -26,7 +26,8 @@ constexpr int64_t kLongestTile = 16384;   // Where a tile only shares out the wo
 constexpr int64_t kSerialVolume = 32768;  // Not worth threads.
 constexpr int64_t kLongRow = 65536;       // Longer ones leave no room in the cache for scratch.
 constexpr int64_t kCachedVolume = 1 << 20;
-constexpr int64_t kUncachedRow = 1 << 22;  // Three sweeps of a shorter one beat two from memory.
+constexpr int64_t kUncachedRow = 1
+                                 << 22;  // Three loop nests of a shorter one beat two from memory.
 
 // A run is a contiguous piece of a tile.
 constexpr int64_t kShortestRun = 64;  // Uses whole cache lines.
@@ -90,13 +91,16 @@ bool SuitsOnePhase(const StagedKernel& kernel, const AxisOrder& order, std::span
   });
 }
 
-/// The largest number of points that a sweep has for one point of the outer axes.
+/// The largest number of points that a loop nest has for one point of the outer axes.
 Dim InnerVolume(const StagedKernel& kernel, const Phase& phase) {
-  const auto size = [&](const Sweep& sweep) { return kernel.axes.EstimateVolume(sweep.axes); };
-  return kernel.axes.Volume(std::ranges::max(phase.sweeps, {}, size).axes & ~phase.outer);
+  const auto size = [&](const LoopNest& loop_nest) {
+    return kernel.axes.EstimateVolume(loop_nest.axes);
+  };
+  return kernel.axes.Volume(std::ranges::max(phase.loop_nests, {}, size).axes & ~phase.outer);
 }
 
-/// `longest` bounds the points that a phase of several sweeps has for one point of its outer axes.
+/// `longest` bounds the points that a phase of several loop nests has for one point of its outer
+/// axes.
 StagedKernel InPhases(const kernel::Kernel& whole, double longest) {
   StagedKernel kernel = FindStages(whole, kHoistedWork);
   const AxisOrder order(kernel);
@@ -109,15 +113,15 @@ StagedKernel InPhases(const kernel::Kernel& whole, double longest) {
   return kernel;
 }
 
-/// The points at which sweeps read what is not in the cache.
+/// The points at which loop nests read what is not in the cache.
 double UncachedVolume(const StagedKernel& kernel) {
   double volume = 0;
   for (const Phase& phase : kernel.phases) {
     double largest = 0;
     double all = 0;
-    for (const Sweep& sweep : phase.sweeps) {
-      largest = std::max(largest, kernel.axes.EstimateVolume(sweep.axes));
-      all += kernel.axes.EstimateVolume(sweep.axes);
+    for (const LoopNest& loop_nest : phase.loop_nests) {
+      largest = std::max(largest, kernel.axes.EstimateVolume(loop_nest.axes));
+      all += kernel.axes.EstimateVolume(loop_nest.axes);
     }
     volume += Estimate(InnerVolume(kernel, phase)) <= kUncachedRow ? largest : all;
   }
@@ -129,8 +133,8 @@ class PhaseScheduler {
   PhaseScheduler(Context& context, const Phase& phase)
       : context_(context), kernel_(context.kernel), order_(context.order), phase_(phase) {
     context.readers.clear();
-    for (const Sweep& sweep : phase.sweeps) {
-      for (const Access& access : profiles_.emplace_back(kernel_, sweep).accesses) {
+    for (const LoopNest& loop_nest : phase.loop_nests) {
+      for (const Access& access : profiles_.emplace_back(kernel_, loop_nest).accesses) {
         if (access.load.defined()) ++context.readers[access.load];
       }
     }
@@ -140,8 +144,8 @@ class PhaseScheduler {
     if (!context_.processor.is_serial) ChooseTiles();
     ChooseChunks();
     for (size_t i = 0; i < profiles_.size(); ++i) {
-      schedule_.sweeps.push_back(
-          ScheduleSweep(context_, schedule_, phase_.sweeps[i], profiles_[i]));
+      schedule_.loop_nests.push_back(
+          ScheduleLoopNest(context_, schedule_, phase_.loop_nests[i], profiles_[i]));
       int work = profiles_[i].work;
       // Moving a byte takes about as long as one operation.
       for (const Access& access : profiles_[i].accesses) work += access.type.bytes();
@@ -158,7 +162,7 @@ class PhaseScheduler {
     return *std::ranges::max_element(profiles_, {}, [&](const Profile& p) { return Volume(p); });
   }
 
-  /// The least that a tile should span of some axes, for the sake of the largest sweep.
+  /// The least that a tile should span of some axes, for the sake of the largest loop nest.
   std::unordered_map<Expr, int64_t> LeastTile() const {
     const Profile& largest = Largest();
     const std::vector<Expr> nest = order_.Of(largest.axes);
@@ -282,7 +286,7 @@ class PhaseScheduler {
     return 1;
   }
 
-  /// Whether a float32 sum down `axis` shares its sweep with a reduction along the rows, and so
+  /// Whether a float32 sum down `axis` shares its loop nest with a reduction along the rows, and so
   /// cannot take several rows at once in registers.
   bool AddsEachRowToMemory(const Expr& axis) const {
     for (const Profile& profile : profiles_) {
@@ -298,7 +302,8 @@ class PhaseScheduler {
     return false;
   }
 
-  /// Memory would be idle while later sweeps work on a tile, so the busiest fetches the next one.
+  /// Memory would be idle while later loop nests work on a tile, so the busiest fetches the next
+  /// one.
   void ChoosePrefetches() {
     const AxisSet axes = Largest().axes;
     std::vector<size_t> large;
@@ -313,9 +318,8 @@ class PhaseScheduler {
     if (large.size() < 2 && down == schedule_.cuts.end()) return;
     const Cut& next = large.size() < 2 ? *down : schedule_.cuts.back();
     const auto work = [&](size_t i) { return profiles_[i].work; };
-    SweepSchedule& busiest =
-        schedule_
-            .sweeps[std::ranges::max(std::span(large).subspan(large.size() > 1 ? 1 : 0), {}, work)];
+    NestSchedule& busiest = schedule_.loop_nests[std::ranges::max(
+        std::span(large).subspan(large.size() > 1 ? 1 : 0), {}, work)];
     for (const size_t i : large) {
       for (const Access& access : profiles_[i].accesses) {
         const std::optional<Dim> stride = StrideOf(access.offset, next.axis);
@@ -355,7 +359,7 @@ StagedKernel ArrangePhases(const kernel::Kernel& whole, double bytes) {
     StagedKernel other = InPhases(*online, kUncachedRow);
     if (UncachedVolume(other) < 0.9 * UncachedVolume(kernel)) kernel = std::move(other);
   }
-  // The further away a table is, the more work it must save.
+  // The further away a temporary is, the more work it must save.
   KeepCostlyValues(kernel, [&](const Phase& from, bool same_phase) {
     const double size = AtWorst(InnerVolume(kernel, from));
     if (same_phase && size <= kLongRow) return 3;

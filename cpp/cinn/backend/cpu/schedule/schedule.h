@@ -34,7 +34,7 @@ struct TransposedLoad {
   bool prefetches;  // Its rows come from memory, in runs too short for the hardware to do so.
 };
 
-struct SweepSchedule {
+struct NestSchedule {
   std::vector<Loop> loops;  // Outermost first.
   Expr vector_axis;         // Undefined if there are no loops.
   std::vector<int> widths;  // The lanes of each unmasked vector loop, widest first.
@@ -49,7 +49,7 @@ struct SweepSchedule {
   std::string str() const;
 };
 
-/// An outer axis. A task takes one chunk of it, and runs all the sweeps on one tile at a time.
+/// An outer axis. A task takes one chunk of it, and runs all the loop nests on one tile at a time.
 struct Cut {
   Expr axis;
   Dim tile;
@@ -60,29 +60,29 @@ struct Cut {
 
 struct PhaseSchedule {
   std::vector<Cut> cuts;  // Outermost first.
-  std::vector<SweepSchedule> sweeps;
+  std::vector<NestSchedule> loop_nests;
   Dim work;
 
-  /// The longest that the range of `axis` is in a sweep.
+  /// The longest that the range of `axis` is in a loop nest.
   Dim Length(const Expr& axis) const;
   std::string str() const;
 };
 
 struct Schedule {
   std::vector<PhaseSchedule> phases;
-  /// For each stage that is a table: its axes, as it is laid out.
+  /// For each stage that is a temporary: its axes, as it is laid out.
   std::vector<std::vector<Expr>> layouts;
 };
 
 // `bytes` is about how much memory the kernel touches.
 
-/// The phases of `kernel`, with the tables that are worth keeping.
+/// The phases of `kernel`, with the temporaries that are worth keeping.
 kernel::StagedKernel ArrangePhases(const kernel::Kernel& kernel, double bytes);
 
 Schedule ChooseSchedule(const kernel::StagedKernel& kernel, double bytes,
                         const Processor& processor);
 
-/// For filling a table with one value.
-SweepSchedule FillSchedule(const std::vector<Expr>& layout, Type type, const Processor& processor);
+/// For filling a temporary with one value.
+NestSchedule FillSchedule(const std::vector<Expr>& layout, Type type, const Processor& processor);
 
 }  // namespace cinn::backend::cpu

@@ -1,18 +1,18 @@
-// Schedules as text, such as "tasks(i0 by 4): sweep(i0<4096, i1<768 x64 lanes)".
-#include "cinn/backend/cpu/gemm/product_schedule.h"
+// Schedules as text, such as "tasks(i0 by 4): loops(i0<4096, i1<768 x64 lanes)".
+#include "cinn/backend/cpu/gemm/gemm_schedule.h"
 #include "cinn/backend/cpu/schedule/schedule.h"
 #include "cinn/common/text.h"
 
 namespace cinn::backend::cpu {
 
-std::string SweepSchedule::str() const {
+std::string NestSchedule::str() const {
   const auto describe = [&](const Loop& loop) {
     if (loop.block != 0) return Str(loop.axis, " by ", loop.block);
     const bool is_vector = loop.axis == vector_axis && widest() > 1;
     return Str(loop.axis, "<", Brief(ExtentOf(loop.axis)),
                is_vector ? Str(" x", widest(), " lanes") : "");
   };
-  return Str("sweep(", Join(loops, ", ", describe),
+  return Str("loops(", Join(loops, ", ", describe),
              transposed.empty() ? "" : Str("; ", transposed.size(), " transposed"),
              streamed.empty()                     ? ""
              : streamed.begin()->second.is_true() ? "; streaming"
@@ -26,10 +26,10 @@ std::string PhaseSchedule::str() const {
                cut.tile == cut.chunk ? "" : Str(" in tiles of ", Brief(cut.tile)));
   };
   return Str(cuts.empty() ? "one task" : Str("tasks(", Join(cuts, ", ", describe), ")"), ": ",
-             Join(sweeps, " "));
+             Join(loop_nests, " "));
 }
 
-std::string ProductSchedule::str() const {
+std::string GemmSchedule::str() const {
   const auto way = [](const Operand& operand) {
     if (operand.is_constant) return "packed once";
     return std::array{"in place", "packed", "packed by transposing"}[static_cast<int>(operand.way)];

@@ -31,8 +31,9 @@ VectorAxis::VectorAxis(const Context& context, const PhaseSchedule& phase, const
                           static_cast<uint64_t>(std::clamp(Length(axis_), 1.0, 64.0)))))),
       field_axes_(ChooseFieldAxes()) {
   for (const Access& access : profile.accesses) Place(access);
-  for (const int table : profile.tables) {
-    if (Has(context.kernel.stages[table].kept, axis_) && context.layouts[table].back() != axis_)
+  for (const int temporary : profile.temporaries) {
+    if (Has(context.kernel.stages[temporary].kept, axis_) &&
+        context.layouts[temporary].back() != axis_)
       moving_cost_ += lanes_;
   }
   // Copies are aligned, and the other operand is loaded once for several registers.
@@ -87,7 +88,7 @@ AxisSet VectorAxis::ChooseFieldAxes() const {
 }
 
 /// How many times a tile is sure to read each element of `access`. It is 1 for pointwise and
-/// window sweeps, which gain nothing from a copy.
+/// window loop nests, which gain nothing from a copy.
 double VectorAxis::Repeats(const Access& access) const {
   if (profile_.reductions.empty() || profile_.window != 0) return 1;
   double repeats = 1;

@@ -1,11 +1,11 @@
-// What follows from giving a sweep's lanes to one of its axes: how each access then moves, and at
-// what cost.
+// What follows from giving a loop nest's lanes to one of its axes: how each access then moves, and
+// at what cost.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "cinn/backend/cpu/schedule/sweep_schedule.h"
+#include "cinn/backend/cpu/schedule/nest_schedule.h"
 
 namespace cinn::backend::cpu {
 

@@ -8,14 +8,14 @@ namespace cinn::backend::cuda {
 
 /// `partial_axis`, if defined, is the chunk or the block in the places of partial results. Gives
 /// the bytes of dynamic shared memory.
-int WriteRows(Writer& out, const Phase& phase, const RowSchedule& schedule,
+int WriteRows(Writer& out, const GridPhase& phase, const RowSchedule& schedule,
               const Expr& partial_axis);
 
-void WriteTiles(Writer& out, const Phase& phase, const TileSchedule& schedule);
+void WriteTiles(Writer& out, const GridPhase& phase, const TileSchedule& schedule);
 
 /// `epilogue` reads LocalSum. `partial_axis`, if defined, is the chunk in the places that it
 /// stores.
-void WriteProduct(Writer& out, const Product& product, const ProductSchedule& schedule,
-                  const Sweep& epilogue, const Expr& partial_axis);
+void WriteGemm(Writer& out, const Gemm& product, const GemmTiling& schedule,
+               const ThreadLoops& epilogue, const Expr& partial_axis);
 
 }  // namespace cinn::backend::cuda

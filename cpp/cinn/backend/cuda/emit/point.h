@@ -1,4 +1,4 @@
-// What a thread does at one position of a sweep: its loads, arithmetic and stores.
+// What a thread does at one position of a loop nest: its loads, arithmetic and stores.
 #pragma once
 
 #include <string>

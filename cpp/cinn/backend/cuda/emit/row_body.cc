@@ -17,7 +17,8 @@ constexpr int kSumLength = 64;
 
 class RowWriter {
  public:
-  RowWriter(Writer& out, const Phase& phase, const RowSchedule& schedule, const Expr& partial_axis)
+  RowWriter(Writer& out, const GridPhase& phase, const RowSchedule& schedule,
+            const Expr& partial_axis)
       : out_(out),
         phase_(phase),
         schedule_(schedule),
@@ -25,15 +26,15 @@ class RowWriter {
         team_(out.Size(schedule.team)),
         teams_(FloorDiv(schedule.threads, schedule.team)),
         taken_(SetOf(phase.rows) | (partial_axis.defined() ? partial_axis.axes() : 0)) {
-    for (const Sweep& sweep : phase.sweeps) taken_ |= SetOf(sweep.inner);
+    for (const ThreadLoops& loop_nest : phase.loop_nests) taken_ |= SetOf(loop_nest.inner);
   }
 
   int Run() {
     PlaceThread();
-    for (size_t s = 0; s < phase_.sweeps.size(); ++s) DeclareArrays(s);
+    for (size_t s = 0; s < phase_.loop_nests.size(); ++s) DeclareArrays(s);
     out_.ForEachTask(schedule_.tasks, schedule_.blocks, [&](const std::string& task) {
       PlaceTask(task);
-      for (size_t s = 0; s < phase_.sweeps.size(); ++s) WriteSweep(s);
+      for (size_t s = 0; s < phase_.loop_nests.size(); ++s) WriteLoopNest(s);
     });
     if (!phase_.column_stores.actions.empty()) WriteColumns();
     return shared_bytes_;
@@ -59,7 +60,7 @@ class RowWriter {
 
   static bool IsInWarp(const Dim& span) { return span.is_constant() && span.constant() <= kWarp; }
 
-  /// The number of the present element, among those of the sweep that this thread takes.
+  /// The number of the present element, among those of the loop nest that this thread takes.
   static std::string ElementNumber(const Walk& walk) {
     if (walk.steps == 1) return walk.vector == 1 ? "0" : std::string(kLane);
     return walk.vector == 1 ? "step" : Str("step * ", walk.vector, " + ", kLane);
@@ -74,7 +75,7 @@ class RowWriter {
   void DeclareArrays(size_t s) {
     const Walk& walk = schedule_.walks[s];
     const Dim count = walk.steps * walk.vector;
-    for (const Action& action : phase_.sweeps[s].actions) {
+    for (const Action& action : phase_.loop_nests[s].actions) {
       const bool keeps = action.kind == Kind::kKeep;
       if ((!keeps && action.kind != Kind::kReduceColumns) ||
           !declared_.insert(action.place.payload()).second)
@@ -130,10 +131,10 @@ class RowWriter {
                      !ExactQuotient(schedule_.rows, teams_));
   }
 
-  void WriteSweep(size_t s) {
-    const Sweep& sweep = phase_.sweeps[s];
+  void WriteLoopNest(size_t s) {
+    const ThreadLoops& loop_nest = phase_.loop_nests[s];
     const Walk& walk = schedule_.walks[s];
-    std::vector<Action> reductions = sweep.actions;
+    std::vector<Action> reductions = loop_nest.actions;
     std::erase_if(reductions, [](const Action& action) { return action.kind != Kind::kReduceRow; });
     const int flush_steps = std::max(kSumLength / (schedule_.across_rows ? 1 : walk.vector), 1);
     const auto is_long_sum = [&](const Action& reduction) {
@@ -149,7 +150,7 @@ class RowWriter {
                      LocalName(reduction) + (RowVector() == 1 ? "" : Str("[", kLane, "]")));
       if (is_long_sum(reduction)) DeclareRowValue("double", total(reduction), "0");
     }
-    WriteSteps(sweep, walk, has_row_, [&] {
+    WriteSteps(loop_nest, walk, has_row_, [&] {
       if (std::ranges::none_of(reductions, is_long_sum)) return;
       out_.Block(If(Str("step % ", flush_steps, " == ", flush_steps - 1)), [&] {
         ForEachRow([&](const std::string& at) {
@@ -161,7 +162,7 @@ class RowWriter {
         });
       });
     });
-    if (!schedule_.across_rows) WriteTail(sweep, walk);
+    if (!schedule_.across_rows) WriteTail(loop_nest, walk);
     for (const Action& reduction : reductions) {
       ForEachRow([&](const std::string& at) {
         const std::string value = LocalName(reduction) + at;
@@ -185,7 +186,7 @@ class RowWriter {
   }
 
   /// `condition` is that for any effect. `after_step` ends each turn of the loop, if there is one.
-  void WriteSteps(const Sweep& sweep, const Walk& walk, const std::string& condition,
+  void WriteSteps(const ThreadLoops& loop_nest, const Walk& walk, const std::string& condition,
                   const Writer::Body& after_step) {
     Expr lane;
     ir::ExprMap in_vectors;
@@ -194,34 +195,35 @@ class RowWriter {
       const Dim first = Dim::Of(InVectors(walk.vector_axis, walk.vector)) * walk.vector;
       in_vectors.emplace(walk.vector_axis, (first + Dim::Of(lane)).expr());
     }
-    const std::vector<Action> actions = Expanded(sweep.actions, in_vectors);
-    const bool is_chunked = schedule_.chunks != 1 && (!sweep.inner.empty() || phase_.locals == 0);
+    const std::vector<Action> actions = Expanded(loop_nest.actions, in_vectors);
+    const bool is_chunked =
+        schedule_.chunks != 1 && (!loop_nest.inner.empty() || phase_.locals == 0);
     const bool may_exceed =
         walk.vectors != walk.steps * schedule_.team * (is_chunked ? schedule_.chunks : 1);
     if (walk.steps == 1) {
       const std::string position = is_chunked ? Str("chunk * ", team_, " + member") : "member";
       const std::string is_inside = may_exceed ? Str(position, " < ", out_.Size(walk.vectors)) : "";
       return out_.Block(If(AllOf({condition, is_inside})), [&] {
-        if (!sweep.inner.empty())
-          Place(sweep.inner, walk, out_.DefinePosition("point", position), 0, false);
+        if (!loop_nest.inner.empty())
+          Place(loop_nest.inner, walk, out_.DefinePosition("point", position), 0, false);
         WritePoint(out_, actions, lane, "");
       });
     }
-    out_.Hoist(ValuesOf(actions), SetOf(sweep.inner) | (lane.defined() ? lane.axes() : 0));
+    out_.Hoist(ValuesOf(actions), SetOf(loop_nest.inner) | (lane.defined() ? lane.axes() : 0));
     out_.Loop("step", walk.steps, walk.unroll, [&] {
       const std::string step =
           is_chunked ? Str("(chunk * ", out_.Size(walk.steps), " + step)") : "step";
       out_.DefinePosition("point", Str(step, " * ", team_, " + member"));
-      const std::string has_point = Place(sweep.inner, walk, "point", walk.vectors, may_exceed);
+      const std::string has_point = Place(loop_nest.inner, walk, "point", walk.vectors, may_exceed);
       WritePoint(out_, actions, lane, AllOf({condition, has_point}));
       after_step();
     });
   }
 
   /// The elements that whole vectors leave.
-  void WriteTail(const Sweep& sweep, const Walk& walk) {
+  void WriteTail(const ThreadLoops& loop_nest, const Walk& walk) {
     const Dim covered = walk.vectors * walk.vector;
-    const Dim volume = VolumeOf(sweep.inner);
+    const Dim volume = VolumeOf(loop_nest.inner);
     if (covered == volume) return;
     const std::string goes_on =
         AllOf({schedule_.chunks == 1 ? "" : "chunk == 0", "point < " + out_.Size(volume)});
@@ -229,8 +231,8 @@ class RowWriter {
     out_.Block(Str("for (", out_.position_type(), " point = ", out_.Size(covered), " + member; ",
                    goes_on, "; point += ", team_, ") "),
                [&] {
-                 out_.BindAxes(sweep.inner, "point");
-                 WritePoint(out_, Expanded(sweep.actions), {}, "");
+                 out_.BindAxes(loop_nest.inner, "point");
+                 WritePoint(out_, Expanded(loop_nest.actions), {}, "");
                });
   }
 
@@ -252,8 +254,8 @@ class RowWriter {
   /// Combines what the teams hold for each column, and stores the block's partial results.
   void WriteColumns() {
     const Walk* columns = nullptr;
-    for (size_t s = 0; s < phase_.sweeps.size(); ++s) {
-      for (const Action& action : phase_.sweeps[s].actions) {
+    for (size_t s = 0; s < phase_.loop_nests.size(); ++s) {
+      for (const Action& action : phase_.loop_nests[s].actions) {
         if (action.kind != Kind::kReduceColumns) continue;
         columns = &schedule_.walks[s];
         if (teams_ == 1) continue;
@@ -267,7 +269,7 @@ class RowWriter {
   }
 
   Writer& out_;
-  const Phase& phase_;
+  const GridPhase& phase_;
   const RowSchedule& schedule_;
   const Expr& partial_axis_;
   std::string team_;  // Its size.
@@ -280,7 +282,7 @@ class RowWriter {
 
 }  // namespace
 
-int WriteRows(Writer& out, const Phase& phase, const RowSchedule& schedule,
+int WriteRows(Writer& out, const GridPhase& phase, const RowSchedule& schedule,
               const Expr& partial_axis) {
   return RowWriter(out, phase, schedule, partial_axis).Run();
 }

@@ -1,5 +1,5 @@
-// Takes one phase after another off a kernel. What remains reads the tables that the phase wrote,
-// and reduces its partial results, so those are combined by whatever needs them.
+// Takes one phase after another off a kernel. What remains reads the temporaries that the phase
+// wrote, and reduces its partial results, so those are combined by whatever needs them.
 #include "cinn/backend/cuda/emit/source.h"
 
 #include <algorithm>
@@ -28,7 +28,7 @@ class Generator {
   }
 
   Source Run() && {
-    TakeProduct();
+    TakeGemm();
     TakePhases();
     source_.text = prelude_.str() + source_.text;
     return std::move(source_);
@@ -36,7 +36,7 @@ class Generator {
 
  private:
   /// Has the rest read what has been stored.
-  void ReadTables() {
+  void ReadTemporaries() {
     std::vector<Expr> roots = rest_.Roots();
     Rewrite(roots, std::exchange(stored_, {}));
     rest_.SetRoots(roots);
@@ -48,28 +48,28 @@ class Generator {
   }
 
   /// Leaves the epilogue, or everything if there is no product that is worth it.
-  void TakeProduct() {
+  void TakeGemm() {
     MergeAxes(rest_);
     const std::optional<kernel::Contraction> contraction = FindContraction(rest_);
     if (!contraction) return;
     const StagedKernel staged = FindStages(rest_, HoistedWork(rest_));
     const Context context{architecture_, staged, kernel::AxisOrder(staged), partial_axes_};
-    const Product product = InOrder(*contraction, context.order);
-    const ProductWay way = ChooseWay(context, rest_, product);
-    if (way == ProductWay::kCublas) CallCublas(ForCublas(product, rest_));
-    if (way == ProductWay::kTiles) MultiplyTiles(context, product);
-    ReadTables();
+    const Gemm product = InOrder(*contraction, context.order);
+    const GemmWay way = ChooseWay(context, rest_, product);
+    if (way == GemmWay::kCublas) CallCublas(ForCublas(product, rest_));
+    if (way == GemmWay::kTiles) MultiplyTiles(context, product);
+    ReadTemporaries();
   }
 
-  void CallCublas(const Product& product) {
+  void CallCublas(const Gemm& product) {
     const Matrix lhs = Operand(product.lhs, AxesOfLhs(product));
     const Matrix rhs = Operand(product.rhs, AxesOfRhs(product));
     const MatrixAxes axes = AxesOfSum(product);
     Expr place = DirectOutput(product, rest_);
     std::optional<Matrix> result = place.defined() ? AsMatrix(place, axes) : std::nullopt;
     if (!result) {
-      place = AddTable(product.sum.type(), axes.All());
-      result = TableAsMatrix(place, axes);
+      place = AddTemporary(product.sum.type(), axes.All());
+      result = TemporaryAsMatrix(place, axes);
     }
     DropOutput(place.payload());
     stored_[product.sum] = place;
@@ -78,20 +78,20 @@ class Generator {
     source_.functions.push_back({step, Describe(step)});
   }
 
-  /// Writes `value` to a table first, unless cuBLAS can read it where it is.
+  /// Writes `value` to a temporary first, unless cuBLAS can read it where it is.
   Matrix Operand(const Expr& value, const MatrixAxes& axes) {
     if (const std::optional<Matrix> matrix = AsMatrix(value, axes)) return *matrix;
-    const Expr table = AddTable(value.type(), axes.All());
-    const kernel::Output copy{static_cast<int>(table.payload()), table.operand(0), value};
+    const Expr temporary = AddTemporary(value.type(), axes.All());
+    const kernel::Output copy{static_cast<int>(temporary.payload()), temporary.operand(0), value};
     std::vector<kernel::Output> outputs = std::exchange(rest_.outputs, {copy});
     TakePhases();
     rest_.outputs = std::move(outputs);
-    return TableAsMatrix(table, axes);
+    return TemporaryAsMatrix(temporary, axes);
   }
 
-  void MultiplyTiles(const Context& context, const Product& product) {
-    const ProductSchedule schedule = ScheduleProduct(context, rest_, product);
-    Sweep epilogue;
+  void MultiplyTiles(const Context& context, const Gemm& product) {
+    const GemmTiling schedule = ScheduleGemm(context, rest_, product);
+    ThreadLoops epilogue;
     Expr partial_axis;
     if (schedule.has_epilogue) {
       for (const auto& [buffer, offset, value] : std::exchange(rest_.outputs, {}))
@@ -103,9 +103,9 @@ class Generator {
     }
     const Expr sum = LocalSum(product);
     RewriteValues(epilogue.actions, {{product.sum, sum}});
-    const Sweep terms{product.depth, {{Kind::kReduceRow, product.lhs * product.rhs, sum}}};
+    const ThreadLoops terms{product.depth, {{Kind::kReduceRow, product.lhs * product.rhs, sum}}};
     Writer out(prelude_, buffers_, HasNarrowIndices({AxesOfSum(product).All(), {terms, epilogue}}));
-    WriteProduct(out, product, schedule, epilogue, partial_axis);
+    WriteGemm(out, product, schedule, epilogue, partial_axis);
     // Asking for no more lets the assembler take the registers that it needs.
     AddFunction(out, {.blocks = schedule.blocks, .threads = schedule.threads},
                 schedule.str(product), /*resident_blocks=*/1);
@@ -118,7 +118,7 @@ class Generator {
       partial_axes_ &= staged.axes.all();
       const Context context{architecture_, staged, kernel::AxisOrder(staged), partial_axes_};
       TakeFirstPhase(context, ArrangePhases(staged, context));
-      ReadTables();
+      ReadTemporaries();
     }
   }
 
@@ -130,7 +130,7 @@ class Generator {
       if (!std::ranges::binary_search(members, stage))
         read_later_.insert(staged.stages[stage].reads.begin(), staged.stages[stage].reads.end());
     }
-    Phase phase = BuildPhase(context, arrangement);
+    GridPhase phase = BuildPhase(context, arrangement);
 
     if (const auto tiles = arrangement.reduces ? std::nullopt : ScheduleTiles(context, phase)) {
       Writer out(prelude_, buffers_, HasNarrowIndices(phase));
@@ -146,16 +146,16 @@ class Generator {
   }
 
   /// The first phase, but for the stores of its reductions, which depend on the schedule.
-  Phase BuildPhase(const Context& context, const Arrangement& arrangement) {
-    Phase phase{context.order.Of(arrangement.rows)};
+  GridPhase BuildPhase(const Context& context, const Arrangement& arrangement) {
+    GridPhase phase{context.order.Of(arrangement.rows)};
     reduced_.clear();
-    for (const kernel::Sweep& sweep : context.kernel.phases[0].sweeps) {
-      if (phase.sweeps.empty() ||
-          (!arrangement.is_one_sweep && !phase.sweeps.back().actions.empty()))
-        phase.sweeps.emplace_back();
-      phase.sweeps.back().inner = context.order.Of(sweep.axes & ~arrangement.rows);
-      std::vector<Action>& actions = phase.sweeps.back().actions;
-      for (const int index : sweep.stages) {
+    for (const kernel::LoopNest& loop_nest : context.kernel.phases[0].loop_nests) {
+      if (phase.loop_nests.empty() ||
+          (!arrangement.is_one_loop_nest && !phase.loop_nests.back().actions.empty()))
+        phase.loop_nests.emplace_back();
+      phase.loop_nests.back().inner = context.order.Of(loop_nest.axes & ~arrangement.rows);
+      std::vector<Action>& actions = phase.loop_nests.back().actions;
+      for (const int index : loop_nest.stages) {
         const Stage& stage = context.kernel.stages[index];
         const Type type = stage.value.type();
         const std::vector<Expr> kept = context.order.Of(stage.kept);
@@ -164,31 +164,31 @@ class Generator {
               stage.kept == arrangement.rows ? Kind::kReduceRow : Kind::kReduceColumns;
           const Expr& local = reduced_[stage.value] = Local(type, phase.locals++, kept);
           actions.push_back({kind, stage.body(), local, CombinerOf(stage.value)});
-        } else if (!stage.is_table()) {
+        } else if (!stage.is_temporary()) {
           actions.push_back({Kind::kStore, stage.value, Load(type, stage.buffer, stage.offset)});
           DropOutput(stage.buffer);
         } else if (read_later_.contains(index)) {
           actions.push_back(
-              {Kind::kStore, stage.value, stored_[stage.value] = AddTable(type, kept)});
+              {Kind::kStore, stage.value, stored_[stage.value] = AddTemporary(type, kept)});
         }
       }
     }
-    for (Sweep& sweep : phase.sweeps) RewriteValues(sweep.actions, reduced_);
+    for (ThreadLoops& loop_nest : phase.loop_nests) RewriteValues(loop_nest.actions, reduced_);
     return phase;
   }
 
   /// Stores the reductions that later phases read. Gives the axis of partial results, if any are.
-  Expr StoreReductions(const Context& context, Phase& phase, RowSchedule& schedule) {
+  Expr StoreReductions(const Context& context, GridPhase& phase, RowSchedule& schedule) {
     const StagedKernel& staged = context.kernel;
     Expr partial_axis;
-    Sweep row_stores;
+    ThreadLoops row_stores;
     for (const int index : read_later_) {
       const Stage& stage = staged.stages[index];
       if (!reduced_.contains(stage.value)) continue;
       const bool is_row = stage.kept == SetOf(phase.rows);
       const Dim parts = is_row ? schedule.chunks : schedule.blocks;
       const std::vector<Expr> kept = context.order.Of(stage.kept);
-      Sweep& stores = is_row ? row_stores : phase.column_stores;
+      ThreadLoops& stores = is_row ? row_stores : phase.column_stores;
       if (!is_row) stores.inner = kept;
       const Expr own_axis = parts == 1 ? Expr() : AddPartialAxis(context, parts);
       if (own_axis.defined()) partial_axis = own_axis;
@@ -197,7 +197,7 @@ class Generator {
       stores.actions.push_back({Kind::kStore, reduced_.at(stage.value), place});
     }
     if (!row_stores.actions.empty()) {
-      phase.sweeps.push_back(std::move(row_stores));
+      phase.loop_nests.push_back(std::move(row_stores));
       Walk walk = schedule.across_rows ? schedule.walks[0] : Walk{};
       schedule.walks.push_back({walk.vector_axis, walk.vector, /*vectors=*/1});
     }
@@ -210,19 +210,19 @@ class Generator {
     return axis;
   }
 
-  /// Adds the table from which later phases take `reduction`, and gives its Load. If `partial_axis`
-  /// is defined, they combine the parts along it.
+  /// Adds the temporary from which later phases take `reduction`, and gives its Load. If
+  /// `partial_axis` is defined, they combine the parts along it.
   Expr AddPartials(const Expr& reduction, std::vector<Expr> layout, const Expr& partial_axis,
                    bool is_outermost) {
-    if (!partial_axis.defined()) return stored_[reduction] = AddTable(reduction.type(), layout);
+    if (!partial_axis.defined()) return stored_[reduction] = AddTemporary(reduction.type(), layout);
     layout.insert(is_outermost ? layout.begin() : layout.end(), partial_axis);
-    Expr place = AddTable(reduction.type(), layout);
+    Expr place = AddTemporary(reduction.type(), layout);
     stored_[reduction] = Reduce(CombinerOf(reduction), place, {partial_axis});
     return place;
   }
 
   /// Gives the Load that reads it.
-  Expr AddTable(Type type, const std::vector<Expr>& layout) {
+  Expr AddTemporary(Type type, const std::vector<Expr>& layout) {
     ir::Index index;
     Shape shape;
     for (const Expr& axis : layout) {
@@ -230,8 +230,8 @@ class Generator {
       shape.push_back(ExtentOf(axis));
     }
     const int buffer = static_cast<int>(buffers_.size());
-    buffers_.push_back({Str("table", buffer), type});
-    source_.tables.push_back({type, ElementCount(shape)});
+    buffers_.push_back({Str("temporary", buffer), type});
+    source_.temporaries.push_back({type, ElementCount(shape)});
     return Load(type, buffer, ir::Flatten(index, shape).expr());
   }
 
@@ -250,9 +250,9 @@ class Generator {
   Source source_;
 
   // Of the present phase.
-  std::set<int> read_later_;  // Tables.
+  std::set<int> read_later_;  // Temporaries.
   ir::ExprMap reduced_;       // The local that holds each reduction.
-  ir::ExprMap stored_;        // How later phases read each table.
+  ir::ExprMap stored_;        // How later phases read each temporary.
 };
 
 }  // namespace

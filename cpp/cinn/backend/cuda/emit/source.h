@@ -12,20 +12,20 @@
 namespace cinn::backend::cuda {
 
 struct Source {
-  struct Table {
+  struct Temporary {
     Type type;
     Dim size;
   };
 
   /// One of `text`, or one of cuBLAS.
   struct Function {
-    /// A launch lacks its module. Buffers count those of the kernel, and then the tables.
+    /// A launch lacks its module. Buffers count those of the kernel, and then the temporaries.
     std::variant<runtime::Plan::GpuLaunch, runtime::Plan::GpuMatmul> work;
     std::string schedule;  // For people.
   };
 
   std::string text;
-  std::vector<Table> tables;
+  std::vector<Temporary> temporaries;
   std::vector<Function> functions;  // In the order in which they run.
 };
 

@@ -9,12 +9,12 @@ namespace {
 
 class TileWriter {
  public:
-  TileWriter(Writer& out, const Phase& phase, const TileSchedule& schedule)
-      : out_(out), sweep_(phase.sweeps[0]), schedule_(schedule) {}
+  TileWriter(Writer& out, const GridPhase& phase, const TileSchedule& schedule)
+      : out_(out), loop_nest_(phase.loop_nests[0]), schedule_(schedule) {}
 
   void Run() {
     std::vector<Action> loads;
-    std::vector<Action> actions = sweep_.actions;
+    std::vector<Action> actions = loop_nest_.actions;
     std::vector<Action> stores;
     ir::ExprMap from_tiles;
     for (const Expr& access : schedule_.transposed) {
@@ -45,7 +45,7 @@ class TileWriter {
 
  private:
   Expr DeclareTile(Type type) {
-    const Expr tile = Local(type, tiles_++, sweep_.inner);
+    const Expr tile = Local(type, tiles_++, loop_nest_.inner);
     const std::string name = out_.NewName("tile");
     // The spare element moves each column to other banks.
     out_.Line("__shared__ ", TypeName(type), " ", name, "[", schedule_.width, "][",
@@ -63,7 +63,7 @@ class TileWriter {
   /// Declares the axes. For the two that are tiled, the variable counts tiles.
   void PlaceTile(const std::string& task) {
     std::vector<Expr> axes;
-    for (const Expr& axis : sweep_.inner) {
+    for (const Expr& axis : loop_nest_.inner) {
       axes.push_back(
           ir::MakeAxis(static_cast<int>(axis.payload()), CeilDiv(ExtentOf(axis), LengthOf(axis))));
     }
@@ -99,14 +99,14 @@ class TileWriter {
   }
 
   Writer& out_;
-  const Sweep& sweep_;
+  const ThreadLoops& loop_nest_;
   const TileSchedule& schedule_;
   int tiles_ = 0;
 };
 
 }  // namespace
 
-void WriteTiles(Writer& out, const Phase& phase, const TileSchedule& schedule) {
+void WriteTiles(Writer& out, const GridPhase& phase, const TileSchedule& schedule) {
   TileWriter(out, phase, schedule).Run();
 }
 

@@ -116,7 +116,7 @@ Text Writer::LeafText(const Expr& node) {
   if (node.is(IrNodeTy::Axis)) throw InternalError(node, " is used outside its loop");
   if (!IsLocal(node)) return {Size(Dim::Of(node))};
   const std::string& local = LocalText(node);
-  // The same sweep may overwrite an element that it has read.
+  // The same loop nest may overwrite an element that it has read.
   return local.ends_with(']') ? Named(node, {local}) : Text{local};
 }
 

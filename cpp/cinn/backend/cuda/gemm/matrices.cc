@@ -42,7 +42,7 @@ Expr Unwidened(const Expr& value) {
   return widens ? value.operand(0) : value;
 }
 
-Product Narrowed(Product product, const kernel::Kernel& kernel) {
+Gemm Narrowed(Gemm product, const kernel::Kernel& kernel) {
   const Expr lhs = Unwidened(product.lhs);
   const Expr rhs = Unwidened(product.rhs);
   if (lhs.type() != rhs.type()) return product;
@@ -56,15 +56,15 @@ Product Narrowed(Product product, const kernel::Kernel& kernel) {
 }
 
 /// All axes of `side` but the last join the batch, along which the other operand stands still.
-Product Batched(Product product, std::vector<Expr> Product::* side) {
+Gemm Batched(Gemm product, std::vector<Expr> Gemm::* side) {
   std::vector<Expr>& axes = product.*side;
   product.batch.insert(product.batch.end(), axes.begin(), axes.end() - 1);
   axes = {axes.back()};
   return product;
 }
 
-/// The elements that pass through tables.
-double CopiedElements(const Product& product, const kernel::Kernel& kernel) {
+/// The elements that pass through temporaries.
+double CopiedElements(const Gemm& product, const kernel::Kernel& kernel) {
   const auto unless = [](bool is_in_place, const MatrixAxes& axes) {
     return is_in_place ? 0 : Estimate(VolumeOf(axes.All()));
   };
@@ -75,12 +75,12 @@ double CopiedElements(const Product& product, const kernel::Kernel& kernel) {
 
 }  // namespace
 
-Product ForCublas(Product product, const kernel::Kernel& kernel) {
+Gemm ForCublas(Gemm product, const kernel::Kernel& kernel) {
   product = Narrowed(std::move(product), kernel);
-  const std::array forms = {product, Batched(product, &Product::rows),
-                            Batched(product, &Product::columns)};
-  return *std::ranges::min_element(
-      forms, {}, [&](const Product& form) { return CopiedElements(form, kernel); });
+  const std::array forms = {product, Batched(product, &Gemm::rows),
+                            Batched(product, &Gemm::columns)};
+  return *std::ranges::min_element(forms, {},
+                                   [&](const Gemm& form) { return CopiedElements(form, kernel); });
 }
 
 std::optional<Matrix> AsMatrix(const Expr& value, const MatrixAxes& axes) {
@@ -108,15 +108,15 @@ std::optional<Matrix> AsMatrix(const Expr& value, const MatrixAxes& axes) {
                 transposed};
 }
 
-Matrix TableAsMatrix(const Expr& table, const MatrixAxes& axes) {
+Matrix TemporaryAsMatrix(const Expr& temporary, const MatrixAxes& axes) {
   const Dim leading = LengthOf(axes.columns);
-  return {.buffer = static_cast<int>(table.payload()),
-          .type = table.type(),
+  return {.buffer = static_cast<int>(temporary.payload()),
+          .type = temporary.type(),
           .batch_stride = axes.batch.empty() ? 0 : LengthOf(axes.rows) * leading,
           .leading = leading};
 }
 
-Expr DirectOutput(const Product& product, const kernel::Kernel& kernel) {
+Expr DirectOutput(const Gemm& product, const kernel::Kernel& kernel) {
   for (const kernel::Output& output : kernel.outputs) {
     if (output.value != product.sum) continue;
     Expr place = Load(output.value.type(), output.buffer, output.offset);
@@ -126,7 +126,7 @@ Expr DirectOutput(const Product& product, const kernel::Kernel& kernel) {
   return {};
 }
 
-runtime::Plan::GpuMatmul MatmulStep(const Product& product, Matrix lhs, Matrix rhs, Matrix result) {
+runtime::Plan::GpuMatmul MatmulStep(const Gemm& product, Matrix lhs, Matrix rhs, Matrix result) {
   return {std::move(lhs),          std::move(rhs),         std::move(result),
           VolumeOf(product.batch), VolumeOf(product.rows), VolumeOf(product.columns),
           VolumeOf(product.depth)};

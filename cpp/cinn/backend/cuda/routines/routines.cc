@@ -15,8 +15,8 @@ __device__ __forceinline__ int64 least(int64 a, int64 b) { return b < a ? b : a;
 
 }  // namespace
 
-int RoutineWriter::AddTable(Type type, const Dim& size) {
-  source_.tables.push_back({type, size});
+int RoutineWriter::AddTemporary(Type type, const Dim& size) {
+  source_.temporaries.push_back({type, size});
   return buffers_++;
 }
 

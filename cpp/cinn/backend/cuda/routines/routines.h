@@ -11,7 +11,7 @@
 
 namespace cinn::backend::cuda {
 
-/// Collects the text, the tables and the launches of one routine.
+/// Collects the text, the temporaries and the launches of one routine.
 class RoutineWriter {
  public:
   using Launch = runtime::Plan::GpuLaunch;
@@ -22,7 +22,7 @@ class RoutineWriter {
 
   Prelude& prelude() { return prelude_; }
   /// Gives the number of its buffer.
-  int AddTable(Type type, const Dim& size);
+  int AddTemporary(Type type, const Dim& size);
   /// Appends `text`, unless it is there already.
   void Define(std::string_view text);
   void DefineType(std::string_view name, Type type);

@@ -12,7 +12,7 @@ constexpr int64_t kChunk = 32;
 constexpr int kLevels = 5;
 
 constexpr std::string_view kChunkOfThread = R"(
-// Threads count through [outer, chunks, inner], as do the tables that have a total for each chunk.
+// Threads count through [outer, chunks, inner], as do the temporaries that have a total for each chunk.
 struct Chunk {
   __device__ Chunk(int64 thread, int64 length, int64 inner, int64 chunks, int64 reverse) {
     const int64 skipped = thread / inner % chunks * kChunk;
@@ -89,7 +89,7 @@ void WriteLevel(RoutineWriter& out, const Scan& scan, int values, int results, i
   const Dim count = outer * chunks * inner;
   int running = values;  // A first chunk does not read it.
   if (const Dim has_several = Exceeds(chunks, 1); has_several != 0) {
-    running = out.AddTable(scan.running_type(), count);
+    running = out.AddTemporary(scan.running_type(), count);
     ReduceChunks(out, scan, values, running, chunks, has_several);
     WriteLevel(out,
                {.type = scan.running_type(),

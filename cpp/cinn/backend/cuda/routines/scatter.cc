@@ -49,7 +49,7 @@ constexpr std::string_view kApplyUpdates = R"((
 
 void Write(RoutineWriter& out, const Scatter& scatter) {
   const auto& [type, rows, updates, combiner] = scatter;
-  const int targets = out.AddTable(Int(64), updates);
+  const int targets = out.AddTemporary(Int(64), updates);
   if (updates != 0) out.DefineFunction("check_index", kCheckIndex);
   out.AddLaunchForEach(updates, "position",
                        {.function = "check_index",
@@ -57,8 +57,8 @@ void Write(RoutineWriter& out, const Scatter& scatter) {
                         .sizes = {rows.length, FailureCode(ir::Check::kScatter)},
                         .checks_indices = true});
 
-  const int sorted = out.AddTable(Int(64), updates);
-  const int sources = out.AddTable(Int(64), updates);
+  const int sorted = out.AddTemporary(Int(64), updates);
+  const int sources = out.AddTemporary(Int(64), updates);
   Write(out, {Int(64), {1, updates, 1}, updates, false, Sort::Results::kValuesAndPositions},
         {targets, sorted, sources});
 

@@ -114,10 +114,10 @@ void DefineFunctions(RoutineWriter& out, const Sort& sort) {
 void Write(RoutineWriter& out, const Sort& sort, std::vector<int> buffers) {
   DefineFunctions(out, sort);
   const auto& [outer, length, inner] = sort.rows;
-  // Merges go from one half of each table to the other.
+  // Merges go from one half of each temporary to the other.
   const Dim half = sort.rows.elements();
-  const int keys = out.AddTable(UInt(8 * sort.type.bytes()), 2 * half);
-  const int positions = out.AddTable(UInt(32), 2 * half);
+  const int keys = out.AddTemporary(UInt(8 * sort.type.bytes()), 2 * half);
+  const int positions = out.AddTemporary(UInt(32), 2 * half);
   out.AddLaunchForEach(half, "element",
                        {.function = "sort_runs",
                         .buffers = {buffers[0], keys, positions},

@@ -1,4 +1,4 @@
-// Finds what a sweep can leave for later ones, so that a row is read from memory once.
+// Finds what a loop nest can leave for later ones, so that a row is read from memory once.
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -14,7 +14,7 @@ using ir::IrNodeTy;
 
 struct Kept {
   Expr value;
-  size_t first;  // The sweep that computes it.
+  size_t first;  // The loop nest that computes it.
   size_t last;   // The last that reads it.
   Expr place;
 };
@@ -26,20 +26,20 @@ bool WidensLoad(const Expr& node) {
          node.operand(0).type().bytes() < node.type().bytes();
 }
 
-/// The largest values that come from memory, differ at each point and occur in several sweeps.
-std::vector<Kept> FindRepeats(const Phase& phase) {
+/// The largest values that come from memory, differ at each point and occur in several loop nests.
+std::vector<Kept> FindRepeats(const GridPhase& phase) {
   std::vector<Kept> repeats;
   std::unordered_set<Expr> from_memory;
   std::unordered_map<Expr, size_t> computed_in;
-  for (size_t s = 0; s < phase.sweeps.size(); ++s) {
-    const Sweep& sweep = phase.sweeps[s];
-    if (sweep.inner.empty()) continue;
-    const AxisSet axes = SetOf(phase.rows) | SetOf(sweep.inner);
+  for (size_t s = 0; s < phase.loop_nests.size(); ++s) {
+    const ThreadLoops& loop_nest = phase.loop_nests[s];
+    if (loop_nest.inner.empty()) continue;
+    const AxisSet axes = SetOf(phase.rows) | SetOf(loop_nest.inner);
     const auto is_repeat = [&](const Expr& node) {
       const auto earlier = computed_in.find(node);
       return earlier != computed_in.end() && earlier->second < s && node.axes() == axes;
     };
-    for (const Expr& node : ir::PostOrder(ValuesOf(sweep.actions), is_repeat)) {
+    for (const Expr& node : ir::PostOrder(ValuesOf(loop_nest.actions), is_repeat)) {
       if (is_repeat(node)) {
         auto kept = std::ranges::find(repeats, node, &Kept::value);
         if (kept == repeats.end()) kept = repeats.insert(kept, {node, computed_in.at(node)});
@@ -60,7 +60,7 @@ std::vector<Kept> FindRepeats(const Phase& phase) {
 
 }  // namespace
 
-Phase KeepingRows(Phase phase) {
+GridPhase KeepingRows(GridPhase phase) {
   std::vector<Kept> repeats = FindRepeats(phase);
   std::vector<const Kept*> holders;  // The latest value of each local.
   for (Kept& kept : repeats) {
@@ -73,20 +73,21 @@ Phase KeepingRows(Phase phase) {
       continue;
     }
     std::vector<Expr> axes = phase.rows;
-    std::ranges::copy(phase.sweeps[kept.first].inner, std::back_inserter(axes));
+    std::ranges::copy(phase.loop_nests[kept.first].inner, std::back_inserter(axes));
     kept.place = Local(kept.value.type(), phase.locals++, axes);
     holders.push_back(&kept);
   }
 
-  for (size_t s = 0; s < phase.sweeps.size(); ++s) {
-    Sweep& sweep = phase.sweeps[s];
+  for (size_t s = 0; s < phase.loop_nests.size(); ++s) {
+    ThreadLoops& loop_nest = phase.loop_nests[s];
     ir::ExprMap reads;
     for (const Kept& kept : repeats) {
-      if (kept.first == s) sweep.actions.push_back({Action::Kind::kKeep, kept.value, kept.place});
-      if (kept.first < s && s <= kept.last && sweep.inner == phase.sweeps[kept.first].inner)
+      if (kept.first == s)
+        loop_nest.actions.push_back({Action::Kind::kKeep, kept.value, kept.place});
+      if (kept.first < s && s <= kept.last && loop_nest.inner == phase.loop_nests[kept.first].inner)
         reads.emplace(kept.value, kept.place);
     }
-    RewriteValues(sweep.actions, reads);
+    RewriteValues(loop_nest.actions, reads);
   }
   return phase;
 }

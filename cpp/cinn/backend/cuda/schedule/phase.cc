@@ -66,8 +66,8 @@ Dim VolumeOf(std::span<const Expr> axes) {
 
 std::vector<int> StagesOf(const kernel::Phase& phase) {
   std::vector<int> stages;
-  for (const kernel::Sweep& sweep : phase.sweeps)
-    stages.insert(stages.end(), sweep.stages.begin(), sweep.stages.end());
+  for (const kernel::LoopNest& loop_nest : phase.loop_nests)
+    stages.insert(stages.end(), loop_nest.stages.begin(), loop_nest.stages.end());
   std::ranges::sort(stages);
   return stages;
 }
@@ -92,7 +92,7 @@ std::optional<Arrangement> Arrange(const kernel::StagedKernel& kernel,
   std::set<int> waiting;  // For a reduction.
   for (const int index : stages) {
     const Stage& stage = kernel.stages[index];
-    if (stage.axes() != kernel.stages[stages[0]].axes()) arrangement.is_one_sweep = false;
+    if (stage.axes() != kernel.stages[stages[0]].axes()) arrangement.is_one_loop_nest = false;
     if (stage.reduced != 0 && stage.kept != arrangement.rows) {
       if (stage.reduced != leader->kept || stage.kept != leader->reduced ||
           !runs_along_memory(*leader))
@@ -101,29 +101,29 @@ std::optional<Arrangement> Arrange(const kernel::StagedKernel& kernel,
     }
     for (const int read : stage.reads) {
       if (!std::ranges::binary_search(stages, read)) continue;
-      const Stage& table = kernel.stages[read];
-      if (table.reduced != 0 || waiting.contains(read)) {
+      const Stage& temporary = kernel.stages[read];
+      if (temporary.reduced != 0 || waiting.contains(read)) {
         waiting.insert(index);
-        arrangement.is_one_sweep = false;
+        arrangement.is_one_loop_nest = false;
         arrangement.rereads |= stage.axes() != arrangement.rows;
       }
-      // Any other table would be computed again at each point that reads it.
-      if (table.kept != arrangement.rows && table.kept != stage.axes()) return {};
+      // Any other temporary would be computed again at each point that reads it.
+      if (temporary.kept != arrangement.rows && temporary.kept != stage.axes()) return {};
     }
   }
-  if (!arrangement.reduces && !arrangement.is_one_sweep) return {};
+  if (!arrangement.reduces && !arrangement.is_one_loop_nest) return {};
   return arrangement;
 }
 
-bool HasNarrowIndices(const Phase& phase) {
+bool HasNarrowIndices(const GridPhase& phase) {
   constexpr double kLimit = 0x1p31;
   const auto fits = [&](const Dim& size) { return size.is_constant() && Estimate(size) < kLimit; };
-  std::vector<Sweep> sweeps = phase.sweeps;
-  sweeps.push_back(phase.column_stores);
+  std::vector<ThreadLoops> loop_nests = phase.loop_nests;
+  loop_nests.push_back(phase.column_stores);
   std::vector<Expr> roots;
-  for (const Sweep& sweep : sweeps) {
-    if (!fits(VolumeOf(phase.rows)) || !fits(VolumeOf(sweep.inner))) return false;
-    for (const Action& action : sweep.actions)
+  for (const ThreadLoops& loop_nest : loop_nests) {
+    if (!fits(VolumeOf(phase.rows)) || !fits(VolumeOf(loop_nest.inner))) return false;
+    for (const Action& action : loop_nest.actions)
       roots.insert(roots.end(), {action.value, action.place});
   }
   std::unordered_map<Expr, double> magnitudes;

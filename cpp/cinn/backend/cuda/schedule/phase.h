@@ -1,7 +1,7 @@
 // What one launch does.
 //
-// The axes that its reductions keep are its rows. A team of threads takes a row through the sweeps
-// in turn, sharing out each sweep's inner axes. A pointwise phase is one long row.
+// The axes that its reductions keep are its rows. A team of threads takes a row through the loop
+// nests in turn, sharing out each loop nest's inner axes. A pointwise phase is one long row.
 #pragma once
 
 #include <optional>
@@ -24,8 +24,8 @@ inline bool IsLocal(const Expr& node) { return node.is(ir::IrNodeTy::Load) && no
 struct Action {
   enum class Kind : uint8_t {
     kStore,
-    kKeep,           // For a later sweep over the same axes.
-    kReduceRow,      // Over the sweep's inner axes.
+    kKeep,           // For a later loop nest over the same axes.
+    kReduceRow,      // Over the loop nest's inner axes.
     kReduceColumns,  // Over the rows that the block takes.
   };
 
@@ -40,16 +40,16 @@ struct Action {
 std::vector<Expr> ValuesOf(const std::vector<Action>& actions);
 void RewriteValues(std::vector<Action>& actions, const ir::ExprMap& replacements);
 
-struct Sweep {
+struct ThreadLoops {
   std::vector<Expr> inner;  // Outermost first.
   std::vector<Action> actions;
 };
 
-struct Phase {
+struct GridPhase {
   std::vector<Expr> rows;  // Outermost first.
-  std::vector<Sweep> sweeps;
+  std::vector<ThreadLoops> loop_nests;
   /// Stores what the block has reduced over its rows.
-  Sweep column_stores;
+  ThreadLoops column_stores;
   int locals = 0;
 };
 
@@ -70,7 +70,7 @@ struct Arrangement {
   bool reduces = false;
   bool reduces_columns = false;
   /// No stage waits for a reduction, and all have the same axes, so blocks can share a row.
-  bool is_one_sweep = true;
+  bool is_one_loop_nest = true;
   /// A stage with inner axes waits for a reduction.
   bool rereads = false;
 };
@@ -78,10 +78,10 @@ std::optional<Arrangement> Arrange(const kernel::StagedKernel& kernel,
                                    const kernel::AxisOrder& order, std::span<const int> stages,
                                    AxisSet outer);
 
-/// The same phase, but each sweep keeps what a later one would load or compute again.
-Phase KeepingRows(Phase phase);
+/// The same phase, but each loop nest keeps what a later one would load or compute again.
+GridPhase KeepingRows(GridPhase phase);
 
 /// Whether every index of the phase is sure to fit 32 bits.
-bool HasNarrowIndices(const Phase& phase);
+bool HasNarrowIndices(const GridPhase& phase);
 
 }  // namespace cinn::backend::cuda

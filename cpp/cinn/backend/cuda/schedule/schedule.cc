@@ -41,10 +41,10 @@ Dim Exceeds(const Dim& size, int64_t limit) { return ir::Min(ir::Max(size - limi
 int RegistersOf(Type type) { return type.bits() == 64 ? 2 : 1; }
 
 /// At each point. What a whole row shares does not count.
-int WorkOf(const Sweep& sweep) {
-  const AxisSet inner = SetOf(sweep.inner);
+int WorkOf(const ThreadLoops& loop_nest) {
+  const AxisSet inner = SetOf(loop_nest.inner);
   int work = 1;
-  for (const Expr& node : ir::PostOrder(ValuesOf(sweep.actions))) {
+  for (const Expr& node : ir::PostOrder(ValuesOf(loop_nest.actions))) {
     if (inner == 0 || (node.axes() & inner) != 0) work += kernel::WorkOf(node);
   }
   return work;
@@ -56,10 +56,10 @@ int Unrolling(int work_of_step, int most) {
 }
 
 /// With its place as the load, for a store too.
-std::vector<Access> AccessesOf(const Phase& phase) {
+std::vector<Access> AccessesOf(const GridPhase& phase) {
   std::vector<Expr> roots;
-  for (const Sweep& sweep : phase.sweeps) {
-    for (const Action& action : sweep.actions)
+  for (const ThreadLoops& loop_nest : phase.loop_nests) {
+    for (const Action& action : loop_nest.actions)
       roots.insert(roots.end(), {action.value, action.place});
   }
   std::vector<Access> accesses;
@@ -74,7 +74,7 @@ bool GoesAcrossRows(const Context& context, AxisSet rows, AxisSet axes) {
   return axes != rows && (context.order.Of(axes).back().axes() & rows) != 0;
 }
 
-/// Whether a sweep over `axes` has too few rows to keep the GPU busy, and too long ones.
+/// Whether a loop nest over `axes` has too few rows to keep the GPU busy, and too long ones.
 bool WantsChunks(const Context& context, const Arrangement& arrangement, AxisSet axes) {
   const kernel::Axes& all = context.kernel.axes;
   if (ir::IsSubset(axes & ~arrangement.rows, context.partial_axes)) return false;
@@ -87,7 +87,7 @@ bool WantsChunks(const Context& context, const Arrangement& arrangement, AxisSet
   const bool may_be_long = AtWorst(rows) / width < 8 || (across && !arrangement.rereads);
   const double length = may_be_long ? AtWorst(inner) : Estimate(inner);
   const double count = rows.is_constant() || length <= 4 * kBlockVolume ? Estimate(rows) : 1;
-  // Chunks would cost a pass over memory for each sweep.
+  // Chunks would cost a pass over memory for each loop nest.
   const int wanted = context.architecture.multiprocessors / (arrangement.rereads ? 2 : 1);
   return length * width > kBlockVolume && count / width < wanted;
 }
@@ -99,7 +99,7 @@ bool CanReduceColumns(const Context& context, std::span<const int> stages, AxisS
   double columns = 0;
   for (const int index : stages) {
     const kernel::Stage& stage = kernel.stages[index];
-    // The longest sweep shapes the team, which must lie along a row and have a fixed size.
+    // The longest loop nest shapes the team, which must lie along a row and have a fixed size.
     if (GoesAcrossRows(context, rows, stage.axes()) ||
         !kernel.axes.Volume(stage.axes() & ~rows).is_constant())
       return false;
@@ -120,10 +120,11 @@ bool SuitsOnePhase(const Context& context, std::span<const int> stages, AxisSet 
   if (!arrangement) return false;
   if (arrangement->reduces_columns) {
     if (!CanReduceColumns(context, stages, arrangement->rows)) return false;
-  } else if (arrangement->is_one_sweep) {
+  } else if (arrangement->is_one_loop_nest) {
     return true;
   }
-  // A row that cannot be kept is computed again by each sweep, so the code grows as their square.
+  // A row that cannot be kept is computed again by each loop nest, so the code grows as their
+  // square.
   constexpr int kMostRereads = 8;
   int rereads = 0;
   for (const int index : stages) {
@@ -137,19 +138,21 @@ bool SuitsOnePhase(const Context& context, std::span<const int> stages, AxisSet 
 
 class RowScheduler {
  public:
-  RowScheduler(const Context& context, const Arrangement& arrangement, Phase& phase)
+  RowScheduler(const Context& context, const Arrangement& arrangement, GridPhase& phase)
       : context_(context),
         chips_(context.architecture.multiprocessors),
         arrangement_(arrangement),
         phase_(phase),
         kept_(KeepingRows(phase)),
         accesses_(AccessesOf(phase)) {
-    for (const Sweep& sweep : kept_.sweeps) work_ += WorkOf(sweep);
-    const auto volume = [&](const Sweep& sweep) { return Estimate(VolumeOf(sweep.inner)); };
-    largest_ = std::ranges::max_element(phase.sweeps, {}, volume) - phase.sweeps.begin();
-    const AxisSet axes = arrangement.rows | SetOf(phase.sweeps[largest_].inner);
+    for (const ThreadLoops& loop_nest : kept_.loop_nests) work_ += WorkOf(loop_nest);
+    const auto volume = [&](const ThreadLoops& loop_nest) {
+      return Estimate(VolumeOf(loop_nest.inner));
+    };
+    largest_ = std::ranges::max_element(phase.loop_nests, {}, volume) - phase.loop_nests.begin();
+    const AxisSet axes = arrangement.rows | SetOf(phase.loop_nests[largest_].inner);
     schedule_.across_rows = GoesAcrossRows(context, arrangement.rows, axes);
-    splits_ = arrangement.is_one_sweep && !arrangement.reduces_columns &&
+    splits_ = arrangement.is_one_loop_nest && !arrangement.reduces_columns &&
               HasFreeAxis(context.kernel.axes.all()) && WantsChunks(context, arrangement, axes);
   }
 
@@ -201,14 +204,14 @@ class RowScheduler {
   void ChooseVectors() {
     const bool across = schedule_.across_rows;
     const bool is_one_run = phase_.rows.empty() && kept_.locals == phase_.locals;
-    for (const Sweep& sweep : phase_.sweeps) {
+    for (const ThreadLoops& loop_nest : phase_.loop_nests) {
       Walk& walk = schedule_.walks.emplace_back();
-      if (across || !sweep.inner.empty()) {
-        const Expr& axis = (across ? phase_.rows : sweep.inner).back();
-        walk.vector = VectorAlong(axis, is_one_run && sweep.inner.size() == 1);
+      if (across || !loop_nest.inner.empty()) {
+        const Expr& axis = (across ? phase_.rows : loop_nest.inner).back();
+        walk.vector = VectorAlong(axis, is_one_run && loop_nest.inner.size() == 1);
         if (walk.vector > 1) walk.vector_axis = axis;
       }
-      walk.vectors = FloorDiv(VolumeOf(sweep.inner), across ? 1 : walk.vector);
+      walk.vectors = FloorDiv(VolumeOf(loop_nest.inner), across ? 1 : walk.vector);
     }
     schedule_.rows = FloorDiv(VolumeOf(phase_.rows), across ? longest().vector : 1);
   }
@@ -219,7 +222,7 @@ class RowScheduler {
   void ChoosePointwise() {
     schedule_.team = schedule_.threads = kThreads;
     Walk& walk = longest();
-    const Dim volume = VolumeOf(phase_.sweeps[0].inner);
+    const Dim volume = VolumeOf(phase_.loop_nests[0].inner);
     const bool may_have_no_vector = !volume.is_constant() && walk.vectors * walk.vector != volume;
     const bool is_short = AtWorst(walk.vectors) < kLaunchVolume || may_have_no_vector;
     const int steps = is_short ? 1 : Unrolling(work_ * walk.vector, UsualSteps() / 2);
@@ -231,9 +234,9 @@ class RowScheduler {
   template <class Measure>
   double Held(int64_t team, Action::Kind kind, Measure measure) const {
     std::map<int64_t, double> locals;
-    for (size_t s = 0; s < kept_.sweeps.size(); ++s) {
+    for (size_t s = 0; s < kept_.loop_nests.size(); ++s) {
       const Walk& walk = schedule_.walks[s];
-      for (const Action& action : kept_.sweeps[s].actions) {
+      for (const Action& action : kept_.loop_nests[s].actions) {
         if (action.kind != kind) continue;
         locals[action.place.payload()] =
             std::ceil(AtWorst(walk.vectors) / team) * walk.vector * measure(action.place.type());
@@ -308,20 +311,20 @@ class RowScheduler {
       const Dim possible = FloorDiv(longest().vectors, schedule_.team * (2 * UsualSteps()));
       schedule_.chunks = ir::Max(ir::Min(wanted, possible), 1);
     }
-    for (size_t s = 0; s < kept_.sweeps.size(); ++s) {
+    for (size_t s = 0; s < kept_.loop_nests.size(); ++s) {
       Walk& walk = schedule_.walks[s];
-      const Sweep& sweep = kept_.sweeps[s];
-      if (sweep.inner.empty()) continue;
+      const ThreadLoops& loop_nest = kept_.loop_nests[s];
+      if (loop_nest.inner.empty()) continue;
       walk.steps = CeilDiv(walk.vectors, schedule_.team * schedule_.chunks);
       // Registers can be indexed only by constants.
       const auto uses_registers = [&](const Action& action) {
         return action.kind == Action::Kind::kReduceColumns ||
                (action.kind == Action::Kind::kKeep && schedule_.keeping == Keeping::kRegisters);
       };
-      const bool must_unroll = std::ranges::any_of(kept_.sweeps, [&](const Sweep& other) {
-        return other.inner == sweep.inner && std::ranges::any_of(other.actions, uses_registers);
+      const bool must_unroll = std::ranges::any_of(kept_.loop_nests, [&](const ThreadLoops& other) {
+        return other.inner == loop_nest.inner && std::ranges::any_of(other.actions, uses_registers);
       });
-      const int unroll = Unrolling(WorkOf(sweep) * walk.vector, UsualSteps());
+      const int unroll = Unrolling(WorkOf(loop_nest) * walk.vector, UsualSteps());
       walk.unroll = must_unroll || AtWorst(walk.steps) <= unroll ? 0 : unroll;
     }
     // Rounding the steps up may have left the last chunks with nothing.
@@ -344,11 +347,11 @@ class RowScheduler {
   const Context& context_;
   int chips_;
   const Arrangement& arrangement_;
-  Phase& phase_;
-  Phase kept_;  // The phase, were its rows kept.
+  GridPhase& phase_;
+  GridPhase kept_;  // The phase, were its rows kept.
   std::vector<Access> accesses_;
   int work_ = 0;
-  size_t largest_ = 0;  // The sweep with the most points.
+  size_t largest_ = 0;  // The loop nest with the most points.
   bool splits_ = false;
   RowSchedule schedule_{};
 };
@@ -374,7 +377,7 @@ Arrangement ArrangePhases(kernel::StagedKernel& kernel, const Context& context) 
   FormPhases(kernel, [&](std::span<const int> stages, AxisSet outer) {
     return SuitsOnePhase(context, stages, outer);
   });
-  // The tables that follow are only further stores of a sweep, so they must not change it.
+  // The temporaries that follow are only further stores of a loop nest, so they must not change it.
   const kernel::Phase& first = kernel.phases[0];
   const std::optional<Arrangement> arrangement =
       Arrange(kernel, context.order, StagesOf(first), first.outer);
@@ -385,12 +388,12 @@ Arrangement ArrangePhases(kernel::StagedKernel& kernel, const Context& context) 
   return *arrangement;
 }
 
-std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& phase) {
+std::optional<TileSchedule> ScheduleTiles(const Context& context, const GridPhase& phase) {
   constexpr int kMostTileBytes = 32768;
   constexpr int64_t kFewestElements = 4096;
-  const std::vector<Expr>& axes = phase.sweeps[0].inner;
+  const std::vector<Expr>& axes = phase.loop_nests[0].inner;
   if (axes.size() < 2 || AtWorst(VolumeOf(axes)) < kFewestElements) return {};
-  if (!ConditionOf(phase.sweeps[0].actions.back().value).is_true()) return {};
+  if (!ConditionOf(phase.loop_nests[0].actions.back().value).is_true()) return {};
   TileSchedule schedule{.threads = kThreads, .across = axes.back()};
   std::vector<Access> against = AccessesOf(phase);
   std::erase_if(against, [&](const Access& access) {
@@ -413,7 +416,7 @@ std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& p
   if (width * height < kThreads) return {};
   schedule.width = static_cast<int>(width);
   schedule.height = static_cast<int>(height);
-  schedule.unroll = Unrolling(WorkOf(phase.sweeps[0]), 16);
+  schedule.unroll = Unrolling(WorkOf(phase.loop_nests[0]), 16);
   int64_t bytes = 0;
   for (const Access& access : against) {
     if (access.FastAxis() != schedule.down) continue;
@@ -429,7 +432,7 @@ std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& p
   return schedule;
 }
 
-RowSchedule ScheduleRows(const Context& context, const Arrangement& arrangement, Phase& phase) {
+RowSchedule ScheduleRows(const Context& context, const Arrangement& arrangement, GridPhase& phase) {
   return RowScheduler(context, arrangement, phase).Run();
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cinn/backend/cuda/gemm/product.h"
+#include "cinn/backend/cuda/gemm/gemm.h"
 #include "cinn/backend/cuda/nvrtc/architecture.h"
 #include "cinn/backend/cuda/schedule/phase.h"
 
@@ -17,7 +17,7 @@ inline constexpr int kUnrolledWork = 3000;
 
 int64_t PowerOfTwoAtLeast(double size);
 
-/// How a team covers the inner axes of a sweep. At each step, a thread takes one vector.
+/// How a team covers the inner axes of a loop nest. At each step, a thread takes one vector.
 struct Walk {
   Expr vector_axis;  // Undefined if a vector is one element. A row axis, if threads go across rows.
   int vector = 1;
@@ -41,9 +41,9 @@ struct RowSchedule {
   /// spill.
   int resident_blocks = 0;
   Keeping keeping = Keeping::kNothing;
-  std::vector<Walk> walks;  // For each sweep.
+  std::vector<Walk> walks;  // For each loop nest.
 
-  std::string str(const Phase& phase) const;
+  std::string str(const GridPhase& phase) const;
 };
 
 /// A pointwise phase, some of whose accesses are contiguous along `down` and the rest along
@@ -64,7 +64,7 @@ struct TileSchedule {
 
 /// A block takes a tile of a product through the depth, slice by slice. Both operands' slices pass
 /// through shared memory, and each thread keeps its part of the tile in registers.
-struct ProductSchedule {
+struct GemmTiling {
   static constexpr int kThreadColumns = 4;
 
   int threads;
@@ -75,7 +75,7 @@ struct ProductSchedule {
   /// Neighbouring threads load neighbours in the depth, and not in the rows or the columns.
   bool lhs_along_depth;
   bool rhs_along_depth;
-  bool has_epilogue;  // If not, the sum goes to a table.
+  bool has_epilogue;  // If not, the sum goes to a temporary.
   Dim row_tiles;
   Dim column_tiles;
   Dim chunks = 1;  // The blocks that share the depth of a tile.
@@ -83,10 +83,10 @@ struct ProductSchedule {
   Dim tasks;
   Dim blocks;
 
-  std::string str(const Product& product) const;
+  std::string str(const Gemm& product) const;
 };
 
-enum class ProductWay : uint8_t { kReduction, kTiles, kCublas };
+enum class GemmWay : uint8_t { kReduction, kTiles, kCublas };
 
 /// What the heuristics look at, beside a phase.
 struct Context {
@@ -99,19 +99,18 @@ struct Context {
 /// The work at which a value with few axes is worth a phase of its own.
 int HoistedWork(const kernel::Kernel& kernel);
 
-/// Forms the phases of `kernel`, and adds the tables that are worth keeping. Gives the
+/// Forms the phases of `kernel`, and adds the temporaries that are worth keeping. Gives the
 /// arrangement of the first phase.
 Arrangement ArrangePhases(kernel::StagedKernel& kernel, const Context& context);
 
 /// Nothing, unless the phase is pointwise and its accesses disagree on the fast axis.
-std::optional<TileSchedule> ScheduleTiles(const Context& context, const Phase& phase);
+std::optional<TileSchedule> ScheduleTiles(const Context& context, const GridPhase& phase);
 
 /// Also has `phase` keep its rows, where they fit.
-RowSchedule ScheduleRows(const Context& context, const Arrangement& arrangement, Phase& phase);
+RowSchedule ScheduleRows(const Context& context, const Arrangement& arrangement, GridPhase& phase);
 
 /// `product` is that of `kernel`.
-ProductWay ChooseWay(const Context& context, const kernel::Kernel& kernel, const Product& product);
-ProductSchedule ScheduleProduct(const Context& context, const kernel::Kernel& kernel,
-                                const Product& product);
+GemmWay ChooseWay(const Context& context, const kernel::Kernel& kernel, const Gemm& product);
+GemmTiling ScheduleGemm(const Context& context, const kernel::Kernel& kernel, const Gemm& product);
 
 }  // namespace cinn::backend::cuda

@@ -1,10 +1,10 @@
-// Schedules as text, such as "1024 blocks of 256, 64 threads along a row: sweep(i1<768 x4)".
+// Schedules as text, such as "1024 blocks of 256, 64 threads along a row: loops(i1<768 x4)".
 #include "cinn/backend/cuda/schedule/schedule.h"
 #include "cinn/common/text.h"
 
 namespace cinn::backend::cuda {
 
-std::string RowSchedule::str(const Phase& phase) const {
+std::string RowSchedule::str(const GridPhase& phase) const {
   std::string text = Str(Brief(blocks), " blocks of ", threads);
   if (phase.locals > 0) {
     text += Str(", ", Brief(team), across_rows ? " threads down a column" : " threads along a row",
@@ -15,9 +15,9 @@ std::string RowSchedule::str(const Phase& phase) const {
   if (!phase.column_stores.actions.empty()) text += ", with partial columns";
   text += ':';
   for (size_t s = 0; s < walks.size(); ++s) {
-    if (phase.sweeps[s].inner.empty()) continue;
+    if (phase.loop_nests[s].inner.empty()) continue;
     const auto describe = [](const Expr& axis) { return Str(axis, "<", Brief(ExtentOf(axis))); };
-    text += Str(" sweep(", Join(phase.sweeps[s].inner, ", ", describe),
+    text += Str(" loops(", Join(phase.loop_nests[s].inner, ", ", describe),
                 walks[s].vector == 1 ? "" : Str("; vectors of ", walks[s].vector), ")");
   }
   return text.ends_with(':') ? text + " one value" : text;
@@ -28,7 +28,7 @@ std::string TileSchedule::str() const {
              " by ", width, "; ", transposed.size(), " transposed)");
 }
 
-std::string ProductSchedule::str(const Product& product) const {
+std::string GemmTiling::str(const Gemm& product) const {
   const auto size = [](const std::vector<Expr>& axes) { return Brief(VolumeOf(axes)); };
   return Str(Brief(blocks), " blocks of ", threads, ": product(",
              product.batch.empty() ? "" : size(product.batch) + " of ", "[", size(product.rows),

@@ -8,7 +8,7 @@
 namespace cinn::backend::cuda {
 namespace {
 
-constexpr int kColumns = ProductSchedule::kThreadColumns;
+constexpr int kColumns = GemmTiling::kThreadColumns;
 /// A float sum takes at most this many terms before it joins the total.
 constexpr int kSumLength = 256;
 
@@ -24,10 +24,10 @@ struct Side {
   bool may_exceed() const { return !ExactQuotient(VolumeOf(axes), length); }
 };
 
-class ProductWriter {
+class GemmWriter {
  public:
-  ProductWriter(Writer& out, const Product& product, const ProductSchedule& schedule,
-                const Sweep& epilogue, const Expr& partial_axis)
+  GemmWriter(Writer& out, const Gemm& product, const GemmTiling& schedule,
+             const ThreadLoops& epilogue, const Expr& partial_axis)
       : out_(out),
         product_(product),
         schedule_(schedule),
@@ -180,9 +180,9 @@ class ProductWriter {
   }
 
   Writer& out_;
-  const Product& product_;
-  const ProductSchedule& schedule_;
-  const Sweep& epilogue_;
+  const Gemm& product_;
+  const GemmTiling& schedule_;
+  const ThreadLoops& epilogue_;
   const Expr& partial_axis_;
   Type type_;
   Side rows_;
@@ -191,9 +191,9 @@ class ProductWriter {
 
 }  // namespace
 
-void WriteProduct(Writer& out, const Product& product, const ProductSchedule& schedule,
-                  const Sweep& epilogue, const Expr& partial_axis) {
-  ProductWriter(out, product, schedule, epilogue, partial_axis).Run();
+void WriteGemm(Writer& out, const Gemm& product, const GemmTiling& schedule,
+               const ThreadLoops& epilogue, const Expr& partial_axis) {
+  GemmWriter(out, product, schedule, epilogue, partial_axis).Run();
 }
 
 }  // namespace cinn::backend::cuda

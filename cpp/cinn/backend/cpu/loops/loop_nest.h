@@ -1,4 +1,4 @@
-// Builds the loop nest of one sweep.
+// Builds the loop nest of one loop nest.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace cinn::backend::cpu {
 
-/// What a sweep does for one stage. `value` reads memory alone, and holds instructions alone.
+/// What a loop nest does for one stage. `value` reads memory alone, and holds instructions alone.
 struct Action {
   int buffer;
   Expr offset;
@@ -21,9 +21,9 @@ struct Action {
 };
 
 /// How many of the innermost loops are over `reduced` axes. These reduce in registers.
-size_t RegisterLoops(const SweepSchedule& schedule, AxisSet reduced);
+size_t RegisterLoops(const NestSchedule& schedule, AxisSet reduced);
 
-void AppendSweep(const SweepSchedule& schedule, const std::vector<Action>& actions,
-                 const Ranges& ranges, Locals& locals, ir::Block& block);
+void AppendLoopNest(const NestSchedule& schedule, const std::vector<Action>& actions,
+                    const Ranges& ranges, Locals& locals, ir::Block& block);
 
 }  // namespace cinn::backend::cpu

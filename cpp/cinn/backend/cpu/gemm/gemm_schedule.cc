@@ -1,6 +1,6 @@
 // The heuristics for matrix products. Each choice is made by estimating the time, in units of one
 // vector multiply-add.
-#include "cinn/backend/cpu/gemm/product_schedule.h"
+#include "cinn/backend/cpu/gemm/gemm_schedule.h"
 
 #include <algorithm>
 #include <bit>
@@ -15,7 +15,7 @@ namespace {
 
 using ir::Expr;
 using kernel::Contraction;
-using Way = ProductSchedule::Way;
+using Way = GemmSchedule::Way;
 
 // Sizes are in bytes.
 constexpr int64_t kStripDepth = 2048;        // A strip stays in the first-level cache.
@@ -71,7 +71,7 @@ bool IsConstant(const kernel::Kernel& kernel, const Expr& value, const Dim& volu
          std::ranges::none_of(ir::PostOrder(load), is_variable);
 }
 
-ProductSchedule Arrange(const kernel::Kernel& kernel, const Contraction& c) {
+GemmSchedule Arrange(const kernel::Kernel& kernel, const Contraction& c) {
   const kernel::Axes axes(ir::PostOrder(kernel.Roots()));
   const Expr output = ir::Load(c.sum.type(), 0, kernel.outputs[0].offset);
   const FlatAxes rows = InOrderOf(output, axes.Of(c.rows));
@@ -96,10 +96,10 @@ ProductSchedule Arrange(const kernel::Kernel& kernel, const Contraction& c) {
               StrideAlong(output, rows.innermost()) < StrideAlong(output, columns.innermost())};
 }
 
-class ProductScheduler {
+class GemmScheduler {
  public:
-  ProductScheduler(const kernel::Kernel& kernel, const Contraction& contraction,
-                   const Processor& processor)
+  GemmScheduler(const kernel::Kernel& kernel, const Contraction& contraction,
+                const Processor& processor)
       : processor_(processor),
         s_(Arrange(kernel, contraction)),
         bytes_(std::max(contraction.sum.type().bytes(), 4)),
@@ -124,7 +124,7 @@ class ProductScheduler {
     ChooseBlocks();
   }
 
-  ProductSchedule schedule() && { return std::move(s_); }
+  GemmSchedule schedule() && { return std::move(s_); }
 
   /// Of the whole product, were all cores used.
   double Time() const {
@@ -157,7 +157,7 @@ class ProductScheduler {
   }
 
   /// Gives the cost for each element.
-  double ChooseCopy(ProductSchedule::Operand& operand) const {
+  double ChooseCopy(GemmSchedule::Operand& operand) const {
     const Plane& plane = operand.plane;
     const Expr& value = plane.values[0];
     const double stride = StrideAlong(value, plane.columns.innermost());
@@ -274,7 +274,7 @@ class ProductScheduler {
   }
 
   const Processor& processor_;
-  ProductSchedule s_;
+  GemmSchedule s_;
   int bytes_;
   double rows_;
   double columns_;
@@ -285,10 +285,10 @@ class ProductScheduler {
 
 }  // namespace
 
-ProductSchedule ScheduleProduct(const kernel::Kernel& kernel, const Contraction& contraction,
-                                const Processor& processor) {
-  ProductScheduler straight(kernel, contraction, processor);
-  ProductScheduler swapped(kernel, contraction.Swapped(), processor);
+GemmSchedule ScheduleGemm(const kernel::Kernel& kernel, const Contraction& contraction,
+                          const Processor& processor) {
+  GemmScheduler straight(kernel, contraction, processor);
+  GemmScheduler swapped(kernel, contraction.Swapped(), processor);
   return std::move(swapped.Time() < straight.Time() ? swapped : straight).schedule();
 }
 

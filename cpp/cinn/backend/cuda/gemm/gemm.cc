@@ -1,15 +1,15 @@
-#include "cinn/backend/cuda/gemm/product.h"
+#include "cinn/backend/cuda/gemm/gemm.h"
 
 namespace cinn::backend::cuda {
 namespace {
 
-std::vector<Expr> BatchOf(const Expr& operand, const Product& product) {
+std::vector<Expr> BatchOf(const Expr& operand, const Gemm& product) {
   return (operand.axes() & SetOf(product.batch)) == 0 ? std::vector<Expr>() : product.batch;
 }
 
 }  // namespace
 
-Product InOrder(kernel::Contraction contraction, const kernel::AxisOrder& order) {
+Gemm InOrder(kernel::Contraction contraction, const kernel::AxisOrder& order) {
   const Expr innermost = order.Of(contraction.rows | contraction.columns).back();
   if ((innermost.axes() & contraction.rows) != 0) contraction = contraction.Swapped();
   return {contraction.sum,
@@ -28,16 +28,14 @@ std::vector<Expr> MatrixAxes::All() const {
   return axes;
 }
 
-MatrixAxes AxesOfLhs(const Product& product) {
+MatrixAxes AxesOfLhs(const Gemm& product) {
   return {BatchOf(product.lhs, product), product.rows, product.depth};
 }
 
-MatrixAxes AxesOfRhs(const Product& product) {
+MatrixAxes AxesOfRhs(const Gemm& product) {
   return {BatchOf(product.rhs, product), product.depth, product.columns};
 }
 
-MatrixAxes AxesOfSum(const Product& product) {
-  return {product.batch, product.rows, product.columns};
-}
+MatrixAxes AxesOfSum(const Gemm& product) { return {product.batch, product.rows, product.columns}; }
 
 }  // namespace cinn::backend::cuda

@@ -1,4 +1,4 @@
-// The heuristics for one sweep, and what they share with those for phases.
+// The heuristics for one loop nest, and what they share with those for phases.
 #pragma once
 
 #include <unordered_map>
@@ -23,18 +23,19 @@ struct Context {
   const Processor& processor;
   kernel::AxisOrder order;
   double bytes;                            // Of the kernel's inputs and outputs.
-  std::vector<std::vector<Expr>> layouts;  // Of the tables that have been scheduled.
-  std::unordered_map<Expr, int> readers;   // How many sweeps of the present phase have each load.
+  std::vector<std::vector<Expr>> layouts;  // Of the temporaries that have been scheduled.
+  std::unordered_map<Expr, int>
+      readers;  // How many loop nests of the present phase have each load.
 };
 
-/// What a sweep does at each point.
+/// What a loop nest does at each point.
 struct Profile {
-  Profile(const kernel::StagedKernel& kernel, const kernel::Sweep& sweep);
+  Profile(const kernel::StagedKernel& kernel, const kernel::LoopNest& loop_nest);
   bool Reduces(const Expr& axis) const;
 
   AxisSet axes;
   std::vector<kernel::Access> accesses;
-  std::vector<int> tables;  // That it reads.
+  std::vector<int> temporaries;  // That it reads.
   std::vector<const kernel::Stage*> reductions;
   /// The axes of its reductions, if they are several and short, as those of a sliding window are.
   AxisSet window = 0;
@@ -42,8 +43,8 @@ struct Profile {
   int widest = 1;  // The bytes of a value.
 };
 
-/// Also chooses the layouts of the sweep's tables. `phase` has its cuts.
-SweepSchedule ScheduleSweep(Context& context, const PhaseSchedule& phase,
-                            const kernel::Sweep& sweep, const Profile& profile);
+/// Also chooses the layouts of the loop nest's temporaries. `phase` has its cuts.
+NestSchedule ScheduleLoopNest(Context& context, const PhaseSchedule& phase,
+                              const kernel::LoopNest& loop_nest, const Profile& profile);
 
 }  // namespace cinn::backend::cpu

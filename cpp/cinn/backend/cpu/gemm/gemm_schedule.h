@@ -14,7 +14,7 @@
 
 namespace cinn::backend::cpu {
 
-struct ProductSchedule {
+struct GemmSchedule {
   enum class Way : uint8_t {
     kInPlace,
     kCopied,
@@ -52,7 +52,7 @@ struct ProductSchedule {
 };
 
 /// It may swap the operands.
-ProductSchedule ScheduleProduct(const kernel::Kernel& kernel,
-                                const kernel::Contraction& contraction, const Processor& processor);
+GemmSchedule ScheduleGemm(const kernel::Kernel& kernel, const kernel::Contraction& contraction,
+                          const Processor& processor);
 
 }  // namespace cinn::backend::cpu

@@ -1,4 +1,4 @@
-#include "cinn/backend/cpu/schedule/sweep_schedule.h"
+#include "cinn/backend/cpu/schedule/nest_schedule.h"
 
 #include <algorithm>
 #include <bit>
@@ -13,9 +13,9 @@ namespace cinn::backend::cpu {
 namespace {
 
 using ir::IrNodeTy;
+using kernel::LoopNest;
 using kernel::Stage;
 using kernel::StagedKernel;
-using kernel::Sweep;
 
 constexpr int kLargestWindow = 128;
 constexpr int kUnrolledWork = 64;
@@ -37,16 +37,16 @@ Expr IsAligned(const Dim& bytes) {
   return aligned;
 }
 
-class SweepScheduler {
+class NestScheduler {
  public:
-  SweepScheduler(Context& context, const PhaseSchedule& phase, const Profile& profile)
+  NestScheduler(Context& context, const PhaseSchedule& phase, const Profile& profile)
       : context_(context), phase_(phase), profile_(profile) {}
 
-  SweepSchedule Run(const Sweep& sweep) {
-    SweepSchedule chosen;
-    if (sweep.axes == 0) return chosen;
+  NestSchedule Run(const LoopNest& loop_nest) {
+    NestSchedule chosen;
+    if (loop_nest.axes == 0) return chosen;
     std::vector<VectorAxis> candidates;
-    for (const Expr& axis : context_.order.Of(sweep.axes))
+    for (const Expr& axis : context_.order.Of(loop_nest.axes))
       candidates.emplace_back(context_, phase_, profile_, axis);
     // Of equals, the innermost.
     const VectorAxis& best =
@@ -66,7 +66,7 @@ class SweepScheduler {
     profile_.window != 0 && !Has(profile_.window, vector) ? OrderAroundWindow(chosen)
                                                           : OrderLoops(best, chosen);
     chosen.transposed = best.transposed();
-    for (const int index : sweep.stages) {
+    for (const int index : loop_nest.stages) {
       const Stage& stage = context_.kernel.stages[index];
       ChooseStreaming(index, chosen);
       context_.layouts[index] = context_.order.Of(stage.kept & ~vector.axes());
@@ -95,20 +95,20 @@ class SweepScheduler {
   }
 
   /// The whole window is reduced in registers.
-  void OrderAroundWindow(SweepSchedule& sweep) const {
-    const AxisSet outside = profile_.axes & ~profile_.window & ~sweep.vector_axis.axes();
-    for (const AxisSet axes : {outside, sweep.vector_axis.axes(), profile_.window}) {
-      for (const Expr& axis : context_.order.Of(axes)) sweep.loops.push_back({axis});
+  void OrderAroundWindow(NestSchedule& loop_nest) const {
+    const AxisSet outside = profile_.axes & ~profile_.window & ~loop_nest.vector_axis.axes();
+    for (const AxisSet axes : {outside, loop_nest.vector_axis.axes(), profile_.window}) {
+      for (const Expr& axis : context_.order.Of(axes)) loop_nest.loops.push_back({axis});
     }
     double work = profile_.work;
-    for (auto loop = sweep.loops.rbegin(); loop->axis != sweep.vector_axis; ++loop) {
+    for (auto loop = loop_nest.loops.rbegin(); loop->axis != loop_nest.vector_axis; ++loop) {
       work *= Length(loop->axis);
       loop->unrolled = work <= kUnrolledWork;
     }
   }
 
-  void OrderLoops(const VectorAxis& best, SweepSchedule& sweep) const {
-    const Expr& vector = sweep.vector_axis;
+  void OrderLoops(const VectorAxis& best, NestSchedule& loop_nest) const {
+    const Expr& vector = loop_nest.vector_axis;
     std::vector<Expr> outside = context_.order.Of(profile_.axes);
     std::vector<Expr> inside(std::ranges::find(outside, vector) + 1, outside.end());
     double inside_volume = 1;
@@ -129,7 +129,7 @@ class SweepScheduler {
       return axis == vector || std::ranges::count(inside, axis) != 0;
     });
 
-    std::vector<Loop>& loops = sweep.loops;
+    std::vector<Loop>& loops = loop_nest.loops;
     for (const Expr& axis : outside) {
       if (SumBits(axis) == 64 && profile_.Reduces(vector) &&
           AtWorst(phase_.Length(axis)) > kSumSteps)
@@ -139,11 +139,11 @@ class SweepScheduler {
     if (inside.empty() && !outside.empty() && profile_.Reduces(outside.back()) &&
         !profile_.Reduces(vector)) {
       inside.push_back(outside.back());
-      loops.back().block = Length(vector) <= sweep.widest() ? kSumSteps : kRowBlock;
+      loops.back().block = Length(vector) <= loop_nest.widest() ? kSumSteps : kRowBlock;
       if (AtWorst(phase_.Length(outside.back())) <= static_cast<double>(loops.back().block))
         loops.pop_back();
     }
-    for (const int64_t block : SumBlocks(sweep)) loops.push_back({vector, block});
+    for (const int64_t block : SumBlocks(loop_nest)) loops.push_back({vector, block});
     loops.push_back({vector});
     for (const Expr& axis : inside) loops.push_back({.axis = axis, .unrolled = Has(fields, axis)});
   }
@@ -160,12 +160,12 @@ class SweepScheduler {
   }
 
   /// A sum in nested blocks errs as a pairwise one does. Blocks of float32 meet in float64.
-  std::vector<int64_t> SumBlocks(const SweepSchedule& sweep) const {
-    const int bits = SumBits(sweep.vector_axis);
+  std::vector<int64_t> SumBlocks(const NestSchedule& loop_nest) const {
+    const int bits = SumBits(loop_nest.vector_axis);
     std::vector<int64_t> blocks;
-    int64_t block = int64_t{sweep.widest()} * kSumSteps;
+    int64_t block = int64_t{loop_nest.widest()} * kSumSteps;
     for (int level = 0; level < bits / 32; ++level, block *= kSumSteps) {
-      if (AtWorst(phase_.Length(sweep.vector_axis)) > static_cast<double>(block))
+      if (AtWorst(phase_.Length(loop_nest.vector_axis)) > static_cast<double>(block))
         blocks.insert(blocks.begin(), block);
     }
     return blocks;
@@ -181,22 +181,22 @@ class SweepScheduler {
     return Both(IndexLess(least, size), IndexLess(row_bytes - 1, phase_.Length(vector) * bytes));
   }
 
-  void ChooseStreaming(int index, SweepSchedule& sweep) const {
+  void ChooseStreaming(int index, NestSchedule& loop_nest) const {
     const Stage& stage = context_.kernel.stages[index];
-    const Expr& vector = sweep.vector_axis;
-    if (stage.is_table() || stage.reduced != 0 || sweep.loops.back().axis != vector) return;
+    const Expr& vector = loop_nest.vector_axis;
+    if (stage.is_temporary() || stage.reduced != 0 || loop_nest.loops.back().axis != vector) return;
     if (stage.value.is(IrNodeTy::Guarded)) return;  // The caller's own array may start anywhere.
     const Dim row = Dim::Of(stage.offset) - Dim::Of(vector);
     if (Has(row.axes(), vector)) return;
     const int bytes = stage.value.type().bytes();
     Expr aligned = IsAligned(row * bytes);
     // Masks over narrower elements cost more than streaming gains.
-    if (aligned.is_false() && sweep.streamed.empty() && !sweep.widths.empty() && bytes >= 4 &&
-        IsLarge(stage, vector, kShortestUnalignedRow).is_true())
-      sweep.unaligned_row = row;
-    if (sweep.unaligned_row) aligned = ir::Const(Bool(), row == *sweep.unaligned_row);
+    if (aligned.is_false() && loop_nest.streamed.empty() && !loop_nest.widths.empty() &&
+        bytes >= 4 && IsLarge(stage, vector, kShortestUnalignedRow).is_true())
+      loop_nest.unaligned_row = row;
+    if (loop_nest.unaligned_row) aligned = ir::Const(Bool(), row == *loop_nest.unaligned_row);
     const Expr streams = Both(IsLarge(stage, vector, kCacheLineBytes), aligned);
-    if (!streams.is_false()) sweep.streamed.emplace(index, streams);
+    if (!streams.is_false()) loop_nest.streamed.emplace(index, streams);
   }
 
   Context& context_;
@@ -206,16 +206,16 @@ class SweepScheduler {
 
 }  // namespace
 
-Profile::Profile(const StagedKernel& kernel, const Sweep& sweep)
-    : axes(sweep.axes), accesses(AccessesOf(kernel, sweep.stages)) {
-  for (const Expr& node : kernel.NodesOf(sweep.stages)) {
+Profile::Profile(const StagedKernel& kernel, const LoopNest& loop_nest)
+    : axes(loop_nest.axes), accesses(AccessesOf(kernel, loop_nest.stages)) {
+  for (const Expr& node : kernel.NodesOf(loop_nest.stages)) {
     if (node.axes() == 0 || kernel::IsIndex(node)) continue;
-    const bool is_table = kernel.IsOtherTable(node, sweep.stages);
-    if (is_table) tables.push_back(kernel.table_of.at(node));
-    work += is_table ? 1 : kernel::WorkOf(node);
+    const bool is_temporary = kernel.IsOtherTemporary(node, loop_nest.stages);
+    if (is_temporary) temporaries.push_back(kernel.temporary_of.at(node));
+    work += is_temporary ? 1 : kernel::WorkOf(node);
     widest = std::max(widest, node.type().bytes());
   }
-  for (const int index : sweep.stages) {
+  for (const int index : loop_nest.stages) {
     const Stage& stage = kernel.stages[index];
     if (stage.reduced != 0) reductions.push_back(&stage);
     widest = std::max(widest, stage.value.type().bytes());
@@ -229,13 +229,13 @@ bool Profile::Reduces(const Expr& axis) const {
   return std::ranges::any_of(reductions, [&](const Stage* s) { return Has(s->reduced, axis); });
 }
 
-SweepSchedule ScheduleSweep(Context& context, const PhaseSchedule& phase, const Sweep& sweep,
-                            const Profile& profile) {
-  return SweepScheduler(context, phase, profile).Run(sweep);
+NestSchedule ScheduleLoopNest(Context& context, const PhaseSchedule& phase,
+                              const LoopNest& loop_nest, const Profile& profile) {
+  return NestScheduler(context, phase, profile).Run(loop_nest);
 }
 
-SweepSchedule FillSchedule(const std::vector<Expr>& layout, Type type, const Processor& processor) {
-  SweepSchedule fill;
+NestSchedule FillSchedule(const std::vector<Expr>& layout, Type type, const Processor& processor) {
+  NestSchedule fill;
   if (layout.empty()) return fill;
   for (const Expr& axis : layout) fill.loops.push_back({axis});
   fill.vector_axis = layout.back();

@@ -39,7 +39,7 @@ bool LiesAlongDepth(const Expr& operand, const Expr& depth, const Expr& side) {
 
 /// Gives the tiles of at most `area` elements their shape. Where one side is short, the other takes
 /// up the room.
-void ChooseTiles(const Product& product, int64_t area, ProductSchedule& schedule) {
+void ChooseTiles(const Gemm& product, int64_t area, GemmTiling& schedule) {
   const auto side = [](const std::vector<Expr>& axes, int64_t most) {
     return static_cast<int>(std::clamp<int64_t>(PowerOfTwoAtLeast(AtWorst(VolumeOf(axes))),
                                                 kShortestSide,
@@ -53,7 +53,7 @@ void ChooseTiles(const Product& product, int64_t area, ProductSchedule& schedule
 }
 
 /// With few tiles, blocks share the depth of each.
-void ChooseChunks(const Context& context, const Product& product, ProductSchedule& schedule) {
+void ChooseChunks(const Context& context, const Gemm& product, GemmTiling& schedule) {
   constexpr int kFewestSteps = 16;
   const Dim slices = CeilDiv(VolumeOf(product.depth), kSlice);
   if (schedule.tasks.is_constant() && HasFreeAxis(context.kernel.axes.all())) {
@@ -69,22 +69,20 @@ void ChooseChunks(const Context& context, const Product& product, ProductSchedul
 
 }  // namespace
 
-ProductWay ChooseWay(const Context& context, const kernel::Kernel& kernel, const Product& product) {
+GemmWay ChooseWay(const Context& context, const kernel::Kernel& kernel, const Gemm& product) {
   constexpr double kTinyVolume = 4096;
   const double rows = AtWorst(VolumeOf(product.rows));
   const double columns = AtWorst(VolumeOf(product.columns));
-  if (rows * columns * AtWorst(VolumeOf(product.depth)) < kTinyVolume)
-    return ProductWay::kReduction;
+  if (rows * columns * AtWorst(VolumeOf(product.depth)) < kTinyVolume) return GemmWay::kReduction;
   if (product.sum.type().is_float() && !RepeatsElements(context, kernel, product.lhs) &&
       !RepeatsElements(context, kernel, product.rhs))
-    return ProductWay::kCublas;
+    return GemmWay::kCublas;
   // Most of each tile would be empty.
-  return std::min(rows, columns) * 2 < kShortestSide ? ProductWay::kReduction : ProductWay::kTiles;
+  return std::min(rows, columns) * 2 < kShortestSide ? GemmWay::kReduction : GemmWay::kTiles;
 }
 
-ProductSchedule ScheduleProduct(const Context& context, const kernel::Kernel& kernel,
-                                const Product& product) {
-  ProductSchedule schedule{
+GemmTiling ScheduleGemm(const Context& context, const kernel::Kernel& kernel, const Gemm& product) {
+  GemmTiling schedule{
       .slice = kSlice,
       .lhs_along_depth = LiesAlongDepth(product.lhs, product.depth.back(), product.rows.back()),
       .rhs_along_depth = LiesAlongDepth(product.rhs, product.depth.back(), product.columns.back())};
@@ -96,7 +94,7 @@ ProductSchedule ScheduleProduct(const Context& context, const kernel::Kernel& ke
   if (is_heavy ||
       schedule.tasks.constant() < int64_t{context.architecture.multiprocessors} * kResidentBlocks)
     ChooseTiles(product, kSmallTile, schedule);
-  const int vectors = schedule.height * schedule.width / ProductSchedule::kThreadColumns;
+  const int vectors = schedule.height * schedule.width / GemmTiling::kThreadColumns;
   schedule.thread_rows =
       schedule.height * schedule.width == kLargeTile ? 8 : std::min(vectors / kFewestThreads, 4);
   schedule.threads = vectors / schedule.thread_rows;
@@ -107,9 +105,8 @@ ProductSchedule ScheduleProduct(const Context& context, const kernel::Kernel& ke
   int work = 0;
   const auto is_sum = [&](const Expr& node) { return node == product.sum; };
   for (const Expr& node : ir::PostOrder(kernel.Roots(), is_sum)) work += kernel::WorkOf(node);
-  schedule.has_epilogue =
-      schedule.chunks == 1 &&
-      work * schedule.thread_rows * ProductSchedule::kThreadColumns <= kUnrolledWork;
+  schedule.has_epilogue = schedule.chunks == 1 &&
+                          work * schedule.thread_rows * GemmTiling::kThreadColumns <= kUnrolledWork;
   return schedule;
 }
 

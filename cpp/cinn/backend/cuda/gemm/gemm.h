@@ -9,7 +9,7 @@
 namespace cinn::backend::cuda {
 
 /// As a kernel::Contraction. Axes are outermost first, and the result runs along the columns.
-struct Product {
+struct Gemm {
   Expr sum;
   Expr lhs;
   Expr rhs;
@@ -19,7 +19,7 @@ struct Product {
   std::vector<Expr> depth;
 };
 
-Product InOrder(kernel::Contraction contraction, const kernel::AxisOrder& order);
+Gemm InOrder(kernel::Contraction contraction, const kernel::AxisOrder& order);
 
 /// The axes of a batch of matrices.
 struct MatrixAxes {
@@ -31,12 +31,12 @@ struct MatrixAxes {
 };
 
 /// An operand that the whole batch shares has no batch axes.
-MatrixAxes AxesOfLhs(const Product& product);
-MatrixAxes AxesOfRhs(const Product& product);
-MatrixAxes AxesOfSum(const Product& product);
+MatrixAxes AxesOfLhs(const Gemm& product);
+MatrixAxes AxesOfRhs(const Gemm& product);
+MatrixAxes AxesOfSum(const Gemm& product);
 
 /// The local that holds an element of the sum, in a function that multiplies tiles.
-inline Expr LocalSum(const Product& product) {
+inline Expr LocalSum(const Gemm& product) {
   return Local(product.sum.type(), 0, AxesOfSum(product).All());
 }
 

@@ -12,13 +12,13 @@ namespace {
 
 using ir::Block;
 using ir::IrNodeTy;
-using Way = ProductSchedule::Way;
+using Way = GemmSchedule::Way;
 
-class ProductBuilder {
+class GemmBuilder {
  public:
   /// `spare` has two axis numbers that the product does not use.
-  ProductBuilder(ProductSchedule schedule, std::vector<int> outputs, std::array<int, 2> spare,
-                 const Processor& processor, LoopProgram& program)
+  GemmBuilder(GemmSchedule schedule, std::vector<int> outputs, std::array<int, 2> spare,
+              const Processor& processor, LoopProgram& program)
       : s_(std::move(schedule)),
         outputs_(std::move(outputs)),
         program_(program),
@@ -111,7 +111,7 @@ class ProductBuilder {
     ir::For batch{locals_.New("batch"), 0, s_.batch.size()};
     panels_ = {static_cast<int>(program_.buffers.size()) - 1, s_.panel, s_.depth(),
                Dim::Of(batch.var) * PackedSize()};
-    ProductSchedule::Operand whole = s_.rhs;
+    GemmSchedule::Operand whole = s_.rhs;
     Rewrite(whole.plane.values, s_.batch.At(Dim::Of(batch.var), locals_, batch.body));
     copier_.Pack(whole, whole.plane.rows.Whole(), whole.plane.columns.Whole(), panels_, batch.body);
     program_.phases.push_back({.body = {std::move(batch)}, .tasks = 1, .packs = true});
@@ -278,7 +278,7 @@ class ProductBuilder {
                    : copier_.Write(plane, outputs_, band, columns_, block);
   }
 
-  ProductSchedule s_;
+  GemmSchedule s_;
   std::vector<int> outputs_;
   LoopProgram& program_;
   Type type_;
@@ -301,7 +301,7 @@ class ProductBuilder {
 };
 
 /// The buffer of the right operand, unless something else reads it too.
-int ConstantOnlyInRhs(const ProductSchedule& schedule) {
+int ConstantOnlyInRhs(const GemmSchedule& schedule) {
   const int64_t buffer = kernel::LoadUnder(schedule.rhs.plane.values[0]).payload();
   std::vector<Expr> others = schedule.result.values;
   others.push_back(schedule.lhs.plane.values[0]);
@@ -313,37 +313,39 @@ int ConstantOnlyInRhs(const ProductSchedule& schedule) {
 
 }  // namespace
 
-bool AppendProduct(kernel::Kernel& kernel, const Processor& processor, LoopProgram& program) {
+bool AppendGemm(kernel::Kernel& kernel, const Processor& processor, LoopProgram& program) {
   const std::optional<kernel::Contraction> contraction = FindContraction(kernel);
   AxisSet taken = kernel::Axes(ir::PostOrder(kernel.Roots())).all();
   if (!contraction || std::popcount(taken) > ir::kMaxAxes - 3) return false;
   const std::array spare = {kernel::TakeAxisNumber(taken), kernel::TakeAxisNumber(taken)};
-  ProductSchedule schedule = ScheduleProduct(kernel, *contraction, processor);
+  GemmSchedule schedule = ScheduleGemm(kernel, *contraction, processor);
   std::vector<int> outputs;
   for (const kernel::Output& output : kernel.outputs) outputs.push_back(output.buffer);
   if (schedule.rhs.is_constant) program.packed_constant = ConstantOnlyInRhs(schedule);
   if (program.packed_constant >= 0) program.unpacking = Unpacking::Of(schedule);
   if (schedule.chunks == 1) {
-    ProductBuilder(std::move(schedule), outputs, spare, processor, program).Run({});
+    GemmBuilder(std::move(schedule), outputs, spare, processor, program).Run({});
     return true;
   }
 
-  // Each chunk leaves its sums in a table, which is laid out as the first output is.
+  // Each chunk leaves its sums in a temporary, which is laid out as the first output is.
   const Type type = contraction->sum.type();
   const Expr chunk = ir::MakeAxis(kernel::TakeAxisNumber(taken), schedule.chunks);
   const Dim size = program.buffers[outputs[0]].size;
-  const auto in_table = [&](const Expr& offset) {
+  const auto in_temporary = [&](const Expr& offset) {
     return (Dim::Of(chunk) * size + Dim::Of(offset)).expr();
   };
-  const int table = static_cast<int>(program.buffers.size());
+  const int temporary = static_cast<int>(program.buffers.size());
   program.buffers.push_back({type, size * schedule.chunks});
-  kernel.buffers.push_back({graph::Variable({type, {program.buffers[table].size}}, "partials")});
+  kernel.buffers.push_back(
+      {graph::Variable({type, {program.buffers[temporary].size}}, "partials")});
   std::vector<Expr>& results = schedule.result.values;
-  results = {results[0], in_table(results[1]), results[0]};
-  ProductBuilder(std::move(schedule), {table}, spare, processor, program).Run(chunk);
+  results = {results[0], in_temporary(results[1]), results[0]};
+  GemmBuilder(std::move(schedule), {temporary}, spare, processor, program).Run(chunk);
   std::vector<Expr> roots = kernel.Roots();
-  Rewrite(roots, {{contraction->sum,
-                   Reduce(IrNodeTy::Add, ir::Load(type, table, in_table(roots[0])), {chunk})}});
+  Rewrite(roots,
+          {{contraction->sum,
+            Reduce(IrNodeTy::Add, ir::Load(type, temporary, in_temporary(roots[0])), {chunk})}});
   kernel.SetRoots(roots);
   return false;
 }

@@ -1,4 +1,4 @@
-#include "cinn/backend/cpu/loops/sweep_loops.h"
+#include "cinn/backend/cpu/loops/loop_nest.h"
 
 #include <algorithm>
 #include <bit>
@@ -56,7 +56,7 @@ Actions WithValues(Actions actions, const std::vector<Expr>& values) {
 
 class NestBuilder {
  public:
-  NestBuilder(const SweepSchedule& schedule, Locals& locals, int64_t peeling_budget)
+  NestBuilder(const NestSchedule& schedule, Locals& locals, int64_t peeling_budget)
       : schedule_(schedule), locals_(locals), peeling_budget_(peeling_budget) {}
 
   /// The loops from `level` inward. `lanes` is those of an enclosing vector loop, or 0.
@@ -166,21 +166,21 @@ class NestBuilder {
     append(left.end, lanes, !left.IsMultipleOf(lanes));
   }
 
-  const SweepSchedule& schedule_;
+  const NestSchedule& schedule_;
   Locals& locals_;
   int64_t peeling_budget_;
 };
 
 }  // namespace
 
-size_t RegisterLoops(const SweepSchedule& schedule, AxisSet reduced) {
+size_t RegisterLoops(const NestSchedule& schedule, AxisSet reduced) {
   const auto is_kept = [&](const Loop& loop) { return !Has(reduced, loop.axis); };
   return std::find_if(schedule.loops.rbegin(), schedule.loops.rend(), is_kept) -
          schedule.loops.rbegin();
 }
 
-void AppendSweep(const SweepSchedule& schedule, const std::vector<Action>& actions,
-                 const Ranges& ranges, Locals& locals, Block& block) {
+void AppendLoopNest(const NestSchedule& schedule, const std::vector<Action>& actions,
+                    const Ranges& ranges, Locals& locals, Block& block) {
   for (const Action& action : actions) {
     if (action.streams.defined() && !action.streams.is_true())
       block.emplace_back(ir::Let{{}, action.streams});
