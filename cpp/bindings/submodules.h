@@ -8,6 +8,7 @@ namespace cinn::python {
 void BindCommon(pybind11::module_& module);
 void BindDim(pybind11::module_& module);
 void BindBuilder(pybind11::module_& module);
+void BindEvaluate(pybind11::module_& module);
 void BindIr(pybind11::module_& module);
 void BindPackedFunc(pybind11::module_& module);
 void BindRuntime(pybind11::module_& module);

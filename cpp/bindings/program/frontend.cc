@@ -191,6 +191,7 @@ void BindFrontend(py::module_& module) {
   BindOperation(module);
   BindProgram(module);
   BindBuilder(module);
+  BindEvaluate(module);
   module.def("op_tables", [] {
     return py::make_tuple(DescribeOps(graph::CoreOps()), DescribeOps(graph::Layers()),
                           DescribeOps(frontend::Spellings()));
