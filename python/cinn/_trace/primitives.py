@@ -188,11 +188,7 @@ def shape_array(lengths: Sequence[Length]) -> TracedArray:
 
 def taken(x: TracedArray, index: TracedArray, axis: int) -> TracedArray:
     """`np.take`."""
-    if index.ndim != x.ndim or x.ndim == 1:
-        return emit("gather", x, index, axis=axis)
-    # `gather` would read an index of the rank of `x` as take_along_axis does.
-    wider = emit("gather", x, reshaped(index, (1, *index.dims)), axis=axis)
-    return reshaped(wider, replaced(x.dims, axis, *index.dims))
+    return emit("take", x, index, axis=axis)
 
 
 def rounded(name: str, x: TracedArray) -> TracedArray:

@@ -61,7 +61,7 @@ def _eliminated(system: TracedArray) -> tuple[TracedArray, TracedArray]:
     for k in range(count):
         candidates = masked(abs(system[..., k : k + 1]), row >= k, -1)
         best = argmax(candidates, -2, keepdims=True)
-        pivot_row = emit("gather", system, best, axis=-2)
+        pivot_row = emit("take_along_axis", system, best, axis=-2)
         pivot = pivot_row[..., k : k + 1]
         swapped = select(row == best, system[..., k : k + 1, :], system)
         factors = masked(swapped[..., k : k + 1] / pivot, pivot != 0, 0)

@@ -73,7 +73,7 @@ def take_along_axis(arr: TracedArray, indices: TracedArray, axis: int | None = -
     _check_index_along(x, indices)
     shape = broadcast_shape(replaced(x.dims, d, 1), replaced(indices.dims, d, 1))
     x, index = (stretchable(y, replaced(shape, d, y.dims[d])) for y in (x, indices))
-    return emit("gather", x, index, axis=d)
+    return emit("take_along_axis", x, index, axis=d)
 
 
 @implements(np.put_along_axis, gives=Gives.ITS_OWN)

@@ -311,6 +311,6 @@ def diagonal(a: TracedArray, offset: int = 0, axis1: int = 0, axis2: int = 1) ->
         # The formula of a slice allows for a negative bound, which a length never is.
         rows = conformed(sliced(x, x.ndim - 2, None, length), replaced(x.dims, x.ndim - 2, length))
         index = emit("iota", shape=(*[1] * (x.ndim - 2), length, 1), axis=-2, dtype="int64")
-        return reshaped(emit("gather", rows, index, axis=-1), (*x.dims[:-2], length))
+        return reshaped(emit("take_along_axis", rows, index, axis=-1), (*x.dims[:-2], length))
 
     return view(a, read, None, Layout.UNKNOWN)
