@@ -143,6 +143,7 @@ FORMULAS = [
     lambda s: np.ceil(s[:2].astype("float32")).astype("int64"),
     lambda s: np.take(np.minimum(s, 4), [2, -3]),
     lambda s: s @ s,
+    lambda s: np.where(s >= 0, s, 7) - (s == -(2**40)),
 ]
 
 

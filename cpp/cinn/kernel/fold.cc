@@ -124,8 +124,9 @@ Expr AsElement(const Dim& value, Type type) {
 /// The answer, if the comparison has the same one for each sign that `a - b` may have.
 bool CompareFormulas(IrNodeTy kind, const Dim& a, const Dim& b) {
   const auto holds = [&](int64_t sign) { return Arithmetic<int64_t>(kind, sign, 0).as<bool>(); };
-  const int64_t lowest = ProvablyAtMost(b + 1, a) ? 1 : ProvablyAtMost(b, a) ? 0 : -1;
-  const int64_t highest = ProvablyAtMost(a + 1, b) ? -1 : ProvablyAtMost(a, b) ? 0 : 1;
+  const Dim gap = a - b;
+  const int64_t lowest = ProvablyAtMost(1, gap) ? 1 : ProvablyAtMost(0, gap) ? 0 : -1;
+  const int64_t highest = ProvablyAtMost(gap, -1) ? -1 : ProvablyAtMost(gap, 0) ? 0 : 1;
   for (int64_t sign = lowest; sign < highest; ++sign) {
     if (holds(sign) != holds(highest)) throw NotKnown();
   }
