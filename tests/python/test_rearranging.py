@@ -89,6 +89,34 @@ def test_the_lowest_float_in_a_convolution_by_winograd(scale, is_fed, rng, targe
     assert_within(executable(x, w)[0], want, 1e-5 * scale * -float(LOWEST))
 
 
+@pytest.mark.parametrize("is_fed", [False, True])
+@pytest.mark.parametrize("padding", [0, 1])
+def test_infinities_and_nans_in_a_convolution_by_winograd(padding, is_fed, rng, target):
+    x, w = sample(rng, (2, 32, 19, 20)), sample(rng, (40, 32, 3, 3))
+    w[::3, :, 1] = 0
+    images = [x.copy() for _ in range(6)]
+    images[0][0, 0, 0, 0], images[1][1, 31, -1, -1], images[2][0, 5, 7, 8] = np.inf, -np.inf, np.nan
+    images[3][1, 2, 4, 4:7] = [np.inf, np.inf, -np.inf]
+    images[4][rng.random(x.shape) < 0.002] = -np.inf
+    filters = [w, w.copy()]
+    filters[1][[3, 4, 5], 6, [0, 1, 2], 2] = [np.inf, -np.inf, np.nan]
+    plain = Convolution([1, 1], [padding] * 2, [padding] * 2, [1, 1])
+    for w in filters:
+
+        def function(b, x, fed, w=w):
+            y = b.conv2d(x, fed if is_fed else b.constant(w), [1, 1], [padding] * 2)
+            return y, b.relu(y)
+
+        shapes = [x.shape if is_fed else ["n", *x.shape[1:]], w.shape]
+        executable = compiled(function, x, w, shapes=shapes)
+        assert target == "cuda" or "conv2d" not in kernel_ops(executable)
+        for image in images:
+            with np.errstate(invalid="ignore"):
+                want = plain.forward(image.astype("float64"), w.astype("float64"))
+            for got, wanted in zip(executable(image, w), [want, np.maximum(want, 0)], strict=True):
+                np.testing.assert_allclose(got, wanted, 1e-4, 1e-4)
+
+
 def test_a_folded_batch_norm_does_not_enlarge_terms_that_cancel():
     x = np.float32([[2.0**127, -(2.0**127), 0], [1, 2, 3]])
 

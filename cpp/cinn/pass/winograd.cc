@@ -8,6 +8,9 @@
 //
 // These sums are larger than a plain convolution's, so both operands are scaled down by powers of
 // two and the result is scaled up again. No finite input can then overflow on the way.
+//
+// An infinity reaches only the outputs whose windows hold it, but it gets there by two products,
+// whose sum may be NaN. So a branch that finite operands never take finds those outputs again.
 #include <algorithm>
 
 #include "cinn/graph/layers/spatial.h"
@@ -21,6 +24,7 @@ namespace cinn::pass {
 namespace {
 
 using namespace graph::ops;
+using graph::Attributes;
 using graph::Ints;
 
 constexpr int64_t kFewestChannels = 32;  // With fewer, the transforms cost what they save.
@@ -80,7 +84,80 @@ Variable Headroom(Builder& b, const Variable& filter) {
   return b.BitcastConvert(exponent, "float32");
 }
 
-Variable Convolve(Builder& b, const Operation& op) {
+Variable IsFinite(Builder& b, const Variable& x) { return b.Op("isfinite", {x}); }
+
+/// The weights that are not finite, and the signs of the others. These decide whether an output
+/// that is not finite is an infinity, and which.
+Variable SignsUnlessInfinite(Builder& b, const Variable& filter) {
+  return b.Select(IsFinite(b, filter), b.Op("sign", {filter}), filter);
+}
+
+/// Each tap has three bits of an int32: two for 1 plus its sign, and one for whether it is finite.
+Variable TapShifts(Builder& b) {
+  return b.Reshape(b.Constant(std::vector<int32_t>{0, 3, 6, 9, 12, 15, 18, 21, 24}), {3, 3, 1});
+}
+
+/// From [out, 3, 3, in] to [out, 1, 1, in], which is a ninth of the memory that the filter takes.
+Variable PackedSigns(Builder& b, const Variable& filter) {
+  const auto number = [&](int value) { return Fill(b, {}, value, Int(32)); };
+  const Variable sign = b.Cast(b.Op("sign", {filter}), Int(32));  // A NaN gives 0.
+  const Variable code = b.Add(sign, b.Select(IsFinite(b, filter), number(5), number(1)));
+  return b.Op("reduce_sum", {b.Op("left_shift", {code, TapShifts(b)})},
+              {kDim({1, 2}), kKeepDim(true)});
+}
+
+/// What SignsUnlessInfinite gives for the filter. A division by 0 restores an infinity or a NaN.
+Variable UnpackedSigns(Builder& b, const Variable& packed) {
+  const Variable code = b.Op("right_shift", {packed, TapShifts(b)});
+  const auto field = [&](int mask) {
+    return b.Cast(b.BitwiseAnd(code, Fill(b, {}, mask, Int(32))), Float(32));
+  };
+  return b.Divide(b.Scale(field(3), 1.0, -1.0), field(4));
+}
+
+/// The elements [0, 0], [0, 3], [3, 0] and [3, 3] of each tile, in the first `channels` channels.
+Attributes Corners(const Dim& channels) {
+  return {kAxes({0, 1, 5}), kStarts({0, 0, 0}), kEnds({4, 4, channels}), kStrides({3, 3, 1})};
+}
+
+/// Products like `m`, from which the output transform gets the plain convolution's infinities and
+/// NaNs. Each corner of a tile goes to one output alone, so it can hold that output.
+Variable Corrected(Builder& b, const Variable& m, const Variable& padded, const Variable& signs) {
+  const Shape& tiles = m.shape();
+  const Variable windows = b.Transpose(Windows(b, padded, 1, {{3, 1}, {3, 1}}), {0, 1, 2, 4, 5, 3});
+  const Variable weights = b.Scale(signs, 1.0 / (9 * kMostInputs));  // No finite sum overflows.
+  const Variable terms = b.Multiply(
+      b.Reshape(windows, {tiles[2], tiles[3], 2, tiles[4], 2, 1, 3, 3, padded.shape()[3]}),
+      weights);
+  const Variable plain =
+      b.Transpose(b.Op("reduce_sum", {terms}, {kDim({6, 7, 8})}), {2, 4, 0, 1, 3, 5});
+  const Variable y =
+      b.Select(IsFinite(b, plain), OutputTransform(b, OutputTransform(b, m, 0), 1), plain);
+  const Variable corner_signs = b.Constant(std::vector<std::vector<float>>{{1, -1}, {-1, 1}});
+  const Variable corrected =
+      b.Op("slice_assign", {Fill(b, tiles, 0, m.type()), b.Multiply(y, corner_signs, 0)},
+           Corners(tiles[5]));
+  return b.Update(m, {},
+                  corrected);  // In place, so the branch needs no second buffer of this size.
+}
+
+/// `m`, or its correction if an operand is not finite. The branch lies between two kernels that
+/// could not fuse anyway, so the output transform still fuses with what follows.
+Variable WithInfinities(Builder& b, const Variable& m, const Variable& padded,
+                        const Variable& filter, bool filter_varies) {
+  const auto all_finite = [&](const Variable& x) { return b.Op("reduce_all", {IsFinite(b, x)}); };
+  // Each input of a tile goes into one of its corners, in every channel.
+  const Variable is_finite =
+      b.Op("logical_and", {all_finite(b.Op("slice", {m}, Corners(1))), all_finite(filter)});
+  const Variable kept = filter_varies ? filter : PackedSigns(b, filter);
+  const auto correct = [&] {
+    const Variable signs = filter_varies ? SignsUnlessInfinite(b, kept) : UnpackedSigns(b, kept);
+    return Variables{Corrected(b, m, padded, signs)};
+  };
+  return b.Cond(is_finite, [&] { return Variables{m}; }, correct)[0];
+}
+
+Variable Convolve(Builder& b, const Operation& op, bool filter_varies) {
   const Variable& x = op.inputs[0];
   const Shape& shape = op.output().shape();
   const Padding padding = PaddingOf(op, kPadding, {{3}, {3}}, {x.shape()[1], x.shape()[2]});
@@ -97,6 +174,7 @@ Variable Convolve(Builder& b, const Operation& op) {
   d = InputTransform(b, InputTransform(b, d, 0), 1);
   const Variable filter = FilterTransform(b, b.Divide(op.inputs[1], headroom, 0));
   Variable m = Contract(b, d, {0, 1, 2, 3, 4, -1}, filter, {0, 1, 5, -1});
+  m = WithInfinities(b, m, padded, op.inputs[1], filter_varies);
   m = b.Transpose(m, {2, 3, 0, 4, 1, 5});
   Variable y = b.Reshape(OutputTransform(b, OutputTransform(b, m, 2), 4), tiled);
   y = b.Multiply(y, b.Multiply(headroom, Fill(b, {}, kGrowth, x.type())));
@@ -142,8 +220,10 @@ Program WinogradConvolution(const Program& program, const IdSet& fetched) {
   if (!HasOneOf(program, {"conv2d"})) return program;
   const IdSet varying = DependingOnInputs(program);
   return Rewriter::Run(program, fetched, [&](Rewriter& b, const Operation& op) -> Variables {
-    if (!IsPlain3x3(op) || !Gains(op, varying.contains(op.inputs[1].id()))) return {};
-    return {Convolve(b, op)};
+    if (!IsPlain3x3(op)) return {};
+    const bool filter_varies = varying.contains(op.inputs[1].id());
+    if (!Gains(op, filter_varies)) return {};
+    return {Convolve(b, op, filter_varies)};
   });
 }
 
