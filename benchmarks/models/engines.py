@@ -15,7 +15,7 @@ from benchmarks.workloads import Array
 ENGINES = ["cinn", "cinn_torch", "eager", "inductor", "onnxruntime"]
 
 
-def _session(engine: str, file: Path) -> Any:
+def session_of(engine: str, file: Path | bytes) -> Any:
     if engine == "cinn":
         import cinn.onnx
 
@@ -30,7 +30,7 @@ def _session(engine: str, file: Path) -> Any:
 def prepare(engine: str, model: str, file: Path, arrays: list[Array]) -> Call:
     if engine in ("cinn", "onnxruntime"):
         feed = dict(zip(MODELS[model].feed(), arrays, strict=True))
-        return partial(_session(engine, file).run, None, feed)
+        return partial(session_of(engine, file).run, None, feed)
     import torch
 
     torch.compiler.reset()
@@ -73,5 +73,5 @@ def first_result(engine: str, model: str, file: Path) -> tuple[float, float, int
     start = time.perf_counter()
     importlib.import_module("cinn.onnx" if engine == "cinn" else engine)
     imported, before = time.perf_counter(), _peak_bytes()
-    _session(engine, file).run(None, feed)
+    session_of(engine, file).run(None, feed)
     return imported - start, time.perf_counter() - imported, _peak_bytes() - before

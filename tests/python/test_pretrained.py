@@ -1,4 +1,4 @@
-"""Pretrained models from Hugging Face against eager PyTorch. Only --full runs them."""
+"""Models from Hugging Face against eager PyTorch or ONNX Runtime. Only --full runs them."""
 
 import functools
 import runpy
@@ -9,12 +9,14 @@ import pytest
 
 import cinn
 from benchmarks.models.pretrained import MODELS
+from benchmarks.speech import models as speech
 from support.compare import assert_within
 
 torch = pytest.importorskip("torch")
 pytestmark = [pytest.mark.sampled(0), pytest.mark.filterwarnings("error:cinn leaves")]
 
 SIZES = [(1, 128), (2, 17), (3, 40)]
+PHONEMES = [2, 15, 70]
 
 
 @functools.lru_cache(1)
@@ -70,3 +72,33 @@ def test_the_example_pairs_its_sentences(capsys):
     output, sentences = capsys.readouterr().out, example["SENTENCES"]
     assert "6 sentences, 1 compile" in output
     assert all(f"{s}\n    -> {sentences[i ^ 1]}" in output for i, s in enumerate(sentences))
+
+
+def test_piper_agrees_with_onnx_runtime_at_any_length():
+    onnxruntime = pytest.importorskip("onnxruntime")
+    ours, theirs = (x.InferenceSession(speech.piper_file()) for x in (cinn.onnx, onnxruntime))
+    feeds = list(map(speech.piper_feed, PHONEMES))
+    for feed in feeds:
+        (want,) = theirs.run(None, feed)
+        assert_within(ours.run(None, feed)[0], want, 1e-3 * np.abs(want).max())
+    assert len(set(map(ours.compile, feeds))) == 1
+
+
+def test_kokoro_agrees_with_onnx_runtime_up_to_its_spectrum_and_from_there_on():
+    onnxruntime = pytest.importorskip("onnxruntime")
+    model, name = speech.cut_at_spectrum(speech.kokoro_file())
+    ours, theirs = (x.InferenceSession(model) for x in (cinn.onnx, onnxruntime))
+    whole, executables = cinn.onnx.InferenceSession(speech.kokoro_file()), set()
+    for feed in map(speech.kokoro_feed, PHONEMES):
+        (sound,) = whole.run(None, feed)
+        executables.add(whole.compile(feed))
+        feed[name] = np.ones((1, sound.size // 5 + 1, 11, 2), "float32")
+        (feed[name],) = theirs.run(["spectrum"], feed)
+        got, want = ours.run(None, feed), theirs.run(None, feed)
+        assert_within(got[0], want[0], 1e-4 * np.abs(want[0]).max())
+        # The spectrum is that of sines of float32 angles, which reach tens of thousands.
+        assert_within(got[1], want[1], 2e-2 * np.abs(want[1]).max())
+        feed[name] = got[1]
+        (same,) = theirs.run(["waveform"], feed)
+        assert_within(sound, same, 1e-3 * np.abs(same).max())
+    assert len(executables) == 1

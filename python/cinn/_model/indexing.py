@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from cinn._model.dtypes import widen
-from cinn._model.values import known_number
+from cinn._model.values import constant, known_array, known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, INT64, is_float
 from cinn._trace.functions.indexing import flat_offsets
-from cinn._trace.lengths import Length, Shape, fixed, product, replaced
+from cinn._trace.lengths import Length, Shape, fixed, product, provably_at_most, replaced
 from cinn._trace.operands import as_axis, flattened
 from cinn._trace.primitives import (
     cast,
@@ -23,11 +25,25 @@ from cinn._trace.primitives import (
     stretched,
     taken,
 )
+from cinn._trace.regions import nonzero
 
 
 def sliced_along(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
     """By Python's rules, with lengths as the bounds."""
-    return emit("slice", x, **slice_attributes(slices.items())) if slices else x
+    cuts = [(d, part) for d, part in slices.items() if not _is_whole(part, x.dims[d])]
+    return emit("slice", x, **slice_attributes(cuts)) if cuts else x
+
+
+def _is_whole(part: slice, length: Length) -> bool:
+    bounds = slice_attributes([(0, part)])
+    starts_at_0 = bounds["starts"] == [0] and bounds["strides"] == [1]
+    return starts_at_0 and provably_at_most(length, *bounds["ends"])
+
+
+def nonzero_positions(x: TracedArray) -> TracedArray:
+    """A row for each axis. Those of a known mask have a fixed shape, and cost a call nothing."""
+    mask = known_array(x)
+    return nonzero(x) if mask is None else constant(np.array(np.nonzero(mask), np.int64))
 
 
 def corner(x: TracedArray, shape: Shape) -> TracedArray:

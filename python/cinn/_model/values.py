@@ -25,10 +25,16 @@ def constant(array: Array) -> TracedArray:
     return TracedArray(active_recording().builder.adopt_constant(array))
 
 
+def known_array(x: TracedArray) -> Array | None:
+    """Its elements, if they are few and the same in every call."""
+    value = active_recording().known.find(x.variable)
+    return None if value is None or value.dtype == object else value
+
+
 def known_number(x: TracedArray) -> Any:
     """Its one element, if that is the same in every call. Else None."""
-    value = active_recording().known.find(x.variable) if set(x.dims) <= {1} else None
-    return None if value is None or value.dtype == object else value.item()
+    value = known_array(x) if set(x.dims) <= {1} else None
+    return None if value is None else value.item()
 
 
 def _elements(numbers: Numbers, of_array: Callable[[Variable], Array]) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cinn._model.indexing import nonzero_positions
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT32, INT64, is_float
 from cinn._trace.functions.views import moveaxis
@@ -24,7 +25,7 @@ from cinn._trace.primitives import (
 from cinn._trace.regions import Arrays, cond, for_loop, nonzero, picked, updated
 from cinn.onnx._ops.table import expect_one_of, op
 
-op("NonZero")(lambda x: nonzero(x if x.ndim else x[None]))
+op("NonZero")(lambda x: nonzero_positions(x if x.ndim else x[None]))
 
 
 @op("Compress")
@@ -32,7 +33,7 @@ def compress(x: TracedArray, condition: TracedArray, *, axis: int | None = None)
     if condition.ndim != 1:
         raise ValueError(f"expected a condition of one axis, got the shape {condition.dims}")
     x, d = along(x, axis)
-    return taken(x, nonzero(condition)[0], d)
+    return taken(x, nonzero_positions(condition)[0], d)
 
 
 def _order_of(x: TracedArray, **how: bool) -> TracedArray:

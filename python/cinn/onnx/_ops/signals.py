@@ -9,21 +9,22 @@ from cinn._trace.dtypes import FLOAT64
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Length, replaced
 from cinn._trace.operands import as_axis
-from cinn._trace.primitives import cast, emit, length_value, positions, select, stacked
+from cinn._trace.primitives import cast, emit, length_value, positions, reshaped, select, stacked
 from cinn.onnx._ops.table import op
 
 
 def _transformed(x: TracedArray, period: Length, count: Length, sign: int) -> TracedArray:
     """The first `count` frequencies, of the signals along the axis before the last."""
-    shape = (x.dims[-2], count)
+    length, parts = x.dims[-2:]
+    shape = (length, count)
     turns = positions(shape, 0) * positions(shape, 1) % length_value(period)
     angles = cast(turns, FLOAT64) * (2 * math.pi * sign) / length_value(period, FLOAT64)
-    cos, sin, real = emit("cos", angles), emit("sin", angles), cast(x[..., 0], FLOAT64)
-    parts = [real @ cos, real @ sin]
-    if x.dims[-1] != 1:
-        imaginary = cast(x[..., 1], FLOAT64)
-        parts = [parts[0] - imaginary @ sin, parts[1] + imaginary @ cos]
-    return stacked(parts, x.ndim - 1)
+    cos, sin = emit("cos", angles), emit("sin", angles)
+    # The matrix has a row for each part of a sample, and a column for each part of a frequency.
+    rows = [stacked([cos, sin], 2)] + ([] if parts == 1 else [stacked([-sin, cos], 2)])
+    matrix = reshaped(stacked(rows, 1), (length * len(rows), 2 * count))
+    samples = reshaped(cast(x, FLOAT64), (*x.dims[:-2], length * len(rows)))
+    return reshaped(samples @ matrix, (*x.dims[:-2], count, 2))
 
 
 @op("DFT")
@@ -36,23 +37,22 @@ def dft(
     onesided: int = 0,
     opset: int,
 ) -> TracedArray:
-    if inverse and not onesided:
-        raise NotImplementedError("an inverse transform must be onesided")
     d = as_axis((1 if opset < 20 else -2) if axis is None else number_in(axis), x.ndim)
     signal = moveaxis(x, d, -2)
-    period = 2 * x.dims[d] - 2 if inverse else x.dims[d]
+    is_real = inverse and onesided  # Then `x` is half of a spectrum.
+    period = 2 * x.dims[d] - 2 if is_real else x.dims[d]
     period = period if dft_length is None else lengths_in(dft_length)[0]
     half, zeros = period // 2 + 1, (0,) * x.ndim
-    missing = (half if inverse else period) - x.dims[d]
+    missing = (half if is_real else period) - x.dims[d]
     signal = padded(signal, zeros, replaced(zeros, x.ndim - 2, missing))
-    if inverse:  # All but the first and the middle frequency stand for two.
+    if is_real:  # All but the first and the middle frequency stand for two.
         k = positions((half, 1))
         signal = select((k == 0) | (2 * k == length_value(period)), signal, signal + signal)
     y = _transformed(
         signal, period, half if onesided and not inverse else period, 1 if inverse else -1
     )
     y = y / length_value(period, FLOAT64) if inverse else y
-    return cast(moveaxis(y[..., :1] if inverse else y, -2, d), x.dtype)
+    return cast(moveaxis(y[..., :1] if is_real else y, -2, d), x.dtype)
 
 
 @op("STFT")

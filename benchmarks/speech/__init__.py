@@ -1,0 +1,1 @@
+"""Text to speech and a recurrent layer, beside ONNX Runtime."""
