@@ -34,13 +34,13 @@ def test_one_error_lists_all_that_is_not_supported():
             >
         }
         <domain: "local", opset_import: ["": 21]>
-        Wrapper (a) => (b) { [packed] b = DeformConv(a, a) }""")
+        Wrapper (a) => (b) { [packed] b = ImageDecoder(a) }""")
     assert refusal_of(NotImplementedError, model).splitlines()[1:] == [
         "  MaxRoiPool: 'first', 'second'",
         "  other.Fancy: 'third'",
         "  the type tensor(float8e4m3fn): 'narrow'",
         "  Relu with the attribute 'colour': 'odd'",
-        "  DeformConv: 'call/packed'",
+        "  ImageDecoder: 'call/packed'",
         "  Multinomial: 'inside'",
         "  the type tensor(string): 'words'",
     ]

@@ -22,16 +22,25 @@ def as_array(value):
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
+def is_close(got, want, case):
+    if want is None or got is None:
+        return got is want
+    if isinstance(want, list):
+        is_alike = isinstance(got, list) and len(got) == len(want)
+        return is_alike and all(is_close(*pair, case) for pair in zip(got, want, strict=True))
+    got, want = np.asarray(got), np.asarray(want)
+    if (got.dtype, got.shape) != (want.dtype, want.shape):
+        return False
+    is_half = want.dtype.name in ("float16", "bfloat16")
+    rtol = max(case.rtol, 4 * epsilon(want.dtype)) if is_half else case.rtol
+    pair = (x.astype("float32") if is_half else x for x in (got, want))
+    return np.allclose(*pair, rtol, case.atol, equal_nan=True)
+
+
 def agrees(run, case):
     for inputs, outputs in case.data_sets:
         for got, want in zip(run(list(map(as_array, inputs))), map(as_array, outputs), strict=True):
-            got, want = np.asarray(got), np.asarray(want)
-            if (got.dtype, got.shape) != (want.dtype, want.shape):
-                return False
-            is_half = want.dtype.name in ("float16", "bfloat16")
-            rtol = max(case.rtol, 4 * epsilon(want.dtype)) if is_half else case.rtol
-            pair = (x.astype("float32") if is_half else x for x in (got, want))
-            if not np.allclose(*pair, rtol, case.atol, equal_nan=True):
+            if not is_close(got, want, case):
                 return False
     return True
 

@@ -69,7 +69,7 @@ def test_the_standard_back_end(rng):
     assert backend.supports_device("CPU")
     assert backend.is_compatible(model)
     assert not backend.is_compatible(
-        parsed("g (float[2] x) => (int64 y) { y = MelWeightMatrix(x) }")
+        parsed("g (float[2] x) => (int64 y) { y = Multinomial(x) }")
     )
     for inputs in (x, [x], {"x": x}):
         assert_close(backend.prepare(model).run(inputs)["y"], function(x))

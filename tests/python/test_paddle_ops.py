@@ -16,6 +16,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:Tensor do not have")
 
 REFUSED = [
     "F.dropout(x)",
+    "C.unique(k, False, True, False, [], P.int64, False)[0]",
+    "C.set_value(x, [0], [4], k[:1] + 1, [0], [], [], [1], [2.0])",
     "F.batch_norm(x, v, v, v, v, training=True)",
     "x.put_along_axis(j, 2.0, 1, 'add', include_self=False)",
     "C.set_value(x, [0], [1], [1], [0], [], [1], [1], [2.0])",
@@ -32,6 +34,7 @@ WRONG = [
     "x.gather(k + 5)",
     "F.cross_entropy(x, j[:, 0] - 6)",
     "x.clip(2, 1)",
+    "P.bincount(k - 5)",
     "x.clip(y.max(), y.min())",
     "F.pad(g, [8, 0, 0, 0], 'reflect')",
     "P.static.nn.cond(k.max() < 9, lambda: F.one_hot(k + 5, 5), lambda: F.one_hot(k, 5))",

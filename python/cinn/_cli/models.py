@@ -77,6 +77,9 @@ def _onnx_model(path: str, target: str) -> Model:
     from cinn.onnx._tensors import dtype_of
 
     session = InferenceSession(path, providers=[f"{target.upper()}ExecutionProvider"])
+    for x in (*session.get_inputs(), *session.get_outputs()):
+        if not x.type.startswith("tensor"):
+            raise CinnValueError(f"{x.name!r} is a {x.type}, and the command takes only tensors")
     inputs = {
         x.name: Input(dtype_of(x._dtype_code) if x._dtype_code else None, x._lengths)
         for x in session.get_inputs()

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cinn._model.activations import clamped
 from cinn._model.dtypes import widen
+from cinn._model.shapes import arange
 from cinn._model.values import constant, known_array, known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, INT64, is_float
@@ -18,6 +20,7 @@ from cinn._trace.primitives import (
     emit_all,
     filled,
     joined,
+    length_value,
     positions,
     reshaped,
     select,
@@ -38,6 +41,20 @@ def _is_whole(part: slice, length: Length) -> bool:
     bounds = slice_attributes([(0, part)])
     starts_at_0 = bounds["starts"] == [0] and bounds["strides"] == [1]
     return starts_at_0 and provably_at_most(length, *bounds["ends"])
+
+
+def stepped_along(
+    x: TracedArray, axis: int, start: Length, stop: Length, step: TracedArray
+) -> TracedArray:
+    """The slice by Python's rules, for a step that is a 0-D array."""
+    step, length = cast(step, INT64), length_value(x.dims[axis])
+    lowest = -cast(step < 0, INT64)
+
+    def position(bound: Length) -> TracedArray:
+        at = length_value(bound)
+        return clamped(select(at < 0, at + length, at), lowest, length + lowest)
+
+    return taken(x, arange(position(start), position(stop), step, INT64), axis)
 
 
 def nonzero_positions(x: TracedArray) -> TracedArray:

@@ -12,9 +12,10 @@ import numpy as np
 
 from cinn._model.activations import clamped
 from cinn._model.dtypes import in_float32
+from cinn._model.values import lengths_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64
-from cinn._trace.lengths import Length, product
+from cinn._trace.lengths import Length, greatest, product
 from cinn._trace.primitives import (
     cast,
     emit,
@@ -22,6 +23,7 @@ from cinn._trace.primitives import (
     length_value,
     masked,
     positions,
+    require,
     reshaped,
     saturated,
     select,
@@ -44,7 +46,7 @@ LINEAR = Filter(1, lambda distance: clamped(1 - distance, 0, None))
 
 
 def cubic(a: float = -0.75) -> Filter:
-    """Keys's."""
+    """Keys's cubic convolution kernel."""
 
     def weight(d: TracedArray) -> TracedArray:
         near = ((a + 2) * d - (a + 3)) * d * d + 1
@@ -60,6 +62,12 @@ def as_fraction(scale: float) -> Fraction:
         raise ValueError(f"expected scales above 0, got {scale}")
     simple = Fraction(scale).limit_denominator(4096)
     return simple if np.float32(simple) == np.float32(scale) else Fraction(scale)
+
+
+def scaled_length(length: Length, scale: TracedArray) -> Length:
+    """For a scale that comes from data. It is rounded to its own dtype first, and then down."""
+    require((scale > 0) & (scale < math.inf), "expected scales above 0")
+    return greatest(lengths_in(saturated(length_value(length, scale.dtype) * scale, INT64))[0], 0)
 
 
 def _within(index: TracedArray, length: Length) -> TracedArray:

@@ -4,10 +4,11 @@ import functools
 import operator
 from collections.abc import Sequence
 
-from cinn._model.values import fixed_now
+from cinn._model.values import fixed_now, known_number, lengths_in
 from cinn._trace import TracedArray
 from cinn._trace.array import Dtype
 from cinn._trace.checks import require_at_most
+from cinn._trace.dtypes import FLOAT64, INT64, is_integer
 from cinn._trace.lengths import (
     Formula,
     Length,
@@ -26,11 +27,15 @@ from cinn._trace.primitives import (
     length_value,
     masked,
     positions,
+    require,
     reshaped,
+    saturated,
     select,
     transposed,
 )
 from cinn._trace.regions import size_of
+
+_ZERO_STEP = "expected a step that is not zero, got 0"
 
 
 def reshape(x: TracedArray, shape: Sequence[Length], zero_copies: bool = False) -> TracedArray:
@@ -94,10 +99,32 @@ def unsqueeze(x: TracedArray, axes: Sequence[int]) -> TracedArray:
     return reshaped(x, tuple(1 if d in added else next(lengths) for d in range(rank)))
 
 
-def arange(start: Length, stop: Length, step: int, dtype: Dtype) -> TracedArray:
-    steps = positions((count_of_steps(start, stop, step),))
-    steps = steps if step == 1 else steps * step
-    return cast(steps if start == 0 else steps + length_value(start), dtype)
+def count_in_range(start: TracedArray, stop: TracedArray, step: TracedArray) -> Length:
+    """The length of `np.arange` for these 0-D arrays."""
+    if known_number(step) == 0:
+        raise ValueError(_ZERO_STEP)
+    if known_number(step) is None:
+        require(step != 0, _ZERO_STEP)
+    if is_integer(stop.dtype) and (stride := known_number(step)) is not None:
+        return count_of_steps(lengths_in(start)[0], lengths_in(stop)[0], stride)
+    if is_integer(stop.dtype):
+        first, last, stride = (cast(x, INT64) for x in (start, stop, step))
+        count = -((first - last) // masked(stride, stride != 0, 1))
+        return size_of(masked(count, count > 0, 0))
+    if (known_number(start), known_number(step)) == (0, 1):  # Its stop may be a length.
+        count = saturated(emit("ceil", stop), INT64)
+    else:
+        first, last, stride = (cast(x, FLOAT64) for x in (start, stop, step))
+        count = saturated(emit("ceil", masked((last - first) / stride, stride != 0, 0)), INT64)
+    return greatest(lengths_in(count)[0], 0)
+
+
+def arange(start: TracedArray, stop: TracedArray, step: TracedArray, dtype: Dtype) -> TracedArray:
+    """Its elements are computed in `dtype`."""
+    start, stop, step = (reshaped(x, ()) for x in (start, stop, step))
+    steps = cast(positions((count_in_range(start, stop, step),)), dtype)
+    steps = steps if known_number(step) == 1 else steps * cast(step, dtype)
+    return steps if known_number(start) == 0 else steps + cast(start, dtype)
 
 
 def depth_to_space(x: TracedArray, block: int, depth_first: bool) -> TracedArray:

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from cinn._core import Variable
+import numpy as np
+
+from cinn._core import Operation, Variable
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import as_dtype
-from cinn._trace.lengths import Formula, Length
-from cinn._trace.operands import as_length, as_traced
-from cinn._trace.primitives import length_value
+from cinn._trace.lengths import Formula, Length, possible_signs
+from cinn._trace.operands import as_length, as_traced, flattened
+from cinn._trace.primitives import length_value, reshaped, stretched
 from cinn._trace.refusals import active_recording
+from cinn._trace.regions import picked
 from cinn._trace.sizes import Size
 from cinn._typing import Array
 
@@ -37,6 +40,28 @@ def known_number(x: TracedArray) -> Any:
     return None if value is None else value.item()
 
 
+def repeated_number(x: TracedArray) -> Any:
+    """The one number that fills it, if that is the same in every call. Else None."""
+    op = active_recording().builder.producer(x.variable)
+    if op and op.op_type() in ("broadcast_to", "reshape", "ensure_shape"):
+        return repeated_number(TracedArray(op.inputs()[0]))
+    return op.get_attr("value") if op and op.op_type() == "fill_constant" else known_number(x)
+
+
+def scalars_in(numbers: Numbers) -> list[Any]:
+    """The elements of a vector: a number for each that is known, and else a 0-D array."""
+    if not isinstance(numbers, TracedArray):
+        items = numbers if isinstance(numbers, list | tuple) else None
+        return [numbers] if items is None else [n for item in items for n in scalars_in(item)]
+    if (known := known_array(numbers)) is not None:
+        return list(known.ravel().tolist())
+    producer = active_recording().builder.producer(numbers.variable)
+    if numbers.ndim == 1 and producer and producer.op_type() == "concat":
+        return scalars_in(list(map(TracedArray, producer.inputs())))
+    line = flattened(numbers)
+    return [reshaped(line[i : i + 1], ()) for i in range(fixed_now(line.dims[0]))]
+
+
 def _elements(numbers: Numbers, of_array: Callable[[Variable], Array]) -> list[Any]:
     if isinstance(numbers, Size):
         return [as_length(numbers)]
@@ -47,9 +72,35 @@ def _elements(numbers: Numbers, of_array: Callable[[Variable], Array]) -> list[A
     return [numbers]
 
 
+def _chosen_lengths(x: TracedArray, choice: Operation) -> Array:
+    """Those of a `select` whose condition is data, as exporters write to turn a -1 into a 1."""
+    recording = active_recording()
+    condition, *options = choice.inputs()
+    test = recording.builder.producer(condition)
+    # As a part of a larger array, an element is read as it is, and its condition is not probed.
+    twice = stretched(x, (2, *x.dims))
+    if not (test and test.op_type() == "equal" and options[1].id() == test.inputs()[0].id()):
+        return recording.known.sizes(picked(twice, 0).variable)
+    given, marks = (np.broadcast_to(_sizes(y), x.shape) for y in test.inputs())
+    lengths: Array = np.empty(x.shape, object)
+    for index in np.ndindex(x.shape):
+        stays = 0 not in possible_signs(given.item(index) - marks.item(index))
+        lengths[index] = given.item(index) if stays else lengths_in(picked(twice, 0, *index))[0]
+    return lengths
+
+
+def _sizes(variable: Variable) -> Array:
+    recording = active_recording()
+    op = recording.builder.producer(variable)
+    is_choice = op and op.op_type() == "select" and recording.known.find(op.inputs()[0]) is None
+    if op and is_choice and all(isinstance(n, int) for n in variable.shape()):
+        return _chosen_lengths(TracedArray(variable), op)
+    return recording.known.sizes(variable)
+
+
 def lengths_in(numbers: Numbers) -> list[Any]:
     """The elements, as numbers or formulas. Integers that data decides get run-time symbols."""
-    return _elements(numbers, active_recording().known.sizes)
+    return _elements(numbers, _sizes)
 
 
 def fixed_now(length: Length) -> int:

@@ -26,7 +26,7 @@ Signature: TypeAlias = tuple[Input, ...]
 def fed_inputs(
     feed: object, required: Sequence[NodeArg], optional: Sequence[NodeArg]
 ) -> list[NodeArg]:
-    """Those that `feed` has an array for."""
+    """Those that `feed` has a value for. One of an optional type may be left out."""
     if not isinstance(feed, Mapping):
         raise unexpected("run: input_feed", "a dict of arrays by name", feed)
     inputs = [value for value in (*required, *optional) if value.name in feed]
@@ -34,7 +34,7 @@ def fed_inputs(
     if len(inputs) != len(feed):
         unknown = next(name for name in feed if all(name != value.name for value in inputs))
         raise CinnValueError.here(f"run: the model has no input {unknown!r}: it takes {names}")
-    if missing := [name for name in names if name not in feed]:
+    if missing := [x.name for x in required if x.name not in feed and not x._is_optional]:
         raise CinnValueError.here(f"run: the inputs {missing} are missing: the model takes {names}")
     return inputs
 

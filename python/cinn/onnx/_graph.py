@@ -22,13 +22,15 @@ class NodeArg:
 
     name: str
     type: str  # Such as "tensor(float)".
-    _dtype_code: int | None  # None unless it is a tensor, and 0 if undeclared.
-    _lengths: list[int | str | None] | None  # None if the rank is undeclared.
+    _dtype_code: int | None  # Of its tensors. It is 0 if undeclared, and None for a map.
+    _lengths: list[int | str | None] | None  # Of its tensors, or None if the rank is undeclared.
+    _is_sequence: bool = False
+    _is_optional: bool = False
 
     @property
     def shape(self) -> list[int | str | None]:
         """A string names a free length, and None is one without a name."""
-        return list(self._lengths or ())
+        return [] if self._is_sequence else list(self._lengths or ())
 
     def __repr__(self) -> str:
         return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
@@ -82,16 +84,22 @@ def opsets_of(proto: Any) -> dict[str, int]:
 
 
 def _described(value: Any) -> NodeArg:
-    kind = value.type.WhichOneof("value")
+    inner, text = value.type, "{}"
+    if is_optional := inner.HasField("optional_type"):
+        inner, text = inner.optional_type.elem_type, "optional({})"
+    if is_sequence := inner.HasField("sequence_type"):
+        inner, text = inner.sequence_type.elem_type, text.format("seq({})")
+    kind = inner.WhichOneof("value")
     if kind not in ("tensor_type", None):
-        return NodeArg(value.name, kind.removesuffix("_type"), None, None)
-    tensor = value.type.tensor_type
+        return NodeArg(value.name, text.format(kind.removesuffix("_type")), None, None)
+    tensor = inner.tensor_type
     lengths = [
         d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else d.dim_param or None
         for d in tensor.shape.dim
     ]
     shape = lengths if tensor.HasField("shape") else None
-    return NodeArg(value.name, f"tensor({dtype_name(tensor.elem_type)})", tensor.elem_type, shape)
+    text = text.format(f"tensor({dtype_name(tensor.elem_type)})")
+    return NodeArg(value.name, text, tensor.elem_type, shape, is_sequence, is_optional)
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from cinn._errors import (
     unexpected,
 )
 from cinn._typing import Array
+from cinn.onnx._containers import FlatFeed, declared_parts, flat_feeds, results_of
 from cinn.onnx._feeds import (
     Signature,
-    checked_array,
     declared_signature,
     fed_inputs,
     is_fixed,
@@ -27,7 +27,7 @@ from cinn.onnx._keys import KEYS, Keys
 from cinn.onnx._model import Model
 from cinn.onnx._options import CUDA, Providers, chosen_provider, thread_limit_of, with_thread_limit
 from cinn.onnx._support import check_support, draws_numbers
-from cinn.onnx._versions import NeedsFeed, Versions
+from cinn.onnx._versions import NeedsFeed, Version, Versions
 
 _T = TypeVar("_T")
 
@@ -68,19 +68,26 @@ class InferenceSession:
         self._optional_inputs = defaults if model.lets_feeds_replace_weights else []
         self._outputs = graph.outputs
         self._keys = Keys(target) if draws_numbers(model) else None
-        self._signature = declared_signature(self._inputs)
-        may_vary = self._optional_inputs or self._keys or not is_fixed(self._signature)
+        self._parts = declared_parts(self._inputs)
+        self._signature = declared_signature(self._parts)
+        # If not, a feed is not what the executable takes.
+        self._takes_only_tensors = not (
+            self._keys or any(x._is_sequence or x._is_optional for x in self._inputs)
+        )
+        is_plain = self._takes_only_tensors and not self._optional_inputs
+        may_vary = not (is_plain and is_fixed(self._signature))
         self._versions = Versions(model, target, has_one_signature=not may_vary)
 
     def _compile_declared(self) -> None:
-        signature = declared_signature([*self._inputs, KEYS]) if self._keys else self._signature
+        signature = declared_signature([*self._parts, KEYS]) if self._keys else self._signature
         if signature is not None:
             # What fails for symbols may still work for the sizes of a call.
             excused = () if is_fixed(signature) else (CinnTraceError, CinnValueError)
             try:
                 with contextlib.suppress(NeedsFeed, *excused):
-                    code = self._versions.find(signature, None)
-                    self._loaded_code = None if self._keys else code
+                    version = self._versions.find(signature, None)
+                    if self._takes_only_tensors and version.forms is None:
+                        self._loaded_code = version.code
             except (CinnTraceError, CinnValueError):
                 if not self._versions.has_run_time_sizes:
                     raise
@@ -100,15 +107,16 @@ class InferenceSession:
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, Any],
         run_options: object = None,
-    ) -> list[Array]:
-        """Gives the named outputs, or all, as NumPy arrays. `run_options` has no effect."""
+    ) -> list[Any]:
+        """Gives the named outputs, or all, as NumPy arrays. `run_options` has no effect.
+
+        A sequence is a list of arrays, and an optional value that is empty is None.
+        """
         positions = None if output_names is None else self._positions_of(output_names)
         if self._thread_limit:
             results = with_thread_limit(self._thread_limit, self._results_for, input_feed)
         else:
             results = self._results_for(input_feed)
-        if self._provider == CUDA:
-            results = tuple(map(_core.host_copy, results))
         return [results[position] for position in positions] if positions else list(results)
 
     def _positions_of(self, output_names: Sequence[str]) -> list[int]:
@@ -124,28 +132,34 @@ class InferenceSession:
         # the executable has refused it, and then finds other code or a better message.
         if self._loaded_code is not None and type(feed) is dict:
             with contextlib.suppress(CinnTypeError, CinnValueError):
-                return self._loaded_code(feed)
-        return self._with_code_for(feed, lambda code, arrays: code(*arrays), self._keys)
+                return self._on_host(self._loaded_code(feed))
+        return self._with_code_for(feed, self._results_of, self._keys)
+
+    def _on_host(self, results: Sequence[Any]) -> Sequence[Array]:
+        return tuple(map(_core.host_copy, results)) if self._provider == CUDA else results
+
+    def _results_of(self, version: Version, arrays: list[Any]) -> Sequence[Any]:
+        results = self._on_host(version.code(*arrays))
+        return results if version.forms is None else results_of(results, version.forms)
 
     def compile(self, input_feed: Mapping[str, Any]) -> _core.Executable:
         """The executable that serves this feed, which is run once to find that out.
 
         It takes the inputs in the order of `get_inputs`, or one dict, and gives all the outputs.
+        For a sequence or an optional value, it takes or gives the arrays that stand for that.
         """
 
-        def tried(code: _core.Executable, arrays: list[Any]) -> _core.Executable:
-            code(*arrays)
-            return code
+        def tried(version: Version, arrays: list[Any]) -> _core.Executable:
+            version.code(*arrays)
+            return version.code
 
         return with_thread_limit(self._thread_limit, lambda: self._with_code_for(input_feed, tried))
 
     def _code_for_shapes(self, feed: Mapping[str, Any]) -> _core.Executable:
         """One that is right for any values in the feed. For a session that has not run."""
-        inputs = fed_inputs(feed, self._inputs, self._optional_inputs)
-        arrays = [checked_array(value, feed[value.name]) for value in inputs]
-        for signature in self._signatures(inputs, arrays):
+        for signature, _ in self._candidates(self._flat_feeds(feed)):
             try:
-                return self._versions.find(signature, None)
+                return self._versions.find(signature, None).code
             except (CinnTraceError, CinnValueError) as error:
                 failure: Exception = error
             except NeedsFeed:
@@ -158,26 +172,41 @@ class InferenceSession:
     def _with_code_for(
         self,
         feed: Mapping[str, Any],
-        use: Callable[[_core.Executable, list[Any]], _T],
+        use: Callable[[Version, list[Any]], _T],
         keys: Keys | None = None,
     ) -> _T:
-        inputs = fed_inputs(feed, self._inputs, self._optional_inputs)
-        arrays = [checked_array(value, feed[value.name]) for value in inputs]
+        feeds = self._flat_feeds(feed)
         if keys:
-            inputs, arrays = [*inputs, KEYS], [*arrays, keys.for_next_run()]
+            fed_keys = KEYS, keys.for_next_run()
+            feeds = [[*flat, fed_keys] for flat in feeds]
         # A size that data decides is fixed only if no symbol will do, as when it must broadcast.
         for fixes_sizes in False, True:
-            for signature in self._signatures(inputs, arrays):
+            for signature, arrays in self._candidates(feeds):
                 try:
                     return use(self._versions.find(signature, arrays, fixes_sizes), arrays)
                 except (CinnTraceError, CinnValueError) as error:
+                    failure: Exception = error
+                except CinnNotImplementedError as error:
+                    if len(feeds) == 1:
+                        raise
                     failure = error
             if not self._versions.has_run_time_sizes:
                 break
         raise failure
 
+    def _flat_feeds(self, feed: Mapping[str, Any]) -> list[FlatFeed]:
+        return flat_feeds(fed_inputs(feed, self._inputs, self._optional_inputs), feed)
+
+    def _candidates(self, feeds: list[FlatFeed]) -> Iterator[tuple[Signature, list[Any]]]:
+        """Each signature with its arrays. To fix the size of a packed sequence would not help."""
+        for flat in feeds:
+            inputs, arrays = [x for x, _ in flat], [array for _, array in flat]
+            signatures = self._signatures(inputs, arrays)
+            for signature in signatures if flat is feeds[-1] else [next(signatures)]:
+                yield signature, arrays
+
     def _signatures(self, inputs: list[NodeArg], arrays: list[Any]) -> Iterator[Signature]:
-        declared = self._signature if inputs == self._inputs else declared_signature(inputs)
+        declared = self._signature if inputs == self._parts else declared_signature(inputs)
         if declared is not None:
             yield declared
         yield from (other for other in narrower_signatures(inputs, arrays) if other != declared)

@@ -8,10 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from onnx import TypeProto, helper
 
+from cinn._model.carrying import Value
 from cinn._model.refusals import blaming
 from cinn._model.values import constant
 from cinn._trace import Trace, TracedArray
 from cinn.onnx._bodies import as_its_body_needs
+from cinn.onnx._containers import traced_inputs
 from cinn.onnx._graph import Graph, Node
 from cinn.onnx._keys import KEYS
 from cinn.onnx._model import Model
@@ -19,7 +21,7 @@ from cinn.onnx._ops import TABLE
 from cinn.onnx._ops.draws import Draws
 from cinn.onnx._weights import Weight
 
-# A weight is a `Weight` until it is read, a sequence is a list, and what is left out is None.
+# A weight is a `Weight` until it is read, and what is left out is None.
 _Scope: TypeAlias = ChainMap[str, Any]
 
 
@@ -30,18 +32,15 @@ class GraphTracer:
         self._inputs = inputs
         self._draws = Draws(inputs.get(KEYS.name))
 
-    def outputs(self) -> list[TracedArray]:
+    def outputs(self) -> list[Value]:
         graph = self._model.graph
-        scope = ChainMap({**graph.weights, **self._inputs})
+        scope = ChainMap({**graph.weights, **traced_inputs(graph.inputs, self._inputs)})
         for node in graph.nodes:
             self._trace.set_origin(node.label)
             with np.errstate(all="ignore"):  # An attribute may round to infinity in float16.
                 self._run([node], scope)
         with blaming("the graph's outputs"):
-            outputs = [_read(scope, output.name) for output in graph.outputs]
-            if not all(isinstance(output, TracedArray) for output in outputs):
-                raise NotImplementedError("only tensors are supported")
-        return outputs
+            return [_read(scope, output.name) for output in graph.outputs]
 
     def _run(self, nodes: Sequence[Node], scope: _Scope) -> None:
         for node in nodes:
@@ -53,6 +52,8 @@ class GraphTracer:
                 scope.update(zip(node.outputs, results, strict=False))
 
     def _apply(self, node: Node, operands: list[Any], scope: _Scope) -> Sequence[Any]:
+        if node.op == "NonZero" and len(operands) == 1:
+            return _positions(operands[0], scope)
         attributes = {name: self._attribute(x, scope) for name, x in node.attributes.items()}
         return TABLE[node.op](
             operands, attributes, opset=node.opset, outputs=len(node.outputs), draws=self._draws
@@ -80,6 +81,14 @@ class GraphTracer:
         return [_read(scope, name) if is_wanted else None for name, is_wanted in wanted]
 
 
+def _positions(mask: TracedArray, scope: _Scope) -> Sequence[Any]:
+    """Exporters write a NonZero for each `x[mask]`. As one op, they give one run-time size."""
+    key = f"<positions in {mask.variable.id()}>"
+    if key not in scope:
+        scope[key] = TABLE["NonZero"]([mask], {})
+    return list(scope[key])
+
+
 def _read(scope: _Scope, name: str) -> Any:
     values = next((values for values in scope.maps if name in values), None)
     if values is None:
@@ -94,8 +103,6 @@ def _read(scope: _Scope, name: str) -> Any:
 
 
 def _type_of(x: object) -> Any:
-    if isinstance(x, list):
-        return helper.make_sequence_type_proto(_type_of(x[0] if x else None))
     if not isinstance(x, TracedArray):
         return TypeProto()
     shape = [n if isinstance(n, int) else repr(n) for n in x.dims]

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from cinn import _core
 from cinn._errors import CinnNotImplementedError, CinnValueError, user_stack_level
 from cinn._locks import Lock
+from cinn._model.carrying import Form, TensorForm, Value, arrays_of, form_of
 from cinn._model.compiling import compile_model
 from cinn._trace import Trace
 from cinn._typing import Array
@@ -22,6 +23,12 @@ _MOST_VERSIONS = 256
 
 class NeedsFeed(Exception):
     """The code depends on values that only a call can give."""
+
+
+@dataclass(frozen=True)
+class Version:
+    code: _core.Executable
+    forms: list[Form] | None  # Those of the outputs, unless all are tensors.
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,13 @@ class _Failure:
 
 
 _Root: TypeAlias = tuple[Signature, bool]
-_Branches: TypeAlias = dict[Hashable, _Choice | _core.Executable | _Failure]
+_Branches: TypeAlias = dict[Hashable, _Choice | Version | _Failure]
+
+
+def _flat(values: list[Value]) -> tuple[list[_core.Variable], list[Form] | None]:
+    forms = list(map(form_of, values))
+    variables = [x.variable for pair in zip(values, forms, strict=True) for x in arrays_of(*pair)]
+    return variables, None if all(isinstance(form, TensorForm) for form in forms) else forms
 
 
 class Versions:
@@ -60,7 +73,7 @@ class Versions:
 
     def find(
         self, signature: Signature, arrays: Sequence[Any] | None, fixes_sizes: bool = False
-    ) -> _core.Executable:
+    ) -> Version:
         """Compiles if need be. With `fixes_sizes`, a size from data gets code for each value."""
         root = signature, fixes_sizes
         found = self._look_up(root, arrays)
@@ -71,15 +84,13 @@ class Versions:
             raise found.kind(found.message)
         return found
 
-    def _look_up(
-        self, root: _Root, arrays: Sequence[Any] | None
-    ) -> _core.Executable | _Failure | None:
+    def _look_up(self, root: _Root, arrays: Sequence[Any] | None) -> Version | _Failure | None:
         found = self._roots.get(root)
         while isinstance(found, _Choice):
             found = found.branches.get(found.answer(arrays or ())[1])
         return found
 
-    def _add(self, root: _Root, arrays: Sequence[Any] | None) -> _core.Executable:
+    def _add(self, root: _Root, arrays: Sequence[Any] | None) -> Version:
         self._count_version()
         branches = self._roots
         key: Hashable = root
@@ -102,7 +113,7 @@ class Versions:
         try:
             with trace:
                 inputs = {name: trace.input(name, dtype, shape) for name, dtype, shape in signature}
-                outputs = [y.variable for y in GraphTracer(self._model, trace, inputs).outputs()]
+                outputs, forms = _flat(GraphTracer(self._model, trace, inputs).outputs())
                 program = trace.build()
         except (CinnNotImplementedError, CinnValueError) as error:
             branches.setdefault(key, _Failure(type(error), str(error)))
@@ -114,8 +125,8 @@ class Versions:
             del self._model  # Nothing was probed, so no other version can follow.
         else:
             set_aside(self._model.weights)
-        executable = branches[key] = compile_model(program, outputs, self._target)
-        return executable
+        version = branches[key] = Version(compile_model(program, outputs, self._target), forms)
+        return version
 
     def _count_version(self) -> None:
         self._count += 1

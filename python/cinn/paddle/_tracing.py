@@ -11,14 +11,19 @@ from cinn._model.refusals import blaming, refuse_all
 from cinn._model.symbols import Symbols
 from cinn._model.values import constant
 from cinn._trace import Trace, TracedArray
-from cinn._trace.primitives import cast, conformed, filled, reshaped
+from cinn._trace.primitives import cast, conformed, filled, reshaped, stretched
 from cinn._typing import Array
 from cinn.paddle._files import read_model
 from cinn.paddle._ops import TABLE, dtype_of
 
 _SOURCES = ("pd_op.data", "pd_op.feed", "builtin.parameter")
-# Their names end in "_" for what they do to other operands than the first.
-_WRITTEN_OPERAND = {"pd_op.assign_out_": 1, "pd_op.batch_norm_": None, "pd_op.rnn_": None}
+# Any other op writes to its first operand if its name ends in "_".
+_WRITTEN_OPERAND = {
+    "pd_op.array_pop": 0,
+    "pd_op.assign_out_": 1,
+    "pd_op.batch_norm_": None,
+    "pd_op.rnn_": None,
+}
 
 
 Weights: TypeAlias = Callable[[str], Array | None]
@@ -59,6 +64,8 @@ def _label_of(op: Any) -> str:
 
 
 def _written_by(op: Any) -> list[Any]:
+    if blocks := list(op.blocks()):
+        return [value for block in blocks for inner in block.ops for value in _written_by(inner)]
     position = _WRITTEN_OPERAND.get(op.name(), 0 if op.name().endswith("_") else None)
     return [] if position is None else [op.operand_source(position)]
 
@@ -93,7 +100,9 @@ class _Tracer:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._symbols = Symbols()
-        self._values: dict[int, Any] = {}  # An array, or for a vector of tensors a list.
+        self._values: dict[
+            int, Any
+        ] = {}  # An array, or for a vector or an array of tensors a sequence.
 
     def add_source(self, op: Any, weights: Weights) -> None:
         attributes, (value,) = op.attrs(), op.results()
@@ -126,15 +135,39 @@ class _Tracer:
                 continue
             self._trace.set_origin(_label_of(op))
             with blaming(f"the op {_label_of(op)!r}"):
-                operands = list(map(self.read, op.operands_source()))
-                operands += [partial(self._yielded_by, block) for block in op.blocks()]
-                results = TABLE[_name_of(op)](operands, op.attrs())
-                for value, result in zip(op.results(), results, strict=False):
-                    if isinstance(result, TracedArray) and value.is_dense_tensor_type():
-                        result = _fitted(self._typed(result, value, op), list(value.shape))
-                    self._values[value.hash()] = result
-                for value in _written_by(op):
-                    self._values[value.hash()] = self.read(op.result(0))
+                (self._run_blocks if list(op.blocks()) else self._apply)(op)
+
+    def _apply(self, op: Any) -> None:
+        operands = list(map(self.read, op.operands_source()))
+        self._keep(op, TABLE[_name_of(op)](operands, op.attrs()))
+        for value in _written_by(op):
+            self._values[value.hash()] = self.read(op.result(0))
+
+    def _run_blocks(self, op: Any) -> None:
+        """An outer value that a block writes to is one more that the op carries."""
+        written = [
+            key for key in dict.fromkeys(v.hash() for v in _written_by(op)) if key in self._values
+        ]
+        operands = list(map(self._passed, op.operands_source()))
+        if _name_of(op) == "while":
+            operands += [self._values[key] for key in written]
+        operands += [partial(self._yielded_by, block, written) for block in op.blocks()]
+        results = TABLE[_name_of(op)](operands, op.attrs())
+        self._keep(op, results)
+        self._values.update(zip(written, results[len(op.results()) :], strict=True))
+
+    def _keep(self, op: Any, results: Sequence[Any]) -> None:
+        for value, result in zip(op.results(), results, strict=False):
+            if isinstance(result, TracedArray) and value.is_dense_tensor_type():
+                result = _fitted(self._typed(result, value, op), list(value.shape))
+            self._values[value.hash()] = result
+
+    def _passed(self, value: Any) -> Any:
+        """For a name that has no value yet, Paddle passes a scalar under the type of its next."""
+        x = self.read(value)
+        if isinstance(x, TracedArray) and x.ndim == 0 and value.is_dense_tensor_type():
+            return stretched(x, tuple(max(n, 0) for n in value.shape))
+        return x
 
     def _typed(self, result: TracedArray, value: Any, op: Any) -> TracedArray:
         """With the dtype that Paddle has inferred, unless it has inferred that from a wrong one."""
@@ -151,15 +184,13 @@ class _Tracer:
                 return result
         return cast(result, dtype)
 
-    def _yielded_by(self, block: Any, *arguments: TracedArray) -> list[TracedArray]:
+    def _yielded_by(self, block: Any, written: list[int], *arguments: Any) -> list[Any]:
         *ops, last = block.ops
-        own = {value.hash(): x for value, x in zip(block.args(), arguments, strict=True)}
-        outer, self._values = self._values, self._values | own
+        keys = [*(value.hash() for value in block.args()), *written]
+        outer, self._values = self._values, self._values | dict(zip(keys, arguments, strict=False))
         try:
             self.run(ops)
-            if any(self._values[key] is not value for key, value in outer.items()):
-                raise NotImplementedError("a block that writes to an outer tensor is not supported")
-            return list(map(self.read, last.operands_source()))
+            return [*map(self._passed, last.operands_source()), *(self._values[k] for k in written)]
         finally:
             self._values = outer
 

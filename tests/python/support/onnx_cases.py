@@ -39,6 +39,7 @@ _NAMES = {name: _floats(*shape) for name, shape in _SHAPES.items()} | {
     "f": np.float32,
     "floats": _floats,
     "integers": _integers,
+    "float_type": onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, None),
     "sparse": _sparse,
     "graph": onnx.parser.parse_graph,
     "softmax": lambda x, axis: np.exp(x) / np.exp(x).sum(axis, keepdims=True),
@@ -89,7 +90,7 @@ class Case(NamedTuple):
 
 
 def _without_sequences(node):
-    """The node, and those that make and join its sequences, since a model takes only tensors."""
+    """The node, and those that make and join its sequences, so that a case has only arrays."""
     nodes, make = [node], onnx.helper.make_node
     if node.op_type in ("ConcatFromSequence", "SequenceMap"):
         nodes.insert(0, make("SplitToSequence", [node.input[0]], ["parts"]))

@@ -6,6 +6,7 @@ An op that is not here is expanded from the function body in its schema, if it h
 from cinn.onnx._ops import (  # noqa: F401
     control,
     creation,
+    deformable,
     draws,
     elementwise,
     indexing,

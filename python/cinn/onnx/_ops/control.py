@@ -1,8 +1,11 @@
 """Ops with subgraphs, which come as functions and become regions."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from cinn._errors import Error
+from cinn._model.carrying import Carrier, Maybe, Value, carrying, either
+from cinn._model.sequences import with_room
 from cinn._model.values import known_number, lengths_in, number_in
 from cinn._trace import TracedArray
 from cinn._trace.array import Dtype
@@ -23,36 +26,30 @@ from cinn._trace.regions import (
     while_loop,
 )
 from cinn.onnx._ops.draws import in_iteration
+from cinn.onnx._ops.sequences import get_element
 from cinn.onnx._ops.table import op
 
-Subgraph = Callable[..., list[TracedArray]]
+Subgraph = Callable[..., list[Any]]
 
 
 def _tensors(values: Sequence[object]) -> list[TracedArray]:
     tensors = [x for x in values if isinstance(x, TracedArray)]
     if len(tensors) < len(values):
-        raise NotImplementedError("only tensors can pass into and out of a loop or a branch")
+        raise TypeError("expected tensors to scan, got a sequence or an optional value")
     return tensors
 
 
 @op("If")
-def branch(
-    condition: TracedArray, *, then_branch: Subgraph, else_branch: Subgraph
-) -> list[TracedArray]:
+def branch(condition: TracedArray, *, then_branch: Subgraph, else_branch: Subgraph) -> list[Value]:
     """Branches that cannot be one op, as when their ranks differ, each get code of their own."""
     if known_number(condition) is None:
         recording = active_recording()
         refusal = recording.refusal
         try:
-            return cond(condition, lambda: _tensors(then_branch()), lambda: _tensors(else_branch()))
+            return either(condition, then_branch, else_branch)
         except (Error, NotImplementedError):
             recording.refusal = refusal
     return then_branch() if number_in(condition) else else_branch()
-
-
-@op("OptionalHasElement")
-def has_element(x: TracedArray | None = None) -> TracedArray:
-    return filled(x is not None, BOOL)
 
 
 def _empty_stacks(count: Length, types: Sequence[tuple[Shape, Dtype]]) -> list[TracedArray]:
@@ -110,22 +107,15 @@ def _open_loop(
         with in_iteration(i):
             return _tensors(body(i, test, *state))
 
-    def with_room(i: TracedArray, stacks: Arrays) -> Arrays:
-        def doubled() -> Arrays:
-            sides = [([0] * x.ndim, replaced((0,) * x.ndim, 0, x.dims[0])) for x in stacks]
-            return [
-                emit("pad", x, before=a, after=b) for x, (a, b) in zip(stacks, sides, strict=True)
-            ]
-
-        return cond(i < length_value(stacks[0].dims[0]), lambda: stacks, doubled)
-
     def advance(carried: Arrays) -> Arrays:
         i, test, state, stacks = *carried[:2], carried[2 : 2 + kept], carried[2 + kept :]
         test, *results = step(i, test, state)
         if stacks:
             position = size_of(i)
-            pairs = zip(with_room(i, stacks), results[kept:], strict=True)
-            stacks = [_stored(stack, position, row, i == 0) for stack, row in pairs]
+            pairs = zip(stacks, results[kept:], strict=True)
+            stacks = [
+                _stored(with_room(stack, i + 1), position, row, i == 0) for stack, row in pairs
+            ]
         return [i + 1, reshaped(test, ()), *results[:kept], *stacks]
 
     def goes_on(carried: Arrays) -> TracedArray:
@@ -145,16 +135,10 @@ def _open_loop(
     ]
 
 
-@op("Loop")
-def loop(
-    limit: TracedArray | None = None,
-    test: TracedArray | None = None,
-    *initial: TracedArray,
-    body: Subgraph,
+def _loop_of_arrays(
+    limit: TracedArray | None, test: TracedArray | None, body: Subgraph, state: Arrays
 ) -> list[TracedArray]:
-    state, true = _tensors(initial), filled(True, BOOL)
-    if test is None and limit is None:
-        raise ValueError("expected a trip count or a condition, or the loop would never end")
+    true = filled(True, BOOL)
 
     def always_goes_on() -> bool:
         """The test may rest on a carried length, which is known only in the first iteration."""
@@ -173,6 +157,34 @@ def loop(
         return _open_loop(limit, true if test is None else test, body, state)
     count = greatest(lengths_in(limit)[0], 0)
     return _counted_loop(count, lambda i, old: body(length_value(i), true, *old)[1:], state)
+
+
+@op("Loop")
+def loop(
+    limit: TracedArray | None = None,
+    test: TracedArray | None = None,
+    *initial: Value,
+    body: Subgraph,
+) -> list[Value]:
+    if test is None and limit is None:
+        raise ValueError("expected a trip count or a condition, or the loop would never end")
+    kept, latest = len(initial), list(initial)
+
+    def with_arrays(carrier: Carrier) -> list[Value]:
+        def step(i: TracedArray, went_on: TracedArray, *carried: TracedArray) -> list[Any]:
+            goes_on, *results = body(i, went_on, *carrier.values(carried))
+            latest[:] = results[:kept]
+            return [goes_on, *carrier.arrays(latest), *results[kept:]]
+
+        state = carrier.arrays(initial)
+        results = _loop_of_arrays(limit, test, step, state)
+        return [*carrier.values(results[: len(state)]), *results[len(state) :]]
+
+    results = carrying(with_arrays)
+    # A result has the type that the body gives, which need not be optional as the first was.
+    for k, value in enumerate(latest):
+        results[k] = results[k] if isinstance(value, Maybe) else get_element(results[k])[0]
+    return results
 
 
 def _chosen(options: Sequence[int], i: int) -> int:

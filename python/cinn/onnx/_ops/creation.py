@@ -1,23 +1,19 @@
 """Ops that make arrays: constants and ranges."""
 
-import math
-
 import numpy as np
 
 from cinn._model import shapes
-from cinn._model.values import constant, known_number, lengths_in, number_in
+from cinn._model.values import constant, lengths_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32, INT64, is_integer
 from cinn._trace.functions.creation import above_diagonal
-from cinn._trace.lengths import greatest, replaced
+from cinn._trace.lengths import replaced
 from cinn._trace.operands import as_axis
 from cinn._trace.primitives import (
     cast,
-    emit,
     filled,
     length_value,
     positions,
-    reshaped,
     select,
 )
 from cinn._typing import Array
@@ -54,16 +50,8 @@ def constant_of_shape(shape: TracedArray, *, value: Array | None = None) -> Trac
 def arange(
     start: TracedArray, limit: TracedArray, delta: TracedArray, *, stash_type: int = 1
 ) -> TracedArray:
-    step = number_in(delta)
-    if is_integer(start.dtype):
-        return shapes.arange(lengths_in(start)[0], lengths_in(limit)[0], step, start.dtype)
-    if (known_number(start), step) == (0, 1):  # As positions do, up to a length.
-        (count,) = lengths_in(cast(emit("ceil", limit), INT64))
-        count = greatest(count, 0)
-    else:
-        count = max(math.ceil((number_in(limit) - number_in(start)) / step), 0)
-    first = reshaped(stashed(start, stash_type), ())
-    return cast(cast(positions((count,)), first.dtype) * step + first, start.dtype)
+    wide = INT64 if is_integer(start.dtype) else stashed(start, stash_type).dtype
+    return cast(shapes.arange(start, limit, delta, wide), start.dtype)
 
 
 @op("EyeLike")

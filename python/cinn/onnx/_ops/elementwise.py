@@ -90,7 +90,7 @@ def mean(*operands: TracedArray) -> TracedArray:
     return _variadic("elementwise_add", *operands) / len(operands)
 
 
-@op("Identity", "OptionalGetElement")
+@op("Identity")
 def identity(x: TracedArray) -> list[TracedArray]:
     return [x]  # It may be a sequence.
 

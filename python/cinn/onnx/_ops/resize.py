@@ -1,5 +1,6 @@
 """Resizing, and sampling at a grid."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -10,11 +11,11 @@ import numpy as np
 from cinn._model import resampling
 from cinn._model.dtypes import widen
 from cinn._model.normalization import along_channels
-from cinn._model.values import Numbers, fixed_now, lengths_in, numbers_in
+from cinn._model.values import Numbers, fixed_now, lengths_in, number_in, scalars_in
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import FLOAT64, is_float
-from cinn._trace.lengths import Length
-from cinn._trace.operands import as_axes
+from cinn._trace.dtypes import FLOAT64, INT64, is_float
+from cinn._trace.lengths import Length, greatest
+from cinn._trace.operands import as_axes, as_traced
 from cinn._trace.primitives import (
     as_float,
     cast,
@@ -24,6 +25,7 @@ from cinn._trace.primitives import (
     masked,
     positions,
     saturated,
+    select,
 )
 from cinn.onnx._ops.table import expect_one_of, op
 
@@ -38,13 +40,28 @@ _ROUNDINGS: dict[str, Callable[[TracedArray], TracedArray]] = {
 class _Axis(NamedTuple):
     old: Length
     new: Length
-    scale: Fraction | None  # None for `new / old`.
-    crop: Sequence[float] = (0, 1)
+    scale: Fraction | TracedArray | None  # None for `new / old`. An array is in float64.
+    crop: Sequence[float | TracedArray] = (0, 1)
+
+    def is_unchanged(self) -> bool:
+        if any(isinstance(x, TracedArray) for x in (self.scale, *self.crop)):
+            return False
+        return self.old == self.new and self.scale in (None, 1) and tuple(self.crop) == (0, 1)
+
+    def ratio(self) -> tuple[TracedArray | int, TracedArray | int]:
+        """The scale as a numerator and a denominator, which keep simple positions exact."""
+        if self.scale is None:
+            return length_value(self.new, FLOAT64), length_value(self.old, FLOAT64)
+        return (
+            (self.scale, 1)
+            if isinstance(self.scale, TracedArray)
+            else self.scale.as_integer_ratio()
+        )
 
     def points(self, mode: str) -> TracedArray:
         """Where in the old axis each element of the new one lies."""
         old, new = length_value(self.old, FLOAT64), length_value(self.new, FLOAT64)
-        up, down = (new, old) if self.scale is None else self.scale.as_integer_ratio()
+        up, down = self.ratio()
         i = cast(positions((self.new,)), FLOAT64)
         centred = (i + 0.5) * down / up - 0.5
         first, last = self.crop
@@ -62,35 +79,58 @@ class _Axis(NamedTuple):
             case "align_corners":
                 return masked(i * (old - 1) / (new - 1), new > 1, 0)
             case "tf_crop_and_resize":
-                across = masked(i * (last - first) / (new - 1), new > 1, (last - first) / 2)
-                return (across + first) * (old - 1)
+                across = np.where(new > 1, i * (last - first) / (new - 1), (last - first) / 2)
+                return as_traced(across + first) * (old - 1)
         raise ValueError(f"expected a coordinate_transformation_mode of ONNX's, got {mode!r}")
 
     def shrinkage(self) -> float:
-        scale = self.scale or Fraction(fixed_now(self.new), fixed_now(self.old))
-        return max(float(1 / scale), 1)
+        """It decides how many taps a filter has, so each value gets code of its own."""
+        scale = number_in(self.scale) if isinstance(self.scale, TracedArray) else self.scale
+        return max(float(1 / (scale or Fraction(fixed_now(self.new), fixed_now(self.old)))), 1)
+
+    def nearest_before_opset_11(self, points: TracedArray) -> TracedArray:
+        up, down = self.ratio()
+        return select(as_traced(up < down), emit("ceil", points), emit("floor", points))
+
+
+def _scaled(length: Length, scale: float | TracedArray) -> _Axis:
+    if isinstance(scale, TracedArray):
+        new = resampling.scaled_length(length, scale)
+        return _Axis(length, new, cast(scale, FLOAT64))
+    exact = resampling.as_fraction(scale)
+    return _Axis(length, length * exact.numerator // exact.denominator, exact)
+
+
+def _with_one_scale(pairs: list[tuple[Length, Length]], is_least: bool) -> list[_Axis]:
+    """That of the axis which grows least, or most, to go from its old length to its new one."""
+    fixed = [(old, new) for old, new in pairs if isinstance(old, int) and isinstance(new, int)]
+    if len(fixed) == len(pairs):
+        exact = (min if is_least else max)(Fraction(new, old) for old, new in fixed)
+        return [_Axis(n, math.floor(n * exact + Fraction(1, 2)), exact) for n, _ in fixed]
+    ratios = (length_value(new, FLOAT64) / length_value(old, FLOAT64) for old, new in pairs)
+    scale = functools.reduce(functools.partial(emit, "min" if is_least else "max"), ratios)
+    rounded = (saturated(length_value(n, FLOAT64) * scale + 0.5, INT64) for n, _ in pairs)
+    return [
+        _Axis(old, greatest(lengths_in(new)[0], 0), scale)
+        for (old, _), new in zip(pairs, rounded, strict=True)
+    ]
 
 
 def _planned(
     lengths: list[Length], scales: Numbers | None, sizes: Numbers | None, policy: str
 ) -> list[_Axis]:
     expect_one_of("keep_aspect_ratio_policy", policy, "stretch", "not_larger", "not_smaller")
-    factors = [] if scales is None else list(map(resampling.as_fraction, numbers_in(scales)))
+    factors = [] if scales is None else scalars_in(scales)
     if wanted := [] if sizes is None else lengths_in(sizes):
         if factors:
             raise ValueError("expected scales or sizes, got both")
         pairs = list(zip(lengths, wanted, strict=True))
         if policy == "stretch":
             return [_Axis(old, new, None) for old, new in pairs]
-        ratios = [Fraction(fixed_now(new), fixed_now(old)) for old, new in pairs]
-        scale = min(ratios) if policy == "not_larger" else max(ratios)
-        return [_Axis(n, math.floor(fixed_now(n) * scale + Fraction(1, 2)), scale) for n in lengths]
+        return _with_one_scale(pairs, policy == "not_larger")
     if len(factors) != len(lengths):
         raise ValueError(f"expected a scale or a size for each of {len(lengths)} axes")
-    return [
-        _Axis(n, n * scale.numerator // scale.denominator, scale)
-        for n, scale in zip(lengths, factors, strict=True)
-    ]
+    return list(map(_scaled, lengths, factors))
 
 
 def _filter_named(mode: str, cubic_coeff_a: float = -0.75) -> resampling.Filter | None:
@@ -124,20 +164,20 @@ def resize(
     along = as_axes(axes, x.ndim)
     plans = _planned([x.dims[d] for d in along], scales, sizes, keep_aspect_ratio_policy)
     if crops := coordinates == "tf_crop_and_resize":
-        corners = numbers_in(roi if roi is not None else [])
+        corners = scalars_in(cast(roi, FLOAT64) if isinstance(roi, TracedArray) else roi or [])
         plans = [plan._replace(crop=corners[i :: len(plans)]) for i, plan in enumerate(plans)]
 
     y = x if kernel is None else widen(as_float(x))
     inside = filled(True, np.dtype(bool))
     for d, plan in zip(along, plans, strict=True):
         points = plan.points(coordinates)
-        if plan.old == plan.new and plan.scale in (None, 1) and tuple(plan.crop) == (0, 1):
+        if plan.is_unchanged():
             continue
         is_within = (points >= 0) & (points <= length_value(plan.old - 1, FLOAT64))
         inside = inside & along_channels(is_within, x.ndim, d)
         if kernel is None:
-            rounding = nearest_mode if opset >= 11 else "ceil" if plan.shrinkage() > 1 else "floor"
-            y = resampling.picked_along(y, d, _ROUNDINGS[rounding](points))
+            nearest = _ROUNDINGS[nearest_mode] if opset >= 11 else plan.nearest_before_opset_11
+            y = resampling.picked_along(y, d, nearest(points))
         else:
             own = kernel.stretched(plan.shrinkage()) if antialias else kernel
             y = resampling.filtered_along(y, d, points, own, bool(exclude_outside))

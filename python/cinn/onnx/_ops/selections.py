@@ -2,23 +2,20 @@
 
 import numpy as np
 
+from cinn._model import selections
 from cinn._model.indexing import nonzero_positions
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import BOOL, FLOAT32, INT64, is_float
-from cinn._trace.functions.views import moveaxis
-from cinn._trace.lengths import Length, product
+from cinn._trace.dtypes import BOOL, FLOAT32, INT64
+from cinn._trace.lengths import Length
 from cinn._trace.operands import along
 from cinn._trace.primitives import (
-    cast,
     conformed,
     emit,
     filled,
-    joined,
     length_value,
     masked,
     positions,
     reshaped,
-    sliced,
     stacked,
     taken,
 )
@@ -36,54 +33,9 @@ def compress(x: TracedArray, condition: TracedArray, *, axis: int | None = None)
     return taken(x, nonzero_positions(condition)[0], d)
 
 
-def _order_of(x: TracedArray, **how: bool) -> TracedArray:
-    """Stable, along the last axis."""
-    return cast(emit("argsort", x, axis=-1, **how), INT64)
-
-
-def _in_lexical_order(rows: TracedArray) -> TracedArray:
-    """Sorts by each column in turn, from the last to the first."""
-    count, width = rows.dims
-
-    def by_column(done: Length, carried: Arrays) -> Arrays:
-        column = taken(picked(rows.T, width - 1 - done), carried[0], 0)
-        return [taken(carried[0], _order_of(column), 0)]
-
-    return (
-        _order_of(rows[:, 0])
-        if width == 1
-        else for_loop(width, by_column, [positions((count,))])[0]
-    )
-
-
 @op("Unique")
 def unique(x: TracedArray, *, axis: int | None = None, sorted: int = 1) -> list[TracedArray]:
-    """Gives the values, their first positions, the number of each element's, and their counts."""
-    x, d = along(x, axis)
-    count, rows = x.dims[d], moveaxis(x, d, 0)
-    rows = reshaped(rows, (count, product(rows.dims[1:])))
-    order = _in_lexical_order(rows)
-    own, before = (taken(rows, taken(order, i, 0), 0) for i in _with_previous(count))
-    differs = own != before
-    if is_float(x.dtype):
-        differs &= (own == own) | (before == before)
-    is_first = emit("reduce_any", differs, dim=[1]) | (positions((count,)) == 0)
-    starts = nonzero(is_first)[0]
-    ends = joined([starts, length_value(count)[None]], 0)
-    counts = conformed(sliced(ends, 0, 1, None), starts.dims) - starts
-    firsts = taken(order, starts, 0)
-    numbers = taken(emit("cumsum", cast(is_first, INT64), axis=0) - 1, _order_of(order), 0)
-    if not sorted:
-        by_place = _order_of(firsts)
-        firsts, counts = taken(firsts, by_place, 0), taken(counts, by_place, 0)
-        numbers = taken(_order_of(by_place), numbers, 0)
-    return [taken(x, firsts, d), firsts, numbers, counts]
-
-
-def _with_previous(count: Length) -> tuple[TracedArray, TracedArray]:
-    """Each position, and the one before it. The first is its own."""
-    own = positions((count,))
-    return own, masked(own - 1, own > 0, 0)
+    return selections.unique(*along(x, axis), bool(sorted))
 
 
 def _corners(boxes: TracedArray, is_centred: bool) -> tuple[TracedArray, TracedArray]:
@@ -115,7 +67,7 @@ def suppress(
     low, high = _corners(conformed(boxes, (batch, count, 4)), bool(center_point_box))
     most = filled(0, INT64) if most is None else reshaped(most, ())
     overlap = filled(0, FLOAT32) if overlap is None else reshaped(overlap, ())
-    order = _order_of(scores, is_ascend=False)
+    order = selections.order_of(scores, is_ascend=False)
     is_left = filled(True, BOOL, scores.dims)
     if least_score is not None:
         is_left = emit("gather", scores, order, axis=2) > reshaped(least_score, ())

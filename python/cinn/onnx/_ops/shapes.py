@@ -1,13 +1,21 @@
 """Ops that rearrange elements, or tell a shape."""
 
 from cinn._model import indexing, shapes
-from cinn._model.values import Numbers, lengths_in, numbers_in
+from cinn._model.values import Numbers, lengths_in, numbers_in, scalars_in
 from cinn._trace import TracedArray
 from cinn._trace.checks import require_at_most
 from cinn._trace.functions.creation import above_diagonal
 from cinn._trace.functions.joining import tile as tiled
 from cinn._trace.functions.views import broadcast_arrays
-from cinn._trace.lengths import Length, greatest, is_run_time, least, product, provably_at_most
+from cinn._trace.lengths import (
+    Length,
+    greatest,
+    is_one_or_none,
+    is_run_time,
+    least,
+    product,
+    provably_at_most,
+)
 from cinn._trace.operands import as_axes, as_axis
 from cinn._trace.primitives import (
     filled,
@@ -63,7 +71,8 @@ def transpose(x: TracedArray, *, perm: list[int] | None = None) -> TracedArray:
 def expand(x: TracedArray, shape: Numbers) -> TracedArray:
     lengths = lengths_in(shape)
     for d in range(-min(len(lengths), x.ndim), 0):
-        if is_run_time(n := lengths[d]) and x.dims[d] not in (1, n):
+        n = lengths[d]
+        if is_run_time(n) and x.dims[d] not in (1, n) and not is_one_or_none(x.dims[d]):
             apart = least(greatest(n - 1, 1 - n), greatest(n - x.dims[d], x.dims[d] - n))
             require_at_most(apart, 0, f"expected 1 or {x.dims[d]} along axis {d}, got {n}")
             lengths[d] = 1
@@ -104,6 +113,10 @@ def split(
     return indexing.pieces(x, d, [*[each] * (outputs - 1), x.dims[d] - each * (outputs - 1)])
 
 
+def _not_before_start(position: Length, length: Length) -> Length:
+    return greatest(max(position, -(2**62)) if isinstance(position, int) else position, -length)
+
+
 @op("Slice")
 def slice_of(
     x: TracedArray,
@@ -114,10 +127,13 @@ def slice_of(
 ) -> TracedArray:
     firsts, lasts = lengths_in(starts), lengths_in(ends)
     along = as_axes(range(len(firsts)) if axes is None else numbers_in(axes), x.ndim)
-    strides = [1] * len(firsts) if steps is None else numbers_in(steps)
+    strides = [1] * len(firsts) if steps is None else scalars_in(steps)
     slices = {}
     for d, first, last, stride in zip(along, firsts, lasts, strides, strict=True):
         # Going backward from before the start, ONNX takes the first element. Python takes none.
+        if isinstance(stride, TracedArray):
+            x = indexing.stepped_along(x, d, _not_before_start(first, x.dims[d]), last, stride)
+            continue
         if stride < 0 and isinstance(first, int) and first < -1:
             first = greatest(x.dims[d] + max(first, -(2**62)), 0)
         elif stride < 0 and not isinstance(first, int) and not provably_at_most(-1, first):

@@ -9,8 +9,20 @@ from cinn._trace.dtypes import FLOAT64
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Length, replaced
 from cinn._trace.operands import as_axis
-from cinn._trace.primitives import cast, emit, length_value, positions, reshaped, select, stacked
+from cinn._trace.primitives import (
+    cast,
+    conformed,
+    emit,
+    length_value,
+    masked,
+    positions,
+    reshaped,
+    select,
+    sliced,
+    stacked,
+)
 from cinn.onnx._ops.table import op
+from cinn.onnx._tensors import dtype_of
 
 
 def _transformed(x: TracedArray, period: Length, count: Length, sign: int) -> TracedArray:
@@ -37,22 +49,23 @@ def dft(
     onesided: int = 0,
     opset: int,
 ) -> TracedArray:
+    if inverse and not onesided:
+        raise NotImplementedError("an inverse transform must be onesided")
     d = as_axis((1 if opset < 20 else -2) if axis is None else number_in(axis), x.ndim)
     signal = moveaxis(x, d, -2)
-    is_real = inverse and onesided  # Then `x` is half of a spectrum.
-    period = 2 * x.dims[d] - 2 if is_real else x.dims[d]
+    period = 2 * x.dims[d] - 2 if inverse else x.dims[d]
     period = period if dft_length is None else lengths_in(dft_length)[0]
     half, zeros = period // 2 + 1, (0,) * x.ndim
-    missing = (half if is_real else period) - x.dims[d]
+    missing = (half if inverse else period) - x.dims[d]
     signal = padded(signal, zeros, replaced(zeros, x.ndim - 2, missing))
-    if is_real:  # All but the first and the middle frequency stand for two.
+    if inverse:  # All but the first and the middle frequency stand for two.
         k = positions((half, 1))
         signal = select((k == 0) | (2 * k == length_value(period)), signal, signal + signal)
     y = _transformed(
         signal, period, half if onesided and not inverse else period, 1 if inverse else -1
     )
     y = y / length_value(period, FLOAT64) if inverse else y
-    return cast(moveaxis(y[..., :1] if is_real else y, -2, d), x.dtype)
+    return cast(moveaxis(y[..., :1] if inverse else y, -2, d), x.dtype)
 
 
 @op("STFT")
@@ -71,3 +84,26 @@ def stft(
     frames = emit("windows", x, axes=[1], window=[length], stride=[step], dilation=[1])
     frames = (frames if window is None else frames * window).mT
     return cast(_transformed(frames, length, length // 2 + 1 if onesided else length, -1), x.dtype)
+
+
+@op("MelWeightMatrix")
+def mel_weight_matrix(
+    bands: TracedArray,
+    dft_length: TracedArray,
+    sample_rate: TracedArray,
+    lowest: TracedArray,
+    highest: TracedArray,
+    *,
+    output_datatype: int = 1,
+) -> TracedArray:
+    """Each band is a triangle over whole bins, from the peak before its own to the one after."""
+    (count,), (length,) = lengths_in(bands), lengths_in(dft_length)
+    low, high = (emit("log", 1 + cast(reshaped(x, ()), FLOAT64) / 700) for x in (lowest, highest))
+    mels = low + positions((count + 2,)) * (high - low) / length_value(count + 2)
+    hertz = 700 * (emit("exp", mels) - 1)
+    peaks = emit("floor", length_value(length + 1) * hertz / reshaped(sample_rate, ()))
+    before, own, after = (conformed(sliced(peaks, 0, i, count + i), (count,)) for i in range(3))
+    bins = positions((length // 2 + 1, 1))
+    slopes = select(bins < own, (bins - before) / (own - before), (after - bins) / (after - own))
+    is_inside = (bins > before) & (bins < after)
+    return cast(masked(masked(slopes, is_inside, 0), bins != own, 1), dtype_of(output_datatype))

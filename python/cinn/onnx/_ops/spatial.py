@@ -41,7 +41,7 @@ def windows_for(
     return windows
 
 
-def _sizes_of(w: TracedArray, kernel_shape: Ints) -> Shape:
+def sizes_of(w: TracedArray, kernel_shape: Ints) -> Shape:
     conformed(w, (*w.dims[:2], *(kernel_shape or w.dims[2:])))
     return w.dims[2:]
 
@@ -59,9 +59,7 @@ def conv(
     pads: Ints = None,
     strides: Ints = None,
 ) -> TracedArray:
-    windows = windows_for(
-        x.dims[2:], _sizes_of(w, kernel_shape), auto_pad, pads, strides, dilations
-    )
+    windows = windows_for(x.dims[2:], sizes_of(w, kernel_shape), auto_pad, pads, strides, dilations)
     return convolution.convolution(x, w, bias, windows, group)
 
 
@@ -83,7 +81,7 @@ def conv_transpose(
     lengths, is_same = x.dims[2:], auto_pad in ("SAME_UPPER", "SAME_LOWER")
     windows = windows_for(
         lengths,
-        _sizes_of(w, kernel_shape),
+        sizes_of(w, kernel_shape),
         "VALID" if is_same else auto_pad,
         pads,
         strides,

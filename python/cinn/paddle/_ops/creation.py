@@ -1,17 +1,17 @@
 """Ops that make tensors."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cinn._model import shapes
-from cinn._model.values import Numbers, constant, known_number, lengths_in, number_in
+from cinn._model.values import Numbers, constant, lengths_in, number_in
 from cinn._trace import TracedArray
+from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import FLOAT64, INT64, is_integer
 from cinn._trace.functions import creation
-from cinn._trace.lengths import product, replaced
+from cinn._trace.lengths import greatest, product, replaced
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import (
     cast,
@@ -21,6 +21,7 @@ from cinn._trace.primitives import (
     length_value,
     positions,
     reshaped,
+    select,
     shape_array,
     stretched,
 )
@@ -62,20 +63,17 @@ def assign_value(
 
 
 @op("arange")
-def arange(start: TracedArray, end: TracedArray, step: TracedArray, *, dtype: Any) -> TracedArray:
-    stride = number_in(step)
-    if is_integer(end.dtype) or (known_number(start), stride) == (0, 1):
-        last = end if is_integer(end.dtype) else emit("ceil", end)
-        (first,), (stop,) = (lengths_in(cast(x, INT64)) for x in (start, last))
-        return shapes.arange(first, stop, int(stride), dtype_of(dtype))
-    count = max(math.ceil((number_in(end) - number_in(start)) / stride), 0)
-    return cast(positions((count,)), FLOAT64) * float(stride) + float(number_in(start))
+def arange(start: TracedArray, end: TracedArray, step: TracedArray) -> TracedArray:
+    return shapes.arange(start, end, step, INT64 if is_integer(end.dtype) else FLOAT64)
 
 
 @op("linspace")
 def linspace(start: TracedArray, stop: TracedArray, count: Numbers) -> TracedArray:
     first, last = (cast(reshaped(x, ()), FLOAT64) for x in (start, stop))
-    return as_traced(creation.linspace(first, last, int(number_in(count))))
+    (length,) = lengths_in(count)
+    require_at_most(1, length, "linspace: expected a count of 1 or more")
+    steps, gaps = positions((length,)), length_value(greatest(length - 1, 1))
+    return select(steps == gaps, last, first + steps * ((last - first) / gaps))
 
 
 @op("eye")

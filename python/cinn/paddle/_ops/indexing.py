@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cinn._model import indexing, shapes
-from cinn._model.values import Numbers, fixed_now, lengths_in, number_in, numbers_in
+from cinn._model.values import Numbers, fixed_now, lengths_in, number_in, scalars_in
 from cinn._trace import TracedArray
 from cinn._trace.operands import as_axes, as_axis, as_traced, flattened
 from cinn._trace.primitives import (
@@ -48,7 +48,7 @@ def index_sample(x: TracedArray, index: TracedArray) -> TracedArray:
 def _slices(
     x: TracedArray, axes: Sequence[int], starts: Numbers, ends: Numbers, steps: Numbers | None
 ) -> dict[int, slice]:
-    strides = [1] * len(axes) if steps is None else numbers_in(steps)
+    strides = [1] * len(axes) if steps is None else scalars_in(steps)
     fields = zip(as_axes(axes, x.ndim), lengths_in(starts), lengths_in(ends), strides, strict=True)
     return {d: slice(*bounds) for d, *bounds in fields}
 
@@ -66,6 +66,9 @@ def slice_of(
     slices = _slices(x, axes, starts, ends, steps)
     for d in as_axes(decrease_axis, x.ndim):  # `x[-1]` comes as the slice from -1 to 0.
         slices[d] = slice(-1, None) if slices[d].start == -1 else slices[d]
+    for d in [d for d, part in slices.items() if isinstance(part.step, TracedArray)]:
+        part = slices.pop(d)
+        x = indexing.stepped_along(x, d, part.start, part.stop, part.step)
     return shapes.squeeze(indexing.sliced_along(x, slices), decrease_axis)
 
 
@@ -81,6 +84,8 @@ def set_slice(
     if none_axes:
         raise NotImplementedError("assigning through a new axis is not supported")
     slices = _slices(x, axes, *bounds)
+    if any(isinstance(part.step, TracedArray) for part in slices.values()):
+        raise NotImplementedError("assigning to a slice whose step is data is not supported")
     for d in as_axes(decrease_axes, x.ndim):
         slices[d] = slice(-1, None) if slices[d].start == -1 else slices[d]
     part = shapes.squeeze(indexing.sliced_along(x, slices), decrease_axes)

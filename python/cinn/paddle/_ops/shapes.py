@@ -5,12 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from cinn._model import indexing, shapes
-from cinn._model.values import Numbers, lengths_in, number_in, numbers_in
+from cinn._model.values import Numbers, lengths_in, number_in, numbers_in, scalars_in
 from cinn._trace import TracedArray
 from cinn._trace.functions.joining import tile as tiled
-from cinn._trace.lengths import Formula, Length, product
-from cinn._trace.operands import as_axis
-from cinn._trace.primitives import cast, joined, length_value, reshaped, stacked, stretched
+from cinn._trace.lengths import Formula, Length, greatest, product
+from cinn._trace.operands import as_axis, as_traced, flattened
+from cinn._trace.primitives import (
+    cast,
+    joined,
+    length_value,
+    positions,
+    reshaped,
+    stacked,
+    stretched,
+    taken,
+)
 from cinn._trace.sizes import as_size
 from cinn.paddle._ops.checks import check
 from cinn.paddle._ops.table import op
@@ -26,17 +35,25 @@ op("tile")(lambda x, counts: tiled(x, list(map(as_size, lengths_in(counts)))))
 op("repeat_interleave", ignoring={"output_size": _IN_THE_SHAPE})(
     lambda x, *, repeats, axis: np.repeat(x, repeats, axis)
 )
-op("roll")(
-    lambda x, shifts, *, axis: np.roll(
-        x, numbers_in(shifts) if axis else number_in(shifts), axis or None
-    )
-)
 op("concat")(lambda pieces, axis: joined(pieces, as_axis(int(number_in(axis)), pieces[0].ndim)))
 op("stack")(lambda pieces, *, axis: stacked(pieces, as_axis(axis, pieces[0].ndim + 1)))
 op("unbind unstack", ignoring={"num": _IN_THE_SHAPE})(
     lambda x, *, axis: list(np.unstack(x, axis=axis))
 )
 op("diagonal")(lambda x, *, offset, axis1, axis2: np.diagonal(x, offset, axis1, axis2))
+
+
+@op("roll")
+def roll(x: TracedArray, shifts: Numbers, *, axis: Sequence[int]) -> TracedArray:
+    y = x if axis else flattened(x)
+    for d, shift in zip(axis or [0], scalars_in(shifts), strict=True):
+        if isinstance(shift, TracedArray):
+            d = as_axis(d, y.ndim)
+            sources = (positions((y.dims[d],)) - shift) % length_value(greatest(y.dims[d], 1))
+            y = taken(y, sources, d)
+        else:
+            y = as_traced(np.roll(y, shift, d))
+    return reshaped(y, x.dims)
 
 
 @op("flatten")
