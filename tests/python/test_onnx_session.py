@@ -68,9 +68,7 @@ def test_the_standard_back_end(rng):
     backend, x = cinn.onnx.backend, floats(rng, 2, 24)
     assert backend.supports_device("CPU")
     assert backend.is_compatible(model)
-    assert not backend.is_compatible(
-        parsed("g (float[2] x) => (int64 y) { y = Multinomial(x) }")
-    )
+    assert not backend.is_compatible(parsed("g (float[2] x) => (int64 y) { y = Multinomial(x) }"))
     for inputs in (x, [x], {"x": x}):
         assert_close(backend.prepare(model).run(inputs)["y"], function(x))
     assert_close(backend.run_model(model, [x])[0], function(x))
