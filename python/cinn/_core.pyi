@@ -241,6 +241,7 @@ class Program:
     ) -> list[Variable]: ...
 
 class Builder:
+    checks_divisors: bool
     def __init__(self, name: str, /) -> None: ...
     def name(self) -> str: ...
     def create_input(self, type: object, shape: object, id: str, /) -> Placeholder: ...
@@ -251,6 +252,9 @@ class Builder:
     def set_origin(self, place: str, line: int, /) -> None: ...
     def producer(self, variable: Variable, /) -> Operation | None: ...
     def placement(self, view: Variable, base: Variable, /) -> dict[str, Any] | None: ...
+    def steps(
+        self, view: Variable, base: Variable, /
+    ) -> tuple[bool, list[int | Dim], list[list[int | Dim]]] | None: ...
     def for_loop(
         self,
         start: object,
@@ -450,7 +454,8 @@ class Tag(_Enum):
     ARRAY: ClassVar[Tag]
     SCALAR: ClassVar[Tag]
     NUMBER: ClassVar[Tag]
-    INPUT: ClassVar[Tag]
+    SHARED: ClassVar[Tag]
+    BASE: ClassVar[Tag]
     VIEW: ClassVar[Tag]
     VALUE: ClassVar[Tag]
     BITS: ClassVar[Tag]

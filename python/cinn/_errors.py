@@ -181,6 +181,7 @@ COUNTERPARTS: dict[type[Exception], type[_LocatedError]] = {
 # The core's own ValueErrors for which NumPy or Python has a more special class.
 _BY_WORDS: dict[str, type[_LocatedError]] = {
     "overflows 64 bits": CinnSizeOverflowError,
+    "expected a divisor that is not zero": CinnZeroDivisionError,
     "expected elements to pick along axis": CinnEmptyAxisError,
     "cholesky: expected a positive definite matrix": CinnLinAlgError,
 }

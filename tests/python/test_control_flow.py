@@ -264,7 +264,7 @@ def total_up_to(read):
 @pytest.mark.parametrize(
     ("function", "bad", "kind", "words"),
     [
-        (total_up_to(lambda b, x, i: b.pick(x, [i])), 5000, IndexError, r"\[0, 1000\).* = 1000"),
+        (total_up_to(lambda b, x, i: b.pick(x, [i])), 5000, IndexError, r"\[0, 1000\).* got 1000"),
         (total_up_to(lambda b, x, i: b.gather(x, i)), 5000, IndexError, "got 1000"),
         (
             lambda b, x, n: b.fill_constant([n], 1, dtype="int8"),
@@ -301,3 +301,109 @@ def test_an_interrupt_stops_an_endless_loop(length):
             print(endless(np.full({length}, np.inf, "float32"))[0][0])
     """
     assert output_of(script).strip() == "inf"
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        lambda b, i: i,
+        lambda b, i: i == 0,
+        lambda b, i: i % 2 != 1,
+        lambda b, i: i == b.integer_of(b.value_of(i, "int32")),
+        lambda b, i: b.less_than(i, number(b, 1)),
+    ],
+)
+def test_pythons_if_is_refused_on_what_only_a_call_knows(question):
+    def function(b, x):
+        return b.for_loop(0, 3, lambda i, y: b.add(y, y) if question(b, i) else y, x)
+
+    with pytest.raises(TypeError, match="not known until the program runs"):
+        build(function, ROW)
+
+
+def test_pythons_if_answers_what_is_certain():
+    def body(i):
+        assert i + 1 and i != -1 and i == i + 0 and x
+        with pytest.warns(UserWarning, match="not known until the program runs"):
+            assert b.pick(x, [i])
+
+    b = NetBuilder()
+    x = b.create_input("float32", [3])
+    b.for_loop(0, 3, body)
+
+
+@pytest.mark.usefixtures("target")
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda b, size: b.value_of(size),
+        lambda b, size: b.identity(size),
+        lambda b, size: b.for_loop(size, size + 1, lambda i, y: b.value_of(i), number(b, 0)),
+    ],
+)
+def test_dividing_by_a_run_time_zero_raises(use):
+    executable = compiled(lambda b, k: use(b, 7 // b.integer_of(k)), np.array(0))
+    assert [executable(np.array(k))[0] for k in (2, -2)] == [7 // 2, 7 // -2]
+    with pytest.raises(ZeroDivisionError):
+        executable(np.array(0))
+
+
+@pytest.mark.usefixtures("target")
+def test_a_division_in_a_branch_that_does_not_run_cannot_fail():
+    def function(b, k):
+        divisor = b.integer_of(k)
+        return b.cond(b.equal(k, number(b, 0)), lambda: k, lambda: b.value_of(7 % divisor))
+
+    executable = compiled(function, np.array(0))
+    assert [executable(np.array(k))[0] for k in (0, 4)] == [0, 3]
+
+
+@pytest.mark.usefixtures("target")
+def test_ops_that_define_unused_symbols_do_not_run():
+    def function(b, x):
+        b.nonzero(x)
+        b.while_loop(lambda y: number(b, 1, "bool"), lambda y: b.concat([y, y]), x)
+        b.cond(b.is_nan(b.pick(x, [0])), lambda: x, lambda: b.concat([x, x]))
+        return b.abs(x)
+
+    assert names_in(compiled(function, ROW).kernels) == ["abs"]
+
+
+@pytest.mark.usefixtures("target")
+def test_a_loop_runs_if_only_a_length_that_it_finds_is_used():
+    def function(b, x):
+        return b.value_of(b.for_loop(0, 3, lambda i, y: b.concat([y, x]), x).shape()[0])
+
+    assert compiled(function, ROW)(ROW)[0] == 16
+
+
+@pytest.mark.usefixtures("target")
+def test_a_nest_whose_lengths_change_builds_its_body_once_more_for_each_level():
+    builds = []
+
+    def nest(b, y, kept, depth):
+        if depth == 0:
+            builds.append(kept.shape())
+            return b.concat([y, kept]), kept
+        return b.for_loop(0, 1 + (depth < 3), lambda i, *both: nest(b, *both, depth - 1), [y, kept])
+
+    grown, _ = compiled(lambda b, x: nest(b, x, x, 8), ROW)(ROW)
+    assert builds == [[4]] * 9
+    assert_same(grown, np.tile(ROW, 5))
+
+
+@pytest.mark.usefixtures("target")
+@pytest.mark.parametrize("is_independent", [False, True])
+@pytest.mark.parametrize(("start", "stop", "bad"), [(0, 50, 4), (9, 50, 9), (-7, 0, -7)])
+def test_a_bad_position_is_named_with_the_line_of_its_op(start, stop, bad, is_independent):
+    def function(b, x, n):
+        def body(i, y):
+            return b.update(y, [i], b.pick(x if is_independent else y, [0]))
+
+        lines.append(body.__code__.co_firstlineno + 1)
+        return b.for_loop(start, n, body, x)
+
+    lines = []
+    executable = compiled(function, ROW, np.array(0))
+    with pytest.raises(IndexError, match=f"got {bad}; .* test_control_flow.py:{lines[0]} "):
+        executable(ROW, np.array(stop))

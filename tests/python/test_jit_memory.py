@@ -1,6 +1,7 @@
 """A jitted function reads its arguments where they lie, and writes only what its body writes."""
 
 import mmap
+import operator
 
 import numpy as np
 import pytest
@@ -253,3 +254,111 @@ def test_an_executable_takes_any_layout_and_gives_arrays_of_their_own():
     for got, want in zip(jitted.compile(a)(a), (a, a[1], a + 1), strict=True):
         assert_same(got, want)
         assert not np.shares_memory(got, a)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("view", ["a", "a.T", "a[::2, ::-1]"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "t = a[0].copy(); a[0] = a[1]; a[1] = t",
+        "t = a.T[3][1:] * 2; a[0] = a[1]; a[1:, 1] = t",
+        "a[1:3] = a[:2]",
+        "t = a[0].copy(); a[0] = 1; a[:] = t",
+    ],
+)
+def test_a_row_that_outlives_a_write_is_all_that_is_saved(source, view):
+    function = function_of(source)
+    got, want = (eval(view, {"a": np.arange(200 * 200).reshape(200, 200)}) for _ in range(2))
+    jitted = cinn.jit(function)
+    assert jitted.explain(got, K).temporary_bytes <= 4 * got[0].nbytes
+    jitted(got, K)
+    function(want, K)
+    assert_same(got, want)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("dynamic", [{}, {"a": {0: "n"}, "k": {0: "m"}}], ids=["fixed", "dynamic"])
+@pytest.mark.parametrize(
+    ("dtype", "source"),
+    [
+        ("float16", "np.add.at(a, k, a[:4])"),
+        ("int8", "np.multiply.at(a[::2], (k, k), 7)"),
+        ("uint16", "np.maximum.at(a, k, 50)"),
+        ("float32", "np.add.at(a.T, (0, k), np.arange(4.0))"),
+    ],
+)
+def test_a_narrow_ufunc_at_costs_what_it_touches(dtype, source, dynamic):
+    function = function_of(source)
+    got, want = (np.resize(grid(dtype), (40_000, 3)) for _ in range(2))
+    jitted = cinn.jit(function, dynamic=dynamic)
+    size = jitted.explain(got, K).temporary_bytes
+    assert eval(str(size), {"n": len(got), "m": len(K), "floordiv": operator.floordiv}) < 4096
+    jitted(got, K)
+    function(want, K)
+    assert_same(got, want)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(
+    ("shape", "strides", "overlaps"),
+    [
+        ((3, 4), (0, 4), True),
+        ((3, 4), (4, -4), True),
+        ((3,), (2,), True),
+        ((3, 2), (16, 32), True),
+        ((3, 2), (8, 12), False),
+    ],
+)
+def test_an_argument_that_overlaps_itself_cannot_be_changed(shape, strides, overlaps):
+    got, want = grid(), grid()
+    views = [np.lib.stride_tricks.as_strided(a[1], shape, strides) for a in (got, want)]
+    function = function_of("a += 1")
+    if overlaps:
+        with pytest.raises(ValueError, match="argument a, whose elements overlap"):
+            cinn.jit(function)(views[0], K)
+    else:
+        cinn.jit(function)(views[0], K)
+        function(views[1], K)
+    assert_same(got, want)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("dynamic", [{}, {"a": {0: "n", 1: "m"}}], ids=["fixed", "dynamic"])
+@pytest.mark.parametrize("layout", ["contiguous", "Fortran", "reversed"])
+@pytest.mark.parametrize(
+    "view",
+    [
+        "np.broadcast_to(a[1], (3, a.shape[1]))",
+        "np.diagonal(a)",
+        "a[1:].diagonal(-2)",
+        "a[:, 1:].diagonal(3)",
+        "a[None].diagonal(0, 1, 2)",
+        "a[1:].view('float32').T",
+        "np.split(a, 2)[1]",
+        "a.reshape(3, 2, a.shape[1])",
+    ],
+)
+def test_a_view_along_no_axis_or_several_is_returned_as_one(view, layout, dynamic):
+    function, a = function_of(f"return {view}"), LAYOUTS[layout](grid())
+    got, want = cinn.jit(function, dynamic=dynamic)(a, K), function(a, K)
+    assert got.squeeze().__array_interface__ == want.squeeze().__array_interface__
+    assert got.shape == want.shape
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("dynamic", [{}, {"a": {0: "n"}}], ids=["fixed", "dynamic"])
+@pytest.mark.parametrize("layout", ["contiguous", "Fortran"])
+@pytest.mark.parametrize(
+    "results", ["y, y, y[1:]", "y.T[2], a, z, y, z[k[0]]", "y[1:], y[:-1]", "y[0], y[1], z"]
+)
+def test_results_share_memory_where_numpys_do(results, layout, dynamic):
+    function = function_of(f"y = a + 1; z = a * 2; return {results}")
+    a, jitted = LAYOUTS[layout](grid()), cinn.jit(function, dynamic=dynamic)
+    got, want = jitted(a, K), function(a, K)
+    for i, j in np.ndindex(len(want), len(want)):
+        assert_same(got[i], want[i])
+        assert (got[i] is got[j]) == (want[i] is want[j])
+        assert np.shares_memory(got[i], got[j]) == np.shares_memory(want[i], want[j])
+    first, *others = jitted.compile(a, K)(a, K)
+    assert not any(np.shares_memory(first, other) for other in others)

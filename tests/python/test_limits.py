@@ -152,7 +152,7 @@ def test_many_threads_compile_in_the_memory_that_one_needs():
 
 
 @pytest.mark.sampled(1)
-@pytest.mark.parametrize("stage", ["RemoveIdentity", "TransToCustomCallPass", "_kernel"])
+@pytest.mark.parametrize("stage", ["RemoveIdentity", "ParallelizeLoops", "_kernel"])
 def test_ctrl_c_stops_a_compile(stage, tmp_path):
     """The dump shows when a stage has begun, and afterwards that the rest was not done."""
     script = f"""

@@ -60,9 +60,12 @@ def random_formula(rng, depth):
 
 def test_combined_sizes_have_pythons_values(target, rng, full):
     drawn = [random_formula(rng, 3) for _ in range(400 if full else 30)]
-    call = over_n_and_m(
-        lambda b, x, y: [b._op("element_count", shape=[f], dtype="int64") for f, _ in drawn]
-    )
+
+    def function(b, x, y):
+        b._native.checks_divisors = False  # One formula's divisor of 0 would hide all the others.
+        return [b.value_of(formula) for formula, _ in drawn]
+
+    call = over_n_and_m(function)
     for i, size in enumerate(SIZES):
         for got, (formula, values) in zip(call(*size), drawn, strict=True):
             assert values[i] in (None, got[()]), (formula, size)
@@ -196,3 +199,70 @@ def test_reads_through_many_pads_and_writes_are_cut_into_kernels(rng):
     jitted = cinn.jit(strided_writes_between_pads, dynamic={"x": {0: "n"}})
     assert "too many pads" in str(jitted.explain(x))
     np.testing.assert_array_equal(jitted(x), strided_writes_between_pads(x))
+
+
+CUTS = [
+    "a[1:], a[:1]",
+    "a[-2:], a[:-2]",
+    "a[5:], a[2:5], a[:2]",
+    "a[:-5], a[-5:-2], a[-2:]",
+    "a[::2], a[1::2]",
+    "a[::3], a[1::3], a[2::3]",
+    "a[a.shape[0] // 2 :], a[: a.shape[0] // 2]",
+    "np.array_split(a, 3)[::-1]",
+]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("pieces", CUTS)
+def test_the_pieces_of_an_axis_add_up_to_its_length(pieces):
+    lengths = []
+
+    def shuffle(a):
+        for _ in range(3):
+            a = np.concatenate(eval(pieces, {"a": a, "np": np})) * 2
+        lengths.append(repr(a.shape[0]))
+        return a
+
+    jitted = cinn.jit(shuffle, dynamic={"a": {0: "n"}})
+    for n in range(9):
+        assert_same(jitted(np.arange(n)), shuffle(np.arange(n)))
+    assert lengths[0] == "n"
+
+
+def test_a_sum_of_the_lengths_of_slices_has_pythons_value(rng):
+    _, parts = build(
+        lambda b, x: [
+            b._op("slice", x, starts=[i], ends=[j], strides=[stride])
+            for i, j, stride in itertools.product(BOUNDS, BOUNDS, [1, 2, -3])
+        ],
+        EMPTY,
+        shapes=[["n"]],
+    )
+    for _ in range(300):
+        lengths = [parts[i].shape()[0] for i in rng.integers(len(parts), size=3)]
+        total = lengths[0] + lengths[1] - lengths[2]
+        for size in SIZES:
+            first, second, third = (value_of(length, *size) for length in lengths)
+            assert value_of(total, *size) == first + second - third, (lengths, size)
+
+
+def test_neighbouring_slices_join_to_the_length_of_one():
+    def function(b, x):
+        return b.concat([b.slice(x, [0], [0], [2]), b.slice(x, [0], [2], [5])])
+
+    assert build(function, EMPTY, shapes=[["n"]])[1][0].shape() == ["min(n, 5)"]
+
+
+def test_an_inputs_symbol_is_true_as_its_string_was_and_warns():
+    with pytest.warns(UserWarning, match="whether n is 0 is not known"):
+        assert Dim("n")
+    assert Dim("n") + 1 and Dim("n") != 0
+
+
+@pytest.mark.parametrize("operation", [operator.floordiv, operator.mod])
+def test_dividing_by_an_empty_axis_raises(operation, target):
+    call = over_n_and_m(lambda b, x, y: b.value_of(operation(x.shape()[0], y.shape()[0])))
+    assert call(7, 2)[0] == operation(7, 2)
+    with pytest.raises(ZeroDivisionError):
+        call(7, 0)

@@ -35,7 +35,43 @@ bool AreIdentical(const py::array& first, const py::array& second) {
   return true;
 }
 
+/// The distance between neighbours along an axis, in bytes, and their number.
+using Run = std::pair<int64_t, int64_t>;
+
+/// It lists the offset of every element, so it is only for axes that interleave.
+bool SomeOffsetsAreClose(const std::vector<Run>& runs, int64_t distance) {
+  std::vector<int64_t> offsets = {0};
+  for (const auto& [stride, length] : runs) {
+    const size_t count = offsets.size();
+    for (size_t i = count; i < count * length; ++i) offsets.push_back(offsets[i - count] + stride);
+  }
+  std::ranges::sort(offsets);
+  const auto are_close = [&](int64_t a, int64_t b) { return b - a < distance; };
+  return std::ranges::adjacent_find(offsets, are_close) != offsets.end();
+}
+
 }  // namespace
+
+bool OverlapsItself(const py::array& array) {
+  if ((array.flags() & (py::array::c_style | py::array::f_style)) != 0) return false;
+  std::vector<Run> runs;
+  for (py::ssize_t axis = 0; axis < array.ndim(); ++axis) {
+    if (array.shape(axis) > 1) runs.emplace_back(std::abs(array.strides(axis)), array.shape(axis));
+  }
+  std::ranges::sort(runs);
+  int64_t reach = array.itemsize();
+  size_t tangled = 0;  // Each later axis steps over all that those before it reach.
+  int64_t count = 1;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const auto [stride, length] = runs[i];
+    if (stride < reach) tangled = i + 1;
+    reach += stride * (length - 1);
+    count *= length;
+    if (count > reach / array.itemsize()) return true;
+  }
+  runs.resize(tangled);
+  return tangled != 0 && SomeOffsetsAreClose(runs, array.itemsize());
+}
 
 bool JoinIdenticalViews(const Specialization& specialization, std::vector<Input>& inputs) {
   if (specialization.written().empty()) return false;

@@ -9,4 +9,7 @@ namespace cinn::python::jit {
 /// whether it found new ones. Any other overlap with a changed input throws.
 bool JoinIdenticalViews(const Specialization& specialization, std::vector<Input>& inputs);
 
+/// Whether some byte is in two of the array's elements. It reads none of them.
+bool OverlapsItself(const py::array& array);
+
 }  // namespace cinn::python::jit

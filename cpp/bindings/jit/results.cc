@@ -1,5 +1,7 @@
 #include "bindings/jit/results.h"
 
+#include <algorithm>
+
 #include "bindings/arrays/tensor.h"
 #include "bindings/call/gpu_call.h"
 
@@ -19,7 +21,10 @@ class ResultBuilder {
       case Tag::kDict: return BuildDict(node);
       case Tag::kArray:
         return node.object.is_none() ? NextOutput() : NextOutput().attr("transpose")(node.object);
-      case Tag::kInput: return inputs_[node.detail].array;
+      case Tag::kShared:
+        for (int64_t i = 0; i < node.detail; ++i) shared_.push_back(Build());
+        return Build();
+      case Tag::kBase: return IsInput(node) ? inputs_[node.detail].array : Shared(node);
       case Tag::kView: return BuildView(node);
       case Tag::kScalar: return AsScalar(NextOutput());
       case Tag::kNumber: return AsNumber(NextOutput());
@@ -40,25 +45,30 @@ class ResultBuilder {
     return (FindTensor(output) != nullptr ? HostCopy(output) : output).attr("item")();
   }
 
+  bool IsInput(const Node& node) const { return node.detail < std::ssize(inputs_); }
+  const py::object& Shared(const Node& node) const { return shared_[node.detail - inputs_.size()]; }
+
   py::object BuildView(const Node& node) {
     const auto details = py::reinterpret_borrow<py::tuple>(node.object);
     const bool is_flat = details[1].cast<bool>();
-    const py::tuple axes = details[2];
-    const ArrayArgument& base = inputs_[node.detail].layout;
-    const auto stride_of = [&](py::ssize_t axis) {
-      return is_flat ? base.type().bytes() : base.array().strides(axis);
-    };
+    const auto rank = details[2].cast<size_t>();
+    const ArrayArgument base =
+        IsInput(node) ? inputs_[node.detail].layout : ArrayArgument(Shared(node));
     const py::array output = NextOutput();
-    const std::span numbers(static_cast<const int64_t*>(output.data()), output.size());
-    const std::span starts = numbers.first(numbers.size() - 2 * axes.size());
-    int64_t offset = 0;
-    for (int64_t d = 0; d < std::ssize(starts); ++d) offset += starts[d] * stride_of(d);
-    std::vector<int64_t> strides;
-    for (const int64_t step : numbers.last(axes.size()))
-      strides.push_back(
-          starts.empty() ? 0 : step * stride_of(axes[strides.size()].cast<py::ssize_t>()));
-    return base.View(offset, numbers.subspan(starts.size(), axes.size()), strides,
-                     details[0].cast<bool>());
+    const std::span lengths(static_cast<const int64_t*>(output.data()), rank);
+    const int64_t* next = lengths.data() + rank;
+    const auto next_distance = [&] {
+      if (is_flat) return *next++ * base.type().bytes();
+      int64_t bytes = 0;
+      for (py::ssize_t d = 0; d < base.array().ndim(); ++d)
+        bytes += *next++ * base.array().strides(d);
+      return bytes;
+    };
+    const int64_t offset = next_distance();
+    std::vector<int64_t> strides(rank);
+    std::ranges::generate(strides, next_distance);
+    const py::object view = base.View(offset, lengths, strides, details[0].cast<bool>());
+    return details[3].is_none() ? view : view.attr("view")(details[3]);
   }
 
   py::object BuildTuple(const Node& node) {
@@ -90,6 +100,7 @@ class ResultBuilder {
   Tree::const_iterator next_node_;
   const py::tuple& outputs_;
   std::span<const Input> inputs_;
+  std::vector<py::object> shared_;
   size_t next_output_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include "bindings/call/call.h"
 #include "bindings/call/gpu_call.h"
 #include "bindings/gil.h"
+#include "bindings/jit/overlap.h"
 #include "bindings/jit/results.h"
 #include "cinn/compiler/executable.h"
 
@@ -105,9 +106,12 @@ py::tuple Specialization::RunOnHost(const Arguments& arguments) const {
 
 void Specialization::CheckWritable(const Arguments& arguments) const {
   for (const size_t position : written_) {
-    if (arguments.inputs[position].layout.array().writeable()) continue;
-    throw ValueError("the function changes the argument ", plan_->buffers[position].name,
-                     ", which is read-only: pass a copy");
+    const py::array& array = arguments.inputs[position].layout.array();
+    if (array.writeable() && !OverlapsItself(array)) continue;
+    throw ValueError(
+        "the function changes the argument ", plan_->buffers[position].name,
+        array.writeable() ? ", whose elements overlap in memory" : ", which is read-only",
+        ": pass a copy");
   }
 }
 

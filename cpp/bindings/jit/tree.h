@@ -24,10 +24,14 @@ enum class Tag : uint8_t {
   kScalar,  // NumPy's.
   kNumber,  // Python's.
 
-  // Results that are an input, or a view of one. The detail is its position.
-  kInput,
-  /// A triple: whether it may be written, whether the input counts as flat, and for each axis the
-  /// input's that it moves along. An output has the starts, then the lengths, then the steps.
+  /// The number of new arrays that several results share. Those follow, and then the result.
+  kShared,
+  // Results that are a base, or a view of one. The detail is its position among the bases, which
+  // are the inputs and then the shared arrays.
+  kBase,
+  /// Whether it may be written, whether the base counts as flat, its rank, and its dtype or None
+  /// for the base's. An output has its lengths, then its start, then the step of each of its axes.
+  /// The start and each step have a number for each axis of the base.
   kView,
 
   // Static values.

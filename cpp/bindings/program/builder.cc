@@ -1,6 +1,7 @@
 // The builder. Where it is given a Dim for a variable, or a variable for a size, it converts.
 #include "bindings/arrays/arrays.h"
 #include "bindings/convert.h"
+#include "bindings/program/divisors.h"
 #include "bindings/program/frontend.h"
 #include "bindings/program/origin.h"
 #include "bindings/submodules.h"
@@ -22,8 +23,14 @@ struct PythonBuilder : frontend::NetBuilder {
     return *this;
   }
 
+  Dim Formula(std::string_view subject, py::handle object) {
+    auto formula = Argument<Dim>(subject, object);
+    if (checks_divisors) Blaming(subject, [&] { RequireDivisors(*this, {formula}); });
+    return formula;
+  }
+
   Variable Operand(std::string_view subject, py::handle object) {
-    return py::isinstance<Dim>(object) ? ValueOf(object.cast<const Dim&>())
+    return py::isinstance<Dim>(object) ? ValueOf(Formula(subject, object))
                                        : Argument<Variable>(subject, object);
   }
 
@@ -35,7 +42,7 @@ struct PythonBuilder : frontend::NetBuilder {
   }
 
   Dim Position(std::string_view subject, py::handle object) {
-    if (!py::isinstance<Variable>(object)) return Argument<Dim>(subject, object);
+    if (!py::isinstance<Variable>(object)) return Formula(subject, object);
     return Blaming(subject, [&] { return IntegerOf(object.cast<const Variable&>()); });
   }
 
@@ -56,6 +63,9 @@ struct PythonBuilder : frontend::NetBuilder {
   }
 
   graph::Origin place;
+  /// The tracer leaves it off. It checks the user's divisions itself, and its own may divide by the
+  /// length of an empty axis.
+  bool checks_divisors = false;
 };
 
 /// `value`, with a Dim for each variable in it if it is a list.
@@ -86,8 +96,16 @@ py::object AppendOp(PythonBuilder& b, std::string_view op_type, py::handle input
     converted.push_back(takes_sizes ? ReadAttribute(def, name, WithSymbols(b, def, name, value))
                                     : ReadAttribute(def, name, value));
   }
-  return ToPython(b.Append(op_type, std::move(operands), std::move(converted),
-                           {Argument<std::string>(op_type, id)}));
+  Shape formulas;
+  for (const graph::Attribute& attribute : converted) {
+    if (const auto* sizes = std::get_if<Shape>(&attribute.value);
+        sizes != nullptr && b.checks_divisors)
+      formulas.insert(formulas.end(), sizes->begin(), sizes->end());
+  }
+  const Variables results = b.Append(op_type, std::move(operands), std::move(converted),
+                                     {Argument<std::string>(op_type, id)});
+  Blaming(op_type, [&] { RequireDivisors(b, formulas); });
+  return ToPython(results);
 }
 
 py::object PlacementAttributes(const PythonBuilder& b, const Variable& view, const Variable& base) {
@@ -98,6 +116,12 @@ py::object PlacementAttributes(const PythonBuilder& b, const Variable& view, con
     attributes[py::str(name)] =
         std::visit([](const auto& content) { return ToPython(content); }, value);
   return attributes;
+}
+
+py::object StepsAsLists(const PythonBuilder& b, const Variable& view, const Variable& base) {
+  const auto found = kernel::StepsOfView(b, view, base);
+  if (!found) return py::none();
+  return py::make_tuple(found->is_flat, ToPython(found->starts), ToPython(found->steps));
 }
 
 /// The functions take the carried values as one list, and give a list.
@@ -140,7 +164,7 @@ void DefRunTimeSizes(py::class_<PythonBuilder>& bound) {
            [](PythonBuilder& b, py::handle x, py::handle most) {
              const auto limit = most.is_none()
                                     ? std::nullopt
-                                    : std::optional(Argument<Dim>("size_of: most", most));
+                                    : std::optional(b.Here().Formula("size_of: most", most));
              return ToPython(b.SizeOf(b.Here().Operand("size_of", x), limit));
            })
       .def("integer_of", [](PythonBuilder& b,
@@ -167,6 +191,7 @@ void BindBuilder(py::module_& module) {
         return PythonBuilder(Argument<std::string>("NetBuilder: name", name));
       }))
       .def("name", &PythonBuilder::name)
+      .def_readwrite("checks_divisors", &PythonBuilder::checks_divisors)
       .def("create_input",
            [](PythonBuilder& self, py::handle type, py::handle shape, py::handle id) {
              return self.CreateInput(Argument<Type>("create_input: type", type),
@@ -185,6 +210,7 @@ void BindBuilder(py::module_& module) {
            })
       .def("producer", &PythonBuilder::ProducerOf)
       .def("placement", PlacementAttributes)
+      .def("steps", StepsAsLists)
       .def("so_far",
            [](const PythonBuilder& self) {
              return graph::Program(self.inputs(), self.instructions());

@@ -1,8 +1,10 @@
 // Sizes that are not constants, with the arithmetic of Python's integers.
 #include "bindings/convert.h"
+#include "bindings/program/truth.h"
 #include "bindings/submodules.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/index.h"
+#include "cinn/ir/simplify.h"
 #include "cinn/ir/symbol.h"
 
 namespace cinn::python {
@@ -21,14 +23,24 @@ Dim FlooredRemainder(const Dim& a, const Dim& b) {
   return ir::Mod(a * SignOf(b), ir::Max(b, -b)) * SignOf(b);
 }
 
+bool IsOperand(py::handle object) {
+  return py::isinstance<Dim>(object) || (IsNumber(object) && PyIndex_Check(object.ptr()) != 0);
+}
+
+py::object Compare(const Dim& self, py::handle other) {
+  if (py::isinstance<py::str>(other)) return py::bool_(py::str(SpellingOf(self)).equal(other));
+  if (py::isinstance<Dim>(other)) return py::bool_(AreEqual(self, other.cast<const Dim&>()));
+  if (!IsOperand(other)) return NotImplemented();
+  // An integer past 64 bits is clamped, which changes no answer: no size is that large.
+  return py::bool_(AreEqual(self, PyNumber_AsSsize_t(other.ptr(), nullptr)));
+}
+
 template <class Operation>
 void DefOperator(py::class_<Dim>& bound, const std::string& name, Operation operation) {
   for (const bool is_reflected : {false, true}) {
     bound.def(Str(is_reflected ? "__r" : "__", name, "__").c_str(),
               [=](const Dim& self, py::handle operand) {
-                if (!py::isinstance<Dim>(operand) &&
-                    !(IsNumber(operand) && PyIndex_Check(operand.ptr()) != 0))
-                  return NotImplemented();
+                if (!IsOperand(operand)) return NotImplemented();
                 const auto other = Argument<Dim>(name, operand);
                 return ToPython(is_reflected ? operation(other, self) : operation(self, other));
               });
@@ -51,11 +63,8 @@ void BindDim(py::module_& module) {
   dim.def(py::init([](py::handle formula) { return Argument<Dim>("Dim", formula); }),
           py::arg("formula"))
       .def("__repr__", SpellingOf)
-      .def("__eq__",
-           [](const Dim& self, py::handle other) -> py::object {
-             if (!py::isinstance<py::str>(other)) return Equals(self, other);
-             return py::bool_(py::str(SpellingOf(self)).equal(other));
-           })
+      .def("__eq__", Compare)
+      .def("__bool__", [](const Dim& self) { return TruthOf(self); })
       .def("__hash__", [](const Dim& self) { return py::hash(py::str(SpellingOf(self))); })
       .def("__neg__", [](const Dim& self) { return ToPython(-self); })
       .def("__copy__", [](py::handle self) { return self; })
@@ -63,8 +72,8 @@ void BindDim(py::module_& module) {
       .def("__reduce__", [](py::handle self) {
         return py::make_tuple(py::type::handle_of(self), py::make_tuple(py::repr(self)));
       });
-  DefOperator(dim, "add", std::plus<Dim>());
-  DefOperator(dim, "sub", std::minus<Dim>());
+  DefOperator(dim, "add", [](const Dim& a, const Dim& b) { return Simplified(a + b); });
+  DefOperator(dim, "sub", [](const Dim& a, const Dim& b) { return Simplified(a - b); });
   DefOperator(dim, "mul", std::multiplies<Dim>());
   DefOperator(dim, "floordiv", FlooredQuotient);
   DefOperator(dim, "mod", FlooredRemainder);

@@ -7,6 +7,7 @@
 #include "bindings/convert.h"
 #include "bindings/gil.h"
 #include "bindings/program/origin.h"
+#include "bindings/program/truth.h"
 #include "bindings/submodules.h"
 #include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/op.h"
@@ -54,6 +55,7 @@ void BindVariable(py::module_& module) {
           },
           py::arg("shape"))
       .def("__eq__", Equals<Variable>)
+      .def("__bool__", [](const Variable& self) { return TruthOf(self); })
       .def("__hash__", [](const Variable& self) { return std::hash<std::string>()(self.id()); })
       .def("__str__", &Variable::id)
       .def("__repr__", [](const Variable& self) { return Str(QuoteName(self.id()), ": ", *self); });

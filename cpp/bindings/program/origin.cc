@@ -32,6 +32,13 @@ py::object Owned(Object* reference) {
 
 void InitOrigins() { library_folders = {FolderOf("cinn"), FolderOf("numpy")}; }
 
+bool IsCalledByLibrary() {
+  PyFrameObject* const frame = PyEval_GetFrame();
+  if (frame == nullptr) return false;
+  const py::object code = Owned(PyFrame_GetCode(frame));
+  return IsInLibrary(reinterpret_cast<PyCodeObject*>(code.ptr())->co_filename);
+}
+
 graph::Origin CallersLine() {
   for (py::object held = Owned(PyThreadState_GetFrame(PyThreadState_Get())); held;) {
     auto* const frame = reinterpret_cast<PyFrameObject*>(held.ptr());

@@ -11,4 +11,7 @@ void InitOrigins();
 /// encoding.
 graph::Origin CallersLine();
 
+/// Whether the Python code that is running is cinn's or NumPy's.
+bool IsCalledByLibrary();
+
 }  // namespace cinn::python

@@ -8,6 +8,7 @@
 #include "cinn/ir/symbol.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
+#include "cinn/runtime/failure_text.h"
 #include "cinn/runtime/random.h"
 
 namespace cinn::compiler {
@@ -85,6 +86,13 @@ void CheckScopes(const Program& program, Symbols bound, Symbols& all) {
   }
 }
 
+/// A file goes without its folder, since saved files hold the message.
+std::string WithOrigin(const std::string& message, const graph::Origin& origin) {
+  if (!origin.known()) return message;
+  const std::string name = origin.file.substr(origin.file.find_last_of('/') + 1);
+  return runtime::WithPlace(message, origin.line == 0 ? origin.file : Str(name, ":", origin.line));
+}
+
 /// Requirements keep the program's order, so that a call reports its first mistake. Even if nothing
 /// reads an ensure_shape, other shapes may rest on the lengths that it makes equal.
 std::vector<runtime::Requirement> RequirementsOf(const Program& program, const Program& needed,
@@ -96,9 +104,11 @@ std::vector<runtime::Requirement> RequirementsOf(const Program& program, const P
   for (const graph::Instruction& op : program.instructions()) {
     if (!running.contains(op) && op->op_type() != "ensure_shape") continue;
     for (runtime::Requirement& requirement : InferAgain(*op).requirements) {
-      if (is_wanted(requirement.non_negative) &&
-          seen.insert(requirement.non_negative.expr()).second)
-        requirements.push_back(std::move(requirement));
+      if (!is_wanted(requirement.non_negative) ||
+          !seen.insert(requirement.non_negative.expr()).second)
+        continue;
+      requirement.message = WithOrigin(requirement.message, op->origin);
+      requirements.push_back(std::move(requirement));
     }
   }
   return requirements;
@@ -146,8 +156,8 @@ std::vector<runtime::Requirement> RequiredIn(const Program& program) {
     if (op->op_type() != "require") continue;
     for (const Dim& formula : (*op)[kNonNegative]) {
       if (seen.insert(formula.expr()).second)
-        requirements.push_back(
-            {formula, (*op)[kMessage], (*op)[kIsIndex] ? ErrorKind::kIndex : ErrorKind::kValue});
+        requirements.push_back({formula, WithOrigin((*op)[kMessage], op->origin),
+                                (*op)[kIsIndex] ? ErrorKind::kIndex : ErrorKind::kValue});
     }
   }
   return requirements;

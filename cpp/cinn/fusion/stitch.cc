@@ -25,6 +25,35 @@ void CopyViews(Merger& merger, bool with_operands) {
   }
 }
 
+/// A view of a value that is overwritten may have to be stored first. CopyViews would store the
+/// first view of a chain, so this joins the chain from its start, for as long as it does not grow.
+void JoinViewsOfOverwritten(Merger& merger) {
+  const GroupGraph& graph = merger.graph();
+  const Groups order = graph.InOrder();
+  graph::IdSet overwritten;  // With their views.
+  for (const GroupId group : order) {
+    const graph::Operation& op = graph.op(group);
+    for (const graph::Overwrite& overwrite : OverwritesOf(op))
+      overwritten.insert(op.inputs[overwrite.operand].id());
+  }
+  const auto is_view = [&](GroupId group) {
+    return graph.op(group).def->is_view && graph.op(group).inputs.size() == 1;
+  };
+  const auto size_of = [&](GroupId group) {
+    return Estimate(ElementCount(graph.op(group).output().shape()));
+  };
+  for (const GroupId group : order) {
+    if (!graph.Exists(group) || !is_view(group) || graph.members(group).owned.size() != 1 ||
+        !overwritten.contains(graph.op(group).inputs[0].id()))
+      continue;
+    Groups views = graph.Consumers(group);
+    std::erase_if(views, std::not_fn(is_view));
+    const auto grows = [&](GroupId view) { return size_of(view) > size_of(group); };
+    if (!views.empty() && std::ranges::none_of(views, grows) && merger.TryCopy(group))
+      overwritten.insert(graph.op(group).output().id());
+  }
+}
+
 Groups JoinPointwise(Merger& merger, GroupId group) {
   if (!merger.PointwiseShape(group)) return {};
   for (const GroupId consumer : merger.graph().Consumers(group)) {
@@ -69,6 +98,7 @@ Groups JoinSibling(Merger& merger, GroupId group) {
 void Stitch(Merger& merger) {
   CopyViews(merger, /*with_operands=*/false);
   merger.Repeat([&](GroupId group) { return JoinPointwise(merger, group); });
+  JoinViewsOfOverwritten(merger);
   CopyViews(merger, /*with_operands=*/true);
   merger.Repeat([&](GroupId group) { return JoinNeighbour(merger, group); });
   // Siblings come last: merging them could put a cycle in the way of a larger gain.

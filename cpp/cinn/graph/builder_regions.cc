@@ -1,5 +1,6 @@
 // The builder's loops, branches and run-time sizes.
 #include <algorithm>
+#include <list>
 
 #include "cinn/graph/builder.h"
 #include "cinn/graph/ops/families.h"
@@ -46,10 +47,62 @@ Types Generalized(ProgramBuilder& b, Types types, const Types& others,
   return types;
 }
 
+/// What one build of a loop has found out, for when the body that holds it is built again. Without
+/// that, each level of a nest whose lengths change would double the builds of the innermost body.
+struct Findings {
+  Types carried;
+  std::vector<ir::Expr> sizes;  // The symbols in `carried` for the lengths that change.
+  std::list<Findings> inner;    // For the loops of its body, in order.
+
+  /// `types`, with one of `sizes` for each length that has been seen to change.
+  Types MarkedIn(Types types) const {
+    for (size_t i = 0; i < std::min(types.size(), carried.size()); ++i) {
+      for (int64_t d = 0; d < std::min(types[i].rank(), carried[i].rank()); ++d) {
+        const Dim& length = carried[i].shape[d];
+        if (std::ranges::count(sizes, length.expr()) != 0) types[i].shape[d] = length;
+      }
+    }
+    return types;
+  }
+};
+
+/// One build of a loop's body, which hands the loops within it their findings.
+class BodyBuild {
+ public:
+  BodyBuild(const ProgramBuilder& b, Findings& findings)
+      : builder_(b),
+        inner_(findings.inner),
+        next_(inner_.begin()),
+        outer_(std::exchange(current, this)) {}
+  BodyBuild(const BodyBuild&) = delete;
+  BodyBuild& operator=(const BodyBuild&) = delete;
+  ~BodyBuild() { current = outer_; }
+
+  /// The findings for the next loop of `b`, which are `fresh` if no loop holds it.
+  static Findings& ForNextLoop(const ProgramBuilder& b, Findings& fresh) {
+    if (current == nullptr || &current->builder_ != &b) return fresh;
+    return current->next_ == current->inner_.end() ? current->inner_.emplace_back()
+                                                   : *current->next_++;
+  }
+
+ private:
+  // A body is the user's function, so nothing can be passed through it.
+  static inline thread_local BodyBuild* current = nullptr;
+
+  const ProgramBuilder& builder_;
+  std::list<Findings>& inner_;
+  std::list<Findings>::iterator next_;
+  BodyBuild* outer_;
+};
+
 /// Builds the body until each length either stays as it is, or has a symbol that it can follow.
 Variables AppendLoop(ProgramBuilder& b, Operation loop, const ProgramBuilder::Body& body) {
-  Types carried = TypesOf(loop.inputs);
-  for (std::vector<ir::Expr> sizes;;) {
+  Findings fresh;
+  Findings& findings = BodyBuild::ForNextLoop(b, fresh);
+  const Types initial = TypesOf(loop.inputs);
+  std::vector<ir::Expr> sizes;
+  for (Types carried = Generalized(b, initial, findings.MarkedIn(initial), sizes);;) {
+    const BodyBuild build(b, findings);
     Program region = b.BuildRegion(carried, body);
     const std::vector<ir::Expr> tried = sizes;
     Types general = Generalized(b, carried, TypesOf(region.outputs()), sizes);
@@ -57,6 +110,8 @@ Variables AppendLoop(ProgramBuilder& b, Operation loop, const ProgramBuilder::Bo
       carried = std::move(general);
       continue;
     }
+    findings.carried = carried;
+    findings.sizes = tried;
     const Variables& inputs = region.GetInputs();
     loop.inputs.insert(loop.inputs.end(), inputs.begin() + std::ssize(carried), inputs.end());
     loop.symbols.insert(loop.symbols.end(), tried.begin(), tried.end());

@@ -9,6 +9,16 @@
 #include "cinn/ir/symbol.h"
 
 namespace cinn::graph {
+namespace {
+
+/// What `outer` and the ops in its regions count towards the limit on a program's values.
+size_t CountValues(const Operation& outer) {
+  size_t count = 0;
+  ForEachOp(outer, [&](const Operation& op) { count += std::max<size_t>(op.outputs.size(), 1); });
+  return count;
+}
+
+}  // namespace
 
 Placeholder ProgramBuilder::CreateInput(Type type, Shape shape, std::string id) {
   Blaming("create_input", [&] {
@@ -114,6 +124,8 @@ ProgramBuilder::Scope ProgramBuilder::CloseScope() {
   }
   for (const Instruction& instruction : scope.instructions) {
     for (const Variable& output : instruction->outputs) variables_.erase(output.id());
+    // The region may be dropped. If it is not, it counts again with its op.
+    value_count_ -= std::min(value_count_, CountValues(*instruction));
   }
   return scope;
 }
@@ -178,7 +190,7 @@ void ProgramBuilder::CheckUnused(const std::string& id) const {
 }
 
 void ProgramBuilder::Commit(const Instruction& instruction, size_t scope) {
-  const size_t values = std::max<size_t>(instruction->outputs.size(), 1);
+  const size_t values = CountValues(*instruction);
   Blaming(instruction->op_type(), [&] {
     CheckRoomFor(values);
     std::unordered_set<std::string_view> ids;

@@ -24,6 +24,14 @@ Instruction Substitute(const Instruction& instruction,
   return copy;
 }
 
+/// Defining a symbol gives an op its turn, but is no reason to run it.
+bool MustRun(const Operation& op) {
+  bool found = op.def->has_effects;
+  if (!op.regions.empty())
+    ForEachOp(op, [&](const Operation& inner) { found |= inner.def->has_effects; });
+  return found;
+}
+
 }  // namespace
 
 Rewriter::Rewriter(const Program& program, const IdSet& fetched) : results_(program.UnreadIds()) {
@@ -122,11 +130,20 @@ Program RewriteRegions(const Program& program,
 }
 
 Program KeepNeeded(const Program& program, IdSet needed) {
+  const bool has_symbols = std::ranges::any_of(
+      program.instructions(), [](const Instruction& op) { return !op->lasting_symbols().empty(); });
+  std::unordered_set<ir::Expr> used;
+  const auto is_used = [&](const ir::Expr& symbol) { return used.contains(symbol); };
+  const auto is_needed = [&](const Variable& output) { return needed.contains(output.id()); };
   std::vector<Instruction> kept;
   for (size_t i = program.size(); i-- > 0;) {
     const Operation& op = *program[i];
-    const auto is_needed = [&](const Variable& output) { return needed.contains(output.id()); };
-    if (!op.has_effects() && std::ranges::none_of(op.outputs, is_needed)) continue;
+    const bool runs = std::ranges::any_of(op.outputs, is_needed) ||
+                      std::ranges::any_of(op.lasting_symbols(), is_used) || MustRun(op);
+    // A call checks the lengths of an ensure_shape even if nothing reads it.
+    if (has_symbols && (runs || op.op_type() == "ensure_shape"))
+      std::ranges::copy(SymbolsIn(op), std::inserter(used, used.end()));
+    if (!runs) continue;
     kept.push_back(program[i]);
     for (const Variable& input : op.inputs) needed.insert(input.id());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cinn/ir/symbol.h"
+#include "cinn/runtime/failure_text.h"
 #include "cinn/runtime/random.h"
 
 namespace cinn::runtime {
@@ -72,7 +73,20 @@ void Frame::Check(std::string_view role, const Tensor& tensor, const Plan::Buffe
 
 void Frame::Check(const Requirement& requirement) const {
   if (ValueOf(requirement.non_negative) >= 0) return;
-  throw Error(requirement.kind, requirement.message + SymbolsStr({requirement.non_negative}));
+  // Run-time symbols that the requirement does not mention may have no values yet.
+  const std::vector<ir::Expr> mentioned = SymbolsOf(requirement.non_negative);
+  std::vector<ir::Expr> known;
+  std::vector<int64_t> values;
+  for (size_t i = 0; i < symbols_.size(); ++i) {
+    const ir::Expr& symbol = plan_.symbols[i];
+    if (IsRunTimeSymbol(symbol) && std::ranges::count(mentioned, symbol) == 0) continue;
+    known.push_back(symbol);
+    values.push_back(symbols_[i]);
+  }
+  const auto [problem, place] = FillIn(requirement.message, known, values);
+  const bool names_them = problem.find('$') != std::string::npos;
+  throw Error(requirement.kind,
+              problem + SymbolsStr({names_them ? requirement.non_negative : 0}) + place);
 }
 
 std::string Frame::ArgumentName(size_t buffer) const {

@@ -15,6 +15,7 @@ class Builder:
 
     def __init__(self, name: str = "") -> None:
         self._native = _core.Builder(name)
+        self._native.checks_divisors = True
 
     def name(self) -> str:
         return self._native.name()

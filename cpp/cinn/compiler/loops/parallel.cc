@@ -10,6 +10,7 @@
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"
+#include "cinn/runtime/failure_text.h"
 
 namespace cinn::compiler {
 namespace {
@@ -163,18 +164,31 @@ class LoopAnalysis {
     });
   }
 
+  /// An iteration in which `formula` is negative, given that the last is one and the first is not.
+  /// It is the earliest if the formula falls evenly.
+  Dim FailingIteration(const Dim& formula) const {
+    const auto [slope, at_first] = Divide(formula, Dim::Of(counter_));
+    const bool is_even =
+        slope.is_constant() && slope.constant() < 0 && !Mentions(at_first, counter_);
+    return is_even ? ir::FloorDiv(at_first, -slope) + 1 : count_ - 1;
+  }
+
+  /// Checks the first and the last iteration, which bound the others.
+  void AppendCheck(Builder& b, const Operation& check, const Dim& formula) const {
+    for (const auto& [end, failing] :
+         {std::pair<Dim, Dim>(0, 0), {count_ - 1, FailingIteration(formula)}}) {
+      const Dim at_end = ir::Max(Substitute(formula, {{counter_, end.expr()}}), -count_);
+      b.Append("require", {},
+               {attr::kNonNegative({at_end}),
+                attr::kMessage(runtime::WithFormulaFor(check[attr::kMessage], counter_, failing)),
+                attr::kIsIndex(check[attr::kIsIndex])},
+               {}, check.origin);
+    }
+  }
+
   Variables Append(Builder& b, Operation map) const {
     for (const Instruction& check : checks_) {
-      Shape ends;
-      for (const Dim& formula : (*check)[attr::kNonNegative]) {
-        for (const Dim& end : {Dim(0), count_ - 1})
-          ends.push_back(ir::Max(Substitute(formula, {{counter_, end.expr()}}), -count_));
-      }
-      const std::string message =
-          Str((*check)[attr::kMessage], " for some ", counter_, " below ", count_);
-      b.Append("require", {},
-               {attr::kNonNegative(ends), attr::kMessage(message),
-                attr::kIsIndex((*check)[attr::kIsIndex])});
+      for (const Dim& formula : (*check)[attr::kNonNegative]) AppendCheck(b, *check, formula);
     }
     const Variables rows = b.Append(std::move(map));
     Variables results;

@@ -87,11 +87,30 @@ Variables RecurrenceAsLoop(Builder& b, const Operation& op) {
   return {carried.begin() + states, carried.end()};
 }
 
+/// Later ops spell the length of a concat as the plain sum, which version 1 did not simplify.
+void AppendConcat(Builder& b, const Operation& op, const std::vector<std::string>& ids) {
+  Operation inferred = op;
+  for (Attribute& attribute : std::exchange(inferred.attributes, op.def->attributes))
+    inferred.Set(std::move(attribute));
+  const Shape simplified = Infer(inferred).results[0].shape;
+  const int64_t axis = ops::NormalizeAxis(inferred[kAxis], std::ssize(simplified));
+  Shape shape = simplified;
+  shape[axis] = 0;
+  for (const Variable& piece : op.inputs) shape[axis] += piece.shape()[axis];
+  if (shape == simplified || ids.empty()) {
+    b.Append(op, ids);
+    return;
+  }
+  const Variables joined = b.Append(op, {ids[0] + " simplified"});
+  b.Append("ensure_shape", joined, {kShape(shape)}, ids, op.origin);
+}
+
 const OpDef& FindOpOfVersion1(std::string_view name) {
   return name == Recurrence().name ? Recurrence() : FindSpelling(name);
 }
 
 void AppendOpOfVersion1(Builder& b, Operation op, const std::vector<std::string>& ids) {
+  if (op.op_type() == "concat") return AppendConcat(b, op, ids);
   if (op.def != &Recurrence()) {
     b.Append(std::move(op), ids);
     return;

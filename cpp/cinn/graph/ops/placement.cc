@@ -3,9 +3,22 @@
 
 #include "cinn/graph/ops/families.h"
 #include "cinn/ir/bounds.h"
+#include "cinn/runtime/failure_text.h"
 
 namespace cinn::graph::ops {
 namespace {
+
+/// `start` as the user gave it, if it is a position that counts from the end when negative.
+Dim AsGiven(const Dim& start, const Dim& extent) {
+  for (const Dim::Term& term : start.terms()) {
+    for (const Expr& atom : term.atoms) {
+      if (!atom.is(IrNodeTy::IndexMin)) continue;
+      Dim given = start - extent * Dim::Of(atom);
+      if (OneIfNegative(given) == Dim::Of(atom)) return given;
+    }
+  }
+  return start;
+}
 
 /// Requires every element to lie inside the first operand, if there is any.
 void RequireInside(const Operation& op, const Placement& placement, Inference& out) {
@@ -28,9 +41,12 @@ void RequireInside(const Operation& op, const Placement& placement, Inference& o
   }
   const Dim count = ElementCount(shape);
   for (size_t d = 0; d < extents.size(); ++d) {
+    using runtime::Shown;
+    const Dim shift = AsGiven(starts[d], extents[d]) - starts[d];
     const std::string message =
-        Str("expected positions in [0, ", extents[d], ") along axis ", d, ", got ", lowest[d],
-            lowest[d] == highest[d] ? "" : Str(" to ", highest[d]));
+        Str("expected positions in [0, ", Shown(extents[d]), ") along axis ", d, ", got ",
+            Shown(lowest[d] + shift),
+            lowest[d] == highest[d] ? "" : " to " + Shown(highest[d] + shift));
     for (const Dim& room : {lowest[d], extents[d] - 1 - highest[d]}) {
       if (ProvablyNonNegative(room)) continue;
       out.Require(ProvablyAtMost(1, count) ? room : Max(room, -count), message, ErrorKind::kIndex);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "cinn/graph/ops/families.h"
+#include "cinn/ir/simplify.h"
 
 namespace cinn::graph::ops {
 namespace {
@@ -215,6 +216,7 @@ void InferConcat(const Operation& op, Inference& out) {
     }
     shape[axis] += wanted[axis];
   }
+  shape[axis] = Simplified(shape[axis]);
   out.Result(type, shape);
 }
 
@@ -222,7 +224,8 @@ Expr ConcatValue(Element& e) {
   const int64_t axis = NormalizeAxis(e.op[kAxis], std::ssize(e.index));
   Index at = e.index;
   Expr value;
-  Dim end = e.op.output().shape()[axis];
+  Dim end;
+  for (const Variable& piece : e.op.inputs) end += piece.shape()[axis];
   for (size_t i = e.op.inputs.size(); i-- > 0;) {
     const Dim begin = end - e.op.inputs[i].shape()[axis];
     if (begin == end) continue;
@@ -249,7 +252,10 @@ Variables SplitWideConcat(Builder& b, const Operation& op) {
     parts.push_back(b.Op("concat", {some.begin(), some.end()}, op.attributes));
     left = left.subspan(some.size());
   }
-  return b.Append("concat", parts, op.attributes);
+  const Variable whole = b.Op("concat", parts, op.attributes);
+  // A sum that is simplified in parts may end as another formula.
+  const Shape& shape = op.output().shape();
+  return {whole.shape() == shape ? whole : b.Op("ensure_shape", {whole}, {kShape(shape)})};
 }
 
 void InferSplit(const Operation& op, Inference& out) {

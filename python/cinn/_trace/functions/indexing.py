@@ -10,6 +10,7 @@ from cinn._trace.array import Operand, TracedArray
 from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import BOOL, INT64, is_float, promoted
 from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
+from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.functions.views import moveaxis, reshaped_view, view
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import Length, Shape, broadcast_shape, product, replaced
@@ -50,6 +51,7 @@ _SCATTERS: dict[np.ufunc, str] = {
 }
 # A masked write passes over about this many elements in the time that scattering one takes.
 _ELEMENTS_PER_SCATTER = 32
+_USUAL_COUNT = 1000  # A guess at the length of an index on a dynamic axis.
 
 
 def checked_position(index: TracedArray, length: Length) -> TracedArray:
@@ -196,14 +198,17 @@ class _Selection:
         rows = cast(reshaped(destination, self._with(product(lengths))), value.dtype)
         updates = reshaped(_fitted(value, self._with(*self.shape)), self._with(product(self.shape)))
         index, memory = as_position(flattened(offsets)), destination.storage.memory
-        result = emit(op, rows, updates, index, axis=self.place)
         root, _, is_writable = Path.to(destination)
         if not (memory and is_writable) or destination.dtype != root.dtype:
+            result = emit(op, rows, updates, index, axis=self.place)
             destination.assign(cast(reshaped(result, destination.dims), destination.dtype))
             return
         mode = op.removeprefix("scatter_")
         if mode != "assign" and not (value.dtype == root.dtype and root.dtype.itemsize >= 4):
-            mode, updates = "assign", cast(taken(result, index, self.place), root.dtype)
+            mode, updates = (
+                "assign",
+                cast(_combined(op, rows, updates, index, self.place), root.dtype),
+            )
         if memory.is_all_in_order(destination):
             memory.scatter_rows(root, rows.dims, self.place, mode, updates, index)
         else:
@@ -213,6 +218,20 @@ class _Selection:
                 updates,
                 lambda x: taken(reshaped(x, rows.dims), index, self.place),
             )
+
+
+def _combined(
+    op: str, rows: TracedArray, updates: TracedArray, index: TracedArray, axis: int
+) -> TracedArray:
+    """What the scatter `op` leaves at each position of `index`, which may name one many times."""
+    length, count = rows.dims[axis], index.dims[0]
+    usual_count = count if isinstance(count, int) else _USUAL_COUNT
+    if not isinstance(length, int) or length > usual_count * _ELEMENTS_PER_SCATTER:
+        # Only the named rows are read. They are sorted, and the first of equal ones is updated.
+        places = checked_position(index, length)
+        ordered = emit("sort", places, axis=0)
+        rows, index = taken(rows, ordered, axis), searchsorted(ordered, places)
+    return taken(emit(op, rows, updates, index, axis=axis), index, axis)
 
 
 def _fitted(value: TracedArray, shape: Shape) -> TracedArray:

@@ -64,7 +64,9 @@ def view_or_copy(x: TracedArray, value: TracedArray) -> TracedArray:
 
 def _only_splits_axes(old: Shape, new: Shape) -> bool:
     ends = {product(new[:d]) for d in range(len(new) + 1)}
-    return all(product(old[:d]) in ends for d in range(len(old)))
+    # A dynamic length on one side of a cut may hide it, where the other side still shows it.
+    rests = {product(new[d:]) for d in range(len(new) + 1)}
+    return all(product(old[:d]) in ends or product(old[d:]) in rests for d in range(len(old)))
 
 
 def _completed(shape: Shape, count: Length) -> Shape:
@@ -304,13 +306,29 @@ def windows(
 def diagonal(a: TracedArray, offset: int = 0, axis1: int = 0, axis2: int = 1) -> TracedArray:
     axes = as_axes((axis1, axis2), a.ndim)
 
-    def read(x: TracedArray) -> TracedArray:
+    def matrices(x: TracedArray) -> TracedArray:
         x = transposed(x, [*(d for d in range(x.ndim) if d not in axes), *axes])
-        x = sliced(x, x.ndim - (1 if offset > 0 else 2), abs(offset), None) if offset else x
+        return sliced(x, x.ndim - (1 if offset > 0 else 2), abs(offset), None) if offset else x
+
+    def locate(x: TracedArray) -> TracedArray:
+        x = matrices(x)
+        *batch, rows, columns = x.dims
+        return emit(
+            "strided_view",
+            x,
+            seen_as=[*batch, rows * columns],
+            shape=[*batch, least(rows, columns)],
+            starts=[0] * (x.ndim - 1),
+            axes=[*range(x.ndim - 1)],
+            steps=[*[1] * len(batch), columns + 1],
+        )
+
+    def read(x: TracedArray) -> TracedArray:
+        x = matrices(x)
         length = least(*x.dims[-2:])
         # The formula of a slice allows for a negative bound, which a length never is.
         rows = conformed(sliced(x, x.ndim - 2, None, length), replaced(x.dims, x.ndim - 2, length))
         index = emit("iota", shape=(*[1] * (x.ndim - 2), length, 1), axis=-2, dtype="int64")
         return reshaped(emit("take_along_axis", rows, index, axis=-1), (*x.dims[:-2], length))
 
-    return view(a, read, None, Layout.UNKNOWN)
+    return view(a, read, None, Layout.UNKNOWN, locate)
