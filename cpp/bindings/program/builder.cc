@@ -76,6 +76,7 @@ py::object WithSymbols(PythonBuilder& b, const graph::OpDef& def, py::handle nam
     return py::reinterpret_borrow<py::object>(value);
   py::list items(Items(value));
   const bool may_be_negative = name.equal(py::str("starts")) || name.equal(py::str("ends"));
+  // NOLINTNEXTLINE(modernize-loop-convert): an iterator of a list cannot replace its item.
   for (size_t i = 0; i < items.size(); ++i) {
     if (!is_variable(items[i])) continue;
     const auto x = items[i].cast<Variable>();
