@@ -1,6 +1,6 @@
 """Sequences and optional values: as inputs and outputs, and through loops and branches."""
 
-import time
+import re
 
 import numpy as np
 import pytest
@@ -135,13 +135,16 @@ def test_a_loop_appends_any_number_of_rows(rng):
         session.run(None, {"x": x, "n": 0})
 
 
-@pytest.mark.xfail(reason="A region copies an operand whose length it may change.")
-def test_appending_does_not_copy_the_sequence(rng):
-    """To copy it each time would move 100 GB."""
-    session, feed = session_of(COUNTED), {"x": floats(rng, 64), "n": 20_000}
-    start = time.perf_counter()
-    session.run(None, feed)
-    assert time.perf_counter() - start < 0.5
+@pytest.mark.usefixtures("cpu")
+def test_appending_does_not_copy_the_sequence(rng, tmp_path, monkeypatch):
+    monkeypatch.setenv("CINN_DUMP", str(tmp_path))
+    x = floats(rng, 64)
+    (y,) = session_of(COUNTED).run(None, {"x": x, "n": 300})
+    assert_same(y, np.arange(300, dtype="float32")[:, None] * x)
+    plan = max(tmp_path.glob("*plan.txt")).read_text()
+    growing = re.findall(r"(\w+): .*in its own block", plan)
+    assert growing
+    assert not set(re.findall(r"  copy (\w+) to", plan)) & set(growing)
 
 
 def test_an_optional_input_may_be_none_or_left_out():

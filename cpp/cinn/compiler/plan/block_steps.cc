@@ -36,14 +36,16 @@ class BlockWriter {
         buffers_(sharing.lineages().size(), -1),
         unchecked_(block.requirements) {}
 
-  void Write(const Buffers& inputs) && {
+  /// `is_given_up` says of each input whether nothing outside needs it afterwards.
+  void Write(const Buffers& inputs, std::vector<bool> is_given_up) && {
+    is_given_up_ = std::move(is_given_up);
     const size_t defined = context_.defined.size();
     CheckRequirements();
     PlaceLineages(inputs);
     for (size_t position = 0; position < block_.nodes.size(); ++position) {
       Interruptible::Poll();
       Node& node = block_.nodes[position];
-      node.regions.empty() ? AddKernel(node) : AddRegions(node, position);
+      node.regions.empty() ? AddKernel(node, position) : AddRegions(node, position);
       std::ranges::copy(node.group.ops[0]->lasting_symbols(), std::back_inserter(context_.defined));
       context_.added(node);
       CheckRequirements();
@@ -98,6 +100,24 @@ class BlockWriter {
 
   bool HasBlock(int buffer) const { return plan_.buffer(buffer).has_block; }
 
+  bool IsOurs(const Variable& value) const {
+    const size_t number = sharing_.LineageOf(value);
+    const Sharing::Lineage& lineage = sharing_.lineages()[number];
+    return lineage.born >= 0 || lineage.is_copied || is_given_up_[number];
+  }
+
+  /// Whether the node at `position`, a loop or a branch, may take the block of this operand. A
+  /// value that grows in a loop is then not copied in each iteration.
+  bool MayTake(const Variable& operand, size_t position) {
+    const Node& node = block_.nodes[position];
+    const size_t output =
+        std::ranges::find(destinations_, BufferOf(operand)) - destinations_.begin();
+    return !node.regions.empty() && IsOurs(operand) &&
+           std::cmp_equal(sharing_.lineages()[sharing_.LineageOf(operand)].last_read, position) &&
+           std::ranges::count(node.group.ops[0]->inputs, operand.id(), &Variable::id) == 1 &&
+           (output == destinations_.size() || sharing_.IsMoved(output));
+  }
+
   /// A new buffer with the contents of `from`.
   int SetAside(int from, bool has_block, bool may_take) {
     const Plan::Buffer original = plan_.buffer(from);
@@ -125,9 +145,7 @@ class BlockWriter {
     Buffers sources;
     for (const Variable& output : block_.outputs) sources.push_back(BufferOf(output));
     const auto may_take = [&](size_t i) {
-      const Sharing::Lineage& lineage = sharing_.lineages()[sharing_.LineageOf(block_.outputs[i])];
-      return (lineage.born >= 0 || lineage.is_copied) &&
-             std::ranges::count(sources, sources[i]) == 1;
+      return IsOurs(block_.outputs[i]) && std::ranges::count(sources, sources[i]) == 1;
     };
     const auto is_overwritten = [&](int buffer) {
       const size_t i = std::ranges::find(destinations_, buffer) - destinations_.begin();
@@ -146,16 +164,16 @@ class BlockWriter {
   }
 
   /// Each result that cannot take over its operand's buffer starts as a copy.
-  void CopyOverwritten(const Operation& op) {
+  void CopyOverwritten(const Operation& op, size_t position) {
     for (const auto [operand, result] : OverwritesOf(op)) {
       const int from = BufferOf(op.inputs[operand]);
       if (const int to = BufferOf(op.outputs[result]); from != to)
-        Move(from, to, /*may_take=*/false);
+        Move(from, to, MayTake(op.inputs[operand], position));
     }
   }
 
-  void AddKernel(Node& node) {
-    if (const Operation* op = OverwriterIn(node.group)) CopyOverwritten(*op);
+  void AddKernel(Node& node, size_t position) {
+    if (const Operation* op = OverwriterIn(node.group)) CopyOverwritten(*op, position);
     const graph::IdSet outputs = IdsOf(node.group.outputs);
     std::unordered_map<std::string, int> stored;  // What passes between the parts.
     const auto buffer_of = [&](const kernel::Buffer& buffer) {
@@ -186,11 +204,16 @@ class BlockWriter {
     const Operation& op = *node.group.ops[0];
     Buffers inputs;
     Buffers results;
-    for (const Variable& operand : PassedOperands(op)) inputs.push_back(BufferOf(operand));
+    std::vector<bool> is_given_up;
+    for (const Variable& operand : PassedOperands(op)) {
+      is_given_up.push_back(IsBranch(op) ? MayTake(operand, position)
+                                         : inputs.size() < op.outputs.size());
+      inputs.push_back(BufferOf(operand));
+    }
     for (const Variable& result : op.outputs) results.push_back(BufferOf(result));
     const auto add_region = [&](size_t region) {
       BlockWriter(context_, node.regions[region], sharing_.OfRegion(position, region), results)
-          .Write(inputs);
+          .Write(inputs, is_given_up);
       SetSizes(op, op.regions[region].outputs());
     };
     if (IsBranch(op)) {
@@ -198,7 +221,7 @@ class BlockWriter {
       return plan_.AddBranch(
           BufferOf(op.inputs[0]), [&] { add_region(0); }, [&] { add_region(1); });
     }
-    CopyOverwritten(op);
+    CopyOverwritten(op, position);
     SetSizes(op, std::span(op.inputs).first(results.size()));
     std::ranges::copy(results, inputs.begin());
     for (const int result : results) plan_.Touch(result);
@@ -227,7 +250,8 @@ class BlockWriter {
   Block& block_;
   const Sharing& sharing_;
   Buffers destinations_;
-  Buffers buffers_;  // By lineage.
+  std::vector<bool> is_given_up_;  // By input.
+  Buffers buffers_;                // By lineage.
   std::vector<runtime::Requirement> unchecked_;
   std::optional<size_t> checked_symbols_;  // How many had values at the last check.
 };
@@ -249,7 +273,7 @@ void AddSteps(Block& block, PlanBuilder& plan, const std::function<void(Node&)>&
     }
   }
   Context context{plan, added};
-  BlockWriter(context, block, sharing, outputs).Write(inputs);
+  BlockWriter(context, block, sharing, outputs).Write(inputs, std::vector<bool>(inputs.size()));
 }
 
 }  // namespace cinn::compiler
