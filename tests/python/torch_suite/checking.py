@@ -18,6 +18,7 @@ from torch_suite.running import is_alias, is_plain, permuted, run, through, thro
 from torch_suite.ties import StableOrders
 
 CASES_IN_A_GRAPH = 16
+NEIGHBOURS = 8
 
 
 class Setting(NamedTuple):
@@ -81,6 +82,37 @@ def _in_float64(case):
     return run([case._replace(tensors=list(map(wide, case.tensors)))])[0]
 
 
+def _nudged(case):
+    """Each 16-bit float has moved by about one of its last places."""
+
+    def nudged(x):
+        if x.dtype not in (torch.float16, torch.bfloat16):
+            return x
+        factors = 1 + torch.finfo(x.dtype).eps * torch.randn(x.shape)
+        return (x.detach() * factors).to(x.dtype).requires_grad_(x.requires_grad)
+
+    return case._replace(tensors=list(map(nudged, case.tensors)))
+
+
+def _is_cancellation(case, got, found):
+    """Where terms cancel, a gradient is all rounding noise, and eager mode may have hit 0 by luck.
+
+    So cinn's error is held against the largest that eager mode makes on neighbouring inputs.
+    """
+    places = [re.fullmatch(r"gradients\[(\d+)\]", aspect) for aspect in found]
+    if not all(places) or not all("values, such as" in text for text in found.values()):
+        return False
+
+    def errors(ours, case):
+        exact = _in_float64(case).gradients
+        return torch.stack([(ours.gradients[i] - exact[i]).abs().max() for i in numbers])
+
+    numbers = [int(place[1]) for place in places]
+    neighbours = [_nudged(case) for _ in range(NEIGHBOURS)]
+    noise = torch.stack([errors(*run([near]), near) for near in neighbours]).amax(0)
+    return bool((errors(got, case) <= 2 * noise).all())
+
+
 def _with_stable_ties(case):
     with StableOrders():
         return run([case])[0]
@@ -111,6 +143,8 @@ class _Checker:
                 self.check(pairs, through_dynamo)
             elif not want.error and not self._differences(case, got, _with_stable_ties(case)):
                 self.counts["agreed but for ties"] += 1
+            elif _is_cancellation(case, got, found):
+                self.counts["agreed but for cancellation"] += 1
             else:
                 self._blame(case, want, got, found, way)
 
