@@ -33,7 +33,6 @@ def test_the_positions_in_a_constant_mask_are_constants():
     assert "read_size" not in str(session.compile({"x": x}).explain())
 
 
-@pytest.mark.xfail(strict=True, reason="Merging products moves ops before a size that they use.")
 def test_a_size_is_found_before_it_is_used_when_products_are_merged(rng):
     text = """
         merged (float[100, 8] x, bool[n] mask) => (float[100, 4] y, int64[2, k] i, int64[1, m] z) {

@@ -5,6 +5,7 @@ inputs and the results that the release gave, which NumPy or plain loops had con
 """
 
 import io
+import lzma
 import struct
 import tarfile
 
@@ -35,6 +36,19 @@ def arrays_of(name, prefix):
 
 def test_a_file_that_passes_have_rewritten():
     stored.check(cinn.load(stored.FOLDER / "version_1.cinn"))
+
+
+def test_a_file_whose_lengths_have_simpler_formulas_today(tmp_path):
+    path = tmp_path / "f.cinn"
+    path.write_bytes(lzma.decompress((stored.FOLDER / "version_1_rotation.cinn.xz").read_bytes()))
+    executable = cinn.load(path)
+    for n in (1, 2, 7):
+        a = x = np.arange(4.0 * n).reshape(n, 4)
+        for _ in range(3):
+            a = np.concatenate([a[1:], a[:1] * 2])
+        sums = np.pad(np.concatenate([a[::2], a[1::2]]), 1, "edge").cumsum(0)
+        for pair in zip(executable(x), [a, a.ravel()[::2].sum(), sums], strict=True):
+            assert_close(*pair)
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -102,7 +102,7 @@ def gather_elements(x: TracedArray, index: TracedArray, axis: int) -> TracedArra
     if index.ndim != x.ndim:
         raise ValueError(f"expected indices with {x.ndim} axes, got {index.dims}")
     d = as_axis(axis, x.ndim)
-    return emit("gather", corner(x, replaced(index.dims, d, x.dims[d])), index, axis=d)
+    return emit("take_along_axis", corner(x, replaced(index.dims, d, x.dims[d])), index, axis=d)
 
 
 def gather_nd(x: TracedArray, index: TracedArray, batch_axes: int = 0) -> TracedArray:

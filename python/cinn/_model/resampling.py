@@ -129,7 +129,9 @@ def sampled(x: TracedArray, taps: Sequence[Sequence[Tap]]) -> TracedArray:
             offset = offset * length_value(length) + _within(tap.position, length)
             weight, inside = weight * tap.weight, inside & _is_inside(tap.position, length)
         index = reshaped(offset, (x.dims[0], 1, product(offset.dims[1:])))
-        pixels = reshaped(emit("gather", planes, index, axis=2), x.dims[:2] + offset.dims[1:])
+        pixels = reshaped(
+            emit("take_along_axis", planes, index, axis=2), x.dims[:2] + offset.dims[1:]
+        )
         terms.append(
             masked(pixels * (weight[:, None] if weight.ndim else weight), inside[:, None], 0)
         )

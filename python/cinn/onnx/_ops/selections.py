@@ -70,7 +70,7 @@ def suppress(
     order = selections.order_of(scores, is_ascend=False)
     is_left = filled(True, BOOL, scores.dims)
     if least_score is not None:
-        is_left = emit("gather", scores, order, axis=2) > reshaped(least_score, ())
+        is_left = emit("take_along_axis", scores, order, axis=2) > reshaped(least_score, ())
 
     def choose_in(image: Length, kind: Length, carried: Arrays) -> Arrays:
         corners = [taken(picked(x, image), picked(order, image, kind), 0) for x in (low, high)]
