@@ -18,8 +18,8 @@ GPU_BUILD := build/gpu
 # take most of the device's memory in each process.
 GPU_RUN := env PYTHONPATH=$(CURDIR)/$(GPU_BUILD)/python XLA_PYTHON_CLIENT_PREALLOCATE=false
 GPU_PYTEST := $(GPU_PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --gpu
-SANITIZED_TESTS := $(addprefix tests/python/test_,cuda_schedules.py cuda_bounds.py \
-                       cuda_products.py random_programs.py)
+SANITIZED_TESTS := $(addprefix tests/python/,gpu/test_cuda_schedules.py gpu/test_cuda_bounds.py \
+                       gpu/test_cuda_products.py kernels/test_random_programs.py)
 
 .PHONY: gpu-check gpu-build gpu-test gpu-sanitize gpu-bench
 

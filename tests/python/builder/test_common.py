@@ -151,5 +151,5 @@ def test_the_package_has_all_of_common_and_ir():
 
 
 def test_the_extension_has_the_version_of_the_package():
-    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    project = (Path(__file__).parents[3] / "pyproject.toml").read_text()
     assert re.findall(r'^version = "(.*)"', project, re.MULTILINE) == [cinn.__version__]

@@ -11,7 +11,7 @@ import pytest
 def output_of_example(name, needs):
     if importlib.util.find_spec(needs) is None:
         pytest.skip(f"{needs} is not installed")
-    script = Path(__file__).parents[2] / "examples" / name
+    script = Path(__file__).parents[3] / "examples" / name
     finished = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=600)
     assert finished.returncode == 0, finished.stderr
     return finished.stdout

@@ -67,7 +67,7 @@ def test_the_published_file_of_minilm():
 
 
 def test_the_example_pairs_its_sentences(capsys):
-    example = runpy.run_path(f"{Path(__file__).parents[2]}/examples/embed_sentences.py")
+    example = runpy.run_path(f"{Path(__file__).parents[3]}/examples/embed_sentences.py")
     example["main"]()
     output, sentences = capsys.readouterr().out, example["SENTENCES"]
     assert "6 sentences, 1 compile" in output
