@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import time
 import timeit
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import cinn
 
 ROUNDS = 9
+SPIN_SECONDS = 0.15  # OpenBLAS's threads spin this long after a call, and slow whoever is next.
 
 
 def row(a: Any, v: Any) -> None:
@@ -44,6 +46,7 @@ def microseconds(function: Callable[..., object], arrays: list[Any]) -> float:
     def call() -> object:
         return function(*arrays)
 
+    time.sleep(SPIN_SECONDS)
     count = max(int(0.01 / timeit.timeit(call, number=1)), 1)
     return 1e6 * timeit.timeit(call, number=count) / count
 

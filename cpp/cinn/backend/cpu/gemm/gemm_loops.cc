@@ -53,7 +53,10 @@ class GemmBuilder {
     PlaceScratch();
     AppendDepthBlocks(number(1), task.body);
 
-    const Dim volume = s_.batch.size() * s_.rows() * s_.columns();
+    // Reading the right operand costs as much as this many more rows, which counts when they are
+    // few.
+    constexpr int kRowsForReading = 3;
+    const Dim volume = s_.batch.size() * (s_.rows() + kRowsForReading) * s_.columns();
     program_.phases.push_back({.body = {std::move(task)},
                                .tasks = tasks.size(),
                                .scratch_bytes = scratch_bytes_,
