@@ -110,8 +110,9 @@ class Reader:
 
     def graph(self, proto: Any, raw_data: Mapping[int, bytes]) -> Graph:
         """`raw_data` is that of the initializers from which it was taken, by their position."""
+        tables = {node.input[0] for node in proto.node if node.op_type == "Gather" and node.input}
         weights = {
-            x.name: self._tensor(x, raw_data.get(position))
+            x.name: self._tensor(x, raw_data.get(position), x.name in tables)
             for position, x in enumerate(proto.initializer)
         }
         for sparse in proto.sparse_initializer:
@@ -136,10 +137,12 @@ class Reader:
             None if is_in_table else self_contained(proto, self.model_file),
         )
 
-    def _tensor(self, tensor: Any, raw_data: bytes | None = None) -> Weight | Unsupported:
+    def _tensor(
+        self, tensor: Any, raw_data: bytes | None = None, is_table: bool = False
+    ) -> Weight | Unsupported:
         if not is_supported(tensor.data_type):
             return Unsupported(dtype_name(tensor.data_type))
-        self.weights.append(Weight(array_of(tensor, self.model_file, raw_data)))
+        self.weights.append(Weight(array_of(tensor, self.model_file, raw_data, is_table)))
         return self.weights[-1]
 
     def _sparse_tensor(self, sparse: Any) -> Weight:

@@ -14,6 +14,7 @@ from cinn._errors import CinnNotImplementedError, CinnValueError
 from cinn._model.refusals import blaming
 from cinn._trace.array import Dtype
 from cinn._typing import Array
+from cinn.onnx._weights import read_table
 
 _INTEGERS = [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
 _SUPPORTED = {"BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE", *_INTEGERS}
@@ -36,11 +37,13 @@ def dtype_of(code: int) -> Dtype:
     return dtype
 
 
-def array_of(tensor: Any, model_file: Path | None, raw_data: bytes | None = None) -> Array:
+def array_of(
+    tensor: Any, model_file: Path | None, raw_data: bytes | None = None, is_table: bool = False
+) -> Array:
     """The elements of a TensorProto, which may be in `raw_data` or a file beside the model's."""
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
-            return _external_array(tensor, model_file)
+            return _external_array(tensor, model_file, is_table)
         if raw_data is not None:
             return np.frombuffer(raw_data, dtype_of(tensor.data_type)).reshape(tuple(tensor.dims))
         return np.asarray(numpy_helper.to_array(tensor))
@@ -84,7 +87,7 @@ def entries_of(tensor: Any) -> dict[str, str]:
     return {entry.key: entry.value for entry in tensor.external_data}
 
 
-def _external_array(tensor: Any, model_file: Path | None) -> Array:
+def _external_array(tensor: Any, model_file: Path | None, is_table: bool) -> Array:
     entries = entries_of(tensor)
     location = entries.get("location", "")
     if model_file is None:
@@ -105,4 +108,5 @@ def _external_array(tensor: Any, model_file: Path | None) -> Array:
             f"its external data {location!r} is cut off: "
             f"expected {offset + size} bytes or more, got {available}"
         )
-    return np.fromfile(path, dtype, count, offset=offset).reshape(tuple(tensor.dims))
+    read = read_table if is_table else np.fromfile
+    return read(path, dtype, count, offset=offset).reshape(tuple(tensor.dims))

@@ -7,11 +7,13 @@ wait in a temporary file that has no name, which nothing else can open and which
 
 import contextlib
 import io
+import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -71,14 +73,42 @@ def _bytes_of(array: Array) -> memoryview:
     return array.reshape(-1).view(np.uint8).data
 
 
+def _folders() -> Iterator[str]:
+    """/tmp comes last, since it is often kept in memory."""
+    return filter(None, [os.environ.get("TMPDIR"), "/var/tmp", "/tmp"])
+
+
+def read_table(path: Path, dtype: Dtype, count: int, offset: int) -> Array:
+    """A large one is mapped from a private copy, so the rows that no call reads take no memory."""
+    size = count * dtype.itemsize
+    for folder in _folders() if size >= _FEWEST_BYTES_FOR_A_FILE else ():
+        with (
+            contextlib.suppress(OSError),
+            path.open("rb") as source,
+            tempfile.TemporaryFile(dir=folder) as copy,
+        ):
+            done = 0
+            while sent := os.sendfile(copy.fileno(), source.fileno(), offset + done, size - done):
+                done += sent
+            return np.frombuffer(mmap.mmap(copy.fileno(), size, prot=mmap.PROT_READ), dtype)
+    return np.fromfile(path, dtype, count, offset=offset)
+
+
+def _is_mapped(array: Array) -> bool:
+    base: object = array
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return isinstance(base, memoryview) and isinstance(base.obj, mmap.mmap)
+
+
 def set_aside(weights: Sequence[Weight]) -> None:
     """Lets go of the large arrays. They stay in memory if no temporary folder has room."""
     held = {w: w._source for w in weights if isinstance(w._source, np.ndarray)}
+    held = {w: array for w, array in held.items() if not _is_mapped(array)}
     large = {w: array for w, array in held.items() if array.nbytes >= _FEWEST_BYTES_SET_ASIDE}
     if sum(array.nbytes for array in large.values()) < _FEWEST_BYTES_FOR_A_FILE:
         return
-    # /tmp comes last, since it is often kept in memory.
-    for folder in filter(None, [os.environ.get("TMPDIR"), "/var/tmp", "/tmp"]):
+    for folder in _folders():
         with contextlib.suppress(OSError):
             readers = list(map(_Shelf(folder).put, large.values()))
             for weight, reader in zip(large, readers, strict=True):
