@@ -16,8 +16,8 @@ template <class Work>
 auto OnDeepStack(Work work) {
   std::optional<decltype(work())> result;
   RunOnDeepStack([&] { result.emplace(work()); });
-  return *std::move(
-      result);  // NOLINT(bugprone-unchecked-optional-access): it is set or has thrown.
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it is set, or `work` has thrown.
+  return *std::move(result);
 }
 
 }  // namespace cinn

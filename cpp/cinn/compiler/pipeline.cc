@@ -28,6 +28,7 @@ struct Pass {
   Targets targets = Targets::kAll;  // For others it does nothing.
   void (*on_groups)(fusion::Graph&) = nullptr;
   Program (*rewrite_region)(const Program&, const IdSet&) = rewrite;
+  bool adds_writes = false;  // So it leaves the region of a `map`, which has no memory of its own.
 };
 
 template <bool kInRegion>
@@ -85,7 +86,8 @@ constexpr std::array kGraphPasses = {
     Pass{"HoistInvariants", pass::HoistInvariants},
     Pass{.name = "WriteInPlace",
          .rewrite = WriteInPlace<false>,
-         .rewrite_region = WriteInPlace<true>},
+         .rewrite_region = WriteInPlace<true>,
+         .adds_writes = true},
     Pass{"ParallelizeLoops", ParallelizeLoops},
     Pass{"DotMerger", pass::DotMerger},
     Pass{"NarrowDotMerger", pass::NarrowDotMerger, Targets::kCpu},
@@ -118,9 +120,14 @@ const Pass& FindPass(std::string_view name) {
 
 /// The innermost regions come first.
 Program RewriteRegions(const Pass& pass, const Program& program) {
-  return pass::RewriteRegions(program, [&](const Program& region, const IdSet& outputs) {
-    return pass.rewrite_region(RewriteRegions(pass, region), outputs);
-  });
+  std::vector<graph::Instruction> ops = program.instructions();
+  for (graph::Instruction& op : ops) {
+    if (op->regions.empty() || (pass.adds_writes && !op->def->is_routine())) continue;
+    op = pass::RewriteRegions({{}, {op}}, [&](const Program& region, const IdSet& outputs) {
+      return pass.rewrite_region(RewriteRegions(pass, region), outputs);
+    })[0];
+  }
+  return {program.GetInputs(), std::move(ops), program.outputs()};
 }
 
 Program Rewrite(const Pass& pass, const Program& program, const IdSet& fetched,

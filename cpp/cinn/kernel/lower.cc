@@ -32,6 +32,9 @@ constexpr int kConditionsOnAnAxis = 5;
 /// share axes of equal extent.
 constexpr size_t kOwnAxes = 32;
 
+/// A run-time size below 1 is zero too. No schedule could divide such an axis.
+bool IsZero(const Dim& length) { return ir::ProvablyAtMost(length, 0); }
+
 bool NestsDeeperThan(const Dim& dim, int limit) {
   for (const Dim::Term& term : dim.terms()) {
     for (const Expr& atom : term.atoms) {
@@ -83,6 +86,8 @@ class Lowering {
       : draft_(draft), outside_(std::move(outside)) {
     for (const Instruction& op : ops) {
       draft.evaluations_left += kEvaluationsPerOp + op->inputs.size() + op->outputs.size();
+      if (outside_ && op->def->overwrites != nullptr)
+        throw InternalError("a write in place within a map: ", *op);
       for (size_t i = 0; i < op->outputs.size(); ++i) {
         Value& result = ValueOf(op->outputs[i]);
         result.producer = op.get();
@@ -98,7 +103,7 @@ class Lowering {
 
   void AddOutput(const Variable& output) {
     const int buffer = AddBuffer({output, {}, /*is_output=*/true});
-    if (ElementCount(output.shape()) == 0) return;
+    if (std::ranges::any_of(output.shape(), IsZero)) return;
     const Index index = IndexOver(output);
     draft_.kernel.outputs.push_back(
         {buffer, Flatten(index, output.shape()).expr(), Read(output, index, ir::True())});
@@ -111,7 +116,7 @@ class Lowering {
     const Variable& values = update.inputs[1];
     const int buffer =
         AddBuffer({.variable = update.output(), .is_output = true, .is_in_place = true});
-    if (ElementCount(values.shape()) == 0) return;
+    if (std::ranges::any_of(values.shape(), IsZero)) return;
     const Index index = IndexOver(values);
     const Index position = graph::ops::Placement::Of(update).PositionIn(old.shape(), index);
     const Dim offset = Flatten(position, old.shape());
@@ -243,7 +248,7 @@ class Lowering {
   std::vector<Expr> AxesFor(const Variable& variable, const Ints& dimensions, AxisSet in_use) {
     std::vector<Expr> axes;
     for (const int64_t d : dimensions) {
-      const Dim& extent = variable.shape()[d];
+      const Dim extent = IsZero(variable.shape()[d]) ? 0 : variable.shape()[d];
       if (extent == 1) {
         axes.push_back(Dim(0).expr());
         continue;

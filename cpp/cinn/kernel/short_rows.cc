@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "cinn/ir/build.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/kernel/access.h"
 #include "cinn/kernel/align.h"
@@ -46,13 +45,7 @@ std::optional<Kernel> Specialized(Kernel kernel, const Expr& symbol, int64_t val
     if (extent.is_constant() && extent.constant() < 1) return {};
     if (extent == 1) binding.emplace(axis, Dim(0).expr());
   }
-  // A float sum of one element still turns -0 into 0.
-  const auto keep_sum = [](const Expr& original, const Expr& rebuilt) {
-    const bool was_sum = original.is(ir::IrNodeTy::Reduce) && original.type().is_float() &&
-                         CombinerOf(original) == ir::IrNodeTy::Add;
-    return was_sum && !rebuilt.is(ir::IrNodeTy::Reduce) ? rebuilt + 0 : rebuilt;
-  };
-  Revise(roots, keep_sum, binding);
+  Rewrite(roots, binding);
   kernel.SetRoots(roots);
   for (Buffer& buffer : kernel.buffers) {
     graph::TensorType type = *buffer.variable;

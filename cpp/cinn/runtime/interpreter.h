@@ -28,7 +28,7 @@ class Interpreter {
   /// The contents of a buffer on the host, once the work so far is done.
   virtual Tensor OnHost(int buffer) = 0;
   virtual Tensor NewBlock(int64_t bytes) = 0;
-  virtual void DropBlock(Tensor /*block*/) {}
+  virtual void DropBlock(const Tensor& /*block*/) {}
 
   Frame& frame_;
 

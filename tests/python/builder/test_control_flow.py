@@ -39,6 +39,25 @@ def test_a_random_program(seed, target):
 
 
 @pytest.mark.usefixtures("target")
+def test_a_map_that_assigns_to_a_slice_of_an_outer_value():
+    def function(b, x):
+        zero = number(b, 0, "float32")
+        return b.map(3, lambda i: b.slice_assign(x, b.add(zero, b.pick(x, [i])), [0], [1], [3]))
+
+    assert_same(run(function, ROW)[0], function(EagerBuilder(), ROW))
+
+
+@pytest.mark.usefixtures("target")
+def test_a_sum_over_a_run_time_size_that_can_only_be_zero():
+    def function(b, x):
+        chosen = b.gather(x, b.pick(b.nonzero(x), [0]))
+        return [chosen, b.reduce_sum(chosen, [0])]
+
+    chosen, total = run(function, np.zeros(0, "int32"))
+    assert (chosen.tolist(), total.tolist()) == ([], [0])
+
+
+@pytest.mark.usefixtures("target")
 def test_a_loop_takes_the_indices_of_pythons_range():
     def indices(b, *bounds):
         def append(i, seen):

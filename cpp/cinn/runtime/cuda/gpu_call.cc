@@ -122,7 +122,7 @@ class GpuCall : Interpreter {
   }
 
   Tensor NewBlock(int64_t bytes) override { return queue_.Allocate(UInt(8), {bytes}); }
-  void DropBlock(Tensor block) override {
+  void DropBlock(const Tensor& block) override {
     if (block.defined()) queue_.Wrote({});
   }
 

@@ -94,7 +94,8 @@ class LoopEmitter {
   size_t Emit(const Plan::Loop& loop, size_t position) {
     const std::string head = out_.NewName("head");
     const std::string done = out_.NewName("done");
-    loop.counter ? EmitFor(loop, position, head, done) : EmitWhile(loop, position, head, done);
+    loop.counter ? EmitFor(loop, *loop.counter, position, head, done)
+                 : EmitWhile(loop, position, head, done);
     Unless(Compare(IrNodeTy::GT, Read(fuel_), IndexConstant(0)), [&] {
       Write(fuel_, IndexConstant(kIterationsBetweenPolls));
       CallRuntime(nest_.position);
@@ -105,9 +106,9 @@ class LoopEmitter {
   }
 
   /// The iterations go in strips, so that the innermost loop has no call in it.
-  void EmitFor(const Plan::Loop& loop, size_t position, const std::string& head,
+  void EmitFor(const Plan::Loop& loop, size_t symbol, size_t position, const std::string& head,
                const std::string& done) {
-    const Value count = SizeOf(LimitOf(plan_.symbols[*loop.counter]).value_or(0));
+    const Value count = SizeOf(LimitOf(plan_.symbols[symbol]).value_or(0));
     const Slot counter = NewSlot(IndexConstant(0));
     Enter(head);
     const Value first = Read(counter);
@@ -122,7 +123,7 @@ class LoopEmitter {
     const Value index = Read(counter);
     {
       const Evaluator::Scope scope(values_);
-      Define(*loop.counter, index);
+      Define(symbol, index);
       EmitSteps(position + 1, loop.length);
       defined_.pop_back();
     }
