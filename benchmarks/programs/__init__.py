@@ -1,0 +1,1 @@
+"""Times ordinary NumPy programs under cinn.jit, beside plain NumPy and Numba."""

@@ -1,0 +1,1 @@
+"""Fresh arguments for each program, small for tests or large for timing."""

@@ -1,0 +1,1 @@
+"""Scientific programs in everyday Python and NumPy, written with no compiler in mind."""
