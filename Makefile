@@ -89,6 +89,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks.jit
 	$(PYTHON) -m benchmarks.examples
 	$(PYTHON) -m benchmarks.models
+	$(PYTHON) -m benchmarks.speech
 	$(PYTHON) -m benchmarks.service
 
 format: .venv/tools.stamp
