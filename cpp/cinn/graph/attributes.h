@@ -141,6 +141,8 @@ inline constexpr AttrKey<Scalar> kDiagVal{"diag_val"};
 inline constexpr AttrKey<std::string> kMessage{"message"};
 inline constexpr AttrKey<Shape> kNonNegative{"non_negative"};
 inline constexpr AttrKey<bool> kIsIndex{"is_index"};
+/// The function of a `call_packed` always throws, and has no other effect if it has no operands.
+inline constexpr AttrKey<bool> kNeverReturns{"never_returns"};
 
 }  // namespace attr
 }  // namespace cinn::graph

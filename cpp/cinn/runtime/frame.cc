@@ -156,10 +156,14 @@ void Frame::CollectBlocks(std::vector<Tensor>& results) {
 }
 
 void Frame::CallPacked(const Plan::PackedCall& call, Stream stream) const {
-  // Copies, since the function may keep or change its arguments.
   CINNValue::List arguments;
+  if (call.is_of_family) arguments.emplace_back(call.name);
   for (const int input : call.inputs) {
-    arguments.emplace_back(device_ == kHost ? View(input).Clone() : View(input).To(kHost, stream));
+    const Tensor view = View(input);
+    // A user's function gets copies, since it may keep or change its arguments.
+    arguments.emplace_back(device_ != kHost    ? view.To(kHost, stream)
+                           : call.is_of_family ? view
+                                               : view.Clone());
   }
   const CINNValue returned = call.function.Call(arguments);
   Blaming(Str("call_packed ", Quote(call.name)), [&] {

@@ -101,6 +101,9 @@ struct Plan {
     PackedFunc function;
     std::vector<int> inputs;
     std::vector<int> outputs;
+    /// The function is one of cinn's, which gets `name` first and neither keeps nor changes the
+    /// inputs that follow. So they are not copied.
+    bool is_of_family = false;
   };
 
   /// It does nothing if both are at one address.

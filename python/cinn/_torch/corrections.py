@@ -58,10 +58,10 @@ def _scaling_in_steps(decomposition: Decomposition, x: Any, exponent: Any) -> An
     return y.to(x.dtype)
 
 
-def _unless_narrow(decomposition: Decomposition, *operands: Any, **options: Any) -> Any:
-    """PyTorch's kernel rounds the step to 16 bits before it multiplies."""
-    is_narrow = options.get("dtype") in _NARROW
-    return NotImplemented if is_narrow else decomposition(*operands, **options)
+def _only_for_wide_floats(decomposition: Decomposition, *operands: Any, **options: Any) -> Any:
+    """PyTorch's kernel rounds a 16-bit step before it multiplies, and truncates integers' ends."""
+    is_wide = options.get("dtype") in (None, torch.float32, torch.float64)
+    return decomposition(*operands, **options) if is_wide else NotImplemented
 
 
 def _never(decomposition: Decomposition, *operands: Any, **options: Any) -> Any:
@@ -78,7 +78,7 @@ _CORRECTIONS: dict[Callable[..., Any], str] = {
     """,
     _scaling_in_steps: "ldexp.Tensor",
     _never: "resize_as",  # It would read a permuted tensor in another order.
-    _unless_narrow: """
+    _only_for_wide_floats: """
         linspace linspace.Tensor_Tensor linspace.Tensor_Scalar linspace.Scalar_Tensor
     """,
     _unless_alpha_is_zero: "_addmm_activation addmv baddbmm",

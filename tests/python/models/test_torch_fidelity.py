@@ -176,6 +176,10 @@ def test_resizing_keeps_the_order_of_a_permuted_tensor():
     assert_agrees("torch.ops.aten.resize_as(x, y)", x, x.contiguous())
 
 
+def test_a_line_of_integers_is_rounded_as_in_eager_mode():
+    assert_agrees("x + torch.linspace(4.3, -3.7, 50, dtype=torch.int32)", torch.zeros(50))
+
+
 def test_a_factor_of_zero_hides_nan_where_it_does_in_eager_mode():
     source = (
         "y.addmm(x, x, alpha=0), x.addmm(y, y, beta=0), x.addmm(x, x, alpha=0, beta=0), "

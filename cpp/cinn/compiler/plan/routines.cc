@@ -15,9 +15,16 @@ using graph::Operation;
 using graph::Variable;
 using runtime::Plan;
 
+/// The function `cinn.<family>` serves every name of the form `cinn.<family>: <detail>`.
+std::optional<std::string> FamilyOf(const std::string& name) {
+  const size_t colon = name.find(": ");
+  if (!name.starts_with("cinn.") || colon == std::string::npos) return {};
+  return name.substr(0, colon);
+}
+
 PackedFunc RegisteredFor(const Operation& op) {
   const std::string& name = op[kFunction];
-  const std::optional<PackedFunc> function = Registry::Get(name);
+  const std::optional<PackedFunc> function = Registry::Get(FamilyOf(name).value_or(name));
   if (!function)
     throw ValueError(op.op_type(), ": expected the name of a registered function, got ",
                      Quote(name));
@@ -93,9 +100,12 @@ AddLaunches Calling(const std::string& name, const PackedFunc& function, const O
   return [name, function, inputs = std::ssize(op.inputs)](const std::vector<int>& buffers,
                                                           PlanBuilder& plan) {
     const auto results = buffers.begin() + inputs;
-    plan.AddStep(
-        Plan::PackedCall{name, function, {buffers.begin(), results}, {results, buffers.end()}},
-        buffers);
+    plan.AddStep(Plan::PackedCall{name,
+                                  function,
+                                  {buffers.begin(), results},
+                                  {results, buffers.end()},
+                                  FamilyOf(name).has_value()},
+                 buffers);
   };
 }
 

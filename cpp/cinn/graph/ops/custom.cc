@@ -15,7 +15,7 @@ void AddCustom(OpTable& table) {
       {.name = "call_packed",
        .kind = OpKind::kOpaque,
        .operands = kAnyCount,
-       .attributes = {kFunction(), kResults()},
+       .attributes = {kFunction(), kResults(), kNeverReturns(false)},
        .has_effects = true,
        .infer = [](const Operation& op, Inference& out) { out.results = op[kResults]; }});
   // Fails the call with its message, unless every element is true.
