@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from cinn._trace.functions import ufuncs
+from cinn._trace.functions import special, ufuncs
 from cinn._trace.table import TABLE, name_of
 
 INTRODUCTION = """\
@@ -111,7 +111,7 @@ def page() -> str:
         INTRODUCTION,
         "## Ufuncs",
         listed([f"np.{name}" for name in ufuncs.NUMPY]),
-        listed([f"scipy.special.{name}" for name in ufuncs.SCIPY]),
+        listed([f"scipy.special.{name}" for name in special.SCIPY]),
     ]
     for family in sorted(members, key=list(FAMILIES).index):
         heading, note = FAMILIES[family]

@@ -7,11 +7,11 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
-from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import BOOL, INT64, is_float, promoted
 from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
 from cinn._trace.functions.ordering import searchsorted
-from cinn._trace.functions.views import moveaxis, reshaped_view, view
+from cinn._trace.functions.slicing import basic_view, checked_position
+from cinn._trace.functions.views import moveaxis
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import Length, Shape, broadcast_shape, product, replaced
 from cinn._trace.memory import Path
@@ -29,18 +29,14 @@ from cinn._trace.primitives import (
     emit,
     filled,
     length_value,
-    positions,
     require,
     reshaped,
     select,
-    slice_attributes,
     stacked,
     stretchable,
     stretched,
     taken,
 )
-from cinn._trace.regions import size_of
-from cinn._trace.storage import Layout
 
 _SCATTERS: dict[np.ufunc, str] = {
     np.add: "scatter_add",
@@ -52,11 +48,6 @@ _SCATTERS: dict[np.ufunc, str] = {
 # A masked write passes over about this many elements in the time that scattering one takes.
 _ELEMENTS_PER_SCATTER = 32
 _USUAL_COUNT = 1000  # A guess at the length of an index on a dynamic axis.
-
-
-def checked_position(index: TracedArray, length: Length) -> TracedArray:
-    """`index` counted from the start. If it is out of range, the call raises."""
-    return taken(positions((length,)), index, 0)
 
 
 def as_position(index: TracedArray) -> TracedArray:
@@ -72,75 +63,6 @@ def flat_offsets(coordinates: Sequence[TracedArray], shape: Sequence[Length]) ->
     return offsets
 
 
-def _sliced_view(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
-    attributes = slice_attributes(slices.items())
-    # Only the last sliced axis may keep more than one element, and those after it stay whole.
-    last = max(slices)
-    is_dense = slices[last].step in (None, 1) and all(
-        n == 1 for n in emit("slice", x, **attributes).dims[:last]
-    )
-    return view(
-        x,
-        lambda a: emit("slice", a, **attributes),
-        lambda a, new: emit("slice_assign", a, new, **attributes),
-        Layout.CONTIGUOUS if is_dense else Layout.ORDERED,
-    )
-
-
-def _picked_view(x: TracedArray, axis: int, position: Any) -> TracedArray:
-    """A slice of one element, whose position or whose axis's length is known only at run time."""
-    index, shape = as_traced(position), replaced(x.dims, axis, 1)
-    is_traced = type(position) is not int or abs(position) > 2**60
-
-    def slice_at(a: TracedArray, start: Length) -> TracedArray:
-        starts = replaced((0,) * a.ndim, axis, start)
-        how = {"axes": [*range(a.ndim)], "steps": [1] * a.ndim}
-        return emit("strided_view", a, shape=shape, starts=starts, **how)
-
-    def locate(a: TracedArray) -> TracedArray:
-        return slice_at(a, size_of(checked_position(index, a.dims[axis])))
-
-    def read(a: TracedArray) -> TracedArray:
-        if is_traced:
-            return reshaped(taken(a, index, axis), shape)
-        length = a.dims[axis]
-        problem = f"index {position} is out of bounds for axis {axis} with size {length}"
-        require_at_most(max(position + 1, -position), length, problem, IndexError)
-        return slice_at(a, position if position >= 0 else length + position)
-
-    return view(
-        x,
-        read,
-        lambda a, new: select(
-            positions(a.dims, axis) == checked_position(index, a.dims[axis]), new, a
-        ),
-        Layout.CONTIGUOUS if axis == 0 else Layout.ORDERED,
-        locate if is_traced else None,
-    )
-
-
-def _basic_view(x: TracedArray, items: Sequence[Item]) -> TracedArray:
-    """The view that slices, positions and new axes give."""
-    slices = {}
-    for axis, item in enumerate([item for item in items if item is not None]):
-        if isinstance(item, slice) and item != WHOLE:
-            slices[axis] = item
-        elif isinstance(item, Pick):
-            if type(item.position) is int and isinstance(x.dims[axis], int):
-                slices[axis] = slice(item.position, item.position + 1 or None)
-            else:
-                x = _picked_view(x, axis, item.position)
-    if slices:
-        x = _sliced_view(x, slices)
-    shape: list[Length] = []
-    lengths = iter(x.dims)
-    for entry in items:
-        length = 1 if entry is None else next(lengths)
-        if not isinstance(entry, Pick):
-            shape.append(length)
-    return reshaped_view(x, tuple(shape))
-
-
 class _Selection:
     """The elements that index arrays name, after the rest of the key has made a view."""
 
@@ -153,7 +75,7 @@ class _Selection:
                     indices[len(basic)] = index
                 basic.append(covering)
         self.axes = list(indices)
-        self.view = _basic_view(x, basic)
+        self.view = basic_view(x, basic)
         try:
             self.shape = broadcast_shape(*(index.dims for index in indices.values()))
         except ValueError as error:
@@ -260,7 +182,7 @@ def _assign_by_mask(x: TracedArray, key: Key, value: TracedArray) -> bool:
     if x.storage.memory and _is_known_to_be_sparse(mask):
         return False
     selected = as_traced(mask.array)
-    destination = _basic_view(
+    destination = basic_view(
         x, [*key.items[:place], *[WHOLE] * selected.ndim, *key.items[place + 1 :]]
     )
     selected = stretchable(reshaped(selected, selected.dims + (1,) * after), destination.dims)
@@ -274,7 +196,7 @@ def getitem(x: TracedArray, index: Any) -> TracedArray:
     key = parse_key(index, x.dims)
     if not key.is_basic:
         return copied(_Selection(x, key).read(), scalar=True)
-    result = _basic_view(x, key.items)
+    result = basic_view(x, key.items)
     if result.view_of is None or not (result.ndim or key.has_ellipsis):
         return copied(result, scalar=not key.has_ellipsis)
     result.view_of = result.view_of._replace(indexed=(x, index))
@@ -290,7 +212,7 @@ def setitem(x: Operand, index: Any, value: Operand) -> None:
     if indexed and indexed[0] is array and indexed[1] is index:
         return  # `x[key] += y` has written through its view, and now assigns that to itself.
     if key.is_basic:
-        destination = _basic_view(array, key.items)
+        destination = basic_view(array, key.items)
         destination.assign(_fitted(new, destination.dims))
     elif not _assign_by_mask(array, key, new):
         _Selection(array, key).scatter("scatter_assign", new)
@@ -339,7 +261,7 @@ def at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand = None) -> None:
     # Sums and products wrap alike in any width. An extreme would not, so its number must fit.
     value = as_traced(b, dtype) if ufunc in (np.maximum, np.minimum) else cast(value, dtype)
     if key.is_basic:
-        destination = _basic_view(array, key.items)
+        destination = basic_view(array, key.items)
         ufunc(destination, value, out=destination)
     else:
         _Selection(array, key).scatter(_SCATTERS[ufunc], -value if ufunc is np.subtract else value)

@@ -1,17 +1,15 @@
 """What each ufunc computes, from operands that have the dtypes of NumPy's loop."""
 
 import math
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from cinn._trace import refusals
 from cinn._trace.array import TracedArray
 from cinn._trace.dtypes import widened
-from cinn._trace.functions import products
+from cinn._trace.functions import products, special
 from cinn._trace.primitives import (
     as_float,
     cast,
@@ -127,18 +125,12 @@ NUMPY: dict[str, Loop] = {
     "vecmat": lambda x, y: products.matmul(x[..., None, :], y)[..., 0, :],
 }
 
-SCIPY: dict[str, Loop] = {"erf": _op("erf"), "expit": _op("sigmoid")}
-
 # NumPy does not export it, but `np.clip` promotes and casts by its rules.
 CLIP: np.ufunc = np._core.umath.clip  # type: ignore[attr-defined]
 
 
 def loop_of(ufunc: np.ufunc) -> Loop:
-    """Ufuncs go by name, so that SciPy need not be imported."""
     if ufunc is CLIP:
         return lambda x, low, high: elementwise("min", elementwise("max", x, low), high)
     name = ufunc.__name__
-    for module, loops in (("numpy", NUMPY), ("scipy.special", SCIPY)):
-        if name in loops and getattr(sys.modules.get(module), name, None) is ufunc:
-            return loops[name]
-    raise refusals.unsupported(f"the ufunc {name}")
+    return NUMPY[name] if name in NUMPY and getattr(np, name) is ufunc else special.loop_of(ufunc)
