@@ -16,8 +16,8 @@ NumPy raises for an argument or a value, so does cinn, with a class that the sam
 `bfloat16` is a float throughout, also where NumPy's own code does not know it for one, as in
 `nansum`, `median` and `linalg.norm`, and it becomes an integer as `float32` does.
 
-All operators work, in place too. So does every function of the array API standard (2024.12) whose
-result's shape does not depend on data, through `x.__array_namespace__()`. Of its extensions,
+All operators work, in place too. So does every function of the array API standard (2024.12),
+through `x.__array_namespace__()`. Of its extensions,
 `linalg` lacks what needs eigenvalues, an SVD or QR, and there is no `fft`."""
 
 # The module of the tracer, the heading, and what else to know.
@@ -34,9 +34,14 @@ FAMILIES = {
     ),
     "indexing": (
         "Indexing",
-        "By integers, slices, `None`, `...`, arrays of integers and plain masks. A traced mask can "
-        "only be assigned one value. Of equal indices the last wins. `at` is for `add`, "
+        "By integers, slices, `None`, `...`, arrays of integers and masks. "
+        "Of equal indices the last wins. `at` is for `add`, "
         "`subtract`, `multiply`, `maximum` and `minimum`.",
+    ),
+    "selecting": (
+        "Sizes that depend on data",
+        "`unique` always sorts. `histogram` takes a number of bins or their edges, and no name of "
+        "an estimator. With weights, `bincount` gives floats unless its length is fixed at 0.",
     ),
     "views": (
         "Views",
@@ -89,6 +94,9 @@ PARTS = {
     "running": "reductions",
     "covariance": "statistics",
     "without_nan": "statistics",
+    "distinct": "selecting",
+    "counting": "selecting",
+    "editing": "joining",
     "padding": "joining",
     "comparing": "choosing",
     "taking": "choosing",

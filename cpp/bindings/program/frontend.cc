@@ -14,6 +14,7 @@
 #include "cinn/graph/program_builder.h"
 #include "cinn/graph/text_form.h"
 #include "cinn/pass/passes.h"
+#include "cinn/pass/traits.h"
 
 namespace cinn::python {
 namespace {
@@ -75,6 +76,13 @@ py::object GetAttribute(const Operation& op, py::handle name) {
                     *op.FindAttr(declared.name));
 }
 
+py::dict AllAttributes(const Operation& op) {
+  py::dict attributes;
+  for (const Attribute& attribute : op.attributes)
+    attributes[py::str(attribute.name)] = GetAttribute(op, py::str(attribute.name));
+  return attributes;
+}
+
 void SetAttribute(Operation& op, py::handle name, py::handle value) {
   Operation changed = op;
   changed.Set(ReadAttribute(*op.def, name, value));
@@ -87,6 +95,9 @@ void BindOperation(py::module_& module) {
       .def("op_type", &Operation::op_type)
       .def("inputs", [](const Operation& self) { return ToPython(self.inputs); })
       .def("outputs", [](const Operation& self) { return ToPython(self.outputs); })
+      .def("is_pure", pass::IsPure)
+      .def("is_pointwise", pass::IsPointwise)
+      .def("attributes", AllAttributes)
       .def("get_attr", GetAttribute)
       .def("set_attr", SetAttribute)
       .def("__str__", &Operation::str);

@@ -44,13 +44,6 @@ def unsupported_dtype(dtype: object) -> Error:
     return refuse(f"the dtype {dtype}", "Use bool, an integer, or a float of 16, 32 or 64 bits.")
 
 
-def shape_from_data(what: str) -> Error:
-    return refuse(
-        f"{what}, since the result's shape depends on the data",
-        "Keep the shape: np.where(mask, x, 0), x.sum(where=mask) or x[mask] = scalar.",
-    )
-
-
 def branch_on_value() -> Error:
     return refuse(
         "a branch (if, while, and, or, not, max, min) on a value that is known only at run time",

@@ -9,8 +9,6 @@ from cinn._trace import refusals
 # Besides functions, the keys are members of np.ndarray and np.ufunc, such as np.ufunc.reduce.
 TABLE: dict[object, partial[Any]] = {}
 
-_SHAPE_FROM_DATA = {"argwhere", "bincount", "compress", "extract", "flatnonzero", "nonzero"}
-
 
 def name_of(function: Any) -> str:
     """Such as "np.linalg.norm" or "ndarray.sum"."""
@@ -23,6 +21,4 @@ def name_of(function: Any) -> str:
 def lookup(function: Any) -> Callable[..., Any]:
     if function in TABLE:
         return TABLE[function]
-    if function.__name__ in _SHAPE_FROM_DATA or function.__name__.startswith("unique"):
-        raise refusals.shape_from_data(name_of(function))
     raise refusals.unsupported(name_of(function))

@@ -1,4 +1,4 @@
-"""Every function of the array API standard (2024.12) whose result's shape is not up to the data."""
+"""Every function of the array API standard (2024.12)."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ CALLS = {
     "sinh square sqrt tan tanh trunc ones_like zeros_like tril triu asarray from_dlpack flip "
     "matrix_transpose unstack argmax argmin count_nonzero argsort sort max mean min prod std sum "
     "var all any diff linalg.matrix_norm linalg.matrix_transpose linalg.vector_norm linalg.trace "
-    "linalg.diagonal",
+    "linalg.diagonal nonzero unique_all unique_counts unique_inverse unique_values",
     "x, y": "add atan2 copysign divide equal floor_divide greater greater_equal hypot less "
     "less_equal logaddexp maximum minimum multiply nextafter not_equal pow remainder subtract "
     "vecdot tensordot broadcast_arrays result_type linalg.vecdot linalg.tensordot",

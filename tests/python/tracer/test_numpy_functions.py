@@ -28,8 +28,7 @@ def test_function(source, rng, target):
 
 
 # What needs a length while it is traced.
-FIXED_ONLY = ["len(", ".squeeze()", "or.reduce(u", "act.reduce", "exp.reduce", "'same'"]
-FIXED_ONLY += ["delete(", "cov(", "corrcoef("]
+FIXED_ONLY = ["len(", ".squeeze()", "'same'", "delete(v", "cov(", "corrcoef("]
 
 
 @pytest.mark.sampled(30)

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(not HAS_SIGNATURES, reason="NumPy tells its sign
 
 GIVEN = arguments(np.random.default_rng(0))
 # On plain arrays, these change no value and raise no error. They are hints, or choose a class.
-WITHOUT_EFFECT = {"subok", "like", "overwrite_input", "assume_unique"}
+WITHOUT_EFFECT = {"subok", "like", "overwrite_input", "assume_unique", "sorted"}
 
 
 def letters_of(call):

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cinn._trace import refusals
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray, is_python_number
 from cinn._trace.checks import require_equal
 from cinn._trace.dtypes import BOOL, INT64, is_float, is_integer, limits, promoted
+from cinn._trace.functions.selecting import nonzero
 from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.functions.ufuncs import CLIP
 from cinn._trace.implements import (
@@ -49,9 +49,9 @@ def _wrapped_into(value: Operand, dtype: Dtype) -> TracedArray:
 
 
 @implements(np.where, gives=Gives.ARRAY)
-def where(condition: TracedArray, *choices: Operand) -> TracedArray:
+def where(condition: TracedArray, *choices: Operand) -> TracedArray | list[TracedArray]:
     if not choices:
-        raise refusals.shape_from_data("np.where of one argument")
+        return nonzero(condition)
     if len(choices) != 2:
         raise ValueError(f"expected two choices, got {len(choices)}")
     dtype = promoted(*choices)

@@ -7,13 +7,25 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
+from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import BOOL, INT64, is_float, promoted
 from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
+from cinn._trace.functions.masking import ELEMENTS_PER_SCATTER, Masked
 from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.functions.slicing import basic_view, checked_position
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.implements import Gives, as_destination, implements
-from cinn._trace.lengths import Length, Shape, broadcast_shape, product, replaced
+from cinn._trace.lengths import (
+    Length,
+    Shape,
+    broadcast_shape,
+    greatest,
+    is_run_time,
+    least,
+    product,
+    replaced,
+)
+from cinn._trace.masks import coordinates_of, selector_with, unraveled
 from cinn._trace.memory import Path
 from cinn._trace.operands import (
     as_element,
@@ -29,11 +41,10 @@ from cinn._trace.primitives import (
     emit,
     filled,
     length_value,
+    positions,
     require,
     reshaped,
-    select,
     stacked,
-    stretchable,
     stretched,
     taken,
 )
@@ -45,8 +56,6 @@ _SCATTERS: dict[np.ufunc, str] = {
     np.maximum: "scatter_max",
     np.minimum: "scatter_min",
 }
-# A masked write passes over about this many elements in the time that scattering one takes.
-_ELEMENTS_PER_SCATTER = 32
 _USUAL_COUNT = 1000  # A guess at the length of an index on a dynamic axis.
 
 
@@ -94,9 +103,9 @@ class _Selection:
             return [(WHOLE, item.array)]
         if not isinstance(item, Mask):
             return [(item, None)]
-        if isinstance(item.array, TracedArray):
-            raise refusals.shape_from_data("a selection by a boolean mask")
         covering = WHOLE if item.array.ndim else None
+        if isinstance(item.array, TracedArray):
+            return [(covering, index) for index in coordinates_of(item.array)]
         return [(covering, as_traced(index)) for index in np.atleast_1d(item.array).nonzero()]
 
     def _with(self, *lengths: Length) -> Shape:
@@ -148,7 +157,7 @@ def _combined(
     """What the scatter `op` leaves at each position of `index`, which may name one many times."""
     length, count = rows.dims[axis], index.dims[0]
     usual_count = count if isinstance(count, int) else _USUAL_COUNT
-    if not isinstance(length, int) or length > usual_count * _ELEMENTS_PER_SCATTER:
+    if not isinstance(length, int) or length > usual_count * ELEMENTS_PER_SCATTER:
         # Only the named rows are read. They are sorted, and the first of equal ones is updated.
         places = checked_position(index, length)
         ordered = emit("sort", places, axis=0)
@@ -161,41 +170,34 @@ def _fitted(value: TracedArray, shape: Shape) -> TracedArray:
     extra = max(value.ndim - len(shape), 0)
     if all(n == 1 for n in value.dims[:extra]):
         value = reshaped(value, value.dims[extra:])
+    for d, (own, wanted) in enumerate(zip(value.dims[::-1], shape[::-1], strict=False), 1):
+        if own != wanted and is_run_time(own) and selector_with(own):
+            value = _one_or_each(value, value.ndim - d, wanted)
     return stretched(value, shape)
 
 
-def _is_known_to_be_sparse(mask: Mask) -> bool:
-    """Whether to write to an argument at the mask's positions, and not scan all its elements."""
-    if isinstance(mask.array, TracedArray):
-        return False
-    return 0 < int(np.count_nonzero(mask.array)) * _ELEMENTS_PER_SCATTER <= mask.array.size
-
-
-def _assign_by_mask(x: TracedArray, key: Key, value: TracedArray) -> bool:
-    """Assigns if the key has one mask, and all that it selects get the same value."""
-    arrays = [(i, item) for i, item in enumerate(key.items) if isinstance(item, Indices | Mask)]
-    place, mask = arrays[0]
-    after = sum(not isinstance(item, Pick) for item in key.items[place + 1 :])
-    lengths = value.dims[: max(value.ndim - after, 0)]
-    if len(arrays) > 1 or not isinstance(mask, Mask) or any(n != 1 for n in lengths):
-        return False
-    if x.storage.memory and _is_known_to_be_sparse(mask):
-        return False
-    selected = as_traced(mask.array)
-    destination = basic_view(
-        x, [*key.items[:place], *[WHOLE] * selected.ndim, *key.items[place + 1 :]]
+def _one_or_each(value: TracedArray, axis: int, wanted: Length) -> TracedArray:
+    """A selection that turns out to have one element is assigned to all."""
+    own = value.dims[axis]
+    problem = "expected one value, or as many as there are places to assign to"
+    require_at_most(
+        least(greatest(own - 1, 1 - own), greatest(own - wanted, wanted - own)), 0, problem
     )
-    selected = stretchable(reshaped(selected, selected.dims + (1,) * after), destination.dims)
-    value = stretchable(reshaped(value, value.dims[len(lengths) :]), destination.dims)
-    destination.assign(select(selected, value, destination))
-    return True
+    padded = emit("pad", value, before=[0] * value.ndim, after=replaced((0,) * value.ndim, axis, 1))
+    return taken(padded, positions((wanted,)) * length_value(least(greatest(own - 1, 0), 1)), axis)
+
+
+def _is_one_mask(key: Key) -> bool:
+    return len(key.items) == 1 and isinstance(key.items[0], Mask) and not key.has_ellipsis
 
 
 @implements(np.ndarray.__getitem__, gives=Gives.ITS_OWN, keeps_order=False)
 def getitem(x: TracedArray, index: Any) -> TracedArray:
     key = parse_key(index, x.dims)
     if not key.is_basic:
-        return copied(_Selection(x, key).read(), scalar=True)
+        masked = Masked.by(x, key)
+        selection = masked if masked and masked.is_traced else _Selection(x, key)
+        return copied(selection.read(), scalar=True)
     result = basic_view(x, key.items)
     if result.view_of is None or not (result.ndim or key.has_ellipsis):
         return copied(result, scalar=not key.has_ellipsis)
@@ -214,17 +216,18 @@ def setitem(x: Operand, index: Any, value: Operand) -> None:
     if key.is_basic:
         destination = basic_view(array, key.items)
         destination.assign(_fitted(new, destination.dims))
-    elif not _assign_by_mask(array, key, new):
+    elif new.ndim > 1 and _is_one_mask(key):
+        raise TypeError(f"expected a 0-D or 1-D value for the elements of a mask, got {new.dims}")
+    elif not ((masked := Masked.by(array, key)) and masked.write(new)):
         _Selection(array, key).scatter("scatter_assign", new)
 
 
 @implements(np.ix_)
 def open_mesh(*sequences: Operand) -> list[TracedArray]:
     args = list(map(as_index_array, sequences))
-    if any(index.dtype == BOOL for index in args):
-        raise refusals.shape_from_data("np.ix_ of a mask")
     if any(index.ndim != 1 for index in args):
         raise ValueError(f"expected 1-D indices, got {[index.dims for index in args]}")
+    args = [coordinates_of(index)[0] if index.dtype == BOOL else index for index in args]
     ones = (1,) * len(args)
     return [reshaped(index, replaced(ones, d, *index.dims)) for d, index in enumerate(args)]
 
@@ -239,12 +242,7 @@ def unravel_index(indices: TracedArray, shape: Any, order: str = "C") -> list[Tr
     require((flat >= 0) & (flat < length_value(product(lengths))), "an index is out of bounds")
     if not lengths and flat.ndim:
         raise ValueError(f"expected one index into a 0-D shape, got {flat.dims}")
-    return [
-        flat
-        // length_value(product(lengths[d + 1 :] if order == "C" else lengths[:d]))
-        % length_value(length)
-        for d, length in enumerate(lengths)
-    ]
+    return unraveled(flat, lengths) if order == "C" else unraveled(flat, lengths[::-1])[::-1]
 
 
 @implements(np.ufunc.at, gives=Gives.ITS_OWN)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cinn._trace import refusals
-from cinn._trace.array import TracedArray
+from cinn._trace.array import Kind, TracedArray
 from cinn._trace.dtypes import (
+    INT64,
     as_dtype,
     promoted,
 )
@@ -20,6 +20,7 @@ from cinn._trace.implements import (
     implements,
 )
 from cinn._trace.lengths import Length, fixed, greatest, least, replaced
+from cinn._trace.numbering import shared_size
 from cinn._trace.operands import (
     along,
     as_axis,
@@ -34,15 +35,18 @@ from cinn._trace.operands import (
 from cinn._trace.primitives import (
     cast,
     conformed,
+    emit,
+    filled,
     joined,
     length_value,
     positions,
+    require,
     reshaped,
     sliced,
     stretched,
     taken,
 )
-from cinn._trace.sizes import as_size
+from cinn._trace.sizes import Size, as_size
 
 
 @implements(np.concatenate)
@@ -129,14 +133,6 @@ def block(arrays: Any) -> TracedArray:
     return assembled(arrays, -depths[0])
 
 
-@implements(np.delete)
-def delete(arr: TracedArray, obj: Any, axis: int | None = None) -> TracedArray:
-    if holds_traced(obj):
-        raise refusals.shape_from_data("np.delete at traced positions")
-    x, d = along(arr, axis, takes_0d=False)
-    return taken(x, as_traced(np.delete(np.arange(fixed(x.dims[d], "np.delete")), obj)), d)
-
-
 @implements(np.array_split, gives=Gives.ITS_OWN)
 def array_split(ary: TracedArray, indices_or_sections: Any, axis: int = 0) -> list[TracedArray]:
     d = as_axis(axis, ary.ndim)
@@ -199,11 +195,28 @@ def tile(A: TracedArray, reps: Any) -> TracedArray:
     return x
 
 
+def _repeated_by(x: TracedArray, axis: int, counts: TracedArray) -> TracedArray:
+    if counts.ndim > 1:
+        raise ValueError(f"expected one count or a count for each element, got {counts.dims}")
+    if counts.kind is Kind.ARRAY:
+        check_casting(counts.dtype, INT64, "safe")
+    counts = cast(counts, INT64)
+    require(counts >= 0, "repeats may not contain negative values")
+    if counts.dims in ((), (1,)):
+        return _repeated(x, axis, shared_size(counts), as_whole=False)
+    counts = conformed(counts, (x.dims[axis],))
+    total = shared_size(emit("reduce_sum", counts))
+    # A place of the result takes the element after all those whose copies have ended by then.
+    ends, ones = emit("cumsum", counts, axis=0), filled(1, INT64, counts.dims)
+    ending = emit("scatter_add", filled(0, INT64, (total + 1,)), ones, ends)
+    return taken(x, conformed(sliced(emit("cumsum", ending, axis=0), 0, 0, total), (total,)), axis)
+
+
 @implements(np.repeat, np.ndarray.repeat, keeps_order=False)
 def repeat(a: TracedArray, repeats: Any, axis: int | None = None) -> TracedArray:
     x, d = along(a, axis)
-    if holds_traced(repeats) and not isinstance(repeats, int):
-        raise refusals.shape_from_data("np.repeat by traced counts")
+    if holds_traced(repeats) and not isinstance(repeats, Size):
+        return _repeated_by(x, d, as_traced(repeats))
     if len(counts := as_shape(repeats)) == 1:
         return _repeated(x, d, counts[0], as_whole=False)
     x = conformed(x, replaced(x.dims, d, len(counts)))

@@ -6,10 +6,11 @@ import numpy as np
 
 from cinn._trace.array import Dtype, Operand, TracedArray
 from cinn._trace.checks import require_at_most
+from cinn._trace.dense import filled_out
 from cinn._trace.dtypes import as_dtype, is_float, limits
 from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.implements import NO_VALUE, Out, dtype_of_out, implements
-from cinn._trace.lengths import Shape, fixed, product, provably_at_most
+from cinn._trace.lengths import Length, Shape, product, provably_at_most
 from cinn._trace.operands import as_axes, as_element
 from cinn._trace.primitives import (
     cast,
@@ -23,6 +24,7 @@ from cinn._trace.primitives import (
     stretched,
     transposed,
 )
+from cinn._trace.regions import Arrays, for_loop, picked
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
@@ -67,7 +69,8 @@ def _neutral(ufunc: np.ufunc, dtype: Dtype) -> Any:
 
 def _by_halves(ufunc: np.ufunc, x: TracedArray) -> TracedArray:
     """Reduces the last axis with a ufunc that has no op for that."""
-    length = fixed(x.dims[-1], f"{ufunc.__name__}.reduce")
+    if not isinstance(length := x.dims[-1], int):
+        return _in_order(ufunc, x, None, None)
     while (half := length // 2) > 0:
         pairs = apply(ufunc, x[..., :half], x[..., half : 2 * half])
         x = joined([pairs, x[..., -1:]], x.ndim - 1) if length % 2 else pairs
@@ -79,11 +82,16 @@ def _in_order(
     ufunc: np.ufunc, x: TracedArray, start: TracedArray | None, mask: TracedArray | None
 ) -> TracedArray:
     """Reduces the last axis one element at a time."""
-    result = x[..., 0] if start is None else stretched(start, x.dims[:-1])
-    for i in range(start is None, fixed(x.dims[-1], f"{ufunc.__name__}.reduce")):
-        following = apply(ufunc, result, x[..., i])
-        result = following if mask is None else select(mask[..., i], following, result)
-    return result
+    skipped = int(start is None)
+    rows = [transposed(y, [x.ndim - 1, *range(x.ndim - 1)]) for y in (x, mask) if y is not None]
+
+    def step(i: Length, carried: Arrays) -> Arrays:
+        element, *kept = (picked(y, i + skipped) for y in rows)
+        following = apply(ufunc, carried[0], element)
+        return [select(kept[0], following, carried[0]) if kept else following]
+
+    first = x[..., 0] if start is None else stretched(start, x.dims[:-1])
+    return for_loop(x.dims[-1] - skipped, step, [first])[0]
 
 
 def _start(ufunc: np.ufunc, initial: Operand, dtype: Dtype) -> TracedArray | None:
@@ -133,6 +141,7 @@ def reduce(
         return reshaped(_in_order(ufunc, merged_last(x, axes), start, mask), shape)
     if mask is not None:
         x = masked(x, stretchable(mask, x.dims), neutral)
+    x = filled_out(x, axes, neutral)
     if start is None:
         return _in_any_order(ufunc, x, axes, keepdims)
     if any(x.dims[d] == 0 for d in axes):

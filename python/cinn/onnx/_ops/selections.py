@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cinn._model import selections
 from cinn._model.indexing import nonzero_positions
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT32, INT64
+from cinn._trace.functions import distinct
 from cinn._trace.lengths import Length
 from cinn._trace.operands import along
 from cinn._trace.primitives import (
@@ -35,7 +35,7 @@ def compress(x: TracedArray, condition: TracedArray, *, axis: int | None = None)
 
 @op("Unique")
 def unique(x: TracedArray, *, axis: int | None = None, sorted: int = 1) -> list[TracedArray]:
-    return selections.unique(*along(x, axis), bool(sorted))
+    return distinct.in_order(*along(x, axis), bool(sorted))
 
 
 def _corners(boxes: TracedArray, is_centred: bool) -> tuple[TracedArray, TracedArray]:
@@ -67,7 +67,7 @@ def suppress(
     low, high = _corners(conformed(boxes, (batch, count, 4)), bool(center_point_box))
     most = filled(0, INT64) if most is None else reshaped(most, ())
     overlap = filled(0, FLOAT32) if overlap is None else reshaped(overlap, ())
-    order = selections.order_of(scores, is_ascend=False)
+    order = distinct.order_of(scores, is_ascend=False)
     is_left = filled(True, BOOL, scores.dims)
     if least_score is not None:
         is_left = emit("take_along_axis", scores, order, axis=2) > reshaped(least_score, ())

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cinn._model import indexing, selections
+from cinn._model import indexing
 from cinn._model.values import known_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT32, FLOAT64, INT64
+from cinn._trace.functions import distinct
 from cinn._trace.functions.views import broadcast_arrays
 from cinn._trace.lengths import Length, product
 from cinn._trace.operands import along, flattened
@@ -77,7 +78,7 @@ def unique(
 ) -> tuple[TracedArray | None, ...]:
     if not is_sorted:
         raise NotImplementedError("is_sorted=False is not supported")
-    values, firsts, numbers, counts = selections.unique(*along(x, axis[0] if axis else None), True)
+    values, firsts, numbers, counts = distinct.in_order(*along(x, axis[0] if axis else None), True)
     others = (return_index, firsts), (return_inverse, numbers), (return_counts, counts)
     return values, *_wanted(dtype, *others)
 
@@ -87,7 +88,7 @@ def unique_consecutive(
     x: TracedArray, *, return_inverse: bool, return_counts: bool, axis: Sequence[int], dtype: Any
 ) -> tuple[TracedArray | None, ...]:
     x, d = along(x, axis[0] if axis else None)
-    runs = selections.runs_in(selections.as_rows(x, d), nan_is_nan=False)
+    runs = distinct.runs_in(distinct.as_rows(x, d), nan_is_nan=False)
     others = (return_inverse, runs.numbers), (return_counts, runs.counts)
     return taken(x, runs.starts, d), *_wanted(dtype, *others)
 
