@@ -53,6 +53,11 @@ FAMILIES = {
         "Joining and splitting",
         "`pad` has the modes constant, edge, reflect, symmetric and wrap, with even reflections.",
     ),
+    "complex_parts": (
+        "Complex numbers",
+        "`real` and `imag` are views. Whatever needs an order along an axis, such as `sort` and "
+        "`max`, refuses complex numbers.",
+    ),
     "choosing": ("Choosing and comparing", ""),
     "ordering": (
         "Order",

@@ -55,6 +55,13 @@ Type CheckedType(py::handle dtype) {
                   py::str(dtype).cast<std::string>());
 }
 
+/// Void for any other object.
+Type TypeOfNumpyScalar(py::handle object) {
+  auto* scalar_class = reinterpret_cast<PyTypeObject*>(numpy_scalar_class.ptr());
+  if (PyObject_TypeCheck(object.ptr(), scalar_class) == 0) return {};
+  return FindType(Steal(NumpyApi::get().PyArray_DescrFromScalar_(object.ptr()))).value_or(Type());
+}
+
 PyObject* NumpyDtypeOf(Type type) {
   if (type.is_bfloat16()) return NumpyBfloat16().ptr();
   return std::ranges::find(numpy_dtypes, type, &std::pair<Type, PyObject*>::first)->second;
@@ -112,7 +119,8 @@ py::object AsNumpy(py::handle object) {
     ExpectOnHost(own->device());
     return ToNumpy(*own);
   }
-  if (PyFloat_CheckExact(object.ptr())) return ArrayOfNumber(object);
+  if (PyFloat_CheckExact(object.ptr()) || PyComplex_CheckExact(object.ptr()))
+    return ArrayOfNumber(object);
   if (!ArrayArgument::Accepts(object)) throw Unexpected("an array", object);
   return PassingOnRefusal(object, [&] {
     if (py::hasattr(object, "__dlpack__")) {
@@ -134,7 +142,9 @@ void CopyElements(py::handle from, py::handle to) {
 void InitArrays() {
   Memory::MakeClass();
   const auto numpy = py::module_::import("numpy");
-  for (const Type type : common::AllDtypes()) {
+  std::vector<Type> types = {common::Complex(64), common::Complex(128)};
+  std::ranges::copy(common::AllDtypes(), std::back_inserter(types));
+  for (const Type type : types) {
     if (type.is_bfloat16()) continue;
     py::dtype dtype(type.str());
     types_by_number.at(dtype.num()) = type;
@@ -152,10 +162,10 @@ std::optional<Type> TypeOfNumpyDtype(py::handle object) {
   return CheckedType(py::dtype::from_args(py::reinterpret_borrow<py::object>(object)));
 }
 
-bool IsNumpyNumber(py::handle object) {
-  auto* scalar_class = reinterpret_cast<PyTypeObject*>(numpy_scalar_class.ptr());
-  return PyObject_TypeCheck(object.ptr(), scalar_class) != 0 &&
-         FindType(Steal(NumpyApi::get().PyArray_DescrFromScalar_(object.ptr())));
+bool IsNumpyNumber(py::handle object) { return TypeOfNumpyScalar(object).is_dtype(); }
+
+bool IsComplexNumber(py::handle object) {
+  return PyComplex_CheckExact(object.ptr()) || TypeOfNumpyScalar(object).is_complex();
 }
 
 py::object ToNumpy(const Tensor& tensor) {

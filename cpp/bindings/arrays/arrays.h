@@ -19,6 +19,8 @@ std::optional<Type> TypeOfNumpyDtype(pybind11::handle object);
 
 /// Whether `object` is a NumPy scalar of one of our dtypes.
 bool IsNumpyNumber(pybind11::handle object);
+/// Python's or NumPy's. The test above holds only for real ones.
+bool IsComplexNumber(pybind11::handle object);
 
 /// An array over the tensor's memory, which it keeps alive.
 pybind11::object ToNumpy(const Tensor& tensor);

@@ -18,11 +18,12 @@ inline constexpr int32_t kDlPinnedHost = 3;
 inline constexpr int32_t kDlCudaManaged = 13;
 inline constexpr uint64_t kDlReadOnly = 1;
 inline constexpr uint64_t kDlIsCopy = 2;
-inline constexpr std::array<std::pair<Type::Kind, uint8_t>, 5> kDlTypeCodes = {
+inline constexpr std::array<std::pair<Type::Kind, uint8_t>, 6> kDlTypeCodes = {
     {{Type::Kind::kInt, 0},
      {Type::Kind::kUInt, 1},
      {Type::Kind::kFloat, 2},
      {Type::Kind::kBFloat, 4},
+     {Type::Kind::kComplex, 5},
      {Type::Kind::kBool, 6}}};
 
 struct DlTensor {

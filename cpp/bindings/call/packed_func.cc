@@ -38,7 +38,8 @@ CINNValue Pack(py::handle object, int nesting = 0) {
     for (const py::handle item : Items(object)) items.push_back(Pack(item, nesting + 1));
     return items;
   }
-  if (ArrayArgument::Accepts(object)) return ArrayArgument(object).Share();
+  if (IsComplexNumber(object) || ArrayArgument::Accepts(object))
+    return ArrayArgument(object).Share();
   throw Unexpected("a number, a string, an Expr, an array, a list of those or None", object);
 }
 

@@ -110,6 +110,9 @@ class Flattener {
       if (is_static) return tree_.push_back({Tag::kBits, BitsOf(object), Borrow(object)});
       const py::object array = ArrayOfNumber(object);
       AddInput(PyFloat_CheckExact(object) ? Tag::kNumber : Tag::kScalar, array, array);
+    } else if (!is_static && IsComplexNumber(object)) {
+      const py::object array = ArrayOfNumber(object);
+      AddInput(PyComplex_CheckExact(object) ? Tag::kNumber : Tag::kScalar, array, array);
     } else if (role == Role::kSelf || CountsByIdentity(object)) {
       tree_.push_back({Tag::kIdentity, std::bit_cast<int64_t>(object), Borrow(object)});
     } else {

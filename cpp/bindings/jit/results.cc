@@ -68,7 +68,7 @@ class ResultBuilder {
     std::vector<int64_t> strides(rank);
     std::ranges::generate(strides, next_distance);
     const py::object view = base.View(offset, lengths, strides, details[0].cast<bool>());
-    return details[3].is_none() ? view : view.attr("view")(details[3]);
+    return details[3].is_none() ? view : details[3](view);
   }
 
   py::object BuildTuple(const Node& node) {

@@ -4,6 +4,7 @@
 
 #include "bindings/convert.h"
 #include "bindings/submodules.h"
+#include "cinn/graph/ops/complex.h"
 #include "cinn/ir/build.h"
 
 namespace cinn::python {
@@ -36,6 +37,7 @@ py::object ElementsToPython(const graph::TensorType& type, const kernel::Element
 py::object EvaluateOp(const graph::Instruction& op, const py::list& operands) {
   if (operands.size() != op->inputs.size())
     throw ValueError("evaluate: expected ", op->inputs.size(), " operands, got ", operands.size());
+  if (graph::ops::TouchesComplex(*op)) return py::none();
   std::vector<kernel::Elements> tensors;
   for (size_t i = 0; i < operands.size(); ++i)
     tensors.push_back(ReadElements(operands[i], op->inputs[i].type()));

@@ -13,6 +13,10 @@ namespace {
 
 uint64_t LowBits(int count) { return ~uint64_t{0} >> (64 - count); }
 
+void ExpectReal(Type type) {
+  if (type.is_complex()) throw TypeError("expected a real number, got one of ", type);
+}
+
 // long double holds every 64-bit integer, so this is the only rounding.
 uint64_t EncodeHalf(long double value, Type type) {
   const int mantissa = type.mantissa_bits();
@@ -60,6 +64,7 @@ Scalar Scalar::Parse(std::string_view text) {
 }
 
 Scalar Scalar::FromBits(uint64_t bits, Type type) {
+  ExpectReal(type);
   if (type.is_bool()) return bits != 0;
   if (type.is_half()) return DecodeHalf(bits, type);
   if (type == Float(32)) return std::bit_cast<float>(static_cast<uint32_t>(bits));
@@ -80,6 +85,7 @@ Scalar Scalar::Highest(Type type) {
 }
 
 uint64_t Scalar::ToBits(Type type) const {
+  ExpectReal(type);
   if (type.is_bool()) return as<bool>() ? 1 : 0;
   if (type.is_half()) return EncodeHalf(as<long double>(), type);
   if (type == Float(32)) return std::bit_cast<uint32_t>(as<float>());

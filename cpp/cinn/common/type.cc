@@ -21,14 +21,18 @@ bool Type::is_dtype() const {
 }
 
 std::string Type::str() const {
-  static constexpr std::array kNames = {"void", "bool", "int", "uint", "float", "bfloat", "string"};
+  static constexpr std::array kNames = {"void",  "bool",   "int",    "uint",
+                                        "float", "bfloat", "string", "complex"};
   std::string name = kNames[static_cast<size_t>(kind_)];
-  if (is_integer() || is_float()) name += Str(bits_);
+  if (is_integer() || is_float() || is_complex()) name += Str(bits_);
   return lanes_ == 1 ? name : Str(name, "x", lanes_);
 }
 
 Type TypeOf(std::string_view name) {
   for (const Type type : AllDtypes()) {
+    if (type.str() == name) return type;
+  }
+  for (const Type type : {Complex(64), Complex(128)}) {
     if (type.str() == name) return type;
   }
   throw TypeError("expected a dtype (", Join(AllDtypes()), "), got ", Quote(name));

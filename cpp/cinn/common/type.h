@@ -10,7 +10,7 @@ namespace cinn::common {
 
 class Type {
  public:
-  enum class Kind : uint8_t { kVoid, kBool, kInt, kUInt, kFloat, kBFloat, kString };
+  enum class Kind : uint8_t { kVoid, kBool, kInt, kUInt, kFloat, kBFloat, kString, kComplex };
 
   constexpr Type() = default;
   constexpr Type(Kind kind, int bits, int lanes = 1)
@@ -31,7 +31,11 @@ class Type {
   constexpr bool is_bfloat16() const { return kind_ == Kind::kBFloat; }
   /// float16 or bfloat16: stored in 16 bits, computed in float32.
   constexpr bool is_half() const { return is_float() && bits_ == 16; }
-  /// Whether a tensor can hold it.
+  /// Tensors and programs may hold complex64 and complex128, but expressions may not.
+  constexpr bool is_complex() const {
+    return kind_ == Kind::kComplex && (bits_ == 64 || bits_ == 128) && lanes_ == 1;
+  }
+  /// Whether it is one of AllDtypes.
   bool is_dtype() const;
 
   /// The stored bits of a float's significand.
@@ -58,8 +62,12 @@ constexpr Type UInt(int bits, int lanes = 1) { return {Type::Kind::kUInt, bits, 
 constexpr Type Float(int bits, int lanes = 1) { return {Type::Kind::kFloat, bits, lanes}; }
 constexpr Type Float16(int lanes = 1) { return Float(16, lanes); }
 constexpr Type BFloat16(int lanes = 1) { return {Type::Kind::kBFloat, 16, lanes}; }
+constexpr Type Complex(int bits) { return {Type::Kind::kComplex, bits}; }
 
-/// The 13 types that a tensor can hold.
+/// The type of the real and the imaginary part of a complex number.
+constexpr Type PartType(Type complex) { return Float(complex.bits() / 2); }
+
+/// The 13 types that a kernel can load and store.
 std::span<const Type> AllDtypes();
 
 /// The dtype of that name, such as "float32".

@@ -94,8 +94,9 @@ Job JobFor(const fusion::Graph& graph, const Signature& signature, PassNames gro
 /// Leaves `program` as the program passes do.
 Job Group(Program* program, const Variables& feeds, const Variables& outputs, const Target& target,
           const PassNames& passes) {
-  const Signature signature = SignatureOf(*program, feeds, outputs);
+  Signature signature = SignatureOf(*program, feeds, outputs);
   *program = WithRequirements(*program, signature);
+  SplitComplex(*program, signature);
   return JobFor(Optimize(program, IdsOf(signature.outputs), target, passes), signature,
                 GroupingPasses(passes));
 }
@@ -213,6 +214,11 @@ Executable Generate(Job job, const Progress& progress) {
   Dump("plan.txt", [&] { return PlanStr(plan); });
   for (size_t i = 0; back_end.compile_loop && i < loops.size(); ++i)
     back_end.compile_loop(plan, builder.nests()[i], *loops[i]);
+  for (const int64_t argument : job.signature.complex) {
+    Plan::Buffer& buffer = plan.buffers[argument];
+    buffer.type = common::Complex(2 * buffer.type.bits());
+    buffer.shape.pop_back();
+  }
   job.report.temporary_bytes = plan.arena_bytes;
   return {std::move(plan), std::move(job.report), std::move(job.source)};
 }

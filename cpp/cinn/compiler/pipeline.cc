@@ -10,6 +10,7 @@
 #include "cinn/frontend/passes/accuracy_check.h"
 #include "cinn/frontend/passes/passes.h"
 #include "cinn/fusion/policies.h"
+#include "cinn/graph/ops/complex.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 
@@ -218,6 +219,7 @@ namespace cinn::frontend {
 
 void ProgramPass::Apply(Program* program, const IdSet& fetch_ids, const Target& target,
                         const compiler::PassNames& names) {
+  graph::ops::ExpectNoComplex(*program);
   Program rewritten = *program;
   for (const std::string& name : names)
     rewritten = Rewrite(compiler::FindPass(name), rewritten, fetch_ids, target);

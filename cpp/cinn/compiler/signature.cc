@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/op.h"
+#include "cinn/graph/ops/complex.h"
 #include "cinn/graph/ops/random.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/pass/passes.h"
@@ -146,6 +148,22 @@ Program WithRequirements(const Program& program, const Signature& signature) {
   };
   if (std::ranges::all_of(program.instructions(), is_plain)) return program;
   return Requiring(program, IdsOf(signature.outputs), signature.symbols, /*is_region=*/false);
+}
+
+void SplitComplex(Program& program, Signature& signature) {
+  if (!graph::ops::TouchesComplex(program)) return;
+  const IdSet fetched = IdsOf(signature.outputs);
+  program = pass::SplitComplex(frontend::TranslateSpellings(program, fetched), fetched);
+  int64_t position = 0;
+  for (Variables* arguments : {&signature.inputs, &signature.outputs}) {
+    for (Variable& argument : *arguments) {
+      if (argument.type().is_complex()) {
+        signature.complex.push_back(position);
+        argument = program.Find({argument.id()})[0];
+      }
+      ++position;
+    }
+  }
 }
 
 std::vector<runtime::Requirement> RequiredIn(const Program& program) {

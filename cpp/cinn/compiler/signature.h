@@ -13,6 +13,9 @@ struct Signature {
   graph::Variables outputs;
   std::vector<ir::Expr> symbols;  // As in a Plan.
   std::vector<runtime::Requirement> requirements;
+  /// The positions, among the inputs and then the outputs, of the pairs of floats that the caller
+  /// sees as complex numbers.
+  graph::Ints complex;
 };
 
 /// Checks that `program` can compute `outputs` from `feeds`. It reads the ops as the user wrote
@@ -23,6 +26,8 @@ Signature SignatureOf(const graph::Program& program, const graph::Variables& fee
 /// `program` with a `require` op for each requirement that a call cannot check as it begins: those
 /// on run-time symbols, and those of regions, which hold only if the region runs.
 graph::Program WithRequirements(const graph::Program& program, const Signature& signature);
+/// Replaces the complex values of both by real ones.
+void SplitComplex(graph::Program& program, Signature& signature);
 /// What the `require` ops of `program` itself demand.
 std::vector<runtime::Requirement> RequiredIn(const graph::Program& program);
 

@@ -5,6 +5,7 @@
 #include "cinn/fusion/merger.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/graph/op.h"
+#include "cinn/graph/ops/complex.h"
 #include "cinn/pass/passes.h"
 
 namespace cinn::fusion {
@@ -14,7 +15,9 @@ Graph::Graph(const graph::Program& program, graph::IdSet fetch_ids, Target targe
     : program_(pass::Decompose(program, fetch_ids,
                                [](const graph::Operation& op) { return op.def->hides_routine; })),
       fetch_ids_(std::move(fetch_ids)),
-      target_(std::move(target)) {}
+      target_(std::move(target)) {
+  graph::ops::ExpectNoComplex(program);
+}
 
 void Graph::Apply(Policy policy) {
   Merger merger(GroupGraph(program_, fetch_ids_, fusion_groups), target_, refusals_);

@@ -143,6 +143,8 @@ inline constexpr AttrKey<Shape> kNonNegative{"non_negative"};
 inline constexpr AttrKey<bool> kIsIndex{"is_index"};
 /// The function of a `call_packed` always throws, and has no other effect if it has no operands.
 inline constexpr AttrKey<bool> kNeverReturns{"never_returns"};
+/// Which of the operands, and then the results, of a `call_packed` its function sees as complex.
+inline constexpr AttrKey<Ints> kPairs{"pairs"};
 
 }  // namespace attr
 }  // namespace cinn::graph

@@ -85,6 +85,7 @@ class Decoder {
   int64_t Below(int64_t end);
   /// The length of a list or a text.
   int64_t Count() { return Below(std::ssize(bytes_)); }
+  bool AtEnd() const { return bytes_.empty(); }
   void ExpectEnd() const;
 
  private:

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "cinn/common/interrupt.h"
+#include "cinn/graph/ops/complex.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/symbol.h"
@@ -35,7 +36,7 @@ const OpTable& CoreOps() {
   static const OpTable* const kTable =
       NewTable({AddUnary, AddBinary, AddElementwise, AddReduce, AddConstants, AddShape, AddWindows,
                 AddBins, AddIndexing, AddScatter, AddOrder, AddContraction, AddSolvers, AddRandom,
-                AddControlFlow, AddSizes, AddUpdate, AddCustom});
+                AddControlFlow, AddSizes, AddUpdate, AddCustom, AddComplex});
   return *kTable;
 }
 
@@ -78,8 +79,10 @@ Inference Infer(const Operation& op) {
     if (!op.symbols.empty() && !op.def->defines_symbols)
       throw ValueError("expected it to define no symbol, got ", Join(op.symbols));
     for (const ir::Expr& symbol : op.symbols) CheckFormula(LimitOf(symbol).value_or(0));
+    for (const Variable& operand : op.inputs) ops::CheckComplex(op, operand.type());
     op.def->infer(op, inference);
     for (const TensorType& result : inference.results) {
+      ops::CheckComplex(op, result.type);
       CheckTensorType(result);
       for (const Dim& extent : result.shape) {
         if (!extent.is_constant()) {

@@ -17,6 +17,14 @@ class Builder;
 /// How an op relates the positions of its results to those of its operands. Weakest first.
 enum class OpKind : uint8_t { kElementwise, kBroadcast, kInjective, kReduce, kOpaque };
 
+/// What an op makes of complex operands and results, which SplitComplex turns into real ones.
+enum class OnComplex : uint8_t {
+  kRefuses,
+  kEachPart,  // It moves or adds elements, so it treats the real and the imaginary parts alike.
+  kProduct,   // It is linear in each of its two operands, so it takes four real products.
+  kOwnRule,
+};
+
 /// What a shape rule finds out about one use of an op.
 struct Inference {
   std::vector<TensorType> results;
@@ -85,6 +93,7 @@ struct OpDef {
   bool stays_whole = false;
   /// It may decompose to a routine, which no kernel can hold, so a Graph always expands it.
   bool hides_routine = false;
+  OnComplex on_complex = OnComplex::kRefuses;
 
   std::function<void(const Operation&, Inference&)> infer;
   std::function<ir::Expr(Element&)> value;

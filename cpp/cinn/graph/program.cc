@@ -68,7 +68,7 @@ Placeholder::Placeholder(Type type, Shape shape, std::string id)
 void ResetNameId() { next_name_id = 0; }
 
 void CheckTensorType(const TensorType& type) {
-  if (!type.type.is_dtype()) {
+  if (!type.type.is_dtype() && !type.type.is_complex()) {
     throw TypeError("expected a dtype (", Join(common::AllDtypes()), "), got ", type.type);
   }
   if (type.rank() > limits::kRank) {

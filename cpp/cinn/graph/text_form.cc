@@ -24,7 +24,8 @@ std::string Show(bool value) { return Scalar(value).str(); }
 std::string Show(const std::string& text) { return Quote(text); }
 std::string Show(const Tensor& tensor) {
   std::string text = Str(tensor, "(");
-  for (int64_t i = 0; i < tensor.size(); ++i) text += Str(i == 0 ? "" : ", ", tensor.At(i));
+  const Tensor reals = tensor.AsPairs();
+  for (int64_t i = 0; i < reals.size(); ++i) text += Str(i == 0 ? "" : ", ", reals.At(i));
   return text + ")";
 }
 
@@ -158,7 +159,9 @@ class Parser {
     Read(type);
     Read(shape);
     Read(elements, "(", ")");
-    value = Tensor::FromScalars(type, shape, elements);
+    if (type.is_complex()) shape.push_back(2);
+    value = type.is_complex() ? Tensor::FromScalars(PartType(type), shape, elements).AsComplex()
+                              : Tensor::FromScalars(type, shape, elements);
   }
   template <class T>
   void Read(std::vector<T>& items, std::string_view open = "[", std::string_view close = "]") {

@@ -6,6 +6,7 @@
 
 #include "cinn/graph/builder.h"
 #include "cinn/graph/op.h"
+#include "cinn/graph/ops/complex.h"
 
 namespace cinn::kernel {
 namespace {
@@ -142,6 +143,7 @@ Elements ByValue(const Operation& op, size_t result, Tensors& buffers, ExprMap b
 Tensors Results(const Operation& op, Tensors operands, const ExprMap& bindings) {
   if (op.def->is_routine() || op.def->is_random || op.has_effects())
     throw ValueError("expected an op whose results follow from its operands, got ", op.op_type());
+  if (graph::ops::TouchesComplex(op)) throw TypeError("expected real dtypes for ", op.op_type());
   if (op.def->value) {
     Tensors results;
     for (size_t i = 0; i < op.outputs.size(); ++i)

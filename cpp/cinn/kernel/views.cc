@@ -55,6 +55,7 @@ std::optional<ir::Index> PositionOfView(const graph::ProgramBuilder& builder,
     const graph::Instruction& op = ops.emplace_back(builder.ProducerOf(value));
     if (op == nullptr || !op->def->is_view || op->inputs.size() != 1) return {};
   }
+  if (ElementCount(view.shape()) == 0 || ElementCount(base.shape()) == 0) return {};
   std::ranges::reverse(ops);
   std::vector<Reading> readings;
   try {

@@ -11,6 +11,10 @@ namespace cinn::pass {
 using graph::IdSet;
 using graph::Program;
 
+/// Leaves only real values, in regions too. A complex input or fetched value keeps its id, and
+/// becomes floats with a last axis for the two parts. The other passes know no complex values.
+Program SplitComplex(const Program& program, const IdSet& fetched);
+
 /// Expands composite ops until primitives alone remain, but for those that stay whole.
 Program Decomposer(const Program& program, const IdSet& fetched);
 /// The same, for the ops that `chosen` holds for.

@@ -156,10 +156,17 @@ void Frame::CollectBlocks(std::vector<Tensor>& results) {
 }
 
 void Frame::CallPacked(const Plan::PackedCall& call, Stream stream) const {
+  // A buffer is complex only if it is an argument, whatever the function takes it for.
+  const auto seen = [&](size_t position) {
+    const size_t inputs = call.inputs.size();
+    const Tensor view =
+        View(position < inputs ? call.inputs[position] : call.outputs[position - inputs]);
+    return std::ranges::count(call.complex, position) != 0 ? view.AsComplex() : view.AsPairs();
+  };
   CINNValue::List arguments;
   if (call.is_of_family) arguments.emplace_back(call.name);
-  for (const int input : call.inputs) {
-    const Tensor view = View(input);
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const Tensor view = seen(i);
     // A user's function gets copies, since it may keep or change its arguments.
     arguments.emplace_back(device_ != kHost    ? view.To(kHost, stream)
                            : call.is_of_family ? view
@@ -177,9 +184,16 @@ void Frame::CallPacked(const Plan::PackedCall& call, Stream stream) const {
       throw ValueError("expected ", call.outputs.size(), " results, got ", results.size());
     }
     for (size_t i = 0; i < results.size(); ++i) {
-      const Tensor result = ResultTensor(results[i], plan_.buffers[call.outputs[i]].type);
-      Check("result", result, plan_.buffers[call.outputs[i]]);
-      View(call.outputs[i]).CopyFrom(result, stream);
+      const Tensor view = seen(call.inputs.size() + i);
+      const Tensor result = ResultTensor(results[i], view.type());
+      const Plan::Buffer& buffer = plan_.buffers[call.outputs[i]];
+      if (view.type() == buffer.type) {
+        Check("result", result, buffer);
+      } else {
+        Check("result", result,
+              {buffer.name, view.type(), {view.shape().begin(), view.shape().end()}});
+      }
+      view.CopyFrom(result, stream);
     }
   });
 }

@@ -104,6 +104,8 @@ struct Plan {
     /// The function is one of cinn's, which gets `name` first and neither keeps nor changes the
     /// inputs that follow. So they are not copied.
     bool is_of_family = false;
+    /// The positions, among the inputs and then the outputs, of those that it sees as complex.
+    std::vector<int64_t> complex;
   };
 
   /// It does nothing if both are at one address.

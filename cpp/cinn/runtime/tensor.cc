@@ -20,7 +20,7 @@ Tensor::Tensor(Type type, std::vector<int64_t> shape, void* data, std::shared_pt
       shape_(std::move(shape)),
       data_(data),
       owner_(std::move(owner)) {
-  if (!type.is_dtype()) throw TypeError("a tensor needs a dtype, got ", type);
+  if (!type.is_dtype() && !type.is_complex()) throw TypeError("a tensor needs a dtype, got ", type);
   bytes_ = std::ranges::count(shape_, 0) == 0 ? type.bytes() : 0;
   for (const int64_t extent : shape_) {
     if (extent < 0) throw ValueError("expected sizes of 0 or more, got ", str());
@@ -63,7 +63,8 @@ Scalar Tensor::At(int64_t position) const {
     throw IndexError("position ", position, " is outside ", str());
   }
   uint64_t bits = 0;
-  std::memcpy(&bits, static_cast<const char*>(data_) + position * type_.bytes(), type_.bytes());
+  std::memcpy(&bits, static_cast<const char*>(data_) + position * type_.bytes(),
+              std::min<size_t>(type_.bytes(), sizeof bits));
   return Scalar::FromBits(bits, type_);
 }
 
@@ -72,6 +73,18 @@ Tensor Tensor::Front(Type type, std::vector<int64_t> shape) const {
   if (front.bytes_ > bytes_) throw InternalError(front, " does not fit in ", str());
   front.block_ = block_;
   return front;
+}
+
+Tensor Tensor::AsPairs() const {
+  if (!type_.is_complex()) return *this;
+  std::vector<int64_t> shape = shape_;
+  shape.push_back(2);
+  return Front(PartType(type_), std::move(shape));
+}
+
+Tensor Tensor::AsComplex() const {
+  if (type_.is_complex()) return *this;
+  return Front(common::Complex(2 * type_.bits()), {shape_.begin(), shape_.end() - 1});
 }
 
 Tensor Tensor::Clone(Stream stream) const {

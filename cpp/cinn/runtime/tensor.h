@@ -72,6 +72,10 @@ class Tensor {
   Scalar At(int64_t position) const;
   /// The first bytes of this tensor, as one of another dtype and shape.
   Tensor Front(Type type, std::vector<int64_t> shape) const;
+  /// A complex tensor as floats, with a last axis for the two parts. Any other stays as it is.
+  Tensor AsPairs() const;
+  /// The inverse, for floats with such an axis. A complex tensor stays as it is.
+  Tensor AsComplex() const;
 
   // A copy within a GPU is queued on `stream`. One to or from the host is also waited for.
 

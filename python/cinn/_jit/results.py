@@ -1,6 +1,7 @@
 """A traced function's result, as the tree from which the dispatcher builds that of each call."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from enum import Enum
 from typing import Any, TypeGuard, cast
 
@@ -12,8 +13,15 @@ from cinn._jit.aliases import Location, may_overlap
 from cinn._jit.arguments import Node, TracedInput
 from cinn._jit.escapes import holds_traced_array
 from cinn._trace import Kind, Trace, TracedArray
-from cinn._trace.memory import Path
-from cinn._trace.primitives import emit, inverse_permutation, shape_array, transposed
+from cinn._trace.memory import Path, conversions_to
+from cinn._trace.primitives import (
+    emit,
+    imag_of,
+    inverse_permutation,
+    real_of,
+    shape_array,
+    transposed,
+)
 from cinn._trace.storage import Layout
 
 _TAGS = {Kind.ARRAY: Tag.ARRAY, Kind.SCALAR: Tag.SCALAR, Kind.NUMBER: Tag.NUMBER}
@@ -22,6 +30,15 @@ _TAGS = {Kind.ARRAY: Tag.ARRAY, Kind.SCALAR: Tag.SCALAR, Kind.NUMBER: Tag.NUMBER
 def _is_traced_array(value: object) -> TypeGuard[TracedArray]:
     """A scalar is not one, since it shares memory with nothing."""
     return isinstance(value, TracedArray) and value.kind is Kind.ARRAY
+
+
+def _converter(value: TracedArray) -> Callable[[np.ndarray], np.ndarray] | None:
+    """What gives `value` from the elements of its root that lie under it."""
+    if not (views := conversions_to(value)):
+        return None
+    read, dtype = views[0].read, value.dtype
+    part: Any = np.real if read is real_of else np.imag if read is imag_of else np.asarray
+    return lambda elements: part(elements).view(dtype)
 
 
 class Form(Enum):
@@ -124,8 +141,7 @@ class TracedResult:
             return None
         root.storage.expose()
         self.outputs.append(shape_array(location.numbers).variable)
-        dtype = None if value.dtype == root.dtype else value.dtype
-        return Tag.VIEW, position, (is_writable, location.is_flat, value.ndim, dtype)
+        return Tag.VIEW, position, (is_writable, location.is_flat, value.ndim, _converter(value))
 
     def _add_container(self, node: Node, items: list[object]) -> None:
         self._parts.append(node)

@@ -64,10 +64,19 @@ def _arithmetic(ufunc: np.ufunc) -> tuple[_Operator, _Operator, _Operator]:
     return forward, lambda self, other: self._operate(ufunc, other, self), in_place
 
 
+def _part(member: object) -> Any:
+    """`real` or `imag`. Assigning to one writes to its view."""
+
+    def read(self: "TracedArray") -> Any:
+        return lookup(member)(self)
+
+    return property(read, lambda self, value: read(self).__setitem__(..., value))
+
+
 def is_python_number(value: object) -> bool:
     if isinstance(value, TracedArray):
         return value.kind is Kind.NUMBER
-    return type(value) in (bool, int, float)
+    return type(value) in (bool, int, float, complex)
 
 
 class TracedArray:
@@ -124,6 +133,9 @@ class TracedArray:
     @shape.setter
     def shape(self, _: object) -> None:
         raise refusals.refuse("an assignment to shape", "Write x = x.reshape(shape).")
+
+    real = _part(np.ndarray.real)
+    imag = _part(np.ndarray.imag)
 
     @property
     def variable(self) -> Variable:
@@ -223,6 +235,10 @@ class TracedArray:
     def _among_numbers(self, ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Any:
         """Python's numbers stay weak among themselves, and its bools count as integers."""
         call = lookup(np.ufunc.__call__)
+        if ufunc.__name__.startswith(("less", "greater")) and any(
+            isinstance(x, complex) for x in operands
+        ):
+            raise CinnTypeError.here("expected real numbers, since complex ones have no order")
         if not ufunc.__name__.startswith("bitwise"):
             operands = tuple(call(np.add, x, 0) if isinstance(x, bool) else x for x in operands)
         results = call(ufunc, *operands)
@@ -274,7 +290,7 @@ class TracedArray:
 
     def __round__(self, ndigits: int | None = None) -> Any:
         # A Python float rounds by its decimal digits, and without `ndigits` the result is an int.
-        if ndigits is None or self.kind is not Kind.SCALAR:
+        if ndigits is None or self.kind is not Kind.SCALAR or self.dtype.kind == "c":
             self.__index__()
         return lookup(np.round)(self, ndigits)
 

@@ -17,7 +17,7 @@ FLOAT64 = np.dtype(np.float64)
 
 @cache
 def _checked(dtype: Dtype) -> Dtype:
-    if not (dtype.kind in "biu" or dtype.char in "efd" or dtype.name == "bfloat16"):
+    if not (dtype.kind in "biu" or dtype.char in "efdFD" or dtype.name == "bfloat16"):
         raise refusals.unsupported_dtype(dtype)
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
@@ -27,7 +27,17 @@ def as_dtype(dtype: Any, default: Dtype = FLOAT64) -> Dtype:
 
 
 def is_float(dtype: Dtype) -> bool:
+    """Whether it is made of floats, as a complex dtype also is."""
     return dtype.kind not in "biu"
+
+
+def is_complex(dtype: Dtype) -> bool:
+    return dtype.kind == "c"
+
+
+def part_dtype(dtype: Dtype) -> Dtype:
+    """The dtype of a real part."""
+    return np.dtype(dtype.char.lower()) if is_complex(dtype) else dtype
 
 
 def is_integer(dtype: Dtype) -> bool:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from cinn._trace.array import TracedArray
+from cinn._trace.array import TracedArray, View
 from cinn._trace.lengths import Formula, Shape, product
 from cinn._trace.operands import flattened
 from cinn._trace.primitives import emit, positions, reshaped, select, stretched
@@ -68,7 +68,7 @@ class Memory:
             return False
         self._store_all()
         if value.dtype != self._block.dtype:
-            value = emit("bitcast_convert", value, dtype=self._block.dtype)
+            value = _converted_back(destination, value, path.follow(self._read(self._block)))
         self._store(path, value, mask)
         self._show(path.root)
         return True
@@ -133,6 +133,25 @@ class Memory:
 
     def _show(self, root: TracedArray) -> None:
         root.replace(self._read(self._block))
+
+
+def conversions_to(array: TracedArray) -> list[View]:
+    """The views that `Path` leaves out, from the root on: other dtypes, and complex parts."""
+    views = []
+    while view := array.view_of:
+        views += [view] * (view.base.dtype != array.dtype)
+        array = view.base
+    return views[::-1]
+
+
+def _converted_back(destination: TracedArray, value: TracedArray, old: TracedArray) -> TracedArray:
+    """What `old`, the elements of the root under `destination`, are once that holds `value`."""
+    views, bases = conversions_to(destination), [old]
+    for view in views[:-1]:
+        bases.append(view.read(bases[-1]))
+    for view, base in zip(views[::-1], bases[::-1], strict=True):
+        value = view.write(base, value) if view.write else base
+    return value
 
 
 def _apart_from_mask(

@@ -10,10 +10,10 @@ from cinn._errors import CinnUFuncTypeError
 from cinn._trace import refusals
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray
 from cinn._trace.checks import require_fits
-from cinn._trace.dtypes import INT64, as_dtype, is_float, is_integer
+from cinn._trace.dtypes import INT64, as_dtype, is_complex, is_float, is_integer
 from cinn._trace.integers import Integer
 from cinn._trace.lengths import Length, Shape, product
-from cinn._trace.primitives import cast, copied, filled, reshaped, stacked, stretched
+from cinn._trace.primitives import cast, copied, filled, real_of, reshaped, stacked, stretched
 from cinn._trace.sizes import Size
 from cinn._typing import Array
 
@@ -30,6 +30,10 @@ def as_traced(value: Operand, dtype: Dtype | None = None) -> TracedArray:
         return value.converted(dtype)
     if isinstance(value, TracedArray):
         array = copied(value, scalar=True) if value.kind is Kind.NUMBER else value
+        if is_complex(value.dtype) and dtype is not None and dtype.kind not in "cb":
+            if value.kind is Kind.NUMBER:
+                raise TypeError(f"expected a real number for {dtype}, got a complex one")
+            array = real_of(array)
         if value.kind is Kind.NUMBER and dtype is not None and is_integer(dtype):
             require_fits(array, dtype)
         return array if dtype is None else cast(array, dtype)

@@ -10,7 +10,7 @@ import numpy as np
 
 from cinn._errors import assertion_message
 from cinn._trace.array import Dtype, Kind, TracedArray
-from cinn._trace.dtypes import INT32, INT64, inexact, is_float, is_integer
+from cinn._trace.dtypes import INT32, INT64, inexact, is_complex, is_float, is_integer, part_dtype
 from cinn._trace.lengths import (
     Formula,
     Length,
@@ -20,15 +20,25 @@ from cinn._trace.lengths import (
     is_one_or_none,
     replaced,
 )
-from cinn._trace.refusals import active_recording
+from cinn._trace.refusals import active_recording, refuse
 from cinn._trace.storage import Layout
 
 _NO_LIMIT = 2**62
 
 
+def _only_for_reals(step: str) -> Exception:
+    what = f"this function of complex numbers, which needs {step}"
+    return refuse(what, "Apply it to z.real, z.imag or abs(z).")
+
+
 def emit_all(op: str, *operands: TracedArray, **attributes: Any) -> list[TracedArray]:
     variables = [operand.variable for operand in operands]
-    results = active_recording().builder.append(op, variables, attributes, "")
+    try:
+        results = active_recording().builder.append(op, variables, attributes, "")
+    except TypeError:
+        if not any(is_complex(x.dtype) for x in operands):
+            raise
+        raise _only_for_reals(op) from None
     return list(map(TracedArray, results))
 
 
@@ -49,13 +59,33 @@ def copied(x: TracedArray, layout: Layout = Layout.UNKNOWN, scalar: bool = False
     return TracedArray(x.variable, kind, Layout.CONTIGUOUS if x.ndim < 2 else layout)
 
 
-def filled(value: bool | float, dtype: Dtype, shape: Shape = ()) -> TracedArray:
+def complex_of(real: TracedArray, imag: TracedArray) -> TracedArray:
+    """From parts that broadcast, and that are both float32 or both float64."""
+    shape = real.dims if real.dims == imag.dims else broadcast_shape(real.dims, imag.dims)
+    return emit("complex", stretched(real, shape), stretched(imag, shape))
+
+
+def real_of(z: TracedArray) -> TracedArray:
+    return emit("real", z)
+
+
+def imag_of(z: TracedArray) -> TracedArray:
+    return emit("imag", z)
+
+
+def parts(z: TracedArray) -> tuple[TracedArray, TracedArray]:
+    return real_of(z), imag_of(z)
+
+
+def filled(value: complex, dtype: Dtype, shape: Shape = ()) -> TracedArray:
+    if isinstance(value, complex):
+        return complex_of(*(filled(x, part_dtype(dtype), shape) for x in (value.real, value.imag)))
     return emit("fill_constant", shape=shape, value=value, dtype=dtype)
 
 
 def length_value(length: Length, dtype: Dtype = INT64) -> TracedArray:
     if isinstance(length, Formula):
-        return emit("element_count", shape=[length], dtype=dtype)
+        return saturated(emit("element_count", shape=[length], dtype=part_dtype(dtype)), dtype)
     return filled(length, dtype)
 
 
@@ -75,7 +105,10 @@ def cast(x: TracedArray, dtype: Dtype) -> TracedArray:
 
     That processor truncates to int32 or int64, and gives the lowest one for what does not fit.
     Other integers take the low bits of the narrower of those two that covers their range.
+    It drops no imaginary part, so a function that was written for real numbers refuses others.
     """
+    if is_complex(x.dtype) and dtype.kind not in "cb":
+        raise _only_for_reals(f"a cast to {dtype}")
     if not (is_float(x.dtype) and is_integer(dtype)):
         return saturated(x, dtype)
     signed = INT32 if np.can_cast(dtype, INT32) else INT64
@@ -138,7 +171,7 @@ def select(condition: TracedArray, if_true: TracedArray, if_false: TracedArray) 
     return elementwise("select", condition, if_true, if_false)
 
 
-def masked(x: TracedArray, kept: TracedArray, other: bool | float) -> TracedArray:
+def masked(x: TracedArray, kept: TracedArray, other: complex) -> TracedArray:
     return select(kept, x, filled(other, x.dtype))
 
 

@@ -41,7 +41,9 @@ def unsupported(what: str) -> Error:
 
 
 def unsupported_dtype(dtype: object) -> Error:
-    return refuse(f"the dtype {dtype}", "Use bool, an integer, or a float of 16, 32 or 64 bits.")
+    return refuse(
+        f"the dtype {dtype}", "Use bool, an integer, a float of up to 64 bits, or a complex dtype."
+    )
 
 
 def branch_on_value() -> Error:

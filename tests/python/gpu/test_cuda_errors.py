@@ -154,7 +154,7 @@ def test_the_cpu_refuses_a_device_array_and_a_stream(llvm, emulator, make):
             "NVIDIA GPU, got one on DLPack's device type 10",
         ),
         ({"device": (dlpack.CUDA, 99)}, ValueError, r"expected a GPU from 0 to \d+, got 99"),
-        ({"like": X.astype("complex64")}, TypeError, "expected a dtype"),
+        ({"like": X.astype("longdouble")}, TypeError, "expected a dtype"),
         ({"like": X.astype("int32")}, TypeError, "must be float32"),
         ({"like": X.ravel()}, ValueError, "must be float32"),
         ({"address": 0}, ValueError, "null address"),

@@ -237,7 +237,7 @@ def test_memory_maps_tensors_and_dlpack_arrays_are_arrays(tmp_path):
     [
         (np.ma.masked_array(X), "MaskedArray"),
         (X.view(np.matrix), "matrix"),
-        (X.astype("complex64"), "complex64"),
+        (X.astype("timedelta64[s]"), "timedelta64"),
         (np.array(["a"]), "<U1"),
         ({1}, "hashable value, got set"),
         (Box(X), "Box"),

@@ -48,6 +48,10 @@ def primitive(name, operands, gives, **attributes):
     return (lambda b, *xs: b._append(name, xs, **attributes)), operands, gives
 
 
+def complex_part(name):
+    return lambda b, x, y: b._op(name, b._op("complex", x, y))
+
+
 def of_a_list(name, operands):
     return (lambda b, *xs: getattr(b, name)(list(xs))), operands, None
 
@@ -251,6 +255,9 @@ CASES = {
     "map": (lambda b, x: b.map(3, lambda i: b.pick(x, [1, 2 - i])), [X], X[1, ::-1]),
     "read_size": (lambda b, x, n: b.slice(x, [0], [0], [n]), [ROW, np.array(2)], ROW[:2]),
     "require": (every_nth, [X, np.array(2)], np.float32([0.25, 0.125, 0.25])),
+    "complex": (complex_part("real"), [X, Y], X),
+    "real": (complex_part("real"), [X, Y], X),
+    "imag": (complex_part("imag"), [X, Y], Y),
     "strided_view": (lambda b, x: b.pick(x, [-1]), [X], X[-1]),
     "update": (lambda b, x, y: b.update(x, [1], y), [X, ROW], np.stack([X[0], ROW])),
 }

@@ -70,7 +70,7 @@ REFUSED = [
     (lambda x: x.strides, "strides", "ndarray.strides"),
     (lambda x: np.pad(x, 1, "mean"), "np.pad", "the mode 'mean'"),
     (lambda x: np.gradient(x, edge_order=2), "np.gradient", "edge_order"),
-    (lambda x: x * 1j, "1j", "complex128"),
+    (lambda x: x.astype(np.longdouble), "longdouble", "float128"),
     (lambda x: x.astype(np.longdouble), "astype", "a float of 16, 32 or 64 bits"),
     (lambda x: x + np.ma.array(TABLE[:3]), "np.ma", "MaskedArray"),
     (writes_to_what_may_be_a_view, "square + 0", r"\.copy\(\)"),

@@ -97,14 +97,15 @@ AddLaunches OnGpu(const Routine& routine, int buffers, const Target& target, Ker
 }
 
 AddLaunches Calling(const std::string& name, const PackedFunc& function, const Operation& op) {
-  return [name, function, inputs = std::ssize(op.inputs)](const std::vector<int>& buffers,
-                                                          PlanBuilder& plan) {
+  return [name, function, inputs = std::ssize(op.inputs), pairs = op[kPairs]](
+             const std::vector<int>& buffers, PlanBuilder& plan) {
     const auto results = buffers.begin() + inputs;
     plan.AddStep(Plan::PackedCall{name,
                                   function,
                                   {buffers.begin(), results},
                                   {results, buffers.end()},
-                                  FamilyOf(name).has_value()},
+                                  FamilyOf(name).has_value(),
+                                  pairs},
                  buffers);
   };
 }

@@ -8,6 +8,7 @@
 #include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/binary_form.h"
 #include "cinn/graph/builder.h"
+#include "cinn/graph/ops/complex.h"
 
 namespace cinn::compiler {
 namespace {
@@ -22,6 +23,12 @@ Tensor Converted(const Tensor& packed, Type type) {
       builder.Append("cast", {builder.CreateInput(packed.type(), {packed.size()}, "packed")},
                      {graph::attr::kDtype(type)})[0];
   return Compile(builder.Build(), {narrow})({packed})[0];
+}
+
+void CheckComplexArguments(const Signature& signature) {
+  graph::Variables arguments = signature.inputs;
+  arguments.insert(arguments.end(), signature.outputs.begin(), signature.outputs.end());
+  graph::ops::CheckPairs(TypesOf(arguments), signature.complex);
 }
 
 }  // namespace
@@ -41,6 +48,7 @@ Source::Source(const Rewritten& rewritten) {
     encoder.Write(int64_t{requirement.kind == ErrorKind::kIndex});
   }
   encoder.Write(rewritten.grouping_passes);
+  if (!rewritten.signature.complex.empty()) encoder.Write(rewritten.signature.complex);
   encoded_ = std::move(encoder.bytes);
   encoded_.shrink_to_fit();
   for (const Tensor& tensor : encoder.tensors) {
@@ -74,6 +82,8 @@ Rewritten Source::Decode(std::string_view encoded, std::span<const Tensor> tenso
         WithRequirements(rewritten.program, rewritten.signature), IdsOf(outputs));
   }
   decoder.Read(rewritten.grouping_passes);
+  if (!decoder.AtEnd()) decoder.Read(rewritten.signature.complex);
+  CheckComplexArguments(rewritten.signature);
   decoder.ExpectEnd();
   return rewritten;
 }

@@ -78,6 +78,7 @@ void AddMatmul(OpTable& table) {
                    .attributes = {kTransA(false), kTransB(false), kAlpha(1)},
                    .is_matrix_product = true,
                    .stays_whole = true,
+                   .on_complex = OnComplex::kProduct,
                    .infer = InferMatmul,
                    .decompose = DecomposeMatmul});
 }

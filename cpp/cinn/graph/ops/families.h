@@ -30,6 +30,8 @@ void AddControlFlow(OpTable& table);
 void AddSizes(OpTable& table);
 void AddUpdate(OpTable& table);
 void AddCustom(OpTable& table);
+/// It also marks those of the table's ops that take complex numbers, so it comes last.
+void AddComplex(OpTable& table);
 
 // The layers.
 void AddMatmul(OpTable& table);

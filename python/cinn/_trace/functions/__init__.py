@@ -5,6 +5,7 @@ from cinn._trace.functions import (  # noqa: F401
     calculus,
     choosing,
     comparing,
+    complex_parts,
     copying,
     counting,
     covariance,

@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from cinn._trace.array import Dtype, Operand, TracedArray
-from cinn._trace.dtypes import BOOL, stand_in
-from cinn._trace.functions.views import view
+from cinn._trace.array import Dtype, TracedArray
+from cinn._trace.dtypes import stand_in
 from cinn._trace.implements import Device, Gives, implements
 from cinn._trace.lengths import product
 from cinn._trace.operands import as_axes
-from cinn._trace.primitives import filled
 from cinn._trace.sizes import Size, as_size
 
 _OWN = Gives.ITS_OWN
@@ -66,31 +64,3 @@ def result_type(*arrays_and_dtypes: Any) -> Dtype:
 @implements(np.can_cast, gives=_OWN)
 def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
     return np.can_cast(_stand_in(from_), to, casting)
-
-
-# No traced array is complex.
-
-
-@implements(np.real, np.ndarray.real, np.ndarray.conj, np.ndarray.conjugate, gives=_OWN)
-def real(val: Operand) -> Operand:
-    return val
-
-
-@implements(np.imag, np.ndarray.imag, gives=_OWN)
-def imag(val: TracedArray) -> TracedArray:
-    return view(val, lambda x: filled(0, x.dtype, x.dims), None, val.layout)
-
-
-@implements(np.iscomplexobj, gives=_OWN)
-def iscomplexobj(x: TracedArray) -> bool:
-    return False
-
-
-@implements(np.isrealobj, gives=_OWN)
-def isrealobj(x: TracedArray) -> bool:
-    return True
-
-
-@implements(np.isreal)
-def isreal(x: TracedArray) -> TracedArray:
-    return filled(True, BOOL, x.dims)

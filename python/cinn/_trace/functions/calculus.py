@@ -7,11 +7,13 @@ import numpy as np
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
 from cinn._trace.checks import require_at_most
-from cinn._trace.dtypes import BOOL, FLOAT64, promoted
+from cinn._trace.dtypes import BOOL, FLOAT64, is_complex, promoted
 from cinn._trace.functions.choosing import clip
+from cinn._trace.functions.complex_arithmetic import conjugate
 from cinn._trace.functions.joining import concatenate
 from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.functions.reductions import total
+from cinn._trace.functions.ufunc_calls import apply
 from cinn._trace.functions.views import flip, windows, with_rank
 from cinn._trace.implements import Gives, implements, layout_from
 from cinn._trace.lengths import fixed, product, provably_at_most, replaced
@@ -110,7 +112,7 @@ def polyval(p: TracedArray, x: TracedArray) -> TracedArray:
 @implements(np.sinc)
 def sinc(x: TracedArray) -> TracedArray:
     angle = x * np.pi
-    return select(angle == 0, filled(1, angle.dtype), emit("sin", angle) / angle)
+    return select(angle == 0, filled(1, angle.dtype), apply(np.sin, angle) / angle)
 
 
 @implements(np.interp, keeps_order=False)
@@ -124,6 +126,8 @@ def interp(
 ) -> TracedArray:
     if period is not None:
         raise refusals.unsupported("np.interp with a period")
+    if any(is_complex(as_traced(y).dtype) for y in (left, right) if y is not None):
+        raise refusals.unsupported("np.interp of complex numbers")
     x, xp, fp = (cast(y, FLOAT64) for y in (x, xp, fp))
     if xp.ndim != 1 or fp.ndim != 1:
         raise ValueError(f"expected 1-D sample points and values, got {xp.dims} and {fp.dims}")
@@ -173,6 +177,7 @@ def convolve(a: TracedArray, v: TracedArray, mode: str = "full") -> TracedArray:
 
 @implements(np.correlate)
 def correlate(a: TracedArray, v: TracedArray, mode: str = "valid") -> TracedArray:
+    v = conjugate(v)
     # If `v` is the longer, NumPy centres the mode 'same' from the other end.
     if mode == "same" and not provably_at_most(product(v.dims), product(a.dims)):
         return flip(convolve(v, flip(a), mode))

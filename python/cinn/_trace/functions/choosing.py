@@ -8,7 +8,7 @@ import numpy as np
 
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray, is_python_number
 from cinn._trace.checks import require_equal
-from cinn._trace.dtypes import BOOL, INT64, is_float, is_integer, limits, promoted
+from cinn._trace.dtypes import BOOL, INT64, is_complex, is_float, is_integer, limits, promoted
 from cinn._trace.functions.selecting import nonzero
 from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.functions.ufuncs import CLIP
@@ -26,9 +26,11 @@ from cinn._trace.operands import as_element, as_filling, as_traced, check_castin
 from cinn._trace.primitives import (
     as_float,
     cast,
+    complex_of,
     copied,
     emit,
     length_value,
+    parts,
     positions,
     select,
     stretchable,
@@ -124,6 +126,8 @@ def round_to(a: TracedArray, decimals: int = 0, out: Out = None) -> TracedArray:
     check_shape_of_out(out, a.dims)
     if operator.index(decimals) >= 0 and is_integer(a.dtype):
         return a
+    if is_complex(a.dtype) and decimals != 0:
+        return complex_of(*(round_to(part, decimals) for part in parts(a)))
     if decimals == 0:
         return apply(np.rint, a, out=out)
     # NumPy multiplies its way to the scale, and keeps each step in the result.
@@ -149,7 +153,9 @@ def nan_to_num(
     neginf: Operand = None,
 ) -> TracedArray:
     value = x
-    if is_float(x.dtype):
+    if is_complex(x.dtype):
+        value = complex_of(*(nan_to_num(part, True, nan, posinf, neginf) for part in parts(x)))
+    elif is_float(x.dtype):
         largest = np.nextafter(x.dtype.type(np.inf), x.dtype.type(0))  # np.finfo lacks bfloat16.
         for found, replacement in (
             (emit("isnan", x), nan),

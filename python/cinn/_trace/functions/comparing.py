@@ -4,23 +4,28 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Kind, Operand, TracedArray, is_python_number
-from cinn._trace.dtypes import promoted
+from cinn._trace.dtypes import is_complex, promoted
 from cinn._trace.functions.ufunc_calls import apply
 from cinn._trace.functions.ufunc_reduce import reduce
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.lengths import common_length
 from cinn._trace.operands import as_traced, flattened
-from cinn._trace.primitives import emit
+
+
+def _is_infinity(x: TracedArray, infinity: float, out: Out) -> TracedArray:
+    if is_complex(x.dtype):
+        raise TypeError(f"expected a real dtype, since an infinity of {x.dtype} has no sign")
+    return apply(np.equal, x, infinity, out=out)
 
 
 @implements(np.isposinf)
 def isposinf(x: TracedArray, out: Out = None) -> TracedArray:
-    return apply(np.equal, x, np.inf, out=out)
+    return _is_infinity(x, np.inf, out)
 
 
 @implements(np.isneginf)
 def isneginf(x: TracedArray, out: Out = None) -> TracedArray:
-    return apply(np.equal, x, -np.inf, out=out)
+    return _is_infinity(x, -np.inf, out)
 
 
 @implements(np.isclose)
@@ -32,8 +37,8 @@ def isclose(
     # The tolerance has the precision of `b`, and a Python number's is that of the other operand.
     size = abs(b * 1.0 if is_python_number(b) else as_traced(b, promoted(b, 1.0)))
     rtol, atol = (t if is_python_number(t) else as_traced(t) for t in (rtol, atol))
-    close: TracedArray = ((abs(x - y) <= size * rtol + atol) & emit("isfinite", y)) | (x == y)
-    return close | (emit("isnan", x) & emit("isnan", y)) if equal_nan else close
+    close: TracedArray = ((abs(x - y) <= size * rtol + atol) & apply(np.isfinite, y)) | (x == y)
+    return close | (apply(np.isnan, x) & apply(np.isnan, y)) if equal_nan else close
 
 
 def _python_bool(all_of: TracedArray) -> TracedArray:
@@ -56,7 +61,7 @@ def array_equal(a1: TracedArray, a2: TracedArray, equal_nan: bool = False) -> Tr
             raise refusals.needs_fixed_length("a comparison of shapes")
         return False
     equal = a1 == a2
-    return _python_bool(equal | (emit("isnan", a1) & emit("isnan", a2)) if equal_nan else equal)
+    return _python_bool(equal | (apply(np.isnan, a1) & apply(np.isnan, a2)) if equal_nan else equal)
 
 
 @implements(np.isin, gives=Gives.ARRAY, keeps_order=False)

@@ -19,7 +19,6 @@ from cinn._trace.operands import (
     check_casting,
 )
 from cinn._trace.primitives import (
-    cast,
     copied,
 )
 from cinn._trace.storage import Layout
@@ -111,5 +110,5 @@ def astype(
 ) -> TracedArray:
     check_casting(a.dtype, wanted := as_dtype(dtype), casting)
     if a.kind is Kind.SCALAR:
-        return copied(cast(a, wanted), scalar=True)
+        return copied(as_traced(a, wanted), scalar=True)
     return asarray(a, wanted, order, copy=copy or None)

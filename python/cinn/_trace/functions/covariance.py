@@ -6,8 +6,9 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
-from cinn._trace.dtypes import FLOAT64, as_dtype, is_float, widened
+from cinn._trace.dtypes import FLOAT64, as_dtype, is_float, promoted, widened
 from cinn._trace.functions.choosing import clip
+from cinn._trace.functions.complex_arithmetic import conjugate
 from cinn._trace.functions.statistics import mean_of
 from cinn._trace.functions.ufunc_calls import apply
 from cinn._trace.functions.views import squeeze, with_rank
@@ -37,7 +38,7 @@ def cov(
     given = [m] if y is None else [m, as_traced(y)]
     if any(x.ndim > 2 for x in given):
         raise ValueError(f"expected two axes at most, got {[x.dims for x in given]}")
-    if not is_float(dtype := as_dtype(dtype, FLOAT64)):
+    if not is_float(dtype := as_dtype(dtype, promoted(*given, np.float64()))):
         check_casting(FLOAT64, dtype, "same_kind")
     rows = [cast(with_rank(x if rowvar else x.T, 2), widened(dtype)) for x in given]
     if y is not None and not rowvar and given[1].ndim == 2 and given[1].dims[0] == 1:
@@ -45,7 +46,7 @@ def cov(
     x = joined(rows, 0)
     centered = x - mean_of(x, 1, keepdims=True)
     freedom = length_value(x.dims[1], x.dtype) - (int(not bias) if ddof is None else ddof)
-    return squeeze(cast(centered @ centered.T / apply(np.maximum, freedom, 0), dtype))
+    return squeeze(cast(centered @ conjugate(centered).T / apply(np.maximum, freedom, 0), dtype))
 
 
 @implements(np.corrcoef, keeps_order=False)

@@ -7,7 +7,8 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import TracedArray
-from cinn._trace.dtypes import inexact, widened
+from cinn._trace.dtypes import inexact, part_dtype, widened
+from cinn._trace.functions.complex_arithmetic import squared_magnitude
 from cinn._trace.functions.creation import identity_matrix
 from cinn._trace.functions.reductions import total
 from cinn._trace.functions.solvers import check_square, inv
@@ -26,16 +27,16 @@ def vector_norm(
         raise refusals.unsupported("a norm whose order is known only at run time")
     if isinstance(ord, str):
         raise ValueError(f"expected a number for the order of a vector's norm, got {ord!r}")
-    dtype = inexact(x.dtype)
-    wide = cast(x, widened(dtype))
+    dtype = part_dtype(inexact(x.dtype))
+    wide = cast(x, widened(inexact(x.dtype)))
     if ord == np.inf:
         norm = reduce(np.maximum, abs(wide), axis, keepdims=keepdims, initial=0)
     elif ord == -np.inf:
         norm = reduce(np.minimum, abs(wide), axis, keepdims=keepdims)
     elif ord in (0, 1):
-        norm = total(abs(wide) if ord else wide != 0, axis, wide.dtype, keepdims=keepdims)
+        norm = total(abs(wide) if ord else wide != 0, axis, widened(dtype), keepdims=keepdims)
     elif ord in (2, None):
-        norm = emit("sqrt", total(wide * wide, axis, keepdims=keepdims))
+        norm = emit("sqrt", total(squared_magnitude(wide), axis, keepdims=keepdims))
     else:
         norm = total(abs(wide) ** float(ord), axis, keepdims=keepdims) ** (1 / float(ord))
     return cast(norm, dtype)

@@ -8,7 +8,7 @@ import numpy as np
 
 from cinn._trace.array import Operand, TracedArray
 from cinn._trace.checks import require_at_most, require_equal
-from cinn._trace.dtypes import INT64, is_float, is_integer, promoted
+from cinn._trace.dtypes import INT64, is_complex, is_float, is_integer, promoted
 from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.without_nan import is_number
 from cinn._trace.implements import Gives, as_destination, implements
@@ -141,6 +141,8 @@ def searchsorted(
 
 @implements(np.digitize, keeps_order=False)
 def digitize(x: TracedArray, bins: TracedArray, right: bool = False) -> TracedArray:
+    if is_complex(x.dtype) or is_complex(bins.dtype):
+        raise TypeError(f"expected real numbers, got {x.dtype} and {bins.dtype}")
     if bins.ndim != 1:
         raise ValueError(f"expected 1-D bins, got {bins.dims}")
     rises, falls = ~(bins[:-1] > bins[1:]).any(), ~(bins[:-1] < bins[1:]).any()

@@ -74,7 +74,10 @@ def _padded_with(x: TracedArray, axis: int, widths: Shape, values: Any) -> Trace
     """NumPy makes each value one of its own scalars, and then assigns that."""
     if not holds_traced(values) and repr(values[0]) == repr(values[1]):
         value = np.array([np.asarray(values[0])[()]], x.dtype).item()
-        return _along_one(x, axis, widths, value=value)
+        if value.imag == 0:
+            return _along_one(
+                x, axis, widths, value=value.real if isinstance(value, complex) else value
+            )
     first, last = (
         stretched(
             as_element(copied(as_traced(value), scalar=True), x.dtype),

@@ -9,6 +9,7 @@ import numpy as np
 from cinn._trace import refusals
 from cinn._trace.array import Dtype, TracedArray
 from cinn._trace.dtypes import promoted
+from cinn._trace.functions.complex_arithmetic import conjugate
 from cinn._trace.implements import Gives, Out, as_destination, implements
 from cinn._trace.lengths import broadcast_shape, common_length, fixed
 from cinn._trace.operands import as_axes, as_axis, flattened, key_along
@@ -53,7 +54,7 @@ def vecdot(x: TracedArray, y: TracedArray, axis: int = -1) -> TracedArray:
         batch.insert(as_axis(axis, z.ndim), "summed")
         return batch
 
-    return contracted(x, labels(x), y, labels(y), range(1 - max(x.ndim, y.ndim), 0))
+    return contracted(conjugate(x), labels(x), y, labels(y), range(1 - max(x.ndim, y.ndim), 0))
 
 
 def _of_one_dtype(*arrays: TracedArray) -> list[TracedArray]:
@@ -106,7 +107,7 @@ def inner(a: TracedArray, b: TracedArray) -> TracedArray:
 
 @implements(np.vdot)
 def vdot(a: TracedArray, b: TracedArray) -> TracedArray:
-    return dot(flattened(a), flattened(b))
+    return dot(conjugate(flattened(a)), flattened(b))
 
 
 @implements(np.linalg.multi_dot, keeps_order=False)

@@ -6,6 +6,8 @@ import numpy as np
 
 from cinn._trace import refusals
 from cinn._trace.array import TracedArray
+from cinn._trace.dtypes import is_complex
+from cinn._trace.functions.complex_products import running_product
 from cinn._trace.functions.ufunc_reduce import (
     Axes,
     total_dtype,
@@ -41,7 +43,10 @@ def accumulate(
         raise TypeError("expected an array with an axis, got a 0-D one")
     if len(axes := as_axes(axis, array.ndim)) != 1:
         raise ValueError(f"expected one axis, got {axes}")
-    return emit(_SCAN_OPS[ufunc], cast(array, total_dtype(ufunc, array, dtype, out)), axis=axes[0])
+    x = cast(array, total_dtype(ufunc, array, dtype, out))
+    if ufunc is np.multiply and is_complex(x.dtype):
+        return running_product(x, axes[0])
+    return emit(_SCAN_OPS[ufunc], x, axis=axes[0])
 
 
 def _enter_running(ufunc: np.ufunc, standard: object, *functions: object) -> None:

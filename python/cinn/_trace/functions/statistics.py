@@ -7,7 +7,8 @@ import numpy as np
 from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
 from cinn._trace.checks import require_equal
-from cinn._trace.dtypes import FLOAT64, as_dtype, inexact, is_float, promoted, widened
+from cinn._trace.dtypes import FLOAT64, as_dtype, inexact, is_float, part_dtype, promoted, widened
+from cinn._trace.functions.complex_arithmetic import squared_magnitude
 from cinn._trace.functions.reductions import total
 from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.functions.ufunc_reduce import Axes
@@ -17,7 +18,6 @@ from cinn._trace.lengths import product
 from cinn._trace.operands import as_axes, as_traced, check_casting
 from cinn._trace.primitives import (
     cast,
-    emit,
     inverse_permutation,
     length_value,
     masked,
@@ -37,7 +37,7 @@ def _counted(x: TracedArray, where: Operand, skips_nan: bool) -> Operand:
 
 def _count(x: TracedArray, axis: Axes, keepdims: bool, where: Operand) -> TracedArray:
     """As a float that `x` can be divided by."""
-    dtype = widened(inexact(x.dtype))
+    dtype = part_dtype(widened(inexact(x.dtype)))
     if (mask := as_mask(where)) is None:
         return length_value(product(x.dims[d] for d in as_axes(axis, x.ndim)), dtype)
     return cast(total(stretched(mask, x.dims), axis, keepdims=keepdims), dtype)
@@ -71,7 +71,7 @@ def mean_of(
     where: Operand = True,
 ) -> TracedArray:
     sums = _sum(a, axis, dtype, out, keepdims, where)
-    quotients = sums / _count(cast(a, sums.dtype), axis, keepdims, where)
+    quotients = sums / _count(as_traced(a, sums.dtype), axis, keepdims, where)
     return cast(quotients, dtype_of_out(out) or as_dtype(dtype, inexact(a.dtype)))
 
 
@@ -117,21 +117,21 @@ def _enter_spread(skips_nan: bool, is_root: bool, *functions: object) -> None:
         else:
             centered = apply(np.subtract, x, mean)
         centered = cast(centered, x.dtype) if drops_nan else centered
-        squares = _sum(centered * centered, axis, dtype, out, keepdims, counted)
-        freedom = _count(cast(a, squares.dtype), axis, keepdims, counted)
+        squares = _sum(squared_magnitude(centered), axis, dtype, out, keepdims, counted)
+        freedom = _count(as_traced(a, squares.dtype), axis, keepdims, counted)
         ddof = ddof if correction is None else correction
         if isinstance(ddof, TracedArray) or ddof != 0:
-            freedom = apply(np.maximum, freedom - as_traced(ddof, freedom.dtype), 0)
+            freedom = apply(np.maximum, freedom - cast(as_traced(ddof), freedom.dtype), 0)
         variance = (
             masked(squares / freedom, freedom > 0, np.nan) if drops_nan else squares / freedom
         )
         given = a.dtype if mean is None or drops_nan else promoted(a, mean)
         wanted = dtype_of_out(out) or as_dtype(
-            dtype, inexact(given) if is_float(a.dtype) else FLOAT64
+            dtype, part_dtype(inexact(given)) if is_float(a.dtype) else FLOAT64
         )
         if is_root and not is_float(wanted):
             check_casting(variance.dtype, wanted, "same_kind")
-        return cast(emit("sqrt", variance) if is_root else variance, wanted)
+        return cast(apply(np.sqrt, variance) if is_root else variance, wanted)
 
 
 _enter_spread(False, False, np.var, np.ndarray.var)

@@ -7,7 +7,8 @@ import numpy as np
 from cinn._trace import refusals
 from cinn._trace.array import Dtype, Operand, TracedArray, is_python_number
 from cinn._trace.checks import require_at_most
-from cinn._trace.dtypes import BOOL, as_dtype, is_float, is_integer, limits, stand_in
+from cinn._trace.dtypes import BOOL, as_dtype, is_complex, is_float, is_integer, limits, stand_in
+from cinn._trace.functions.complex_arithmetic import constant_power
 from cinn._trace.functions.core_axes import along_core_axes
 from cinn._trace.functions.ufuncs import Loop, loop_of
 from cinn._trace.implements import Gives, Out, as_destination, implements, layout_from, store
@@ -17,7 +18,6 @@ from cinn._trace.operands import as_order, as_traced, holds_traced
 from cinn._trace.primitives import (
     cast,
     copied,
-    emit,
     filled,
     length_value,
     require,
@@ -41,8 +41,10 @@ def _loop_dtypes(
     return [as_dtype(dtype) for dtype in ufunc.resolve_dtypes((*types, *outs), **options)]
 
 
-def _is_real(operand: Operand) -> bool:
-    return is_float(operand.dtype) if isinstance(operand, TracedArray) else type(operand) is float
+def _is_inexact(operand: Operand) -> bool:
+    if isinstance(operand, TracedArray):
+        return is_float(operand.dtype)
+    return type(operand) in (float, complex)
 
 
 def _compared_exactly(ufunc: np.ufunc, x: Operand, y: Operand) -> TracedArray | None:
@@ -76,10 +78,12 @@ def _check_exponent(base: Operand, exponent: Operand, mask: TracedArray | None) 
 
 def _power_by(exponent: Operand, dtype: Dtype) -> Loop | None:
     """NumPy's own rules for an exponent that is a constant."""
-    if holds_traced(exponent):
+    if holds_traced(exponent) or np.ndim(exponent) != 0:
         return None
-    if is_float(dtype) and np.ndim(exponent) == 0 and exponent in (0.5, -1):
-        return lambda x, _: emit("sqrt" if exponent == 0.5 else "reciprocal", x)
+    if is_complex(dtype) and exponent != 0.5:
+        return lambda z, w: constant_power(z, w, complex(exponent))
+    if is_float(dtype) and exponent in (0.5, -1):
+        return lambda x, _: loop_of(np.sqrt if exponent == 0.5 else np.reciprocal)(x)
     return None
 
 
@@ -92,7 +96,7 @@ def _results(
     loop: Loop,
 ) -> list[TracedArray]:
     operands = [x if is_python_number(x) else as_traced(x) for x in inputs]
-    if ufunc in _COMPARISONS and not any(map(_is_real, operands)):
+    if ufunc in _COMPARISONS and not any(map(_is_inexact, operands)):
         # A dynamic length is compared as the int64 that it is.
         operands = [
             as_traced(x) if isinstance(x, TracedArray) and is_integer(x.dtype) else x

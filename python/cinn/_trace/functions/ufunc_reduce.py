@@ -7,7 +7,8 @@ import numpy as np
 from cinn._trace.array import Dtype, Operand, TracedArray
 from cinn._trace.checks import require_at_most
 from cinn._trace.dense import filled_out
-from cinn._trace.dtypes import as_dtype, is_float, limits
+from cinn._trace.dtypes import as_dtype, is_complex, is_float, limits
+from cinn._trace.functions.complex_products import product_along
 from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.implements import NO_VALUE, Out, dtype_of_out, implements
 from cinn._trace.lengths import Length, Shape, product, provably_at_most
@@ -109,6 +110,9 @@ def _in_any_order(
 ) -> TracedArray:
     if not axes:
         return x
+    if ufunc is np.multiply and is_complex(x.dtype):
+        rows = merged_last(x, axes)
+        return reshaped(product_along(rows, rows.ndim - 1), reduced_shape(x.dims, axes, keepdims))
     if ufunc in _REDUCE_OPS:
         return emit(_REDUCE_OPS[ufunc], x, dim=axes, keep_dim=bool(keepdims))
     return reshaped(_by_halves(ufunc, merged_last(x, axes)), reduced_shape(x.dims, axes, keepdims))

@@ -8,8 +8,8 @@ from typing import TypeAlias
 import numpy as np
 
 from cinn._trace.array import TracedArray
-from cinn._trace.dtypes import widened
-from cinn._trace.functions import products, special
+from cinn._trace.dtypes import is_complex, widened
+from cinn._trace.functions import complex_arithmetic, products, special
 from cinn._trace.primitives import (
     as_float,
     cast,
@@ -122,15 +122,24 @@ NUMPY: dict[str, Loop] = {
     "matmul": products.matmul,
     "vecdot": products.vecdot,
     "matvec": lambda x, y: products.matmul(x, y[..., None])[..., 0],
-    "vecmat": lambda x, y: products.matmul(x[..., None, :], y)[..., 0, :],
+    "vecmat": lambda x, y: products.matmul(complex_arithmetic.conjugate(x)[..., None, :], y)[
+        ..., 0, :
+    ],
 }
 
 # NumPy does not export it, but `np.clip` promotes and casts by its rules.
 CLIP: np.ufunc = np._core.umath.clip  # type: ignore[attr-defined]
 
 
+def _by_dtype(name: str, *operands: TracedArray) -> TracedArray | tuple[TracedArray, ...]:
+    loops = complex_arithmetic.UFUNCS if is_complex(operands[0].dtype) else NUMPY
+    return loops[name](*operands)
+
+
 def loop_of(ufunc: np.ufunc) -> Loop:
     if ufunc is CLIP:
         return lambda x, low, high: elementwise("min", elementwise("max", x, low), high)
     name = ufunc.__name__
-    return NUMPY[name] if name in NUMPY and getattr(np, name) is ufunc else special.loop_of(ufunc)
+    if name not in NUMPY or getattr(np, name) is not ufunc:
+        return special.loop_of(ufunc)
+    return partial(_by_dtype, name) if name in complex_arithmetic.UFUNCS else NUMPY[name]

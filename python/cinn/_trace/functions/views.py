@@ -9,9 +9,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cinn._trace import refusals
-from cinn._trace.array import Kind, TracedArray, View
+from cinn._trace.array import Dtype, Kind, TracedArray, View
 from cinn._trace.checks import require_at_most, require_equal
-from cinn._trace.dtypes import as_dtype
+from cinn._trace.dtypes import as_dtype, is_complex, part_dtype
 from cinn._trace.implements import Gives, implements
 from cinn._trace.lengths import Length, Shape, broadcast_shape, fixed, least, product, replaced
 from cinn._trace.operands import as_axes, as_axis, as_order, as_shape
@@ -238,6 +238,22 @@ def rot90(m: TracedArray, k: int = 1, axes: tuple[int, int] = (0, 1)) -> TracedA
     return m[...]
 
 
+def _with_parts_as(a: TracedArray, other: Dtype) -> TracedArray:
+    """Complex numbers as the floats that they are made of, or the reverse."""
+    if part_dtype(other) != part_dtype(a.dtype):
+        raise refusals.unsupported(f"a view of {a.dtype} as {other}")
+    if a.ndim == 0:
+        raise ValueError("expected an array with an axis, for a dtype of another size")
+    if a.layout is not Layout.CONTIGUOUS:
+        raise refusals.unsupported(f"a view as {other} of an array that may not be contiguous")
+    a.storage.relies_on_layout(at_once=True)
+    *rows, length = a.dims
+    if is_complex(a.dtype):
+        return reshaped(emit("bitcast_convert", a, dtype=other), (*rows, 2 * length))
+    require_equal(length % 2, 0, f"expected a last axis of even length, got {a.dims}")
+    return emit("bitcast_convert", reshaped(a, (*rows, length // 2, 2)), dtype=other)
+
+
 @implements(np.ndarray.view, gives=_VIEW)
 def view_as(a: TracedArray, dtype: Any = None, type: Any = np.ndarray) -> TracedArray:
     if inspect.isclass(dtype) and issubclass(dtype, np.ndarray):
@@ -245,6 +261,8 @@ def view_as(a: TracedArray, dtype: Any = None, type: Any = np.ndarray) -> Traced
     if type is not np.ndarray:
         raise refusals.unsupported(f"a view as the class {type!r}")
     other = as_dtype(dtype, a.dtype)
+    if other != a.dtype and (is_complex(other) or is_complex(a.dtype)):
+        return view_or_copy(a, _with_parts_as(a, other))
     if other.itemsize != a.dtype.itemsize:
         raise refusals.unsupported("a view as a dtype of another size")
     return view(

@@ -14,11 +14,11 @@ from cinn._trace.functions.ufunc_reduce import (
 )
 from cinn._trace.implements import NO_VALUE, Out, implements
 from cinn._trace.operands import along, as_traced
-from cinn._trace.primitives import emit, masked, require
+from cinn._trace.primitives import masked, require
 
 
 def is_number(x: TracedArray) -> TracedArray:
-    return ~emit("isnan", x)
+    return x == x
 
 
 def _without_nan(x: TracedArray, replacement: float) -> TracedArray:
