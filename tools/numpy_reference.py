@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from cinn._library import allowed
 from cinn._trace.functions import special, ufuncs
 from cinn._trace.table import TABLE, name_of
 
@@ -17,8 +18,15 @@ NumPy raises for an argument or a value, so does cinn, with a class that the sam
 `nansum`, `median` and `linalg.norm`, and it becomes an integer as `float32` does.
 
 All operators work, in place too. So does every function of the array API standard (2024.12),
-through `x.__array_namespace__()`. Of its extensions,
-`linalg` lacks what needs eigenvalues, an SVD or QR, and there is no `fft`."""
+through `x.__array_namespace__()`. That includes `linalg` and `fft`.
+
+A *library step* calls NumPy's or SciPy's own code, on the host. It does not fuse."""
+
+LIBRARY = """\
+These, and the wrappers in `scipy.linalg.lapack` and `scipy.linalg.blas`. While it traces, cinn
+calls the function on stand-ins to find the shapes and dtypes of its results. A later call that
+gives others raises. `overwrite_a` and the like have no effect. An array for `out` or `output`, a
+callable, and a routine that works in place are refused."""
 
 # The module of the tracer, the heading, and what else to know.
 FAMILIES = {
@@ -74,11 +82,20 @@ FAMILIES = {
         "`optimize=True`. Of three or more, a partial product can thus overflow where another "
         "order would not.",
     ),
-    "linalg": ("Norms and traces", "A matrix's norm of order 2, -2 or 'nuc' is refused."),
+    "linalg": ("Norms and traces", "A matrix's norm of order 2, -2 or 'nuc' has a library step."),
     "solvers": (
         "Solvers",
-        "All but `cholesky` are for small matrices, of at most 64 rows. A matrix that is singular "
-        "or not positive definite raises `LinAlgError`.",
+        "They are generated for real matrices of up to 8 rows, and `cholesky` for up to 256. "
+        "Others, and those whose size is dynamic, are library steps.",
+    ),
+    "factorizations": (
+        "Factorizations",
+        "They are library steps. For a real matrix, `eig` and `eigvals` raise `TypeError` if an "
+        "eigenvalue is complex, since NumPy's dtype then changes. Pass them `a.astype(complex)`.",
+    ),
+    "fourier": (
+        "Fourier transforms",
+        "The transforms are library steps. `hfft`, `ifft2` and `irfft2` take no `out`.",
     ),
     "calculus": (
         "Sampled functions",
@@ -114,6 +131,11 @@ def listed(names: list[str]) -> str:
     return " ".join(f"`{name}`" for name in sorted(set(names)))
 
 
+def is_listed(path: str) -> bool:
+    generated = [f"scipy.special.{name}" for name in special.COMPOSITES]
+    return path in generated or path in map(allowed.path_of, TABLE)
+
+
 def page() -> str:
     members = defaultdict(list)
     for function, entry in TABLE.items():
@@ -124,11 +146,16 @@ def page() -> str:
         INTRODUCTION,
         "## Ufuncs",
         listed([f"np.{name}" for name in ufuncs.NUMPY]),
-        listed([f"scipy.special.{name}" for name in special.SCIPY]),
+        listed([f"scipy.special.{name}" for name in [*special.SCIPY, *special.COMPOSITES]]),
+        "Any other elementwise ufunc of NumPy's or of `scipy.special` is a library step.",
     ]
     for family in sorted(members, key=list(FAMILIES).index):
         heading, note = FAMILIES[family]
         sections += [f"## {heading}", listed(members[family]), note]
+    sections += ["## Other library steps", LIBRARY]
+    for module, names in allowed.NAMES.items():
+        if others := [name for name in names if not is_listed(f"{module}.{name}")]:
+            sections.append(f"`{module}`: {listed(others)}")
     return "\n\n".join(filter(None, sections)) + "\n"
 
 

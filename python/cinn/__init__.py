@@ -3,6 +3,7 @@
 import importlib as _importlib
 from typing import Any as _Any
 
+from cinn import _library as _library
 from cinn import _threadpoolctl, common, decomposition, framework, frontend, ir, runtime
 from cinn._compiler import compile, load
 from cinn._core import Executable, Report, __version__, set_num_threads

@@ -18,6 +18,11 @@ Tensor ResultTensor(const CINNValue& result, Type type) {
   return result.as<Tensor>();
 }
 
+/// With an owner that owns nothing, so that the callee sees no reason to copy it.
+Tensor Lent(const Tensor& view) {
+  return {view.type(), view.shape(), view.data(), std::shared_ptr<void>(view.data(), [](void*) {})};
+}
+
 }  // namespace
 
 Frame::Frame(const Plan& plan, std::span<const Tensor> inputs, std::span<const Tensor> destinations)
@@ -169,7 +174,7 @@ void Frame::CallPacked(const Plan::PackedCall& call, Stream stream) const {
     const Tensor view = seen(i);
     // A user's function gets copies, since it may keep or change its arguments.
     arguments.emplace_back(device_ != kHost    ? view.To(kHost, stream)
-                           : call.is_of_family ? view
+                           : call.is_of_family ? Lent(view)
                                                : view.Clone());
   }
   const CINNValue returned = call.function.Call(arguments);

@@ -38,7 +38,7 @@ def are_alike(a, b):
     """Of two outcomes of NumPy's."""
     if isinstance(a, Exception) or isinstance(b, Exception):
         return type(a) is type(b)
-    if isinstance(a, tuple | list):
+    if isinstance(a, tuple | list) or isinstance(b, tuple | list):
         return type(a) is type(b) and len(a) == len(b) and all(map(are_alike, a, b))
     a, b = np.asarray(a), np.asarray(b)
     return (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes())

@@ -62,7 +62,7 @@ def test_every_function_of_the_table_has_a_case(rng, monkeypatch):
             function_of(source, names)(*(traced(trace, name, given[name]) for name in names))
     monkeypatch.undo()
     missed = [table.name_of(f) for f, call in table.TABLE.items() if call.args[1] not in reached]
-    assert missed == ["ndarray.__array_namespace__"]  # It has a file of its own.
+    assert missed == []
 
 
 def traced(trace, name, value):

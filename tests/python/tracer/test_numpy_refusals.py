@@ -65,8 +65,6 @@ REFUSED = [
     (lambda x: x[0].item(), "item()", "Python number"),
     (lambda x: scipy.special.softmax(x), "softmax", "plain array"),
     (catches_the_refusal, "float(x[0])", "Python number"),
-    (lambda x: np.fft.fft(x), "fft", r"np.fft.fft(?s:.*)outside the jitted function"),
-    (lambda x: scipy.special.gamma(x), "gamma", "the ufunc gamma"),
     (lambda x: x.strides, "strides", "ndarray.strides"),
     (lambda x: np.pad(x, 1, "mean"), "np.pad", "the mode 'mean'"),
     (lambda x: np.gradient(x, edge_order=2), "np.gradient", "edge_order"),

@@ -41,9 +41,10 @@ OpReport Describe(const graph::Operation& op) {
   return report;
 }
 
-/// What a loop, a branch or a `read_size` does. Empty for any other op.
+/// What a loop, a branch, a host step or a `read_size` does. Empty for any other op.
 std::string ControlStr(const graph::Operation& op) {
   std::vector<std::string> lines;
+  if (op.op_type() == "call_packed") return Str("calls ", op[graph::attr::kFunction]);
   if (op.def->counts) {
     lines.push_back(
         Str("for each ", op.symbols[0], " below ", Brief(graph::ops::CountOf(op)), ", in order"));

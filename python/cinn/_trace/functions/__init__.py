@@ -13,6 +13,8 @@ from cinn._trace.functions import (  # noqa: F401
     distinct,
     editing,
     einsum,
+    factorizations,
+    fourier,
     indexing,
     joining,
     linalg,

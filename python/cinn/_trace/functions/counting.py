@@ -8,7 +8,7 @@ from cinn._trace import refusals
 from cinn._trace.array import Kind, Operand, TracedArray
 from cinn._trace.checks import require_at_most, require_equal
 from cinn._trace.dense import twins
-from cinn._trace.dtypes import BOOL, FLOAT64, INT64, inexact, is_float, limits, promoted
+from cinn._trace.dtypes import BOOL, FLOAT64, INT32, INT64, inexact, is_float, limits, promoted
 from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.creation import linspace
 from cinn._trace.functions.ordering import searchsorted
@@ -44,6 +44,9 @@ from cinn._trace.primitives import (
 from cinn._trace.regions import picked
 from cinn._trace.sizes import Size, as_size
 
+# Up to this many, comparing with each edge is faster than a search, which gathers.
+_MOST_EDGES_TO_COMPARE = 32
+
 
 def tally(index: TracedArray, bins: Length, weights: TracedArray | None = None) -> TracedArray:
     """The count or the weight in each bin. The 1-D `index` may also be `bins`, for none of them."""
@@ -52,8 +55,9 @@ def tally(index: TracedArray, bins: Length, weights: TracedArray | None = None) 
         kept, operands = found
         operands[0] = select(kept, operands[0], length_value(bins))
     index = operands[0]
-    updates = filled(1, INT64, index.dims) if weights is None else operands[1]
+    updates = filled(1, INT32, index.dims) if weights is None else operands[1]
     totals = emit("scatter_add", filled(0, updates.dtype, (bins + 1,)), updates, index)
+    totals = cast(totals, INT64) if weights is None else totals  # An index is below 2**31 long.
     return conformed(sliced(totals, 0, 0, bins), (bins,))
 
 
@@ -112,6 +116,9 @@ class _Bins(NamedTuple):
             index = clip(saturated(estimate, INT64), 0, count - 1)
             below, above = x < taken(self.edges, index, 0), x >= taken(self.edges, index + 1, 0)
             index = index - cast(below, INT64) + cast(above, INT64)
+        elif isinstance(self.length, int) and self.length <= _MOST_EDGES_TO_COMPARE:
+            passed = [cast(x >= edges[i : i + 1], INT32) for i in range(1, self.length)]
+            index = cast(sum(passed, filled(0, INT32, x.dims)), INT64)
         else:
             index = searchsorted(self.edges, x, "right") - 1
         return select((x >= first) & (x <= last), clip(clip(index, None, count - 1), 0), count)

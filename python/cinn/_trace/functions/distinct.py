@@ -8,10 +8,11 @@ import numpy as np
 from cinn._trace.array import TracedArray
 from cinn._trace.dtypes import INT64, is_float, is_integer, limits
 from cinn._trace.functions.counting import tally
+from cinn._trace.functions.ordering import sort, sorted_by_numpy
 from cinn._trace.functions.ufunc_reduce import reduce
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.implements import Gives, implements
-from cinn._trace.lengths import Length, product
+from cinn._trace.lengths import Length, product, provably_at_most
 from cinn._trace.masks import selector_of
 from cinn._trace.operands import along
 from cinn._trace.primitives import (
@@ -29,8 +30,8 @@ from cinn._trace.primitives import (
 )
 from cinn._trace.regions import Arrays, cond, for_loop, picked, size_of
 
-# Fewer integers than this are sorted in less time than it takes to compile a way to count them.
-_FEWEST_TO_COUNT = 4096
+# Up to this length, a plain sort costs too little for any other way to be worth compiling.
+_LONGEST_SHORT = 4096
 _UINT64 = np.dtype(np.uint64)
 
 
@@ -94,11 +95,15 @@ def in_order(
     return [taken(x, firsts, axis), firsts, numbers, counts]
 
 
+def _is_short(x: TracedArray) -> bool:
+    return provably_at_most(x.dims[0], _LONGEST_SHORT)
+
+
 def _by_sorting(x: TracedArray, wanted: list[bool], equal_nan: bool) -> list[TracedArray]:
     """Those of the four results of `in_order` that are wanted, for a 1-D array."""
     if wanted[1] or wanted[2]:
         return list(itertools.compress(in_order(x, 0, True, equal_nan), wanted))
-    ordered = emit("sort", x, axis=0)
+    ordered = sort(x) if _is_short(x) else sorted_by_numpy(x)
     runs = runs_in(as_rows(ordered, 0), equal_nan)
     return [taken(ordered, runs.starts, 0), runs.counts][: 1 + wanted[3]]
 
@@ -124,7 +129,7 @@ def _by_counting(
 
 def _of_elements(x: TracedArray, wanted: list[bool], equal_nan: bool) -> list[TracedArray]:
     length = x.dims[0]
-    if not is_integer(x.dtype) or (isinstance(length, int) and length < _FEWEST_TO_COUNT):
+    if not is_integer(x.dtype) or _is_short(x):
         return _by_sorting(x, wanted, equal_nan)
     ends = limits(x.dtype)
     lowest, highest = reduce(np.minimum, x, initial=ends[1]), reduce(np.maximum, x, initial=ends[0])

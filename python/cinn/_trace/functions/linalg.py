@@ -10,10 +10,11 @@ from cinn._trace.array import TracedArray
 from cinn._trace.dtypes import inexact, part_dtype, widened
 from cinn._trace.functions.complex_arithmetic import squared_magnitude
 from cinn._trace.functions.creation import identity_matrix
+from cinn._trace.functions.factorizations import svdvals
 from cinn._trace.functions.reductions import total
 from cinn._trace.functions.solvers import check_square, inv
 from cinn._trace.functions.ufunc_reduce import Axes, reduce, reduced_shape
-from cinn._trace.functions.views import diagonal
+from cinn._trace.functions.views import diagonal, moveaxis
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.operands import as_axes
 from cinn._trace.primitives import cast, copied, emit, reshaped, stretched
@@ -52,7 +53,9 @@ def norm(x: TracedArray, ord: Any = None, axis: Axes = None, keepdims: bool = Fa
     if ord in (None, "fro", "f"):
         return vector_norm(x, axis=axes, keepdims=keepdims)
     if ord in (2, -2, "nuc"):
-        raise refusals.unsupported(f"a matrix's norm of order {ord!r}, which needs an SVD")
+        singular = svdvals(moveaxis(x, axes, (-2, -1)))
+        size = vector_norm(singular, axis=-1, ord=1 if ord == "nuc" else np.inf * ord)
+        return reshaped(size, reduced_shape(x.dims, axes, keepdims))
     if ord not in (1, -1, np.inf, -np.inf):
         raise ValueError(f"expected the order of a matrix's norm, got {ord!r}")
     summed, compared = axes if abs(ord) == 1 else axes[::-1]

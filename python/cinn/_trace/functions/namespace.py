@@ -1,5 +1,6 @@
 """The array API standard's namespace: NumPy's, in which every array that is made is traced."""
 
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,13 @@ def _dtype_of(value: Any) -> Any:
 class _Namespace:
     __name__ = "cinn"
 
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
     def __getattr__(self, name: str) -> Any:
-        member = getattr(np, name)
+        member = getattr(self._module, name)
+        if member is np.fft:
+            return _Namespace(member)
         # The table's own functions also take what the standard has and NumPy lacks.
         return TABLE.get(member, member) if callable(member) else member
 
@@ -29,7 +35,7 @@ class _Namespace:
     iinfo = staticmethod(lambda value, /: np.iinfo(_dtype_of(value)))
 
 
-_NAMESPACE = _Namespace()
+_NAMESPACE = _Namespace(np)
 
 
 @implements(np.ndarray.__array_namespace__, gives=Gives.ITS_OWN)

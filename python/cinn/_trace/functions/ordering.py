@@ -13,6 +13,7 @@ from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.without_nan import is_number
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import Formula, least, product
+from cinn._trace.library import hosted
 from cinn._trace.operands import along, as_traced, holds_traced
 from cinn._trace.primitives import cast, emit, filled, length_value, require, select, taken
 
@@ -38,6 +39,16 @@ def sort(
     _check_options(kind, order, stable)
     x, d = along(a, axis, takes_0d=False)
     return emit("sort", x, axis=d, is_ascend=not descending)
+
+
+def sorted_by_numpy(x: TracedArray) -> TracedArray:
+    """Along the last axis. NumPy's vectorised sort takes a third of the time of ours.
+
+    It is for programs with run-time sizes, where a GPU waits for the host anyway.
+    """
+    if x.dtype.kind not in "iuf":
+        return sort(x)
+    return hosted(np.sort, lambda: [x.dims], x)  # type: ignore[no-any-return]
 
 
 @implements(np.argsort, np.ndarray.argsort, keeps_order=False)

@@ -7,13 +7,14 @@ from cinn._trace.array import Dtype, Operand, TracedArray
 from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import INT64, inexact, is_float, promoted, widened
 from cinn._trace.functions.choosing import clip
-from cinn._trace.functions.ordering import sort
+from cinn._trace.functions.ordering import sort, sorted_by_numpy
 from cinn._trace.functions.reductions import total
 from cinn._trace.functions.taking import take_along_axis
 from cinn._trace.functions.ufunc_reduce import Axes, merged_last, reduced_shape
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.functions.without_nan import is_number
 from cinn._trace.implements import Out, dtype_of_out, implements
+from cinn._trace.lengths import is_run_time
 from cinn._trace.operands import as_axes, as_traced, check_casting, flattened, holds_traced
 from cinn._trace.primitives import (
     as_float,
@@ -36,7 +37,8 @@ class _Sorted:
     def __init__(self, a: TracedArray, axis: Axes, keepdims: bool, skips_nan: bool) -> None:
         axes = as_axes(axis, a.ndim)
         self.shape = reduced_shape(a.dims, axes, keepdims)
-        self.rows = sort(merged_last(a, axes))
+        rows = merged_last(a, axes)
+        self.rows = sorted_by_numpy(rows) if is_run_time(rows.dims[-1]) else sort(rows)
         numbers = total(is_number(self.rows), -1, keepdims=True)
         self.count = numbers if skips_nan else length_value(self.rows.dims[-1])
         self.is_defined = numbers > 0 if skips_nan else (numbers == self.count) & (numbers > 0)

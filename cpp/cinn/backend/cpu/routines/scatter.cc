@@ -23,9 +23,21 @@ template <class T, class Combine>
 struct UpdateStrip {
   int64_t length, inner, updates;
 
+  /// A histogram is such a row, and spends its time in this loop.
+  void UpdateRow(const TaskContext& context, int64_t row) const {
+    const int64_t end = length;  // A store to the row could change the member.
+    const T* from = context.buffer<T>(kUpdates) + row * updates;
+    T* const to = context.buffer<T>(kResult) + row * length;
+    for (const int64_t position : std::span(context.buffer<int64_t>(kIndex), updates)) {
+      T& element = to[position < 0 ? position + end : position];
+      element = Combine()(element, *from++);
+    }
+  }
+
   void Run(const TaskContext& context, int64_t number) const {
     const Strip strip(number, inner);
     const int64_t* const index = context.buffer<int64_t>(kIndex);
+    if (inner == 1) return UpdateRow(context, strip.outer);
     for (int64_t i = 0; i < updates; ++i) {
       const int64_t position = index[i] < 0 ? index[i] + length : index[i];
       const T* const from =
