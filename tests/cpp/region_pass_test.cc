@@ -31,6 +31,59 @@ std::string RowFromRow(std::string_view to, std::string_view from) {
              " b = exp(a) next = update(s, b) {starts=[", to, ", 0], axes=[1], steps=[1]}");
 }
 
+/// A loop that carries `row` as `s` and 0 as `tag`, and whose body gives `next` and `next_tag`.
+std::string WithTag(std::string_view body) {
+  return Str(R"(zero = fill_constant() {shape=[], value=0, dtype=int64}
+                p = reduce_any(q)
+                y, last = for(row, zero, p) [$i < n] {
+                  s = input() : float32[4]  tag = input() : int64[]  p = input() : bool[] )",
+             body, "} -> (next, next_tag)");
+}
+
+std::string Simplified(std::string_view program) {
+  return After(compiler::SimplifyRegions, Str("q = isnan(c) ", program));
+}
+
+TEST(SimplifyRegions, DropsCarriedValuesThatOnlyNeedThemselves) {
+  EXPECT_EQ(Simplified(WithTag("next = exp(s)  next_tag = elementwise_add(tag, tag)")), "for{exp}");
+}
+
+TEST(SimplifyRegions, FollowsAConstantThroughBranchesAndIterations) {
+  EXPECT_EQ(Simplified(WithTag(R"(
+              next_tag = if(p, tag) { t = input() : int64[] } -> (t) {
+                t = input() : int64[]  u = fill_constant() {shape=[], value=0, dtype=int64} } -> (u)
+                {results=[int64[]]}
+              is_set = cast(tag) {dtype=bool}
+              next = if(is_set, s) { v = input() : float32[4] w = log(v)
+                } -> (w) { v = input() : float32[4]  w = exp(v) } -> (w)
+                {results=[float32[4]]})")),
+            "for{exp}");
+}
+
+TEST(SimplifyRegions, KeepsAValueThatABranchMayChange) {
+  EXPECT_EQ(Simplified(WithTag(R"(
+              next_tag = if(p, tag) { t = input() : int64[] } -> (t) {
+                t = input() : int64[]  u = fill_constant() {shape=[], value=1, dtype=int64} } -> (u)
+                {results=[int64[]]}
+              f = cast(tag) {dtype=float32}  next = elementwise_mul(s, f))")),
+            "isnan fill_constant reduce_any for{fill_constant select cast elementwise_mul}");
+}
+
+TEST(SimplifyRegions, ConvertsOnlyBranchesThatAreCheapAndCannotFail) {
+  const auto branch = [](std::string_view work) {
+    return Simplified(Str(R"(p = reduce_any(q)  t = reduce_sum(c)
+        y = if(p, t, square) {
+          t = input() : float32[]  m = input() : float32[n, n] )",
+                          work, R"( } -> (u) {
+          t = input() : float32[]  m = input() : float32[n, n] } -> (t)
+                {results=[float32[]]})"));
+  };
+  EXPECT_EQ(branch("u = negative(t)"), "isnan reduce_any reduce_sum negative select");
+  EXPECT_EQ(branch("u = log(t)"), "isnan reduce_any reduce_sum if{log}{}");
+  EXPECT_EQ(branch("u = strided_view(m) {shape=[], starts=[0, 0], axes=[], steps=[]}"),
+            "isnan reduce_any reduce_sum if{strided_view}{}");
+}
+
 TEST(HoistInvariants, MovesOutWhatNoIterationChanges) {
   EXPECT_EQ(After(HoistInvariants,
                   OverSquare("n", "e = exp(r) t = reduce_sum(e) next = elementwise_mul(s, t)")),

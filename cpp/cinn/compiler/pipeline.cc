@@ -32,6 +32,9 @@ struct Pass {
   bool adds_writes = false;  // So it leaves the region of a `map`, which has no memory of its own.
 };
 
+/// For the regions of a pass that walks them itself.
+Program Unchanged(const Program& program, const IdSet& /*fetched*/) { return program; }
+
 template <bool kInRegion>
 Program WriteInPlace(const Program& program, const IdSet& fetched) {
   return pass::WriteInPlace(program, fetched, kInRegion);
@@ -58,6 +61,7 @@ void JoinChains(fusion::Graph& graph) {
 constexpr std::array kProgramPasses = {
     Pass{"TranslateSpellings", frontend::TranslateSpellings},
     Pass{"ExpandZeroDim", frontend::ExpandZeroDim},
+    Pass{.name = "SimplifyRegions", .rewrite = SimplifyRegions, .rewrite_region = Unchanged},
     Pass{"SinkIntoRegions", pass::SinkIntoRegions},
     Pass{"AutoCast", frontend::AutoCast},
     Pass{"BatchNormFolding", AfterTranslating<pass::BatchNormFolding>},
@@ -83,6 +87,7 @@ constexpr std::array kGraphPasses = {
     Pass{"CommonSubexpressionEliminationPass", pass::CommonSubexpressionElimination},
     Pass{"DCE", pass::DeadCodeElimination},
     Pass{"SinkFoldedConstants", pass::SinkIntoRegions},
+    Pass{.name = "SimplifyFoldedRegions", .rewrite = SimplifyRegions, .rewrite_region = Unchanged},
     Pass{"InterchangeLoops", InterchangeLoops},
     Pass{"HoistInvariants", pass::HoistInvariants},
     Pass{.name = "WriteInPlace",
@@ -160,8 +165,9 @@ void Apply(const Pass& pass, fusion::Graph& graph) {
 // Without AutoCast, since every op widens 16-bit floats by itself, and without the passes that fold
 // views and adds into a matmul, since fusion does that.
 PassNames DefaultProgramPasses() {
-  return {"TranslateSpellings", "SinkIntoRegions", "BatchNormFolding", "Decomposer",
-          "DeadCodeEliminate",  "RemoveIdentity",  "CastCollapsing",   "TransposeCollapsing"};
+  return {"TranslateSpellings", "SimplifyRegions", "SinkIntoRegions",
+          "BatchNormFolding",   "Decomposer",      "DeadCodeEliminate",
+          "RemoveIdentity",     "CastCollapsing",  "TransposeCollapsing"};
 }
 
 // Without CINN's two fusion passes, since stitching makes their merges with fewer estimates.
@@ -173,6 +179,7 @@ PassNames DefaultGraphPasses() {
           "ConstantFolding",
           "SinkFoldedConstants",
           "CommonSubexpressionEliminationPass",
+          "SimplifyFoldedRegions",
           "InterchangeLoops",
           "HoistInvariants",
           "DCE",

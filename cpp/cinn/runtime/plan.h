@@ -16,6 +16,7 @@
 
 namespace cinn::runtime {
 
+struct Independence;
 class Stopwatch;
 class Variants;
 
@@ -155,6 +156,8 @@ struct Plan {
     /// On the CPU: code for the whole loop. It gets the addresses of all buffers, may change the
     /// symbols, and hands the steps that it does not do itself back through its context.
     PhaseFunction function = nullptr;
+    /// If this is set, `function` runs any range of the iterations, so threads can share them.
+    std::shared_ptr<const Independence> independence;
   };
   struct Branch {
     int predicate;

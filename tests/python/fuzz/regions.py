@@ -75,9 +75,11 @@ class Writer:
         a = self.of_kind(kind)
         others = {"ragged": ["scalar"], "matrix": ["matrix", "row", "scalar"]}
         b = self.a(*others.get(kind, [kind, "scalar"]))
+        if self.rng.random() < 0.15:
+            return self.let("scalar", f"number({self.rng.choice([1, 7])})")
         if self.positions and self.rng.random() < 0.3:
             b = f"b.value_of({self.rng.choice(self.positions)[0]} % 5, T)"
-        self.let(kind, self.mixed(a, b))
+        return self.let(kind, self.mixed(a, b))
 
     def reduction(self):
         x, ragged = self.a("matrix"), self.of_kind("ragged")
@@ -176,7 +178,9 @@ class Writer:
             return self.let(kind, f"b.concat([{old}, b.reshape({self.a('scalar')}, [1])])")
         if choice < 0.7:
             return self.let(kind, self.mixed(old, self.a("scalar")))
-        return old if choice < 0.75 else self.a(kind)
+        if choice < 0.75 and kind == "scalar":
+            return "number(7)"
+        return old if choice < 0.85 else self.a(kind)
 
     def some_values(self):
         kinds = self.rng.choices(list(SHAPES), k=self.rng.choice([1, 1, 2, 3]))
@@ -212,9 +216,21 @@ class Writer:
 
     def branch(self):
         values = self.some_values()
-        test = f"b.less_than({self.a('scalar')}, number(5))"
+        test = self.test()
         self.unpack(
             values, f"b.cond({test}, {self.function({}, values)}, {self.function({}, values)})"
+        )
+
+    def test(self):
+        """Some are known when the program compiles, and some are branches themselves."""
+        first, second = (f"b.less_than({self.a('scalar')}, number({n}))" for n in (5, 8))
+        return self.rng.choice(
+            [
+                *[first] * 3,
+                f"b.logical_or(b.logical_not({first}), {second})",
+                f"b.logical_and({first}, {second})",
+                f"b.cond({first}, lambda: {second}, lambda: {first})",
+            ]
         )
 
     def map(self):

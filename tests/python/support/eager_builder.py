@@ -19,6 +19,7 @@ class EagerBuilder:
 
     add, subtract, multiply, mod = np.add, np.subtract, np.multiply, np.mod
     max, min, less_than = np.maximum, np.minimum, np.less
+    logical_and, logical_or, logical_not = np.logical_and, np.logical_or, np.logical_not
 
     def select(self, condition, x, y):
         return np.where(condition, x, y)

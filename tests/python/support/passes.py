@@ -17,6 +17,8 @@ PASSES = {
     **dict.fromkeys(
         [
             "TranslateSpellings",
+            "SimplifyRegions",
+            "SimplifyFoldedRegions",
             "SinkIntoRegions",
             "SinkFoldedConstants",
             "InterchangeLoops",

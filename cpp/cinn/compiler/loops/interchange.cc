@@ -2,9 +2,9 @@
 // free axis goes inside, where ParallelizeLoops gives it the vector lanes. Each element still sees
 // the carried axis in order, so no bit changes.
 #include <algorithm>
-#include <unordered_map>
 
 #include "cinn/compiler/loops/loops.h"
+#include "cinn/compiler/loops/replay.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/ir/symbol.h"
@@ -19,35 +19,6 @@ using Instructions = std::vector<Instruction>;
 
 /// Fewer lanes than this do not repay carrying a value through memory.
 constexpr int64_t kFewestLanes = 8;
-
-/// Appends the ops of a region again, on other operands.
-class Replay {
- public:
-  Replay(Builder& b, const Program& region, const Variables& operands) : b_(b) {
-    Bind(region.GetInputs(), operands);
-  }
-
-  void Bind(const Variables& own, const Variables& values) {
-    for (size_t i = 0; i < own.size(); ++i) values_[own[i].id()] = values[i];
-  }
-  Replay& Append(const Instructions& ops) {
-    for (const Instruction& op : ops) {
-      Bind(
-          op->outputs,
-          b_.Append(
-              {op->def, Of(op->inputs), op->attributes, {}, op->origin, op->symbols, op->regions}));
-    }
-    return *this;
-  }
-  Variables Of(Variables own) const {
-    for (Variable& variable : own) variable = values_.at(variable.id());
-    return own;
-  }
-
- private:
-  Builder& b_;
-  std::unordered_map<std::string, Variable> values_;
-};
 
 /// A `for` or a `map` with the counter and the origin of `like`.
 Operation Counted(Builder& b, const OpDef& def, const Operation& like, Variables initial,

@@ -1,10 +1,19 @@
-// The passes that analyse the dependences in loops. They need lowering, and so lie above the
-// others.
+// The passes that simplify regions and analyse the dependences in loops. They need lowering, and
+// so lie above the others.
 #pragma once
 
 #include "cinn/graph/program.h"
 
 namespace cinn::compiler {
+
+/// Drops what no fetched value needs, at any depth: ops, carried values, results of branches and
+/// operands of regions. Values that only need each other go too.
+graph::Program PruneRegions(const graph::Program& program, const graph::IdSet& fetched);
+
+/// The same, after it has replaced each carried value that never changes, each result that both
+/// branches agree on, each branch whose predicate is known, and each cheap one. It repeats until
+/// nothing is left to do.
+graph::Program SimplifyRegions(const graph::Program& program, const graph::IdSet& fetched);
 
 /// Turns each `for` whose iterations are independent into a `map` and one `update` for each carried
 /// value, which gives it vectors and threads.
