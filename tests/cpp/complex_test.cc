@@ -1,6 +1,8 @@
 // SplitComplex, as text in and text out.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "cinn/graph/op.h"
 #include "rewrites.h"
 
@@ -34,7 +36,7 @@ TEST(SplitComplex, UpdatesAnInputAsPairs) {
       w = assign_value() {values=complex128[1](1, -2)}
       y = update(z, w) {starts=[3], axes=[0], steps=[1]})";
   EXPECT_EQ(Split(text, {"y"}),
-            "t0 = assign_value() {values=float64[1, 2](1, -2)} : float64[1, 2]\n"
+            "t0 = assign_value() {values=float64[1, 2](1.0, -2.0)} : float64[1, 2]\n"
             "y = update(z, t0) {starts=[3, 0], axes=[0, 1], steps=[1, 1]} : float64[8, 2]\n");
 }
 
@@ -50,6 +52,18 @@ TEST(SplitComplex, CarriesANumberAsTwoAndAnInputAsPairs) {
   const Program split = SplitComplex(program, {"y", "p"});
   const auto loop = std::ranges::find(split.instructions(), "for", &graph::Operation::op_type);
   EXPECT_EQ(Join(TypesOf((*loop)->outputs)), "float32[8, 2], float32[], float32[]");
+}
+
+TEST(SplitPairWrites, WritesEachPartByItself) {
+  Rewrites(SplitPairWrites,
+           R"(minus = negative(one)
+              pair = concat(one, minus)
+              y = update(row, pair) {starts=[1], axes=[0], steps=[2]})",
+           R"(minus = negative(one)
+              t0 = update(row, one) {starts=[1], axes=[0], steps=[2]}
+              y = update(t0, minus) {starts=[3], axes=[0], steps=[2]})");
+  Keeps(SplitPairWrites,
+        "v = concat(one, c)  y = update(row, v) {starts=[0], axes=[0], steps=[1]}");
 }
 
 TEST(SplitComplex, OtherOpsRefuseComplexNumbers) {

@@ -32,7 +32,7 @@ struct Pass {
   bool adds_writes = false;  // So it leaves the region of a `map`, which has no memory of its own.
 };
 
-/// For the regions of a pass that walks them itself.
+/// For the regions of a pass that walks them itself, and the program of one that is only for them.
 Program Unchanged(const Program& program, const IdSet& /*fetched*/) { return program; }
 
 template <bool kInRegion>
@@ -95,6 +95,7 @@ constexpr std::array kGraphPasses = {
          .rewrite_region = WriteInPlace<true>,
          .adds_writes = true},
     Pass{"ParallelizeLoops", ParallelizeLoops},
+    Pass{.name = "SplitPairWrites", .rewrite = Unchanged, .rewrite_region = pass::SplitPairWrites},
     Pass{"DotMerger", pass::DotMerger},
     Pass{"NarrowDotMerger", pass::NarrowDotMerger, Targets::kCpu},
     Pass{"DenseMergePass", pass::DenseMerge},
@@ -185,6 +186,7 @@ PassNames DefaultGraphPasses() {
           "DCE",
           "WriteInPlace",
           "ParallelizeLoops",
+          "SplitPairWrites",
           "StitchFusionPass",
           "AttentionFusionPass"};
 }

@@ -70,4 +70,7 @@ Program HoistInvariants(const Program& program, const IdSet& fetched);
 /// `in_region` says that the program's inputs may be changed.
 Program WriteInPlace(const Program& program, const IdSet& fetched, bool in_region);
 
+/// Makes two updates of one that writes two joined elements, as that of a complex number does.
+Program SplitPairWrites(const Program& program, const IdSet& fetched);
+
 }  // namespace cinn::pass

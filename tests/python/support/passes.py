@@ -25,6 +25,7 @@ PASSES = {
             "HoistInvariants",
             "WriteInPlace",
             "ParallelizeLoops",
+            "SplitPairWrites",
         ],
         new_input,
     ),

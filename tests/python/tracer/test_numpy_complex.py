@@ -129,6 +129,17 @@ def test_functions_of_two_numbers(dtype, rng):
         assert_elements(got, want, [z, w])
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("bound", [2, 0.3, 1e30])
+def test_a_size_compares_with_a_constant_as_its_value_does(bound, dtype, rng):
+    def compare(size):
+        return size < bound, size <= bound, size > bound, size >= bound
+
+    z = np.concatenate([edges(dtype), bound * np.exp(1j * rng.random(999))], dtype=dtype)
+    sizes = cinn.jit(lambda z: abs(z))(z)
+    np.testing.assert_array_equal(cinn.jit(lambda z: compare(abs(z)))(z), compare(sizes))
+
+
 def test_whole_powers_of_small_integers_are_exact():
     z, n = np.array([[1 + 1j], [2 - 1j], [0j]]), np.arange(-2, 20)
     check(lambda z, n: (z**n, z**7), z, n, compare=np.testing.assert_array_equal)
