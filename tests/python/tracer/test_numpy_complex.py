@@ -223,3 +223,7 @@ def test_an_executable_is_saved_with_its_complex_arguments(rng):
 @pytest.mark.parametrize("function", [np.sort, np.max, np.argmin, np.median])
 def test_what_needs_an_order_is_refused(function, rng):
     assert is_refusal(outcome(cinn.jit(lambda z: function(z)), sample(rng, 4)))
+
+
+def test_a_write_through_a_view_as_floats_is_refused(rng):
+    assert is_refusal(outcome(cinn.jit(lambda z: z.view(float).fill(0)), sample(rng, 4)))

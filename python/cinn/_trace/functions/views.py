@@ -238,6 +238,11 @@ def rot90(m: TracedArray, k: int = 1, axes: tuple[int, int] = (0, 1)) -> TracedA
     return m[...]
 
 
+def _refuse_write_to_parts(base: TracedArray, value: TracedArray) -> TracedArray:
+    what = "a write through a view between complex numbers and floats"
+    raise refusals.refuse(what, "Write to z.real and z.imag, or copy the view.")
+
+
 def _with_parts_as(a: TracedArray, other: Dtype) -> TracedArray:
     """Complex numbers as the floats that they are made of, or the reverse."""
     if part_dtype(other) != part_dtype(a.dtype):
@@ -262,7 +267,8 @@ def view_as(a: TracedArray, dtype: Any = None, type: Any = np.ndarray) -> Traced
         raise refusals.unsupported(f"a view as the class {type!r}")
     other = as_dtype(dtype, a.dtype)
     if other != a.dtype and (is_complex(other) or is_complex(a.dtype)):
-        return view_or_copy(a, _with_parts_as(a, other))
+        converted = view_or_copy(a, _with_parts_as(a, other))
+        return view(converted, lambda x: x, _refuse_write_to_parts, a.layout)
     if other.itemsize != a.dtype.itemsize:
         raise refusals.unsupported("a view as a dtype of another size")
     return view(
