@@ -43,8 +43,8 @@ FAMILIES = {
     "indexing": (
         "Indexing",
         "By integers, slices, `None`, `...`, arrays of integers and masks. "
-        "Of equal indices the last wins. `at` is for `add`, "
-        "`subtract`, `multiply`, `maximum` and `minimum`.",
+        "Of equal indices the last wins. `at` is fastest for `add`, `subtract`, `multiply`, "
+        "`maximum` and `minimum`. For other ufuncs it is a loop, as `reduceat` is.",
     ),
     "selecting": (
         "Sizes that depend on data",
@@ -119,6 +119,8 @@ PARTS = {
     "distinct": "selecting",
     "counting": "selecting",
     "editing": "joining",
+    "ufunc_at": "indexing",
+    "sequences": "calculus",
     "padding": "joining",
     "comparing": "choosing",
     "taking": "choosing",

@@ -252,32 +252,6 @@ Variable Builder::ValueOf(const Dim& size, Type type) {
   return Op("element_count", {}, {kShape({size}), kDtype(type)});
 }
 
-// Each element that is kept goes to the place that its running count gives. The others all go to
-// one more place, which is then cut off.
-Variable Builder::NonZero(In x) {
-  CheckDefined("nonzero", {x});
-  const Dim size = ElementCount(x.shape());
-  const Variable kept =
-      Op("reshape", {ops::CastTo(*this, x, Bool())}, {kShape({size}), kAllowZero(true)});
-  const Variable ones = ops::CastTo(*this, kept, Int(64));
-  const Dim count = SizeOf(Op("reduce_sum", {ones}), size);
-  const Variable before = Op("scan", {ones}, {kExclusive(true)});
-  const Variable offsets = Op("scatter", {ops::Fill(*this, {count + 1}, 0, Int(64)),
-                                          Op("iota", {}, {kShape({size}), kDtype(Int(64))}),
-                                          Select(kept, before, ValueOf(count))});
-  Variable rest = Op("strided_view", {offsets},
-                     {kShape({1, count}), kStarts({0}), kAxes({0, 0}), kSteps({1, 1})});
-  if (x.rank() == 0) return ops::Fill(*this, {0, count}, 0, Int(64));
-  Variables rows(x.rank());
-  for (int64_t d = x.rank() - 1; d > 0; --d) {
-    const Variable length = ValueOf(x.shape()[d]);
-    rows[d] = Op("mod", {rest, length});
-    rest = Op("floor_divide", {rest, length});
-  }
-  rows[0] = rest;
-  return Op("concat", rows);
-}
-
 Variable Builder::Pick(In x, const Shape& index) {
   CheckDefined("pick", {x});
   const Shape shape(x.shape().begin() + std::min(std::ssize(index), x.rank()), x.shape().end());

@@ -203,7 +203,7 @@ def fill_diagonal(a: Operand, val: Operand, wrap: bool = False) -> None:
     on_diagonal = length_value(value.dims[0]) > 0
     for axis in range(1, x.ndim):
         on_diagonal = on_diagonal & (positions(x.dims, axis) == place)
-    x.assign(select(on_diagonal, _cycled(value, turn), x))
+    x.assign(select(on_diagonal, cycled(value, turn), x))
 
 
 def _fill_only_diagonal(x: TracedArray, value: TracedArray, wrap: bool) -> None:
@@ -216,10 +216,10 @@ def _fill_only_diagonal(x: TracedArray, value: TracedArray, wrap: bool) -> None:
     if wraps:
         width = length_value(greatest(columns, 1))
         key = turn + turn // width, turn % width
-    x[key] = _cycled(value, turn)
+    x[key] = cycled(value, turn)
 
 
-def _cycled(value: TracedArray, turn: TracedArray) -> TracedArray:
+def cycled(value: TracedArray, turn: TracedArray) -> TracedArray:
     if value.dims == (1,):
         return value
     # One more element, so that there is one to read even if no value is given.

@@ -4,23 +4,41 @@ from typing import Any
 
 import numpy as np
 
-from cinn._trace.array import TracedArray
-from cinn._trace.checks import require_equal
+from cinn._trace.array import Operand, TracedArray
+from cinn._trace.checks import require_at_most, require_equal
 from cinn._trace.dtypes import BOOL, INT64, is_integer
+from cinn._trace.functions.choosing import cycled
 from cinn._trace.functions.indexing import as_position
-from cinn._trace.implements import Gives, implements, layout_from
-from cinn._trace.lengths import greatest
-from cinn._trace.masks import compacted
-from cinn._trace.operands import along, as_index_array, as_traced, holds_traced
+from cinn._trace.functions.slicing import checked_position
+from cinn._trace.functions.taking import as_indices, by_mode
+from cinn._trace.functions.views import moveaxis
+from cinn._trace.implements import Gives, as_destination, implements, layout_from
+from cinn._trace.lengths import greatest, least, product, provably_at_most, replaced
+from cinn._trace.masks import compacted, selector_of, unraveled
+from cinn._trace.operands import (
+    along,
+    as_index_array,
+    as_shape,
+    as_traced,
+    check_casting,
+    flattened,
+    holds_traced,
+)
 from cinn._trace.primitives import (
     cast,
     conformed,
     copied,
+    emit,
+    emit_all,
     filled,
+    joined,
     length_value,
     positions,
     require,
     reshaped,
+    select,
+    sliced,
+    stretched,
     taken,
 )
 from cinn._trace.storage import Layout
@@ -56,3 +74,89 @@ def _without(x: TracedArray, obj: Any, d: int) -> TracedArray:
     kept = copied(filled(True, BOOL, (length,)))
     kept[index] = False
     return compacted(x, kept, d)
+
+
+def _inserted_at_one(x: TracedArray, place: TracedArray, new: TracedArray, d: int) -> TracedArray:
+    new = stretched(new, replaced(x.dims, d, count := new.dims[d]))
+    index, size = positions((x.dims[d] + count,)), length_value(x.dims[d])
+    later = select(
+        index < place + length_value(count), index - place + size, index - length_value(count)
+    )
+    return taken(joined([x, new], d), select(index < place, index, later), d)
+
+
+@implements(np.insert)
+def insert(arr: TracedArray, obj: Any, values: Operand, axis: int | None = None) -> TracedArray:
+    x, d = along(arr, axis, takes_0d=False)
+    size, new = length_value(x.dims[d]), as_traced(values, x.dtype)
+    places = positions((x.dims[d],))[obj] if isinstance(obj, slice) else as_index_array(obj)
+    if places.ndim > 1 or (places.dtype == BOOL and not places.ndim):
+        raise ValueError(f"expected one position or a 1-D array, got {places}")
+    places = selector_of(places).offsets if places.dtype == BOOL else places
+    if not is_integer(places.dtype):
+        raise (IndexError if places.ndim else TypeError)(f"expected integers, got {places.dtype}")
+    places = as_position(places)
+    require((places >= -size) & (places <= size), "an index is out of bounds", IndexError)
+    places = select(places < 0, places + size, places)
+    if places.dims in ((), (1,)):
+        new = reshaped(new, (1,) * (x.ndim - new.ndim) + new.dims)
+        return _inserted_at_one(x, places, new if places.ndim else moveaxis(new, 0, d), d)
+    count = places.dims[0]
+    ranks = cast(emit_all("argsort", places, axis=0)[1], INT64)
+    # Each place of the result names its element, among the old ones followed by the new.
+    total = x.dims[d] + count
+    chosen = emit(
+        "scatter_assign", filled(-1, INT64, (total,)), positions((count,)) + size, places + ranks
+    )
+    old = emit("cumsum", cast(chosen < 0, INT64), axis=0, exclusive=True)
+    both = joined([x, stretched(new, replaced(x.dims, d, count))], d)
+    return taken(both, select(chosen < 0, old, chosen), d)
+
+
+@implements(np.resize, gives=Gives.ARRAY, keeps_order=False)
+def resize(a: TracedArray, new_shape: Any) -> TracedArray:
+    shape = as_shape(new_shape)
+    for length in shape:
+        require_at_most(0, length, f"expected no negative length, got {shape}")
+    count = product(shape)
+    return reshaped(stretched(cycled(flattened(a), positions((count,))), (count,)), shape)
+
+
+@implements(np.put, np.ndarray.put, gives=Gives.ITS_OWN)
+def put(a: Operand, indices: Operand, values: Operand, mode: str = "raise") -> None:
+    x = as_destination(a)
+    size, new = product(x.dims), flattened(as_traced(values, x.dtype))
+    index = cast(by_mode(flattened(as_indices(indices)), size, mode), INT64)
+    count = index.dims[0] * least(new.dims[0], 1)  # With no values, NumPy does nothing.
+    index = checked_position(conformed(sliced(index, 0, 0, count), (count,)), size)
+    x = x if x.ndim else x[None]
+    x[tuple(unraveled(index, x.dims))] = cycled(new, positions((count,)))
+
+
+def _mask_for(x: TracedArray, mask: TracedArray) -> TracedArray:
+    problem = f"expected a mask of the size of {x.dims}, got {mask.dims}"
+    require_equal(product(mask.dims), size := product(x.dims), problem)
+    return conformed(flattened(cast(mask, BOOL)), (size,))
+
+
+def _fill_in_turn(x: TracedArray, kept: TracedArray, values: Operand, turn: TracedArray) -> None:
+    if isinstance(values, np.ndarray):
+        check_casting(values.dtype, x.dtype, "safe")
+    new = flattened(as_traced(values, x.dtype))
+    kept = kept & (length_value(new.dims[0]) > 0)
+    dense = reshaped(stretched(cycled(new, turn), kept.dims), x.dims)
+    x.assign(select(reshaped(kept, x.dims), dense, x))
+
+
+@implements(np.putmask, gives=Gives.ITS_OWN)
+def putmask(a: Operand, mask: TracedArray, values: Operand) -> None:
+    kept = _mask_for(x := as_destination(a), mask)
+    _fill_in_turn(x, kept, values, positions(kept.dims))
+
+
+@implements(np.place, gives=Gives.ITS_OWN)
+def place(arr: Operand, mask: TracedArray, vals: Operand) -> None:
+    kept = _mask_for(x := as_destination(arr), mask)
+    if not provably_at_most(1, count := product(as_traced(vals).dims)):
+        require(~kept | (length_value(count) > 0), "cannot insert from an empty array")
+    _fill_in_turn(x, kept, vals, emit("cumsum", cast(kept, INT64), axis=0, exclusive=True))

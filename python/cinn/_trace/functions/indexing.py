@@ -1,18 +1,18 @@
-"""`x[key]`, `x[key] = value` and `ufunc.at`."""
+"""`x[key]` and `x[key] = value`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from cinn._trace import refusals
 from cinn._trace.array import Operand, TracedArray
 from cinn._trace.checks import require_at_most
-from cinn._trace.dtypes import BOOL, INT64, is_float, promoted
+from cinn._trace.dtypes import BOOL, INT64, is_float
 from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
 from cinn._trace.functions.masking import ELEMENTS_PER_SCATTER, Masked
 from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.functions.slicing import basic_view, checked_position
+from cinn._trace.functions.taking import as_indices, by_mode
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import (
@@ -49,13 +49,6 @@ from cinn._trace.primitives import (
     taken,
 )
 
-_SCATTERS: dict[np.ufunc, str] = {
-    np.add: "scatter_add",
-    np.subtract: "scatter_add",
-    np.multiply: "scatter_mul",
-    np.maximum: "scatter_max",
-    np.minimum: "scatter_min",
-}
 _USUAL_COUNT = 1000  # A guess at the length of an index on a dynamic axis.
 
 
@@ -72,7 +65,7 @@ def flat_offsets(coordinates: Sequence[TracedArray], shape: Sequence[Length]) ->
     return offsets
 
 
-class _Selection:
+class Selection:
     """The elements that index arrays name, after the rest of the key has made a view."""
 
     def __init__(self, x: TracedArray, key: Key) -> None:
@@ -122,13 +115,21 @@ class _Selection:
         picked = emit("gather_nd", self._gathered_at(0), coordinates)
         return moveaxis(picked, range(rank), range(self.place, self.place + rank))
 
-    def scatter(self, op: str, value: TracedArray) -> None:
+    @property
+    def dims(self) -> Shape:
+        return self._with(*self.shape)
+
+    def as_rows(self, value: TracedArray) -> tuple[TracedArray, TracedArray, TracedArray]:
+        """The array, `value` and the index, with one axis at `place` for those that are indexed."""
         lengths = [self.view.dims[d] for d in self.axes]
         offsets = flat_offsets(self.indices, lengths) if len(self.axes) > 1 else self.indices[0]
-        destination = self._gathered_at(self.place)
-        rows = cast(reshaped(destination, self._with(product(lengths))), value.dtype)
-        updates = reshaped(_fitted(value, self._with(*self.shape)), self._with(product(self.shape)))
-        index, memory = as_position(flattened(offsets)), destination.storage.memory
+        rows = reshaped(self._gathered_at(self.place), self._with(product(lengths)))
+        updates = reshaped(_fitted(value, self.dims), self._with(product(self.shape)))
+        return rows, updates, as_position(flattened(offsets))
+
+    def scatter(self, op: str, value: TracedArray) -> None:
+        destination, (rows, updates, index) = self._gathered_at(self.place), self.as_rows(value)
+        rows, memory = cast(rows, value.dtype), destination.storage.memory
         root, _, is_writable = Path.to(destination)
         if not (memory and is_writable) or destination.dtype != root.dtype:
             result = emit(op, rows, updates, index, axis=self.place)
@@ -196,7 +197,7 @@ def getitem(x: TracedArray, index: Any) -> TracedArray:
     key = parse_key(index, x.dims)
     if not key.is_basic:
         masked = Masked.by(x, key)
-        selection = masked if masked and masked.is_traced else _Selection(x, key)
+        selection = masked if masked and masked.is_traced else Selection(x, key)
         return copied(selection.read(), scalar=True)
     result = basic_view(x, key.items)
     if result.view_of is None or not (result.ndim or key.has_ellipsis):
@@ -219,7 +220,7 @@ def setitem(x: Operand, index: Any, value: Operand) -> None:
     elif new.ndim > 1 and _is_one_mask(key):
         raise TypeError(f"expected a 0-D or 1-D value for the elements of a mask, got {new.dims}")
     elif not ((masked := Masked.by(array, key)) and masked.write(new)):
-        _Selection(array, key).scatter("scatter_assign", new)
+        Selection(array, key).scatter("scatter_assign", new)
 
 
 @implements(np.ix_)
@@ -245,21 +246,20 @@ def unravel_index(indices: TracedArray, shape: Any, order: str = "C") -> list[Tr
     return unraveled(flat, lengths) if order == "C" else unraveled(flat, lengths[::-1])[::-1]
 
 
-@implements(np.ufunc.at, gives=Gives.ITS_OWN)
-def at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand = None) -> None:
-    if ufunc not in _SCATTERS:
-        raise refusals.unsupported(f"{ufunc.__name__}.at")
-    array = as_destination(a)
-    key = parse_key(indices, array.dims)
-    if b is None:
-        raise ValueError("expected a second operand, got none")
-    value = as_traced(b)
-    if not np.can_cast(dtype := promoted(array, b), array.dtype, "same_kind"):
-        raise refusals.unsupported(f"{ufunc.__name__}.at of {value.dtype} into {array.dtype}")
-    # Sums and products wrap alike in any width. An extreme would not, so its number must fit.
-    value = as_traced(b, dtype) if ufunc in (np.maximum, np.minimum) else cast(value, dtype)
-    if key.is_basic:
-        destination = basic_view(array, key.items)
-        ufunc(destination, value, out=destination)
-    else:
-        _Selection(array, key).scatter(_SCATTERS[ufunc], -value if ufunc is np.subtract else value)
+@implements(np.ravel_multi_index)
+def ravel_multi_index(
+    multi_index: list[TracedArray], dims: Any, mode: Any = "raise", order: str = "C"
+) -> TracedArray:
+    lengths = as_shape(dims)
+    modes = list(mode) if isinstance(mode, list | tuple) else [mode] * len(lengths)
+    if (order := as_order(order, "C")) not in ("C", "F"):
+        raise ValueError(f"expected the order 'C' or 'F', got {order!r}")
+    if not len(multi_index) == len(modes) == len(lengths):
+        raise ValueError(f"expected an index and a mode for each of {len(lengths)} axes")
+    offsets = filled(0, INT64)
+    axes = list(zip(multi_index, lengths, modes, strict=True))
+    for index, length, own in axes if order == "C" else axes[::-1]:
+        position, size = cast(by_mode(as_indices(index), length, own), INT64), length_value(length)
+        require((position >= 0) & (position < size), "invalid entry in coordinates array")
+        offsets = offsets * size + position
+    return offsets

@@ -32,14 +32,14 @@ from cinn._trace.primitives import (
 )
 
 
-def _as_indices(indices: Operand) -> TracedArray:
+def as_indices(indices: Operand) -> TracedArray:
     index = as_index_array(indices)
     if is_float(index.dtype):
         raise TypeError(f"expected indices of integers, got {index.dtype}")
     return index if is_integer(index.dtype) else cast(index, INT64)
 
 
-def _by_mode(index: TracedArray, length: Length, mode: str | None) -> TracedArray:
+def by_mode(index: TracedArray, length: Length, mode: str | None) -> TracedArray:
     if mode == "wrap":
         return cast(index, INT64) % length_value(length)
     if mode == "clip":
@@ -57,7 +57,7 @@ def take(
         # NumPy converts `out`, fills it and converts it back.
         check_casting(dtype, a.dtype, "safe")
     x, d = along(a, axis)
-    return taken(x, _by_mode(_as_indices(indices), x.dims[d], mode), d)
+    return taken(x, by_mode(as_indices(indices), x.dims[d], mode), d)
 
 
 def _check_index_along(x: TracedArray, indices: TracedArray) -> None:
@@ -93,7 +93,7 @@ def choose(a: TracedArray, choices: Any, out: Out = None, mode: str = "raise") -
     options = [as_traced(choice, dtype) for choice in choices]
     shape = broadcast_shape(a.dims, *(option.dims for option in options))
     check_shape_of_out(out, shape, TypeError)
-    index = _by_mode(cast(stretched(a, shape), INT64), len(options), mode)
+    index = by_mode(cast(stretched(a, shape), INT64), len(options), mode)
     if mode not in ("wrap", "clip"):
         require((index >= 0) & (index < len(options)), "invalid entry in choice array")
     table = stacked([stretched(option, shape) for option in options], 0)

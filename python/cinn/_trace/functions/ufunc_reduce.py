@@ -37,6 +37,7 @@ _REDUCE_OPS: dict[np.ufunc, str] = {
     np.logical_and: "reduce_all",
     np.logical_or: "reduce_any",
 }
+_MOST_UNROLLED = 16  # So many steps of a reduction in order are written out, so that they fuse.
 
 
 def reduced_axes(x: TracedArray, axis: Axes) -> tuple[int, ...]:
@@ -92,7 +93,11 @@ def _in_order(
         return [select(kept[0], following, carried[0]) if kept else following]
 
     first = x[..., 0] if start is None else stretched(start, x.dims[:-1])
-    return for_loop(x.dims[-1] - skipped, step, [first])[0]
+    if not isinstance(count := x.dims[-1] - skipped, int) or count > _MOST_UNROLLED:
+        return for_loop(count, step, [first])[0]
+    for i in range(count):
+        (first,) = step(i, [first])
+    return first
 
 
 def _start(ufunc: np.ufunc, initial: Operand, dtype: Dtype) -> TracedArray | None:
