@@ -89,16 +89,23 @@ class Trial(NamedTuple):
             {length: first + step * i for i, length in enumerate(lengths[::order])}
             for first, step, order in zip(firsts, (6, 10), (1, -1), strict=True)
         ]
-        results = list(map(self._explained, trials))
+        try:
+            results = [self._with(values) for values in trials]
+        except Exception:  # Perhaps the function needs lengths to be equal whose formulas differ.
+            trials = [dict.fromkeys(lengths, first) for first in firsts]
+            results = list(map(self._explained, trials))
         pairs = zip(*(map(np.shape, leaves(result)) for result in results), strict=True)
         return results[0], [
             tuple(self._formula(seen, trials) for seen in zip(*shapes, strict=True))
             for shapes in pairs
         ]
 
+    def _with(self, values: dict[Formula, int]) -> Any:
+        return self.run(lambda n: n if isinstance(n, int) else values[n])
+
     def _explained(self, values: dict[Formula, int]) -> Any:
         try:
-            return self.run(lambda n: n if isinstance(n, int) else values[n])
+            return self._with(values)
         except CinnTraceError:
             raise
         except Exception as error:
@@ -115,17 +122,16 @@ class Trial(NamedTuple):
 
     def _formula(self, seen: tuple[int, ...], trials: list[dict[Formula, int]]) -> Length:
         """The length that was `seen` in the trials, which a call checks again."""
-        for formula, *values in zip(
-            *map(_usual_lengths, [list(trials[0])] * 3, [None, *trials]), strict=True
-        ):
-            if seen[0] - values[0] == seen[1] - values[1]:
-                return greatest(formula + (seen[0] - values[0]), 0)
+        formulas = _usual_lengths(list(trials[0]))
+        guesses = (_usual_lengths(list(map(values.__getitem__, trials[0]))) for values in trials)
+        for formula, first, second in zip(formulas, *guesses, strict=True):
+            if seen[0] - first == seen[1] - second:
+                return greatest(formula + (seen[0] - first), 0)
         raise refusals.needs_fixed_length(f"this call of {self.step.path}")
 
 
-def _usual_lengths(formulas: list[Formula], values: dict[Formula, int] | None) -> Iterator[Any]:
-    """What a result's length tends to be, but for a constant: as formulas, or as their values."""
-    lengths: list[Length] = [n if values is None else values[n] for n in formulas]
+def _usual_lengths(lengths: list[Length]) -> Iterator[Any]:
+    """What a result's length tends to be, but for a constant."""
     yield 0
     for n in lengths:
         yield from (n, n // 2, (n + 1) // 2, 2 * n, n * (n - 1) // 2)

@@ -50,6 +50,7 @@ DYNAMIC = [
     lambda do, a, v, f: do(scipy.signal.lfilter, [f, 1], np.array([1, 0.5]), v[v > 0]),
     lambda do, a, v, f: do(scipy.signal.convolve, v, v[v > 0]),
     lambda do, a, v, f: do(scipy.ndimage.gaussian_filter, a, (f, 1), output=np.float32),
+    lambda do, a, v, f: np.polyfit(np.flatnonzero(v > 0), v[-v < 0], 1),
     lambda do, a, v, f: do(scipy.ndimage.label, a > 0),
     lambda do, a, v, f: do(scipy.spatial.distance.pdist, a, "minkowski", p=np.float64(3)),
 ]
