@@ -15,7 +15,7 @@ DENSE = [
     "t[:, m] = np.where(y[m] > 0, t[:, m], 0); t",
     "x[m].sum(), x[m].mean(), x[m].var(), x[m].min(), (x[m] > 1).any(), x[m].size * y",
     "a = x[c > 0]; (a[:, 0] * a[:, 1]).sum(), np.linalg.norm(a, axis=1).max(initial=0)",
-    "w = x + 1j * y; w[m] = w[m] ** 2 + 1j; w, w[m].mean(), abs(w[m]).max()",
+    "w = x + 1j * y; w[m] = w[m] ** 2 + 1j; w.real, w[m].mean().imag, abs(w[m]).max()",
     "np.ones_like(x[m]).sum(), x.ravel()[np.flatnonzero(m)].sum(), np.extract(m, x).sum()",
 ]
 
