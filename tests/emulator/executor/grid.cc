@@ -13,6 +13,9 @@ namespace {
 /// More alternate the order of their warps: neighbours run the same code, so each order is still
 /// seen, and the test compares values. A race in shared memory is found in any order.
 constexpr unsigned kFewBlocks = 8;
+/// The compiler reports no store to an address that it has just reported a load of, so the journal
+/// can miss an update in place. Regions up to this size are therefore put back whole.
+constexpr size_t kMostSavedBytes = 1 << 16;
 
 }  // namespace
 
@@ -33,6 +36,12 @@ std::string RunGrid(const Entry& entry, const Grid& grid,
   };
   if (grid.blocks > kFewBlocks) return run(true, nullptr);
 
+  std::vector<std::pair<char*, std::vector<char>>> saved;
+  for (const Region& region : regions) {
+    if (region.writable && region.bytes.size() <= kMostSavedBytes)
+      saved.emplace_back(region.bytes.data(),
+                         std::vector(region.bytes.begin(), region.bytes.end()));
+  }
   Journal first;
   // With atomics, any thread may rightly be the first.
   if (std::string fault = run(false, &first); !fault.empty() || first.has_atomics) return fault;
@@ -41,6 +50,7 @@ std::string RunGrid(const Entry& entry, const Grid& grid,
   for (const Journal::Store& store : std::views::reverse(first.stores)) {
     *store.address = store.before;
   }
+  for (const auto& [start, bytes] : saved) std::ranges::copy(bytes, start);
   Journal second;
   if (std::string fault = run(true, &second); !fault.empty()) return fault;
   const auto stored =
