@@ -4,9 +4,10 @@
 #include <cstring>
 #include <numeric>
 
+#include "cinn/backend/cpu/llvm/emit_loop.h"
 #include "cinn/backend/cpu/llvm/emit_module.h"
 #include "cinn/backend/cpu/llvm/jit.h"
-#include "cinn/backend/cpu/loops/loop_program.h"
+#include "cinn/backend/cpu/loops/unrolling.h"
 #include "cinn/common/deep_stack.h"
 #include "cinn/compiler/back_end.h"
 #include "cinn/compiler/plan/packed_constants.h"
@@ -190,16 +191,20 @@ AddLaunches Inlining(cpu::InlinedKernel kernel, AddLaunches when_large) {
   };
 }
 
-/// A kernel of a loop is inlined there while its work is small. Matrix products never are.
+/// A kernel of a loop is inlined there while its work is small.
 Prepare CompileInLoop(const kernel::Kernel& kernel, cpu::Processor processor,
                       const std::vector<ir::Expr>& symbols, KernelReport& report) {
-  if (kernel.chain || FindContraction(kernel))
-    return CompileForCpu(kernel, processor, symbols, report);
+  // Plain loops keep up with the tiles of a matrix product only up to about 16 x 16 x 16.
+  constexpr int64_t kCostOfNoTiles = 32;
+  if (kernel.chain) return CompileForCpu(kernel, processor, symbols, report);
   processor.is_serial = true;
-  cpu::InlinedKernel inlined{.loops = BuildLoops(kernel, processor),
-                             .checks_indices = ChecksIndices(kernel)};
+  std::optional<cpu::LoopProgram> scalars = Unrolled(kernel, processor);
+  cpu::InlinedKernel inlined{.checks_indices = ChecksIndices(kernel),
+                             .is_unrolled = scalars.has_value()};
+  inlined.loops = scalars ? std::move(*scalars) : BuildLoops(kernel, processor);
   processor.is_serial = false;
   for (const Phase& phase : inlined.loops.phases) inlined.work += phase.work;
+  if (!inlined.is_unrolled && FindContraction(kernel)) inlined.work *= kCostOfNoTiles;
   for (const kernel::Output& output : kernel.outputs) inlined.written.push_back(output.buffer);
   if (inlined.work.is_constant() && inlined.work.constant() >= cpu::kInlinedWork)
     return CompileForCpu(kernel, processor, symbols, report);
@@ -215,10 +220,18 @@ Prepare CompileInLoop(const kernel::Kernel& kernel, cpu::Processor processor,
 
 void CompileLoop(Plan& plan, const cpu::OutermostLoop& nest, const cpu::Processor& processor,
                  KernelReport& report) {
-  report.source = SharedText(EmitLoop(plan, nest));
-  Dump(report.name + ".ll", [&] { return report.source.str(); });
-  const cpu::MachineCode code = CompileModule(report.source.str(), processor);
-  std::get<Plan::Loop>(plan.steps[nest.position]).function = code->front();
+  const cpu::LoopRoles roles = ChooseRoles(plan, nest, processor);
+  const cpu::LoopModule module = EmitLoop(plan, nest, roles);
+  report.schedule += roles.str(plan);
+  report.source = SharedText(module.source);
+  Dump(report.name + ".ll", [&] { return module.source; });
+  const cpu::MachineCode code = CompileModule(module.source, processor);
+  for (size_t i = 0; i < module.positions.size(); ++i) {
+    auto& loop = std::get<Plan::Loop>(plan.steps[module.positions[i]]);
+    loop.function = (*code)[i];
+    if (const auto shared = roles.shared.find(module.positions[i]); shared != roles.shared.end())
+      loop.independence = shared->second.independence;
+  }
   plan.code.push_back(code);
 }
 

@@ -133,6 +133,12 @@ const Tensor* Frame::DirectDestination(size_t output) const {
   return is_direct ? &destination : nullptr;
 }
 
+std::unique_ptr<Frame> Frame::WithoutBlocks() const {
+  auto copy = std::make_unique<Frame>(*this);
+  copy->blocks_.clear();
+  return copy;
+}
+
 Tensor Frame::View(int buffer) const {
   return {
       plan_.buffers[buffer].type, ShapeOf(plan_.buffers[buffer]), addresses_[buffer], {}, device_};

@@ -1,6 +1,7 @@
 // One call of a plan, on any target: its checked arguments, its sizes and where its buffers are.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -54,6 +55,9 @@ class Frame {
                                         : static_cast<char*>(arena) + ValueOf(buffer.arena_offset));
     }
   }
+  void Move(int buffer, void* address) { addresses_[buffer] = address; }
+  /// A frame for another thread of the same call. It holds none of the blocks.
+  std::unique_ptr<Frame> WithoutBlocks() const;
   void* address(int buffer) const { return addresses_[buffer]; }
   const std::vector<void*>& addresses() const { return addresses_; }
   Tensor View(int buffer) const;

@@ -96,7 +96,8 @@ class Pool {
     return the_pool.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
   }
 
-  bool TryRun(int64_t tasks, int threads, RangeFunction function, const void* context) {
+  bool TryRun(int64_t tasks, int threads, RangeFunction function, const void* context,
+              const std::function<void()>& meanwhile) {
     if (busy_.exchange(true, std::memory_order_acquire)) return false;
     Hire(threads - 1);
     function_ = function;
@@ -117,7 +118,9 @@ class Pool {
     Work(0);
     // Workers that have not arrived by now are not waited for.
     open_ = false;
-    while (!SpinUntil([&] { return inside_ == 0; })) continue;
+    while (!SpinUntil([&] { return inside_ == 0; })) {
+      if (meanwhile) meanwhile();
+    }
     busy_.store(false, std::memory_order_release);
     return true;
   }
@@ -217,9 +220,10 @@ void SetNumThreads(int64_t count) {
 
 int LimitThreads(int64_t count) { return std::exchange(thread_limit, CheckedThreadCount(count)); }
 
-void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context) {
+void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context,
+                 const std::function<void()>& meanwhile) {
   threads = static_cast<int>(std::min<int64_t>({threads, kMaxThreads, tasks}));
-  if (threads > 1 && Pool::Get().TryRun(tasks, threads, function, context)) return;
+  if (threads > 1 && Pool::Get().TryRun(tasks, threads, function, context, meanwhile)) return;
   if (tasks > 0) function(context, 0, tasks, 0);
 }
 

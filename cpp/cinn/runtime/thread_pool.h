@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace cinn::runtime {
 
@@ -19,14 +20,17 @@ using RangeFunction = void (*)(const void* context, int64_t begin, int64_t end, 
 
 /// Covers [0, tasks) with calls to `function`, which must not throw, on up to `threads` threads
 /// numbered from 0. The caller is thread 0, and does everything itself if the pool is busy.
-void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context);
+/// While it only waits for the others, it calls `meanwhile` now and then, which must not throw.
+void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context,
+                 const std::function<void()>& meanwhile = {});
 
 template <class Body>
-void ParallelFor(int64_t tasks, int threads, const Body& body) {
+void ParallelFor(int64_t tasks, int threads, const Body& body,
+                 const std::function<void()>& meanwhile = {}) {
   const auto call = [](const void* context, int64_t begin, int64_t end, int thread) {
     (*static_cast<const Body*>(context))(begin, end, thread);
   };
-  ParallelFor(tasks, threads, call, &body);
+  ParallelFor(tasks, threads, call, &body, meanwhile);
 }
 
 }  // namespace cinn::runtime

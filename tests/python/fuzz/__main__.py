@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cinn
 from fuzz.case import Case
+from fuzz.independent import IndependentCase
 from fuzz.regions import RegionCase
 from fuzz.shrinking import check, failure_of, shrunk
 from support.programs import op_names
@@ -18,15 +19,19 @@ from support.programs import op_names
 BATCH = 20
 
 
+def region_case(seed):
+    return (IndependentCase if seed % 3 == 0 else RegionCase).drawn(seed)
+
+
 def region_failures_among(seeds):
     def check_guarded(seed):
         cinn._core.guard_buffers("after" if seed % 2 else "before")
-        RegionCase.drawn(seed).check()
+        region_case(seed).check()
 
     if failure_of(lambda: list(map(check_guarded, seeds))) is None:
         return []
     found = ((seed, failure_of(partial(check_guarded, seed))) for seed in seeds)
-    reports = [f"seed {seed}:\n{RegionCase.drawn(seed)}\n{text}" for seed, text in found if text]
+    reports = [f"seed {seed}:\n{region_case(seed)}\n{text}" for seed, text in found if text]
     return reports or [f"seeds {seeds} failed together, and none fails alone"]
 
 

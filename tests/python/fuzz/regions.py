@@ -250,7 +250,7 @@ class Writer:
             self.rng.choice(nested if nests else plain)()
 
 
-def _helpers(b, dtype):
+def helpers(b, dtype):
     def number(value):
         return b.fill_constant([], value, dtype=dtype)
 
@@ -304,7 +304,7 @@ class RegionCase:
         return self.source + str({k: v for k, v in vars(self).items() if k != "source"})
 
     def _call(self, b, *arguments):
-        scope = _helpers(b, self.dtype)
+        scope = helpers(b, self.dtype)
         exec(self.source, scope)
         return scope["f"](*arguments)
 

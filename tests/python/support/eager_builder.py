@@ -21,6 +21,11 @@ class EagerBuilder:
     max, min, less_than = np.maximum, np.minimum, np.less
     logical_and, logical_or, logical_not = np.logical_and, np.logical_or, np.logical_not
 
+    def _append(self, op_type, inputs, message):
+        assert op_type == "assert_true"
+        if not inputs[0]:
+            raise ValueError(f"assert_true: {message}")
+
     def select(self, condition, x, y):
         return np.where(condition, x, y)
 

@@ -7,6 +7,7 @@
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/kernel/work.h"
+#include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"
 
 namespace cinn::compiler {
@@ -188,6 +189,19 @@ Variables Convert(Builder& b, const Operation& branch) {
   while (results.size() < branch.outputs.size())
     results.push_back(conversion.Result(results.size()));
   return results;
+}
+
+Program WithoutBranches(const Program& program, const IdSet& fetched, const Checked& outer) {
+  if (!pass::HasOneOf(program, {"if"})) return program;
+  const Checked checked = CheckedIn(program, outer);
+  return pass::Rewriter::Run(program, fetched, [&](Builder& b, const Operation& op) {
+    if (!ops::IsBranch(op)) return Variables();
+    const Program inner = pass::RewriteRegions({{}, {std::make_shared<Operation>(op)}},
+                                               [&](const Program& region, const IdSet& ids) {
+                                                 return WithoutBranches(region, ids, checked);
+                                               });
+    return CanConvert(*inner[0], checked) ? Convert(b, *inner[0]) : Variables();
+  });
 }
 
 }  // namespace cinn::compiler

@@ -23,4 +23,8 @@ bool IsCheapToConvert(const graph::Operation& branch);
 /// Appends the ops that stand for such an `if`, and gives its results.
 graph::Variables Convert(graph::Builder& b, const graph::Operation& branch);
 
+/// Converts every `if` that can be, whatever it costs.
+graph::Program WithoutBranches(const graph::Program& program, const graph::IdSet& fetched,
+                               const Checked& outer);
+
 }  // namespace cinn::compiler

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cinn/graph/program.h"
+#include "cinn/ir/index.h"
 
 namespace cinn::compiler {
 
@@ -21,6 +22,9 @@ graph::Program ParallelizeLoops(const graph::Program& program, const graph::IdSe
 
 /// Swaps the loops of a nest where that gives the outer one vectors.
 graph::Program InterchangeLoops(const graph::Program& program, const graph::IdSet& fetched);
+
+/// The position of each element that `update` writes.
+ir::Index WrittenBy(const graph::Instruction& update);
 
 /// Whether the iterations of `loop` stay independent, whatever values `counter` has in each, and
 /// walk memory in order.

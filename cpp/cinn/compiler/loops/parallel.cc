@@ -2,6 +2,7 @@
 // an earlier one has written. All can then read the initial values.
 #include <algorithm>
 
+#include "cinn/compiler/loops/if_conversion.h"
 #include "cinn/compiler/loops/loops.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/placement.h"
@@ -35,14 +36,11 @@ bool IsMonotonic(const Dim& formula, const Expr& counter) {
          IsMonotonic(Dim::Of(atom.operand(is_first ? 0 : 1)), counter);
 }
 
-/// The position of each element that `update` writes.
-ir::Index WrittenBy(const Instruction& update) {
-  const Placement placement = Placement::Of(*update);
-  ir::Index index;
-  for (const Dim& length : placement.shape)
-    index.push_back(length == 1 ? 0
-                                : Dim::Of(ir::MakeAxis(static_cast<int>(index.size()), length)));
-  return placement.PositionIn(update->inputs[0].shape(), index);
+/// The ops of a body as primitives, with masks in place of its branches.
+Program Straightened(const Program& body) {
+  const IdSet outputs = IdsOf(body.outputs());
+  return pass::Decompose(WithoutBranches(body, outputs, {}), outputs,
+                         [](const Operation& op) { return !op.def->value; });
 }
 
 class LoopAnalysis {
@@ -51,8 +49,7 @@ class LoopAnalysis {
       : loop_(loop),
         counter_(loop.symbols[0]),
         count_(ops::CountOf(loop)),
-        body_(pass::Decompose(loop.regions[0], IdsOf(loop.regions[0].outputs()),
-                              [](const Operation& op) { return !op.def->value; })),
+        body_(Straightened(loop.regions[0])),
         updates_(loop.regions[0].outputs().size()) {}
 
   /// Nothing is appended unless the loop can be replaced.
@@ -80,17 +77,23 @@ class LoopAnalysis {
   }
 
  private:
+  Operation MapOf(const Variables& rows) const {
+    const Program needed = pass::KeepNeeded({{}, plain_}, IdsOf(rows));
+    return {.def = &FindOp("map"),
+            .inputs = loop_.inputs,
+            .symbols = {counter_},
+            .regions = {{body_.GetInputs(), needed.instructions(), rows}}};
+  }
+
   /// It gives what each update writes, and its mask.
   std::optional<Operation> AsMap() {
     if (!SortOps()) return {};
     Variables rows;
     for (const Instruction& update : updates_)
       rows.insert(rows.end(), update->inputs.begin() + 1, update->inputs.end());
-    Operation map{.def = &FindOp("map"),
-                  .inputs = loop_.inputs,
-                  .symbols = {counter_},
-                  .regions = {{body_.GetInputs(), plain_, rows}}};
-    if (!ops::CanBeAnAxis(map)) return {};
+    Operation map = MapOf(rows);
+    for (const Instruction& assertion : assertions_) rows.push_back(assertion->inputs[0]);
+    if (!ops::CanBeAnAxis(map) || !ops::CanBeAnAxis(MapOf(rows))) return {};
     try {
       readings_ = kernel::ReadingsOf(plain_, rows);
     } catch (const kernel::TooComplex&) {
@@ -113,6 +116,10 @@ class LoopAnalysis {
         };
         if (!std::ranges::all_of((*op)[attr::kNonNegative], is_monotonic)) return false;
         checks_.push_back(op);
+      } else if (op->op_type() == "assert_true" && op->inputs[0].rank() == 0) {
+        assertions_.push_back(op);
+      } else if (op->has_effects()) {
+        return false;
       } else if (op->op_type() == "update") {
         const size_t i =
             std::ranges::find(outputs, op->output().id(), &Variable::id) - outputs.begin();
@@ -190,6 +197,11 @@ class LoopAnalysis {
     for (const Instruction& check : checks_) {
       for (const Dim& formula : (*check)[attr::kNonNegative]) AppendCheck(b, *check, formula);
     }
+    // A kernel that writes in place gives nothing else, so each assertion has a pass of its own.
+    for (const Instruction& assertion : assertions_) {
+      const Variable holds = b.Op("reduce_all", b.Append(MapOf(assertion->inputs)));
+      b.Append("assert_true", {holds}, assertion->attributes, {}, assertion->origin);
+    }
     const Variables rows = b.Append(std::move(map));
     Variables results;
     auto row = rows.begin();
@@ -209,11 +221,21 @@ class LoopAnalysis {
   Program body_;
   std::vector<Instruction> updates_;  // For each carried value.
   std::vector<Instruction> checks_;
+  std::vector<Instruction> assertions_;
   std::vector<Instruction> plain_;
   std::vector<kernel::Reading> readings_;
 };
 
 }  // namespace
+
+ir::Index WrittenBy(const Instruction& update) {
+  const Placement placement = Placement::Of(*update);
+  ir::Index index;
+  for (const Dim& length : placement.shape)
+    index.push_back(length == 1 ? 0
+                                : Dim::Of(ir::MakeAxis(static_cast<int>(index.size()), length)));
+  return placement.PositionIn(update->inputs[0].shape(), index);
+}
 
 bool CanRunInside(const Operation& loop, const Expr& counter) {
   return LoopAnalysis(loop).CanRunInside(counter);

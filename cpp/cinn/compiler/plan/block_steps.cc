@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cinn/common/interrupt.h"
+#include "cinn/compiler/loops/independence.h"
 #include "cinn/compiler/plan/sharing.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/random.h"
@@ -24,6 +25,16 @@ struct Context {
   const std::function<void(Node&)>& added;
   std::vector<ir::Expr> defined;  // The run-time symbols that have values.
 };
+
+std::optional<PlanBuilder::Independent> AsIndependent(const Operation& loop,
+                                                      const Buffers& carried) {
+  const std::optional<std::vector<Carried>> kinds = IndependenceOf(loop);
+  if (!kinds) return {};
+  PlanBuilder::Independent independent;
+  for (size_t i = 0; i < carried.size(); ++i)
+    ((*kinds)[i] == Carried::kSum ? independent.sums : independent.arrays).push_back(carried[i]);
+  return independent;
+}
 
 class BlockWriter {
  public:
@@ -228,7 +239,7 @@ class BlockWriter {
     const Plan::Loop loop = op.def->counts ? Plan::Loop{.counter = plan_.NumberOf(op.symbols[0])}
                                            : Plan::Loop{.test = results[0]};
     std::ranges::copy(op.symbols, std::back_inserter(context_.defined));
-    plan_.AddLoop(loop, [&] {
+    plan_.AddLoop(loop, AsIndependent(op, results), [&] {
       if (DrawsFromGlobalSeed(op)) plan_.AddStep(Plan::NextKey{}, {});
       add_region(0);
     });

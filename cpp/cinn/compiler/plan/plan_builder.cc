@@ -63,7 +63,8 @@ void PlanBuilder::Reserve(int buffer) {
   plan_.steps.emplace_back(Plan::Reserve{buffer});
 }
 
-void PlanBuilder::AddLoop(const Plan::Loop& loop, const Steps& body) {
+void PlanBuilder::AddLoop(const Plan::Loop& loop, const std::optional<Independent>& independent,
+                          const Steps& body) {
   const int begin = static_cast<int>(step_count());
   if (loop_depth_++ == 0) nests_.push_back({step_count()});
   plan_.has_loops = true;
@@ -72,13 +73,35 @@ void PlanBuilder::AddLoop(const Plan::Loop& loop, const Steps& body) {
   const int end = static_cast<int>(step_count()) - 1;
   std::get<Plan::Loop>(plan_.steps[begin]).length = end - begin;
   --loop_depth_;
+  backend::cpu::IndependentLoop used;
   // The next iteration needs again what came from outside, and it reuses the blocks.
   for (auto& [buffer, lifetime] : lifetimes_) {
     if (lifetime.last < begin) continue;
     const bool is_outer = lifetime.first <= begin;
     if (is_outer || plan_.buffers[buffer].has_block) lifetime.last = end;
-    if (is_outer && !in_loop()) nests_.back().outer_buffers.insert(buffer);
+    is_outer ? void(used.outer_buffers.insert(buffer)) : used.own.push_back(buffer);
   }
+  if (!in_loop()) nests_.back().outer_buffers = used.outer_buffers;
+  if (!independent || !StaysIndependent(begin, independent->arrays)) return;
+  std::ranges::sort(used.own);
+  used.sums = independent->sums;
+  nests_.back().independent.emplace(begin, std::move(used));
+}
+
+// A step that moves a whole array would touch the elements of other iterations. And the caller must
+// not see, after the program's own exception, what later iterations wrote to an argument.
+bool PlanBuilder::StaysIndependent(size_t position, const std::vector<int>& arrays) const {
+  const auto is_carried = [&](int buffer) { return std::ranges::count(arrays, buffer) != 0; };
+  const auto is_argument = [&](int buffer) { return plan_.buffers[buffer].starts_as >= 0; };
+  return std::ranges::none_of(backend::cpu::StepsIn(plan_, position), [&](const Plan::Step& step) {
+    if (const auto* copy = std::get_if<Plan::Copy>(&step))
+      return is_carried(copy->from) || is_carried(copy->to);
+    if (const auto* swap = std::get_if<Plan::SwapBlocks>(&step))
+      return is_carried(swap->first) || is_carried(swap->second);
+    if (const auto* reserve = std::get_if<Plan::Reserve>(&step)) return is_carried(reserve->buffer);
+    return std::holds_alternative<Plan::PackedCall>(step) &&
+           std::ranges::any_of(arrays, is_argument);
+  });
 }
 
 void PlanBuilder::AddBranch(int predicate, const Steps& if_true, const Steps& if_false) {

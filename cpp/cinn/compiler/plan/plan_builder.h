@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cinn/backend/cpu/llvm/emit_loop.h"
+#include "cinn/backend/cpu/loops/outermost_loop.h"
 #include "cinn/backend/slots.h"
 #include "cinn/compiler/signature.h"
 
@@ -30,7 +30,13 @@ class PlanBuilder {
 
   /// Each of these nests the steps that the functions add.
   using Steps = std::function<void()>;
-  void AddLoop(const runtime::Plan::Loop& loop, const Steps& body);
+  /// The buffers that a loop with independent iterations carries.
+  struct Independent {
+    std::vector<int> arrays;
+    std::vector<int> sums;
+  };
+  void AddLoop(const runtime::Plan::Loop& loop, const std::optional<Independent>& independent,
+               const Steps& body);
   void AddBranch(int predicate, const Steps& if_true, const Steps& if_false);
   void AddChoice(runtime::Plan::Choice choice, const Steps& otherwise);
   void AddInlined(backend::cpu::InlinedKernel kernel, const Steps& when_large);
@@ -45,6 +51,7 @@ class PlanBuilder {
 
  private:
   bool IsArgument(int buffer) const;
+  bool StaysIndependent(size_t position, const std::vector<int>& arrays) const;
   void ReleaseDeadBlocks();
 
   runtime::Plan plan_;

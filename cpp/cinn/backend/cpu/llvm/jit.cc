@@ -23,7 +23,7 @@ namespace {
 /// nothing. The last two take products of symbolic strides out of inner loops, which makes a
 /// symbolic convolution five times as fast.
 constexpr const char* kPasses =
-    "function(mem2reg,early-cse,simplifycfg,reassociate,loop-mssa(licm))";
+    "function(mem2reg,sroa,early-cse,simplifycfg,reassociate,loop-mssa(licm))";
 
 // LLVM aborts the process when it runs out of memory. These are several times what it takes.
 constexpr int64_t kBytesToCompile = 32 << 20;

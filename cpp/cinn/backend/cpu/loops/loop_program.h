@@ -51,6 +51,8 @@ void AppendKernel(kernel::Kernel kernel, const Processor& processor, LoopProgram
 /// Adds the one phase of a chain.
 void AppendChain(const kernel::Chain& chain, Processor processor, LoopProgram& program);
 
+std::vector<LoopProgram::Buffer> BuffersOf(const kernel::Kernel& kernel);
+
 /// Schedules `kernel` and builds its loops.
 LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor);
 

@@ -364,10 +364,16 @@ void AppendKernel(kernel::Kernel kernel, const Processor& processor, LoopProgram
   KernelBuilder(ArrangePhases(kernel, bytes), bytes, processor, program).Run();
 }
 
-LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
-  LoopProgram program;
+std::vector<LoopProgram::Buffer> BuffersOf(const kernel::Kernel& kernel) {
+  std::vector<LoopProgram::Buffer> buffers;
+  buffers.reserve(kernel.buffers.size());
   for (const kernel::Buffer& buffer : kernel.buffers)
-    program.buffers.push_back({buffer.variable.type(), ElementCount(buffer.variable.shape())});
+    buffers.push_back({buffer.variable.type(), ElementCount(buffer.variable.shape())});
+  return buffers;
+}
+
+LoopProgram BuildLoops(kernel::Kernel kernel, const Processor& processor) {
+  LoopProgram program{BuffersOf(kernel)};
   kernel.chain ? AppendChain(*kernel.chain, processor, program)
                : AppendKernel(std::move(kernel), processor, program);
   return program;
