@@ -89,6 +89,20 @@ def test_a_loop_with_a_branch_and_a_check_is_still_a_map(x):
         executable(x)
 
 
+@pytest.mark.parametrize("is_ascend", [True, False])
+@pytest.mark.parametrize("length", [1, 2, 9])
+def test_a_small_sort_in_a_loop_gives_the_bits_of_the_routine(length, is_ascend, rng):
+    def function(b, x):
+        def step(i, y):
+            return b.update(y, [i], b.sort(b.pick(x, [i]), 0, is_ascend))
+
+        return [b.for_loop(0, 50, step, x), b.sort(x, 1, is_ascend)]
+
+    x = rng.choice([np.nan, -np.nan, -0.0, 0.0, 1.0, -np.inf, np.inf], (50, length))
+    in_loop, whole = compiled(function, x)(x)
+    assert in_loop.tobytes() == whole.tobytes()
+
+
 def test_an_error_stops_later_iterations_that_would_never_end(x):
     def function(b, x):
         def step(i, y):

@@ -21,6 +21,7 @@ PASSES = {
             "SimplifyFoldedRegions",
             "SinkIntoRegions",
             "SinkFoldedConstants",
+            "ExpandSmallSorts",
             "InterchangeLoops",
             "HoistInvariants",
             "WriteInPlace",

@@ -39,6 +39,8 @@ class LaneEmitter {
   struct Block {
     size_t first;
     size_t end;
+    /// If a buffer is used only from this step to `end`, nothing reads what an idle lane holds.
+    size_t reach;
     Slot mask;  // It holds in some lane, since the block is left once none remains.
     std::string exit;
   };
@@ -57,12 +59,13 @@ class LaneEmitter {
     function_.ExitUnless(Apply(IrNodeTy::EQ, out_.Read(survivors_), IndexConstant(loop_.lanes)));
   }
 
-  /// `mask` must hold in some lane.
-  void EmitBlock(size_t first, size_t count, const Value& mask) {
+  /// `mask` must hold in some lane. A lane that leaves a block that `repeats` never returns to it,
+  /// and so does not need the values that the steps before it have started.
+  void EmitBlock(size_t first, size_t count, const Value& mask, bool repeats = false) {
     const LoopFunction::Scope scope(function_);
     const size_t sizes = sizes_.size();
-    const Block outer =
-        std::exchange(block_, {first, first + count, out_.NewSlot(mask), out_.NewName("idle")});
+    const Block outer = std::exchange(block_, {first, first + count, repeats ? block_.first : first,
+                                               out_.NewSlot(mask), out_.NewName("idle")});
     for (size_t position = first; position < first + count; ++position) {
       position +=
           std::visit([&](const auto& step) { return Emit(step, position); }, plan_.steps[position]);
@@ -73,9 +76,9 @@ class LaneEmitter {
   }
 
   /// Runs a nested block in the lanes of `mask`, and then goes on without those that have failed.
-  void EmitNested(size_t first, size_t count, const Value& mask) {
+  void EmitNested(size_t first, size_t count, const Value& mask, bool repeats = false) {
     const int checks = checks_;
-    EmitBlock(first, count, mask);
+    EmitBlock(first, count, mask, repeats);
     if (checks_ == checks) return;
     const Value survivors = out_.Read(survivors_);
     out_.Unless(Apply(IrNodeTy::EQ, survivors, IndexConstant(loop_.lanes)),
@@ -87,19 +90,21 @@ class LaneEmitter {
   size_t Emit(const Plan::Loop& loop, size_t position) {
     const Value count = loop.counter ? SizeOf(CountOf(plan_, loop)) : Value();
     const Slot counter = out_.NewSlot(IndexConstant(0));
+    const Slot running = out_.NewSlot(out_.Read(block_.mask));
     Value mask;
     const auto goes_on = [&] {
-      const Value test =
-          loop.counter ? Apply(IrNodeTy::LT, out_.Splat(out_.Read(counter), count.lanes), count)
-                       : ElementOf(loop.test);
-      mask = test.lanes == 1 ? out_.Read(block_.mask) : Active(test);
-      return EmitAny(out_, test.lanes == 1 ? test : mask);
+      const Value index = out_.Splat(out_.Read(counter), count.lanes);
+      const Value test = loop.counter ? Apply(IrNodeTy::LT, index, count) : ElementOf(loop.test);
+      mask = Both(out_.Read(block_.mask), out_.Read(running));
+      if (test.lanes == 1) return test;
+      out_.Write(running, mask = Both(mask, test));
+      return EmitAny(out_, mask);
     };
     out_.While(goes_on, [&] {
       const LoopFunction::Scope scope(function_);
       const Value index = out_.Read(counter);
       if (loop.counter) function_.Define(*loop.counter, index);
-      EmitNested(position + 1, loop.length, mask);
+      EmitNested(position + 1, loop.length, mask, /*repeats=*/true);
       out_.Write(counter, Apply(IrNodeTy::Add, index, IndexConstant(1)));
       function_.Spend(IndexConstant(1));
     });
@@ -183,9 +188,8 @@ class LaneEmitter {
       const Slot& slot = registers_.at(store.buffer)[store.offset.payload()];
       if (!condition.is_true())
         value = EmitSelect(out_, values.Evaluate(condition), value, out_.Read(slot));
-      // What an idle lane holds matters only if it is used outside this block.
       const auto& [first, last] = loop_.uses.at(store.buffer);
-      if (first < block_.first || last >= block_.end)
+      if (first < block_.reach || last >= block_.end)
         value = EmitSelect(out_, mask, value, out_.Read(slot));
       out_.Write(slot, value);
     }
@@ -247,10 +251,10 @@ class LaneEmitter {
   }
 
   Value InAllLanes(const Value& value) { return out_.Splat(value, loop_.lanes); }
-  Value Active(const Value& test) {
-    const Value mask = out_.Read(block_.mask);
-    return EmitSelect(out_, mask, InAllLanes(test), {"zeroinitializer", Bool(), loop_.lanes});
+  Value Both(const Value& mask, const Value& test) {
+    return Apply(IrNodeTy::And, mask, InAllLanes(test));
   }
+  Value Active(const Value& test) { return Both(out_.Read(block_.mask), test); }
   Value Below(const Value& lane) {
     return Apply(IrNodeTy::LT, LaneNumbers(Int(32), loop_.lanes),
                  InAllLanes(EmitCast(out_, lane, Int(32))));

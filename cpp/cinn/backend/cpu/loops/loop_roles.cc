@@ -60,12 +60,12 @@ std::string LoopRoles::str(const Plan& plan) const {
   const auto counter = [&](size_t at) {
     return plan.symbols[LoopAt(plan, at).counter.value_or(0)];
   };
-  std::vector<std::string> lines;
+  std::string lines;
   for (const auto& [position, loop] : shared)
-    lines.push_back(Str("threads share the iterations of ", counter(position)));
+    lines += Str("\nthreads share the iterations of ", counter(position));
   for (const auto& [position, loop] : in_lanes)
-    lines.push_back(Str(loop.lanes, " lanes take the iterations of ", counter(position)));
-  return Join(lines, "\n");
+    lines += Str("\n", loop.lanes, " lanes take the iterations of ", counter(position));
+  return lines;
 }
 
 // Threads go to the outermost loops, and lanes to the innermost.

@@ -17,7 +17,7 @@ struct LoopRoles {
   std::map<size_t, Shared> shared;
   std::map<size_t, LaneLoop> in_lanes;
 
-  /// A line for each role, for people.
+  /// For people: a new line for each role.
   std::string str(const runtime::Plan& plan) const;
 };
 
