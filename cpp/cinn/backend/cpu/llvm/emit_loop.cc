@@ -191,7 +191,7 @@ class LoopEmitter : LoopFunction {
       return 0;
     }
     const auto count = static_cast<int>(ElementCount(buffer.shape).constant());
-    const int lanes = count <= kMostScalars ? 1 : count;
+    const int lanes = AreScalars(count) ? 1 : count;
     for (int i = 0; i < count; i += lanes) {
       Address at{PointerTo(copy.from), buffer.type, lanes, IndexConstant(i), IndexConstant(1), 1};
       const Value elements = EmitLoad(out, at);

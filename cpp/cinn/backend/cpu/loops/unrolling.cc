@@ -18,7 +18,7 @@ constexpr int kMostWorkOfANode = 16;
 
 bool IsSmall(const kernel::Kernel& kernel, std::span<const Expr> nodes, const kernel::Axes& axes) {
   for (const Expr& axis : axes.Of(axes.all())) {
-    if (AtWorst(ExtentOf(axis)) > kMostScalars) return false;
+    if (!AreScalars(ExtentOf(axis))) return false;
   }
   double work = 0;
   for (const Expr& node : nodes) {
