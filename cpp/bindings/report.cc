@@ -110,7 +110,13 @@ void BindReport(py::module_& module) {
   DefField(report, "_on_gpu", &Report::on_gpu);
   DefField(report, "_runs", &Report::runs);
   DefField(report, "_sizes", &Report::sizes);
+  DefField(report, "outside", &Report::outside);
   report.def("__repr__", ReportText)
+      .def("_with_outside",
+           [](Report copy, py::handle lines) {
+             copy.outside = Argument<std::vector<std::string>>("outside", lines);
+             return copy;
+           })
       .def("_repr_html_", [](py::handle self) { return PageModule().attr("embedded")(self); })
       .def(
           "save", [](py::handle self, py::handle path) { PageModule().attr("save")(self, path); },

@@ -277,6 +277,9 @@ class Builder:
         if_false: Callable[..., object],
         /,
     ) -> list[Variable]: ...
+    def record(self, body: Callable[[], object], /) -> list[Operation]: ...
+    def outermost(self, body: Callable[[], Any], /) -> Any: ...
+    def op_count(self) -> int: ...
     def map(self, count: object, body: Callable[..., object], /) -> list[Variable]: ...
     def size_of(self, x: Variable, most: object, /) -> Dim: ...
     def integer_of(self, x: Variable, /) -> int | Dim: ...
@@ -354,6 +357,9 @@ class Boundary:
     def reason(self) -> str: ...
 
 class Report:
+    @property
+    def outside(self) -> list[str]: ...
+    def _with_outside(self, lines: list[str], /) -> Report: ...
     @property
     def kernels(self) -> list[Kernel]: ...
     @property
@@ -446,7 +452,7 @@ def clear_cache() -> None: ...
 class Role(_Enum):
     PLAIN: ClassVar[Role]
     STATIC: ClassVar[Role]
-    SELF: ClassVar[Role]
+    CHANGED: ClassVar[Role]
 
 class Tag(_Enum):
     PARAMETER: ClassVar[Tag]
@@ -457,13 +463,39 @@ class Tag(_Enum):
     ARRAY: ClassVar[Tag]
     SCALAR: ClassVar[Tag]
     NUMBER: ClassVar[Tag]
-    SHARED: ClassVar[Tag]
+    THEN: ClassVar[Tag]
+    KEEP: ClassVar[Tag]
+    CALL: ClassVar[Tag]
     BASE: ClassVar[Tag]
     VIEW: ClassVar[Tag]
     VALUE: ClassVar[Tag]
     BITS: ClassVar[Tag]
-    IDENTITY: ClassVar[Tag]
+    OBJECT: ClassVar[Tag]
     REFUSED: ClassVar[Tag]
+
+class Fetch(_Enum):
+    CONSTANT: ClassVar[Fetch]
+    PARENT: ClassVar[Fetch]
+    ATTRIBUTE: ClassVar[Fetch]
+    FIELD: ClassVar[Fetch]
+    MEMBER: ClassVar[Fetch]
+    ITEM: ClassVar[Fetch]
+    APPLY: ClassVar[Fetch]
+
+class Check(_Enum):
+    ABSENT: ClassVar[Check]
+    PRESENT: ClassVar[Check]
+    CLASS: ClassVar[Check]
+    IDENTITY: ClassVar[Check]
+    REFERENT: ClassVar[Check]
+    VALUE: ClassVar[Check]
+    SAME_AS: ClassVar[Check]
+    OTHER_THAN: ClassVar[Check]
+    INPUT: ClassVar[Check]
+
+def fetch(fetch: Fetch, parent: object, key: object, missing: object, /) -> Any: ...
+def describe_input(value: object, /) -> tuple[int, tuple[Any, ...]]: ...
+def run_effect(effect: int, operands: tuple[object, ...], /) -> Any: ...
 
 class Dispatcher:
     def __init__(
@@ -476,4 +508,5 @@ class Dispatcher:
     ) -> None: ...
     def _executable_for(
         self, args: tuple[object, ...], kwargs: dict[str, Any], as_called: bool, /
-    ) -> Executable | None: ...
+    ) -> tuple[Executable, list[str]] | None: ...
+    def _share_code_of(self, other: Dispatcher, /) -> None: ...

@@ -107,6 +107,10 @@ class CinnTraceError(CinnTypeError, CinnNotImplementedError):
     """NumPy code that `cinn.jit` cannot trace."""
 
 
+class CinnUnknownValueError(CinnTraceError):
+    """Code that needs, while it is traced, what only a call knows."""
+
+
 class CinnStridesError(CinnTraceError, CinnValueError):
     """A call for which NumPy may raise a ValueError, depending on strides that are not known."""
 

@@ -6,13 +6,15 @@
 
 #include "bindings/call/gpu_argument.h"
 #include "cinn/common/limits.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::python::jit {
 namespace {
 
+constexpr int kTagShift = 32;
+
 // These references are never dropped.
 PyTypeObject* memmap_class;
-PyTypeObject* enum_class;
 PyObject* fields_name;
 PyObject* dlpack_name;
 
@@ -27,24 +29,45 @@ bool IsTuple(PyObject* object) {
   return PyTuple_CheckExact(object) || (PyTuple_Check(object) && ClassHas(object, fields_name));
 }
 
-/// An enum's member is the only one of its value, and hashing it would run Python code.
-bool CountsByIdentity(PyObject* object) {
-  return Py_TYPE(object)->tp_hash == PyBaseObject_Type.tp_hash ||
-         PyObject_TypeCheck(object, enum_class) != 0;
+bool IsArray(PyObject* object) {
+  return py::isinstance<py::array>(object) || ClassHas(object, dlpack_name);
 }
 
-int64_t BitsOf(PyObject* number) {
-  if (PyFloat_Check(number)) return std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(number));
-  const ArrayArgument scalar(ArrayOfNumber(number));
-  int64_t bits = 0;
-  std::memcpy(&bits, scalar.array().data(), scalar.type().bytes());
-  return bits;
+bool IsPythonReal(PyObject* object) {
+  return PyFloat_CheckExact(object) || PyComplex_CheckExact(object);
 }
 
-/// Python hashes a slice only from 3.12 on.
-py::object Hashable(py::handle value) {
-  if (!PySlice_Check(value.ptr())) return Borrow(value);
-  return py::make_tuple(value.attr("start"), value.attr("stop"), value.attr("step"));
+bool IsScalar(py::handle object) { return IsNumpyNumber(object) || IsComplexNumber(object); }
+
+Tag TagOfInput(PyObject* object) {
+  if (IsPythonReal(object) || PyLong_CheckExact(object)) return Tag::kNumber;
+  return IsScalar(object) ? Tag::kScalar : Tag::kArray;
+}
+
+Input InputOf(PyObject* object, Tag tag) {
+  if (PyLong_CheckExact(object)) {
+    int overflow = 0;
+    const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow != 0 || value <= -ir::kSymbolLimit || value >= ir::kSymbolLimit)
+      throw Unexpected("an int that a symbol can hold", object);
+  }
+  if (tag != Tag::kArray) {
+    const py::object array = ArrayOfNumber(object);
+    return {array, ArrayArgument(array), runtime::kHost};
+  }
+  if (!IsArray(object)) throw Unexpected("an array", object);
+  if (!py::isinstance<py::array>(object)) {
+    GpuArgument foreign(object);
+    const py::object layout = foreign.Layout();
+    const bool on_host = foreign.device() == runtime::kHost;
+    return {on_host ? layout : Borrow(object), ArrayArgument(layout), foreign.device()};
+  }
+  const PyTypeObject* type = Py_TYPE(object);
+  if (type != py::detail::npy_api::get().PyArray_Type_ && type != memmap_class) {
+    throw TypeError(Unexpected("a plain ndarray", object).what(),
+                    ", whose own rules would be lost: pass np.asarray of it to drop them");
+  }
+  return {Borrow(object), ArrayArgument(object), runtime::kHost};
 }
 
 /// A list that holds itself raises RecursionError.
@@ -59,17 +82,18 @@ struct Nesting {
 
 class Flattener {
  public:
-  explicit Flattener(Arguments& arguments) : tree_(arguments.tree), inputs_(arguments.inputs) {}
+  explicit Flattener(Arguments& arguments) : arguments_(arguments), tree_(arguments.tree) {}
 
   void Add(PyObject* object, Role role) {
     // A leaf can run Python code, which could change a list or a dict. So they are copied.
     if (IsTuple(object)) {
       AddItems({Tag::kTuple, PyTuple_GET_SIZE(object), Borrow(py::type::handle_of(object))}, object,
                role);
-    } else if (PyList_CheckExact(object)) {
+    } else if (role != Role::kChanged && PyList_CheckExact(object)) {
       const py::object items = Steal(PyList_AsTuple(object));
       AddItems({Tag::kList, PyTuple_GET_SIZE(items.ptr())}, items.ptr(), role);
-    } else if (PyDict_CheckExact(object) || PyODict_CheckExact(object)) {
+    } else if (role != Role::kChanged &&
+               (PyDict_CheckExact(object) || PyODict_CheckExact(object))) {
       AddEntries(py::type::handle_of(object), Steal(PyDict_Copy(object)), role);
     } else {
       try {
@@ -82,13 +106,11 @@ class Flattener {
   }
 
  private:
-  static Role RoleOfItems(Role role) { return role == Role::kSelf ? Role::kPlain : role; }
-
   void AddItems(Node container, PyObject* items, Role role) {
     const Nesting nesting;
     tree_.push_back(std::move(container));
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(items); ++i) {
-      Add(PyTuple_GET_ITEM(items, i), RoleOfItems(role));
+      Add(PyTuple_GET_ITEM(items, i), role);
     }
   }
 
@@ -97,65 +119,33 @@ class Flattener {
     tree_.push_back({Tag::kDict, static_cast<int64_t>(entries.size()), Borrow(type)});
     for (const auto& [key, value] : entries) {
       Add(key.ptr(), Role::kStatic);
-      Add(value.ptr(), RoleOfItems(role));
+      Add(value.ptr(), role);
     }
   }
 
   void AddLeaf(PyObject* object, Role role) {
     const bool is_static = role == Role::kStatic;
-    if (py::isinstance<py::array>(object) || ClassHas(object, dlpack_name)) {
-      if (is_static) throw Unexpected("a static value, which no array can be", object);
-      AddArray(object);
-    } else if (PyFloat_CheckExact(object) || IsNumpyNumber(object)) {
-      if (is_static) return tree_.push_back({Tag::kBits, BitsOf(object), Borrow(object)});
-      const py::object array = ArrayOfNumber(object);
-      AddInput(PyFloat_CheckExact(object) ? Tag::kNumber : Tag::kScalar, array, array);
-    } else if (!is_static && IsComplexNumber(object)) {
-      const py::object array = ArrayOfNumber(object);
-      AddInput(PyComplex_CheckExact(object) ? Tag::kNumber : Tag::kScalar, array, array);
-    } else if (role == Role::kSelf || CountsByIdentity(object)) {
-      tree_.push_back({Tag::kIdentity, std::bit_cast<int64_t>(object), Borrow(object)});
+    const bool is_array = IsArray(object);
+    if (is_array && is_static) throw Unexpected("a static value, which no array can be", object);
+    if (is_array || IsPythonReal(object) || IsScalar(object)) {
+      if (is_static) {
+        const Bits bits = BitsOf(object).value_or(Bits());
+        return tree_.push_back({Tag::kBits, bits[0] ^ bits[1], Borrow(object)});
+      }
+      const int64_t kind = arguments_.AddInput(object);
+      tree_.push_back({static_cast<Tag>(kind >> kTagShift), kind});
+    } else if (object == Py_None || PyBool_Check(object) || PyUnicode_CheckExact(object) ||
+               (is_static && PyLong_CheckExact(object))) {
+      return tree_.push_back({Tag::kValue, PyObject_Hash(object), Borrow(object)});
     } else {
-      tree_.push_back({Tag::kValue, CheckedHash(object), Borrow(object)});
+      const py::handle type = py::type::handle_of(object);
+      tree_.push_back({Tag::kObject, std::bit_cast<int64_t>(type.ptr()), Borrow(type)});
     }
+    arguments_.objects.push_back(Borrow(object));
   }
 
-  void AddArray(PyObject* object) {
-    if (!py::isinstance<py::array>(object)) {
-      GpuArgument foreign(object);
-      const py::object layout = foreign.Layout();
-      const bool on_host = foreign.device() == runtime::kHost;
-      return AddInput(Tag::kArray, on_host ? layout : Borrow(object), layout, foreign.device());
-    }
-    const PyTypeObject* type = Py_TYPE(object);
-    if (type != py::detail::npy_api::get().PyArray_Type_ && type != memmap_class) {
-      throw TypeError(Unexpected("a plain ndarray", object).what(),
-                      ", whose own rules would be lost: pass np.asarray of it to drop them");
-    }
-    AddInput(Tag::kArray, Borrow(object), object);
-  }
-
-  void AddInput(Tag tag, py::object array, py::handle layout, int device = runtime::kHost) {
-    inputs_.push_back({std::move(array), ArrayArgument(layout), device, inputs_.size()});
-    // The lengths and strides of a dynamic one pass as the shape of one more input.
-    if (device == runtime::kHost && 2 * std::ssize(inputs_.back().shape()) < limits::kRank)
-      inputs_.back().strides = inputs_.back().layout.Strides();
-    const Type type = inputs_.back().layout.type();
-    const int64_t rank = std::ssize(inputs_.back().shape());
-    tree_.push_back({tag, rank << 16 | static_cast<int>(type.kind()) << 8 | type.bits()});
-  }
-
-  static int64_t CheckedHash(PyObject* object) {
-    const Py_hash_t hash = PyObject_Hash(Hashable(object).ptr());
-    if (hash != -1) return hash;
-    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw py::error_already_set();
-    PyErr_Clear();
-    throw TypeError(Unexpected("an array, a number or a hashable value", object).what(),
-                    ": pass what it holds in a plain tuple, named tuple, list or dict");
-  }
-
+  Arguments& arguments_;
   Tree& tree_;
-  std::vector<Input>& inputs_;
 };
 
 struct KeywordArgument {
@@ -184,15 +174,27 @@ void InitArguments() {
     return reinterpret_cast<PyTypeObject*>(found.release().ptr());
   };
   memmap_class = find_class("numpy", "memmap");
-  enum_class = find_class("enum", "Enum");
   fields_name = Steal(PyUnicode_InternFromString("_fields")).release().ptr();
   dlpack_name = Steal(PyUnicode_InternFromString("__dlpack__")).release().ptr();
 }
 
-Arguments::Arguments(const Parameters& parameters, PyObject* args, PyObject* keywords) {
+std::optional<Bits> BitsOf(py::handle object) {
+  if (PyFloat_Check(object.ptr()))
+    return Bits{std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(object.ptr()))};
+  if (!IsScalar(object)) return {};
+  const py::array scalar = ArrayOfNumber(object);
+  Bits bits{};
+  std::memcpy(bits.data(), scalar.data(), scalar.itemsize());
+  return bits;
+}
+
+Arguments::Arguments(py::handle function, const Parameters& parameters, PyObject* args,
+                     PyObject* keywords) {
   constexpr size_t kUsualCount = 12;
   tree.reserve(2 * kUsualCount);
   inputs.reserve(kUsualCount);
+  objects.reserve(2 * kUsualCount);
+  objects.push_back(Borrow(function));
   Flattener flattener(*this);
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(args); ++i) {
     const bool is_named = std::cmp_less(i, parameters.positional_count);
@@ -206,7 +208,27 @@ Arguments::Arguments(const Parameters& parameters, PyObject* args, PyObject* key
                             : Node{Tag::kKeyword, 0, name});
     flattener.Add(value.ptr(), is_named ? parameters.roles[position] : parameters.var_keyword);
   }
+  given_inputs = inputs.size();
+  given_objects = objects.size();
   hash = HashOf(tree);
+}
+
+int64_t Arguments::AddInput(py::handle object) {
+  const Tag tag = TagOfInput(object.ptr());
+  Input& input = inputs.emplace_back(InputOf(object.ptr(), tag));
+  input.same_as = inputs.size() - 1;
+  const int64_t rank = std::ssize(input.shape());
+  // The lengths and strides of a dynamic one pass as the shape of one more input.
+  if (input.device == runtime::kHost && 2 * rank < limits::kRank)
+    input.strides = input.layout.Strides();
+  const Type type = input.layout.type();
+  return static_cast<int64_t>(tag) << kTagShift | rank << 16 | static_cast<int>(type.kind()) << 8 |
+         type.bits();
+}
+
+void Arguments::ForgetReads() {
+  inputs.erase(inputs.begin() + static_cast<ptrdiff_t>(given_inputs), inputs.end());
+  objects.resize(given_objects);
 }
 
 bool Arguments::on_gpu() const {

@@ -1,6 +1,8 @@
 // The arguments of one call of a jitted function, split into static and run-time values.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <vector>
 
 #include "bindings/arrays/arrays.h"
@@ -12,8 +14,8 @@ void InitArguments();
 
 enum class Role : uint8_t {
   kPlain,
-  kStatic,  // Floats and NumPy's scalars are static too.
-  kSelf,    // The object counts by identity, hashable or not.
+  kStatic,   // Numbers are static.
+  kChanged,  // The function changes a list or a dict in it, so those are read like other objects.
 };
 
 struct Parameters {
@@ -23,6 +25,11 @@ struct Parameters {
   Role var_positional;
   Role var_keyword;
 };
+
+using Bits = std::array<int64_t, 2>;
+
+/// Those of a float, a complex number or a NumPy scalar. Nothing for any other object.
+std::optional<Bits> BitsOf(py::handle object);
 
 /// A run-time value.
 struct Input {
@@ -42,13 +49,23 @@ struct Input {
 /// Keywords are put in the order of the parameters, so all spellings of a call give one tree. A
 /// call that does not fit the parameters gives a tree of its own, and fails when that is traced.
 struct Arguments {
-  Arguments(const Parameters& parameters, PyObject* args, PyObject* keywords);
+  Arguments() = default;
+  Arguments(py::handle function, const Parameters& parameters, PyObject* args, PyObject* keywords);
+
+  /// Adds an array or a number. Gives its `InputKind`: one number for its tag, dtype and rank.
+  int64_t AddInput(py::handle object);
+  /// Drops the objects and inputs that reads have added.
+  void ForgetReads();
 
   bool on_gpu() const;
 
   Tree tree;
   std::vector<Input> inputs;
-  size_t hash;  // Of the tree.
+  /// The function, then each leaf of the tree that is an input or a `kObject`, then those of reads.
+  std::vector<py::object> objects;
+  size_t given_inputs = 0;
+  size_t given_objects = 0;
+  size_t hash = 0;  // Of the tree.
   /// The caller wants an Executable, which takes and gives contiguous arrays and no aliases.
   bool wants_executable = false;
 };

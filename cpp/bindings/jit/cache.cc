@@ -7,19 +7,17 @@
 namespace cinn::python::jit {
 namespace {
 
-/// Enough for a method of every layer of a large model, and few enough to search in order.
+/// Enough for a frozen method of every layer of a large model, and few enough to search in order.
 constexpr size_t kMaxEntries = 1024;
 
 }  // namespace
 
-std::shared_ptr<const Specialization> Cache::Find(const Arguments& arguments) {
-  // NOLINTNEXTLINE(modernize-loop-convert): the slots can change meanwhile.
-  for (size_t i = 0; i < slots_.size(); ++i) {
-    if (slots_[i].hash != arguments.hash || !slots_[i].entry->specialization.Fits(arguments)) {
-      continue;
-    }
+std::shared_ptr<const Specialization> Cache::Find(Arguments& arguments) {
+  // The slots can change meanwhile.
+  for (size_t i = slots_.size(); i-- > 0;) {
+    if (i >= slots_.size() || slots_[i].hash != arguments.hash) continue;
     const std::shared_ptr<Entry> entry = slots_[i].entry;
-    if (!AreAlike(entry->key, arguments.tree)) continue;
+    if (!AreAlike(entry->key, arguments.tree) || !entry->specialization.Fits(arguments)) continue;
     entry->last_use = ++clock_;
     return {entry, &entry->specialization};
   }
@@ -27,8 +25,8 @@ std::shared_ptr<const Specialization> Cache::Find(const Arguments& arguments) {
 }
 
 std::shared_ptr<const Specialization> Cache::Add(const Arguments& arguments, Specialization added) {
-  Tree key = WeakKey(arguments.tree);
-  const auto entry = std::make_shared<Entry>(Entry{std::move(key), std::move(added), ++clock_});
+  DropIf([](const Entry& other) { return other.specialization.IsObsolete(); });
+  const auto entry = std::make_shared<Entry>(Entry{arguments.tree, std::move(added), ++clock_});
   slots_.push_back({arguments.hash, entry});
   if (slots_.size() > kMaxEntries) {
     const auto last_use = [](const Slot& slot) { return slot.entry->last_use; };
@@ -36,23 +34,6 @@ std::shared_ptr<const Specialization> Cache::Add(const Arguments& arguments, Spe
     DropIf([&](const Entry& other) { return &other == oldest; });
   }
   return {entry, &entry->specialization};
-}
-
-/// An object that allows no weak reference is kept, so that no other gets its address.
-Tree Cache::WeakKey(Tree tree) {
-  for (Node& node : tree) {
-    if (node.tag != Tag::kIdentity || !PyType_SUPPORTS_WEAKREFS(Py_TYPE(node.object.ptr()))) {
-      continue;
-    }
-    const py::cpp_function forget([weak_cache = weak_from_this()](py::handle reference) {
-      const auto is_gone = [&](const Node& other) { return other.object.is(reference); };
-      if (const std::shared_ptr<Cache> cache = weak_cache.lock()) {
-        cache->DropIf([&](const Entry& entry) { return std::ranges::any_of(entry.key, is_gone); });
-      }
-    });
-    node.object = py::weakref(node.object, forget);
-  }
-  return tree;
 }
 
 template <class Condition>

@@ -9,12 +9,11 @@
 namespace cinn::python::jit {
 
 /// Comparing or dropping a static value can run any Python code, and so any of these methods.
-class Cache : public std::enable_shared_from_this<Cache> {
+class Cache {
  public:
-  /// Null if there is none.
-  std::shared_ptr<const Specialization> Find(const Arguments& arguments);
-  /// It stays until an argument that counts by identity is gone, or it is the least recently used
-  /// of too many.
+  /// The newest that fits, or null.
+  std::shared_ptr<const Specialization> Find(Arguments& arguments);
+  /// It stays until it is obsolete, or the least recently used of too many.
   std::shared_ptr<const Specialization> Add(const Arguments& arguments, Specialization added);
 
   /// For the garbage collector, as `tp_traverse` and `tp_clear`.
@@ -32,7 +31,6 @@ class Cache : public std::enable_shared_from_this<Cache> {
     std::shared_ptr<Entry> entry;
   };
 
-  Tree WeakKey(Tree tree);
   template <class Condition>
   void DropIf(Condition condition);
 

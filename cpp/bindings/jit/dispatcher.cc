@@ -15,14 +15,32 @@ py::object CallPython(const py::object& function, PyObject* args, PyObject* keyw
   return Steal(WaitIfExiting([&] { return PyObject_Call(function.ptr(), args, keywords); }));
 }
 
-/// For each, the fields of a `cinn._jit.arguments.Input`.
-py::list InputsToPython(const std::vector<Input>& inputs) {
-  py::list described;
-  for (const Input& input : inputs) {
-    described.append(py::make_tuple(input.layout.type().str(), input.layout.array().attr("shape"),
-                                    input.is_contiguous(), input.same_as, ToPython(input.strides)));
+/// `parameters` is a `cinn._jit.parameters.Parameters`.
+std::shared_ptr<const Parameters> ParametersFrom(py::handle parameters) {
+  Parameters native{.positional_count = parameters.attr("positional_count").cast<size_t>(),
+                    .positions = parameters.attr("positions"),
+                    .var_positional = parameters.attr("var_positional_role").cast<Role>(),
+                    .var_keyword = parameters.attr("var_keyword_role").cast<Role>()};
+  for (const py::handle role : parameters.attr("roles")) native.roles.push_back(role.cast<Role>());
+  return std::make_shared<const Parameters>(std::move(native));
+}
+
+/// Whether `np.errstate` or `np.seterr` has asked for an exception, which no kernel raises.
+bool NumpyRaises() {
+  // NumPy keeps its settings in a context variable, as an object that never changes. These
+  // references are never dropped.
+  static const py::handle kSettings =
+      py::object(py::module_::import("numpy._core.umath").attr("_extobj_contextvar")).release();
+  static py::handle last_seen;
+  static bool raises = false;
+  PyObject* current = nullptr;
+  if (PyContextVar_Get(kSettings.ptr(), nullptr, &current) != 0) throw py::error_already_set();
+  auto settings = py::reinterpret_steal<py::object>(current);
+  if (!settings.is(last_seen)) {
+    raises = py::list(py::module_::import("numpy").attr("geterr")().attr("values")()).contains("raise");
+    std::exchange(last_seen, settings.release()).dec_ref();
   }
-  return described;
+  return raises;
 }
 
 struct AtScopeEnd {
@@ -32,69 +50,106 @@ struct AtScopeEnd {
 
 }  // namespace
 
+py::tuple InputToPython(const Input& input) {
+  return py::make_tuple(input.layout.type().str(), input.layout.array().attr("shape"),
+                        input.is_contiguous(), input.same_as, ToPython(input.strides),
+                        input.device != runtime::kHost);
+}
+
+Dispatcher::Dispatcher(py::object function, py::handle parameters, py::object specialize,
+                       py::object bind)
+    : function_(std::move(function)),
+      declared_(ParametersFrom(parameters)),
+      specialize_(std::move(specialize)),
+      bind_(std::move(bind)) {
+  shared_->parameters = declared_;
+  NumpyRaises();  // Its first call imports, which must not happen while threads wait for that call.
+}
+
 py::object Dispatcher::Call(PyObject* args, PyObject* keywords) {
-  if (!is_tracing) {
-    Arguments arguments(parameters_, args, keywords);
-    if (const Found found = Resolve(arguments)) return found->Run(arguments);
+  if (!is_tracing &&
+      !(NumpyRaises() && !Arguments(function_, *declared_, args, keywords).on_gpu())) {
+    std::optional<Arguments> arguments;
+    const Found found = Resolve(args, keywords, /*wants_executable=*/false, arguments);
+    if (found && arguments) return found->Run(*arguments);
   }
   return CallPython(function_, args, keywords);
 }
 
 py::object Dispatcher::ExecutableFor(const py::tuple& args, const py::dict& keywords,
                                      bool as_called) {
-  if (is_tracing) return py::none();
-  Arguments arguments(parameters_, args.ptr(), keywords.ptr());
-  arguments.wants_executable = !as_called;
-  const Found found = Resolve(arguments);
-  return found ? found->executable() : py::none();
+  std::optional<Arguments> arguments;
+  const Found found =
+      is_tracing ? nullptr : Resolve(args.ptr(), keywords.ptr(), !as_called, arguments);
+  if (!found) return py::none();
+  return py::make_tuple(found->executable(), found->outside());
 }
 
-Dispatcher::Found Dispatcher::Resolve(Arguments& arguments) {
-  // Only a trace tells which arguments change, and so which overlaps matter.
-  Found found = FindOrSpecialize(arguments);
-  while (found && JoinIdenticalViews(*found, arguments.inputs)) found = FindOrSpecialize(arguments);
-  return found;
-}
-
-Dispatcher::Found Dispatcher::FindOrSpecialize(const Arguments& arguments) {
+Dispatcher::Found Dispatcher::Resolve(PyObject* args, PyObject* keywords, bool wants_executable,
+                                      std::optional<Arguments>& arguments) {
   for (;;) {
-    if (Found found = cache_->Find(arguments)) return found;
+    const auto parameters = wants_executable ? declared_ : shared_->parameters;
+    Arguments& flat = arguments.emplace(function_, *parameters, args, keywords);
+    flat.wants_executable = wants_executable;
+    // Only a trace tells which arguments change, and so which overlaps matter.
+    std::optional<Found> found = FindOrSpecialize(flat);
+    while (found && *found && JoinIdenticalViews(**found, flat)) found = FindOrSpecialize(flat);
+    if (found) return *found;
+  }
+}
+
+std::optional<Dispatcher::Found> Dispatcher::FindOrSpecialize(Arguments& arguments) {
+  // Another thread may change what the trace has read, but hardly time after time.
+  constexpr int kMostTraces = 8;
+  for (int traces = 0; traces < kMostTraces;) {
+    if (Found found = shared_->cache.Find(arguments)) return found;
     const std::pair key(getpid(), arguments.hash);
-    if (const auto other = under_way_.find(key); other != under_way_.end()) {
+    if (const auto other = shared_->under_way.find(key); other != shared_->under_way.end()) {
       const std::shared_future<void> other_trace = other->second;
       RunWithoutGil([&] { other_trace.wait(); });
       continue;
     }
     std::promise<void> finished;  // Dropping it wakes those who wait.
-    under_way_.emplace(key, finished.get_future());
+    shared_->under_way.emplace(key, finished.get_future());
     is_tracing = true;
     const AtScopeEnd end{[&] {
       is_tracing = false;
-      under_way_.erase(key);
+      shared_->under_way.erase(key);
     }};
-    return Specialize(arguments);
+    std::optional<Found> found = Specialize(arguments);
+    if (!found || !*found || (*found)->Fits(arguments)) return found;
+    ++traces;
   }
+  throw ValueError("what the function reads from outside changes each time that it is read");
 }
 
-Dispatcher::Found Dispatcher::Specialize(const Arguments& arguments) {
+std::optional<Dispatcher::Found> Dispatcher::Specialize(Arguments& arguments) {
+  arguments.ForgetReads();
+  py::list objects;
+  py::list inputs;
+  for (const py::object& object : arguments.objects) objects.append(object);
+  for (const Input& input : arguments.inputs) inputs.append(InputToPython(input));
   const py::tuple request =
-      py::make_tuple(TreeToPython(arguments.tree), InputsToPython(arguments.inputs),
-                     arguments.on_gpu(), arguments.wants_executable);
+      py::make_tuple(TreeToPython(arguments.tree), objects, inputs, arguments.wants_executable);
   const py::object traced = CallPython(specialize_, request.ptr(), nullptr);
-  return traced.is_none() ? nullptr : cache_->Add(arguments, Specialization(traced));
+  if (traced.is_none()) return nullptr;
+  if (!py::hasattr(traced, "roles")) return shared_->cache.Add(arguments, Specialization(traced));
+  shared_->parameters = ParametersFrom(traced);
+  return {};
 }
 
 int Dispatcher::Traverse(visitproc visit, void* arg) const {
   Py_VISIT(function_.ptr());
   Py_VISIT(specialize_.ptr());
   Py_VISIT(bind_.ptr());
-  return cache_->Traverse(visit, arg);
+  // The collector must see each reference once, so it sees none of those that several share.
+  return shared_.use_count() == 1 ? shared_->cache.Traverse(visit, arg) : 0;
 }
 
 void Dispatcher::Clear() {
   function_ = py::none();
   specialize_ = py::none();
-  cache_->Clear();
+  if (shared_.use_count() == 1) shared_->cache.Clear();
 }
 
 }  // namespace cinn::python::jit

@@ -51,15 +51,37 @@ void SetDispatcherSlots(PyHeapTypeObject* heap_type) {
   };
 }
 
-/// `parameters` is a `cinn._jit.parameters.Parameters`.
-Dispatcher MakeDispatcher(py::object function, py::handle parameters, py::object specialize,
-                          py::object bind) {
-  jit::Parameters native{.positional_count = parameters.attr("positional_count").cast<size_t>(),
-                         .positions = parameters.attr("positions"),
-                         .var_positional = parameters.attr("var_positional_role").cast<Role>(),
-                         .var_keyword = parameters.attr("var_keyword_role").cast<Role>()};
-  for (const py::handle role : parameters.attr("roles")) native.roles.push_back(role.cast<Role>());
-  return {std::move(function), std::move(native), std::move(specialize), std::move(bind)};
+/// The tracer reads from outside by the same functions as each call does.
+void BindReads(py::module_& module) {
+  using jit::Check;
+  using jit::Fetch;
+  py::enum_<Fetch>(module, "Fetch")
+      .value("CONSTANT", Fetch::kConstant)
+      .value("PARENT", Fetch::kParent)
+      .value("ATTRIBUTE", Fetch::kAttribute)
+      .value("FIELD", Fetch::kField)
+      .value("MEMBER", Fetch::kMember)
+      .value("ITEM", Fetch::kItem)
+      .value("APPLY", Fetch::kApply);
+  py::enum_<Check>(module, "Check")
+      .value("ABSENT", Check::kAbsent)
+      .value("PRESENT", Check::kPresent)
+      .value("CLASS", Check::kClass)
+      .value("IDENTITY", Check::kIdentity)
+      .value("REFERENT", Check::kReferent)
+      .value("VALUE", Check::kValue)
+      .value("SAME_AS", Check::kSameAs)
+      .value("OTHER_THAN", Check::kOtherThan)
+      .value("INPUT", Check::kInput);
+  module.def("fetch", [](Fetch fetch, py::handle parent, py::handle key, py::object missing) {
+    py::object found = jit::Reads::Get(fetch, parent, key);
+    return found ? found : missing;
+  });
+  module.def("describe_input", [](py::handle object) {
+    jit::Arguments arguments;
+    const int64_t kind = arguments.AddInput(object);
+    return py::make_tuple(kind, jit::InputToPython(arguments.inputs[0]));
+  });
 }
 
 }  // namespace
@@ -69,7 +91,7 @@ void BindJit(py::module_& module) {
   py::enum_<Role>(module, "Role")
       .value("PLAIN", Role::kPlain)
       .value("STATIC", Role::kStatic)
-      .value("SELF", Role::kSelf);
+      .value("CHANGED", Role::kChanged);
   py::enum_<Tag>(module, "Tag")
       .value("PARAMETER", Tag::kParameter)
       .value("KEYWORD", Tag::kKeyword)
@@ -79,16 +101,21 @@ void BindJit(py::module_& module) {
       .value("ARRAY", Tag::kArray)
       .value("SCALAR", Tag::kScalar)
       .value("NUMBER", Tag::kNumber)
-      .value("SHARED", Tag::kShared)
+      .value("THEN", Tag::kThen)
+      .value("KEEP", Tag::kKeep)
+      .value("CALL", Tag::kCall)
       .value("BASE", Tag::kBase)
       .value("VIEW", Tag::kView)
       .value("VALUE", Tag::kValue)
       .value("BITS", Tag::kBits)
-      .value("IDENTITY", Tag::kIdentity)
+      .value("OBJECT", Tag::kObject)
       .value("REFUSED", Tag::kRefused);
   py::class_<Dispatcher>(module, "Dispatcher", py::custom_type_setup(SetDispatcherSlots))
-      .def(py::init(&MakeDispatcher))
+      .def(py::init<py::object, py::handle, py::object, py::object>())
+      .def("_share_code_of", &Dispatcher::ShareCodeOf)
       .def("_executable_for", &Dispatcher::ExecutableFor);
+  module.def("run_effect", &jit::Specialization::RunEffect);
+  BindReads(module);
 }
 
 }  // namespace cinn::python

@@ -73,7 +73,8 @@ bool OverlapsItself(const py::array& array) {
   return tangled != 0 && SomeOffsetsAreClose(runs, array.itemsize());
 }
 
-bool JoinIdenticalViews(const Specialization& specialization, std::vector<Input>& inputs) {
+bool JoinIdenticalViews(const Specialization& specialization, Arguments& arguments) {
+  std::vector<Input>& inputs = arguments.inputs;
   if (specialization.written().empty()) return false;
   std::vector<Extent> extents;
   extents.reserve(inputs.size());
@@ -89,12 +90,13 @@ bool JoinIdenticalViews(const Specialization& specialization, std::vector<Input>
       Input& first = inputs[std::min(changed, other)];
       Input& second = inputs[std::max(changed, other)];
       if (first.same_as == second.same_as || first.device != second.device) continue;
-      if (AreIdentical(first.layout.array(), second.layout.array())) {
+      const bool are_given = std::max(changed, other) < arguments.given_inputs;
+      if (are_given && AreIdentical(first.layout.array(), second.layout.array())) {
         first.same_as = second.same_as = std::min(first.same_as, second.same_as);
         found = true;
       } else if (SharesMemory(first.layout.array(), second.layout.array())) {
         const auto& buffers = specialization.plan().buffers;
-        throw ValueError("the function changes the argument ", buffers[changed].name,
+        throw ValueError("the function changes ", buffers[changed].name,
                          ", which shares memory with ", buffers[other].name,
                          ": pass a copy of one, or pass the whole array and slice it inside");
       }

@@ -7,7 +7,7 @@ namespace cinn::python::jit {
 
 /// Marks, with `same_as`, the inputs that are the very view that `specialization` changes, and says
 /// whether it found new ones. Any other overlap with a changed input throws.
-bool JoinIdenticalViews(const Specialization& specialization, std::vector<Input>& inputs);
+bool JoinIdenticalViews(const Specialization& specialization, Arguments& arguments);
 
 /// Whether some byte is in two of the array's elements. It reads none of them.
 bool OverlapsItself(const py::array& array);

@@ -4,14 +4,18 @@
 
 #include "bindings/arrays/tensor.h"
 #include "bindings/call/gpu_call.h"
+#include "bindings/gil.h"
 
 namespace cinn::python::jit {
 namespace {
 
 class ResultBuilder {
  public:
-  ResultBuilder(const Tree& tree, const py::tuple& outputs, std::span<const Input> inputs)
-      : next_node_(tree.begin()), outputs_(outputs), inputs_(inputs) {}
+  ResultBuilder(const Tree& tree, const py::tuple& outputs, const Arguments& arguments)
+      : next_node_(tree.begin()),
+        outputs_(outputs),
+        inputs_(arguments.inputs),
+        objects_(arguments.objects) {}
 
   py::object Build() {
     const Node& node = *next_node_++;
@@ -21,9 +25,18 @@ class ResultBuilder {
       case Tag::kDict: return BuildDict(node);
       case Tag::kArray:
         return node.object.is_none() ? NextOutput() : NextOutput().attr("transpose")(node.object);
-      case Tag::kShared:
-        for (int64_t i = 0; i < node.detail; ++i) shared_.push_back(Build());
+      case Tag::kThen:
+        for (int64_t i = 0; i < node.detail; ++i) Build();
         return Build();
+      case Tag::kKeep: {
+        py::object kept = Build();
+        return shared_.emplace_back(std::move(kept));
+      }
+      case Tag::kCall:
+        return Steal(WaitIfExiting([&, arguments = BuildItems(node)] {
+          return PyObject_CallObject(node.object.ptr(), arguments.ptr());
+        }));
+      case Tag::kObject: return objects_[node.detail];
       case Tag::kBase: return IsInput(node) ? inputs_[node.detail].array : Shared(node);
       case Tag::kView: return BuildView(node);
       case Tag::kScalar: return AsScalar(NextOutput());
@@ -71,11 +84,16 @@ class ResultBuilder {
     return details[3].is_none() ? view : details[3](view);
   }
 
-  py::object BuildTuple(const Node& node) {
+  py::tuple BuildItems(const Node& node) {
     py::tuple items(node.detail);
     for (int64_t i = 0; i < node.detail; ++i) {
       PyTuple_SET_ITEM(items.ptr(), i, Build().release().ptr());
     }
+    return items;
+  }
+
+  py::object BuildTuple(const Node& node) {
+    py::tuple items = BuildItems(node);
     auto* type = reinterpret_cast<PyTypeObject*>(node.object.ptr());
     if (type == &PyTuple_Type) return items;
     return Steal(PyTuple_Type.tp_new(type, py::make_tuple(items).ptr(), nullptr));
@@ -100,14 +118,15 @@ class ResultBuilder {
   Tree::const_iterator next_node_;
   const py::tuple& outputs_;
   std::span<const Input> inputs_;
+  std::span<const py::object> objects_;
   std::vector<py::object> shared_;
   size_t next_output_ = 0;
 };
 
 }  // namespace
 
-py::object BuildResult(const Tree& tree, const py::tuple& outputs, std::span<const Input> inputs) {
-  return ResultBuilder(tree, outputs, inputs).Build();
+py::object BuildResult(const Tree& tree, const py::tuple& outputs, const Arguments& arguments) {
+  return ResultBuilder(tree, outputs, arguments).Build();
 }
 
 }  // namespace cinn::python::jit

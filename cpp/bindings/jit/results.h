@@ -6,6 +6,6 @@
 namespace cinn::python::jit {
 
 /// The result that `tree` describes. Its run-time values are the first of `outputs`, in order.
-py::object BuildResult(const Tree& tree, const py::tuple& outputs, std::span<const Input> inputs);
+py::object BuildResult(const Tree& tree, const py::tuple& outputs, const Arguments& arguments);
 
 }  // namespace cinn::python::jit

@@ -16,6 +16,22 @@ std::optional<bool> OptionalBool(const py::object& value) {
   return value.is_none() ? std::nullopt : std::optional(value.cast<bool>());
 }
 
+/// The call that a host step belongs to. An effect may itself call a jitted function.
+struct CurrentCall {
+  CurrentCall(const Specialization& specialization, const Arguments& arguments)
+      : specialization(specialization),
+        arguments(arguments),
+        outer(std::exchange(innermost, this)) {}
+  CurrentCall(const CurrentCall&) = delete;
+  CurrentCall& operator=(const CurrentCall&) = delete;
+  ~CurrentCall() { innermost = outer; }
+
+  static inline thread_local const CurrentCall* innermost = nullptr;
+  const Specialization& specialization;
+  const Arguments& arguments;
+  const CurrentCall* outer;
+};
+
 }  // namespace
 
 Specialization::Specialization(py::handle traced)
@@ -24,7 +40,10 @@ Specialization::Specialization(py::handle traced)
       on_gpu_(OptionalBool(traced.attr("on_gpu"))),
       serves_calls_(traced.attr("serves_calls").cast<bool>()),
       serves_as_executable_(traced.attr("serves_as_executable").cast<bool>()),
+      reads_(traced.attr("reads")),
+      outside_(traced.attr("outside")),
       result_(TreeFromPython(traced.attr("result"))) {
+  for (const py::handle effect : traced.attr("effects")) effects_.push_back(TreeFromPython(effect));
   for (const py::handle pattern : traced.attr("patterns")) {
     patterns_.push_back({Argument<std::vector<int64_t>>("shape", pattern.attr("shape")),
                          OptionalBool(pattern.attr("is_contiguous")),
@@ -34,7 +53,27 @@ Specialization::Specialization(py::handle traced)
   for (const py::handle input : traced.attr("written")) written_.push_back(input.cast<size_t>());
 }
 
-bool Specialization::Fits(const Arguments& arguments) const {
+bool Specialization::Fits(Arguments& arguments) const {
+  arguments.ForgetReads();
+  return (arguments.wants_executable ? serves_as_executable_ : serves_calls_) &&
+         InputsFit(arguments, 0) && reads_.Repeat(arguments) &&
+         InputsFit(arguments, arguments.given_inputs) && !ReachesAWrittenInputTwice(arguments) &&
+         (!on_gpu_ || *on_gpu_ == arguments.on_gpu());
+}
+
+/// A trace takes an array from outside once, however many ways lead to it.
+bool Specialization::ReachesAWrittenInputTwice(const Arguments& arguments) const {
+  const std::vector<Input>& inputs = arguments.inputs;
+  for (const size_t changed : written_) {
+    const size_t first = changed < arguments.given_inputs ? arguments.given_inputs : 0;
+    for (size_t other = first; other < inputs.size(); ++other) {
+      if (other != changed && inputs[other].array.is(inputs[changed].array)) return true;
+    }
+  }
+  return false;
+}
+
+bool Specialization::InputsFit(const Arguments& arguments, size_t first) const {
   const auto size_fits = [](int64_t wanted, int64_t size) {
     return wanted == size || wanted == kAnySize;
   };
@@ -44,9 +83,10 @@ bool Specialization::Fits(const Arguments& arguments) const {
            (arguments.wants_executable || StridesFit(pattern, input)) &&
            (!pattern.is_contiguous || *pattern.is_contiguous == input.is_contiguous());
   };
-  return (arguments.wants_executable ? serves_as_executable_ : serves_calls_) &&
-         std::ranges::equal(patterns_, arguments.inputs, input_fits) &&
-         (!on_gpu_ || *on_gpu_ == arguments.on_gpu());
+  for (size_t i = first; i < arguments.inputs.size(); ++i) {
+    if (!input_fits(patterns_[i], arguments.inputs[i])) return false;
+  }
+  return true;
 }
 
 bool Specialization::StridesFit(const Pattern& pattern, const Input& input) const {
@@ -59,8 +99,9 @@ bool Specialization::StridesFit(const Pattern& pattern, const Input& input) cons
 
 py::object Specialization::Run(const Arguments& arguments) const {
   CheckWritable(arguments);
+  const CurrentCall call(*this, arguments);
   if (!plan_->on_gpu && !arguments.on_gpu())
-    return BuildResult(result_, RunOnHost(arguments), arguments.inputs);
+    return BuildResult(result_, RunOnHost(arguments), arguments);
   const py::tuple out = Destinations(arguments);
   const py::tuple inputs(arguments.inputs.size());
   for (size_t i = 0; i < arguments.inputs.size(); ++i) {
@@ -68,7 +109,14 @@ py::object Specialization::Run(const Arguments& arguments) const {
   }
   return BuildResult(
       result_, plan_->on_gpu ? RunOnGpu(*plan_, inputs, out, {}) : RunOnCpu(*plan_, inputs, out),
-      arguments.inputs);
+      arguments);
+}
+
+py::object Specialization::RunEffect(size_t effect, const py::tuple& operands) {
+  const CurrentCall* call = CurrentCall::innermost;
+  if (call == nullptr || effect >= call->specialization.effects_.size())
+    throw ValueError("expected an effect to run within a call of its jitted function");
+  return BuildResult(call->specialization.effects_[effect], operands, call->arguments);
 }
 
 py::tuple Specialization::RunOnHost(const Arguments& arguments) const {
@@ -109,7 +157,7 @@ void Specialization::CheckWritable(const Arguments& arguments) const {
     const py::array& array = arguments.inputs[position].layout.array();
     if (array.writeable() && !OverlapsItself(array)) continue;
     throw ValueError(
-        "the function changes the argument ", plan_->buffers[position].name,
+        "the function changes ", plan_->buffers[position].name,
         array.writeable() ? ", whose elements overlap in memory" : ", which is read-only",
         ": pass a copy");
   }
@@ -125,8 +173,11 @@ py::tuple Specialization::Destinations(const Arguments& arguments) const {
 
 int Specialization::Traverse(visitproc visit, void* arg) const {
   for (const Node& node : result_) Py_VISIT(node.object.ptr());
+  for (const Tree& effect : effects_) {
+    for (const Node& node : effect) Py_VISIT(node.object.ptr());
+  }
   Py_VISIT(executable_.ptr());
-  return 0;
+  return reads_.Traverse(visit, arg);
 }
 
 }  // namespace cinn::python::jit

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "bindings/jit/arguments.h"
+#include "bindings/jit/reads.h"
 #include "cinn/runtime/plan.h"
 
 namespace cinn::python::jit {
@@ -15,13 +15,19 @@ class Specialization {
   explicit Specialization(py::handle traced);
 
   const py::object& executable() const { return executable_; }
+  /// A line of text for each value that the function reads from outside.
+  const py::object& outside() const { return outside_; }
   const runtime::Plan& plan() const { return *plan_; }
   /// The positions of the inputs that the function changes.
   const std::vector<size_t>& written() const { return written_; }
 
-  /// Whether it serves the inputs of `arguments`, whose tree is like the one that was traced.
-  bool Fits(const Arguments& arguments) const;
+  /// Whether it serves `arguments`, whose tree is like the one that was traced. If so, they now
+  /// have what the function reads from outside.
+  bool Fits(Arguments& arguments) const;
+  bool IsObsolete() const { return reads_.AreObsolete(); }
   py::object Run(const Arguments& arguments) const;
+  /// Has an effect of the call that runs on this thread. `operands` are those of its host step.
+  static py::object RunEffect(size_t effect, const py::tuple& operands);
 
   /// For the garbage collector, as `tp_traverse`.
   int Traverse(visitproc visit, void* arg) const;
@@ -38,6 +44,8 @@ class Specialization {
     std::vector<int64_t> strides;  // If there are any, the plan takes the array's span.
   };
 
+  bool InputsFit(const Arguments& arguments, size_t first) const;
+  bool ReachesAWrittenInputTwice(const Arguments& arguments) const;
   bool StridesFit(const Pattern& pattern, const Input& input) const;
   /// Changes the arguments where they lie.
   py::tuple RunOnHost(const Arguments& arguments) const;
@@ -53,7 +61,10 @@ class Specialization {
   bool serves_as_executable_;
   std::vector<Pattern> patterns_;
   std::vector<size_t> written_;
+  Reads reads_;
+  py::object outside_;
   Tree result_;
+  std::vector<Tree> effects_;
 };
 
 }  // namespace cinn::python::jit

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bindings/jit/arguments.h"
+
 namespace cinn::python::jit {
 namespace {
 
@@ -14,7 +16,7 @@ bool AreAlike(const Node& first, const Node& second) {
   switch (first.tag) {
     case Tag::kTuple:
     case Tag::kDict: return false;
-    case Tag::kBits: return same_class();
+    case Tag::kBits: return same_class() && BitsOf(first.object) == BitsOf(second.object);
     case Tag::kKeyword:
     case Tag::kValue: return same_class() && first.object.equal(second.object);
     default: return true;
@@ -27,7 +29,7 @@ size_t HashOf(const Tree& tree) {
   constexpr size_t kFnvPrime = 0x100000001b3;
   size_t hash = 0;
   for (const Node& node : tree) {
-    hash = (hash ^ (static_cast<size_t>(node.detail) * 16 + static_cast<size_t>(node.tag))) *
+    hash = (hash ^ (static_cast<size_t>(node.detail) * 32 + static_cast<size_t>(node.tag))) *
            kFnvPrime;
   }
   return hash;

@@ -24,10 +24,11 @@ enum class Tag : uint8_t {
   kScalar,  // NumPy's.
   kNumber,  // Python's.
 
-  /// The number of new arrays that several results share. Those follow, and then the result.
-  kShared,
+  kThen,  // A count. So many nodes follow that are built and dropped, and then the result.
+  kKeep,  // The node that follows becomes the next base.
+  kCall,  // The number of arguments, which follow. The function.
   // Results that are a base, or a view of one. The detail is its position among the bases, which
-  // are the inputs and then the shared arrays.
+  // are the inputs and then what has been kept.
   kBase,
   /// Whether it may be written, whether the base counts as flat, its rank, and its dtype or None
   /// for the base's. An output has its lengths, then its start, then the step of each of its axes.
@@ -35,9 +36,12 @@ enum class Tag : uint8_t {
   kView,
 
   // Static values.
-  kValue,     // The hash. The value.
-  kBits,      // The bits of a number, since 0.0 equals -0.0 and NaN equals nothing. The number.
-  kIdentity,  // The address. The object, or in the cache a weak reference to it.
+  kValue,  // The hash. The value.
+  kBits,   // The bits of a number, since 0.0 equals -0.0 and NaN equals nothing. The number.
+
+  /// In arguments, the address of its class, and the class. Reads check the rest.
+  /// In a result, its position among the objects of the call.
+  kObject,
 
   kRefused,  // 0. A pair of the value and the reason.
 };

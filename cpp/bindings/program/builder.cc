@@ -153,6 +153,23 @@ void DefControlFlow(py::class_<PythonBuilder>& bound) {
                  b.Here().Operand("cond", predicate), [&] { return b.Call("cond", if_true); },
                  [&] { return b.Call("cond", if_false); }));
            })
+      .def("record",
+           [](PythonBuilder& b, py::handle body) {
+             const graph::Program region = b.BuildRegion({}, [&](const Variables&) {
+               body();
+               return Variables();
+             });
+             py::list instructions;
+             for (const graph::Instruction& op : region.instructions()) instructions.append(op);
+             return instructions;
+           })
+      .def("outermost",
+           [](PythonBuilder& b, py::handle body) {
+             py::object result;
+             b.InOutermostScope([&] { result = body(); });
+             return result;
+           })
+      .def("op_count", [](const PythonBuilder& b) { return b.value_count(); })
       .def("map", [](PythonBuilder& b, py::handle count, py::handle body) {
         return ToPython(b.Map(b.Here().Position("map", count),
                               [&](const Dim& index) { return b.Call("map", body, index); }));

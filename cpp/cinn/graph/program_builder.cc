@@ -63,6 +63,20 @@ Variable ProgramBuilder::AppendOutermost(std::string_view op_type, Attributes at
   return instruction->output();
 }
 
+void ProgramBuilder::InOutermostScope(const std::function<void()>& action) {
+  std::vector<Scope> regions(std::move_iterator(scopes_.begin() + 1),
+                             std::move_iterator(scopes_.end()));
+  scopes_.resize(1);
+  const auto reopen = [&] { std::ranges::move(regions, std::back_inserter(scopes_)); };
+  try {
+    action();
+  } catch (...) {
+    reopen();
+    throw;
+  }
+  reopen();
+}
+
 Instruction ProgramBuilder::WithResults(Operation given, const std::vector<std::string>& ids) {
   Instruction op = std::make_shared<Operation>(std::move(given));
   for (Attribute& attribute : std::exchange(op->attributes, op->def->attributes))

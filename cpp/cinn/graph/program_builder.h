@@ -22,6 +22,9 @@ class ProgramBuilder {
   /// Those of the region that is being built, if one is.
   const std::vector<Instruction>& instructions() const { return scopes_.back().instructions; }
 
+  /// The inputs and the results of ops so far, those in regions included.
+  size_t value_count() const { return value_count_; }
+
   /// An empty id is replaced by a generated one.
   Placeholder CreateInput(Type type, Shape shape, std::string id = {});
   Placeholder CreateInput(std::string_view dtype, Shape shape, std::string id = {});
@@ -37,6 +40,9 @@ class ProgramBuilder {
   void AppendInstruction(const Instruction& instruction);
   /// Appends an op without operands before any region that is being built, so that all can read it.
   Variable AppendOutermost(std::string_view op_type, Attributes attributes);
+
+  /// The same for all that `action` appends, which may read only what is outermost too.
+  void InOutermostScope(const std::function<void()>& action);
 
   /// Gives a region's outputs from its parameters. It appends to the builder as usual.
   using Body = std::function<Variables(const Variables&)>;

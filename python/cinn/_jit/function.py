@@ -27,14 +27,18 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
     __wrapped__: Callable[_P, _R]
 
     def __init__(
-        self, function: Callable[_P, _R], parameters: Parameters, target: _core.Target | None
+        self,
+        function: Callable[_P, _R],
+        parameters: Parameters,
+        target: _core.Target | None,
+        freezes: bool,
     ) -> None:
         # Only now, since the tracer takes longer to import than the rest of the package.
         with importing():
             from cinn._jit.specializer import Specializer
 
         name = getattr(function, "__name__", type(function).__name__)
-        specializer = Specializer(function, name, parameters, target)
+        specializer = Specializer(name, parameters, target, freezes)
         super().__init__(function, parameters, specializer.specialize, JittedMethod)
         self.__name__ = self.__qualname__ = name
         functools.update_wrapper(self, function)
@@ -42,6 +46,7 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
             "target": target and pickling.plain_target(target),
             "dynamic": parameters.dynamic,
             "static_argnames": parameters.static,
+            "freeze": freezes,
         }
         for inherited in ("_token", "_original"):  # From a function that was jitted already.
             vars(self).pop(inherited, None)
@@ -60,21 +65,24 @@ class JittedFunction(_core.Dispatcher, Generic[_P, _R]):
         """An executable for arguments like these. Nothing is run.
 
         It takes their arrays and floats in order, and gives the arrays in the result, then the
-        final value of each argument that the function changes.
+        final value of each argument that the function changes. All else is a constant.
         """
-        return self._found(self._executable_for(args, kwargs, False))
+        return self._found(self._executable_for(args, kwargs, False))[0]
 
-    def _found(self, executable: _core.Executable | None) -> _core.Executable:
-        if executable is None:
+    def _found(
+        self, found: tuple[_core.Executable, list[str]] | None
+    ) -> tuple[_core.Executable, list[str]]:
+        if found is None:
             raise CinnValueError.here(
                 f"{self.__name__}: inside a jitted function it is inlined, and has no executable "
                 "of its own: compile or explain the outer function"
             )
-        return executable
+        return found
 
     def explain(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _core.Report:
         """What the compiler does with a call with these arguments, and why."""
-        return self._found(self._executable_for(args, kwargs, True)).explain()
+        executable, outside = self._found(self._executable_for(args, kwargs, True))
+        return executable.explain()._with_outside(outside)
 
     def __reduce__(self) -> str | tuple[object, ...]:
         """By name, as a function is pickled. Else the pickler is given the Python function, which
@@ -140,6 +148,7 @@ def jit(
     target: TargetLike | None = None,
     dynamic: Dynamic | None = None,
     static_argnames: str | Iterable[str] = (),
+    freeze: bool = False,
 ) -> JittedFunction[_P, _R]: ...
 
 
@@ -149,6 +158,7 @@ def jit(
     target: TargetLike | None = None,
     dynamic: Dynamic | None = None,
     static_argnames: str | Iterable[str] = (),
+    freeze: bool = False,
 ) -> Callable[[Callable[_P, _R]], JittedFunction[_P, _R]]: ...
 
 
@@ -158,18 +168,20 @@ def jit(
     target: TargetLike | None = None,
     dynamic: Dynamic | None = None,
     static_argnames: str | Iterable[str] = (),
+    freeze: bool = False,
 ) -> Any:
     """Compiles a function of NumPy arrays. Use it as `@cinn.jit` or as `@cinn.jit(...)`.
 
-    Arrays and floats are run-time values. Ints, bools, strings and None are static: each new value
-    compiles again. The Python body runs only then, so whatever it captures or draws is fixed.
+    Each call does what the plain function would: its loops and branches, its reads of globals and
+    attributes, its stores, prints and draws. What cannot be compiled raises an error that says why.
 
     Args:
-        fn: The function. Arguments and results may be nested in tuples, lists and dicts.
+        fn: The function. Arguments and results may be nested in containers and objects.
         target: "cpu", "cuda" or a `Target`. By default, a call runs where its arrays are.
         dynamic: The axes whose size may change with no new compile, as in `{"x": {0: "batch"}}`.
             Axes with one name must have one size.
-        static_argnames: The parameters whose floats and NumPy scalars are static too.
+        static_argnames: The parameters whose numbers are constants, so that each new value compiles.
+        freeze: Whether arrays from outside, such as weights, become constants at the first call.
     """
     known_target = None if target is None else _core.as_target("jit: target", target)
 
@@ -177,15 +189,15 @@ def jit(
         if not callable(function):
             raise unexpected("jit", "a function", function)
         parameters = Parameters(function, static_argnames, dynamic)
-        return JittedFunction(function, parameters, known_target)
+        return JittedFunction(function, parameters, known_target, bool(freeze))
 
     return decorate if fn is None else decorate(fn)
 
 
 def unpickled(token: str | None, function: Callable[..., Any], options: dict[str, Any]) -> Any:
     target = options["target"] and pickling.target_from(*options["target"])
-    make = functools.partial(jit, function, **{**options, "target": target})
-    return make() if token is None else pickling.with_token(token, make)
+    made = jit(function, **{**options, "target": target})
+    return made if token is None else pickling.with_token(token, made)
 
 
 # Pickles hold the name that it has there.

@@ -1,5 +1,6 @@
 """A function's parameters, and what the options of `cinn.jit` say of each."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter
@@ -47,17 +48,29 @@ class Parameters:
             raise CinnValueError.here(f"jit: {both[0]!r} cannot be both static and dynamic")
         self.names += [name for name in static if name not in known]  # They are in **kwargs.
 
-        def role_of(name: str) -> Role:
-            if name in static:
-                return Role.STATIC
-            return Role.SELF if name == "self" else Role.PLAIN
-
+        self._changed: set[str] = set()
         no_keyword = names_of(Parameter.POSITIONAL_ONLY)
         self.positional_count = len(names_of(*_POSITIONAL))
         self.positions = {name: i for i, name in enumerate(self.names) if name not in no_keyword}
+        self._assign_roles()
+
+    def _assign_roles(self) -> None:
+        def role_of(name: str) -> Role:
+            if name in self._changed:
+                return Role.CHANGED
+            return Role.STATIC if name in self.static else Role.PLAIN
+
         self.roles = [role_of(name) for name in self.names]
         self.var_positional_role = role_of(self.var_positional)
         self.var_keyword_role = role_of(self.var_keyword)
+
+    def changing(self, name: str) -> "Parameters":
+        """For a function that changes a list or a dict in the parameter `name`."""
+        changed = copy.copy(self)
+        is_declared = name in (*self.names, self.var_positional)
+        changed._changed = self._changed | {name if is_declared else self.var_keyword}
+        changed._assign_roles()
+        return changed
 
 
 def _declared_parameters(function: Callable[..., object]) -> list[Parameter]:

@@ -5,7 +5,6 @@ import os
 import sys
 import types
 import weakref
-from collections.abc import Callable
 from typing import Any
 
 from cinn import _core
@@ -19,18 +18,17 @@ _lately_unpickled: collections.deque[object] = collections.deque(maxlen=_MOST_KE
 
 def token_of(jitted: Any) -> str:
     token: str = vars(jitted).setdefault("_token", os.urandom(16).hex())
-    _by_token[token] = jitted
+    _by_token.setdefault(token, jitted)
     return token
 
 
-def with_token(token: str, make: Callable[[], Any]) -> Any:
-    jitted = _by_token.get(token)
-    if jitted is None:
-        made = make()
-        made._token = token
-        jitted = _by_token.setdefault(token, made)
-        _lately_unpickled.append(jitted)
-    return jitted
+def with_token(token: str, made: Any) -> Any:
+    """`made` keeps its own captured values, and takes the code of an earlier copy."""
+    if (first := _by_token.setdefault(token, made)) is made:
+        _lately_unpickled.append(made)
+    made._token = token
+    made._share_code_of(first)
+    return made
 
 
 def is_found_by_name(jitted: Any) -> bool:

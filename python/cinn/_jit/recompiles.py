@@ -2,13 +2,13 @@
 
 import re
 import warnings
-import weakref
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from cinn._core import Tag
 from cinn._errors import user_stack_level
-from cinn._jit.arguments import Part, TracedArguments
+from cinn._jit.arguments import Part
+from cinn._jit.inputs import TracedInput
 
 # A few variants of one argument are common, as for a flag or a last, shorter batch.
 _TOO_MANY = 8
@@ -20,44 +20,51 @@ class RecompileWatch:
     def __init__(self, name: str) -> None:
         self._name = name
         self._has_warned = False
-        self._variants: defaultdict[str, set[Hashable]] = defaultdict(set)
-        self._shapes: defaultdict[str, set[tuple[int | str, ...]]] = defaultdict(set)
-        self._strides: defaultdict[str, set[tuple[int, ...]]] = defaultdict(set)
-        self._objects: defaultdict[str, list[weakref.ref[object]]] = defaultdict(list)
+        self._variants: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
 
-    def note(self, arguments: TracedArguments) -> None:
+    def note(self, parts: list[Part], inputs: list[TracedInput], constants: dict[str, str]) -> None:
         if self._has_warned:
             return
-        for complaint in self._complaints(arguments):
+        for complaint in self._complaints(parts, inputs, constants):
             self._has_warned = True
             message = f"{self._name} keeps compiling again, since {complaint}"
             warnings.warn(message, stacklevel=user_stack_level())
             return
 
-    def _complaints(self, arguments: TracedArguments) -> Iterator[str]:
-        inputs = iter(arguments.inputs)
-        for part in arguments.parts:
-            if part.tag in (Tag.ARRAY, Tag.SCALAR, Tag.NUMBER):
-                traced = next(inputs)
-                self._shapes[part.path].add(traced.shape)
-                if len(self._shapes[part.path]) >= _TOO_MANY:
-                    yield _about_shapes(part.path, self._shapes[part.path])
-                self._strides[part.path].add(
-                    tuple(traced.strided.pattern if traced.strided else ())
+    def _has_too_many(self, key: Hashable, variant: Hashable) -> bool:
+        self._variants[key].add(variant)
+        return len(self._variants[key]) >= _TOO_MANY
+
+    def _complaints(
+        self, parts: list[Part], inputs: list[TracedInput], constants: dict[str, str]
+    ) -> Iterator[str]:
+        arguments = {part.path for part in parts}
+        for traced in inputs:
+            path = traced.path
+            if self._has_too_many(("shape", path), traced.shape):
+                shapes: set[tuple[int | str, ...]] = self._variants["shape", path]  # type: ignore[assignment]
+                yield (
+                    _about_shapes(path, shapes)
+                    if path in arguments
+                    else (
+                        f"{path} has had {_TOO_MANY} shapes: pass it as an argument, and name its axes in `dynamic`"
+                    )
                 )
-                if len(self._strides[part.path]) >= _TOO_MANY:
-                    yield _about_strides(part.path)
-            elif part.tag == Tag.IDENTITY and type(part.value).__weakrefoffset__ != 0:
-                # Many objects that stay, such as a model's layers, each compile just once.
-                objects = self._objects[part.path]
-                if sum(reference() is None for reference in objects) + 1 >= _TOO_MANY:
-                    yield _about_values(part)
-                if not any(reference() is part.value for reference in objects):
-                    objects.append(weakref.ref(part.value))
-            else:
-                self._variants[part.path].add((part.tag, part.detail))
-                if len(self._variants[part.path]) >= _TOO_MANY:
-                    yield _about_values(part)
+            if self._has_too_many(
+                ("strides", path), tuple(traced.strided.pattern if traced.strided else ())
+            ):
+                yield _about_strides(path)
+        for part in parts:
+            if part.tag not in (Tag.ARRAY, Tag.SCALAR, Tag.NUMBER) and self._has_too_many(
+                part.path, (part.tag, part.detail)
+            ):
+                yield _about_values(part)
+        for name, value in constants.items():
+            if self._has_too_many(("value", name), value):
+                yield (
+                    f"{name} has had {_TOO_MANY} values, and decides a shape, an axis or the like: "
+                    "keep to a few, or make what it decides outside and pass that"
+                )
 
 
 def _about_shapes(path: str, shapes: set[tuple[int | str, ...]]) -> str:
@@ -83,12 +90,8 @@ def _about_values(part: Part) -> str:
     subject = f"the argument {part.path}"
     if part.tag in (Tag.TUPLE, Tag.LIST, Tag.DICT):
         return f"{subject} has had {_TOO_MANY} lengths: stack its items into one array"
-    if part.tag == Tag.IDENTITY:
-        return f"{subject} is a new object each time: make it once, and pass that one"
-    if part.tag == Tag.BITS:
-        remedy = "take it out of static_argnames"
-    elif isinstance(part.value, int):
-        remedy = "pass it as a NumPy scalar such as np.int64(n), or as a float"
-    else:
-        remedy = "pass what changes as arrays or floats"
+    is_number = part.tag == Tag.BITS or type(part.value) is int
+    remedy = (
+        "take it out of static_argnames" if is_number else "pass what changes as arrays or numbers"
+    )
     return f"{subject} is static and has had {_TOO_MANY} values: {remedy}"

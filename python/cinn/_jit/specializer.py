@@ -1,106 +1,110 @@
 """A call that the dispatcher has no code for: the function is traced and compiled."""
 
-from collections.abc import Callable
+import contextlib
 from typing import Any, NamedTuple
 
 from cinn import _core
-from cinn._jit.arguments import Input, Node, TracedArguments, TracedInput
-from cinn._jit.escapes import Snapshot
+from cinn._errors import CinnTraceError, CinnUnknownValueError
+from cinn._jit.attempt import Attempt, Call, ChangesContainer, Pattern, Traced
+from cinn._jit.context import Choices, Restart
+from cinn._jit.inputs import Input
+from cinn._jit.outside.reads import Read
+from cinn._jit.outside.values import History, Mode
 from cinn._jit.parameters import Parameters
 from cinn._jit.recompiles import RecompileWatch
-from cinn._jit.results import Form, TracedResult
-from cinn._trace import Trace, is_tracing
-
-_ANY_SIZE = -1
-
-
-class Pattern(NamedTuple):
-    """What a later call's input must be like."""
-
-    shape: list[int]
-    is_contiguous: bool | None  # None for either.
-    same_as: int
-    strides: list[int]
+from cinn._jit.results import Node
+from cinn._trace import is_tracing
 
 
 class Specialization(NamedTuple):
+    """cpp/bindings/jit/specialization.cc reads it."""
+
     executable: _core.Executable
-    on_gpu: bool | None  # Whether some argument must be on a GPU, or none may. None for either.
+    on_gpu: bool | None  # Whether some input must be on a GPU, or none may. None for either.
     patterns: list[Pattern]
-    written: list[int]  # The inputs that the last outputs are stored to.
+    written: list[int]
+    reads: list[Read]
+    outside: list[str]
     result: list[Node]
+    effects: list[list[Node]]
     serves_calls: bool
-    serves_as_executable: bool  # Whether it takes and gives contiguous arrays of their own.
+    serves_as_executable: bool
 
 
 class Specializer:
     def __init__(
-        self,
-        function: Callable[..., object],
-        name: str,
-        parameters: Parameters,
-        target: _core.Target | None,
+        self, name: str, parameters: Parameters, target: _core.Target | None, freezes: bool
     ) -> None:
-        self._function = function
         self._name = name
         self._parameters = parameters
         self._target = target
+        self._mode = Mode.FROZEN if freezes else Mode.LIVE
+        self._history = History()
         self._watch = RecompileWatch(name)
 
     def specialize(
-        self, tree: list[Node], inputs: list[tuple[Any, ...]], on_gpu: bool, as_executable: bool
-    ) -> Specialization | None:
+        self, tree: list[Node], objects: list[Any], inputs: list[Any], as_executable: bool
+    ) -> Specialization | Parameters | None:
         """None within another trace, which the call is then part of."""
         if is_tracing():
             return None
-        target = self._target or ("cuda" if on_gpu else "cpu")
-        on_host = not on_gpu and not _is_gpu(target)
-        form = Form.NEW if as_executable else Form.ON_HOST if on_host else Form.ON_GPU
         given = [Input(*fields) for fields in inputs]
-        with Trace(self._name) as trace:
-            arguments = TracedArguments(
-                self._name, trace, self._parameters, tree, given, form is Form.ON_HOST
-            )
-            result = TracedResult(self._name, trace, self._call(arguments), arguments.inputs, form)
-            written = {
-                position: memory.final().variable
-                for position, traced in enumerate(arguments.inputs)
-                if (memory := traced.array.storage.memory) and traced.array.storage.version
-            }
-            patterns = [_pattern(trace, traced) for traced in arguments.inputs]
-            program = trace.build()
-        executable = _core.compile(program, [*result.outputs, *written.values()], target, ())
-        self._watch.note(arguments)
-        is_plain = not result.has_aliases and not any(pattern.strides for pattern in patterns)
+        call = Call(tree, objects, given, Mode.COMPILED if as_executable else self._mode)
+        is_gpu = self._target is not None and self._target.arch == _core.Target.Arch.NVGPU
+        choices = Choices(on_gpu=is_gpu or any(x.is_on_gpu for x in given))
+        try:
+            attempt, traced = self._trace(call, choices)
+        except ChangesContainer as change:
+            self._parameters = self._parameters.changing(change.args[0])
+            return self._parameters
+        target = self._target or ("cuda" if choices.on_gpu else "cpu")
+        executable = _core.compile(traced.program, traced.outputs, target, ())
+        self._watch.note(attempt.parts, attempt.outside.inputs, attempt.values.constants)
         return Specialization(
             executable,
-            on_gpu if self._target is None else None,
-            patterns,
-            list(written),
-            result.tree,
-            serves_calls=is_plain or not as_executable,
-            serves_as_executable=is_plain or as_executable,
+            choices.on_gpu if self._target is None else None,
+            traced.patterns,
+            traced.written,
+            traced.reads,
+            [f"{name}: {what}" for name, what in attempt.outside.names.items()],
+            traced.result,
+            traced.effects,
+            serves_calls=traced.is_plain or not as_executable,
+            serves_as_executable=traced.is_plain or as_executable,
         )
 
-    def _call(self, arguments: TracedArguments) -> object:
-        snapshot = Snapshot(self._name, arguments.parts)
-        try:
-            result = self._function(*arguments.args, **arguments.kwargs)
-        except BaseException:
-            snapshot.restore_attributes()
-            raise
-        snapshot.expect_unchanged()
-        return result
+    def _trace(self, call: Call, choices: Choices) -> tuple[Attempt, Traced]:
+        """Tracing has no effect, so it can try again with fewer values left to run time."""
+        first: CinnTraceError | None = None
+        while True:
+            attempt = Attempt(self._name, self._parameters, call, choices, self._history)
+            try:
+                with contextlib.suppress(Restart):
+                    return attempt, attempt.run()
+            except Exception as error:
+                needs_value = isinstance(error, CinnUnknownValueError)
+                if self._gives_up_run_time_values(attempt, choices, needs_value):
+                    first = first or (error if needs_value else None)  # type: ignore[assignment]
+                elif first and (needs_value or attempt.context.is_out_of_steps):
+                    raise first from None
+                else:
+                    raise
 
-
-def _is_gpu(target: _core.Target | str) -> bool:
-    return target == "cuda" if isinstance(target, str) else target.arch == _core.Target.Arch.NVGPU
-
-
-def _pattern(trace: Trace, traced: TracedInput) -> Pattern:
-    return Pattern(
-        [_ANY_SIZE if isinstance(size, str) else size for size in traced.shape],
-        traced.given.is_contiguous if trace.relies_on_layout(traced.array) else None,
-        traced.given.same_as,
-        traced.strided.pattern if traced.strided else [],
-    )
+    def _gives_up_run_time_values(
+        self, attempt: Attempt, choices: Choices, needs_value: bool
+    ) -> bool:
+        context, values = attempt.context, attempt.values
+        if values.is_hopeless:
+            return False
+        if needs_value and (
+            suspects := [s for s in context.suspects if s[1] not in choices.unrolled]
+        ):
+            choices.unrolled.add(min(suspects, key=lambda suspect: suspect[0])[1])
+        elif values.promoted_integers:
+            self._history.pinned |= values.promoted_integers
+            choices.unrolled.clear()
+        elif needs_value and not choices.unrolls_all:
+            choices.unrolls_all = True
+        else:
+            return False
+        return True

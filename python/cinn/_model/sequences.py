@@ -28,7 +28,7 @@ from cinn._trace.primitives import (
     stacked,
     taken,
 )
-from cinn._trace.regions import Arrays, for_loop, picked, size_of, updated, while_loop
+from cinn._trace.regions import Arrays, for_loop, picked, size_of, updated, with_room
 
 SharedShape: TypeAlias = tuple[Length | None, ...]
 """The lengths that all the tensors of a sequence have. Where they may differ, it has None."""
@@ -141,16 +141,6 @@ def at(sequence: Tensors, position: TracedArray) -> TracedArray:
         return sequence[_fixed_position(position, len(sequence))]
     sequence = packed(sequence)
     return unpacked(sequence, size_of(_checked(position, sequence.count)))
-
-
-def with_room(x: TracedArray, needed: TracedArray) -> TracedArray:
-    """If it has fewer rows than that, it more than doubles."""
-
-    def grown(carried: Arrays) -> Arrays:
-        zeros = (0,) * x.ndim
-        return [emit("pad", carried[0], before=zeros, after=replaced(zeros, 0, size_of(needed)))]
-
-    return while_loop(lambda carried: needed > length_value(carried[0].dims[0]), grown, [x])[0]
 
 
 def _taken_in(sequence: Tensors, x: TracedArray) -> tuple[Packed, TracedArray]:

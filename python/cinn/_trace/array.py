@@ -1,9 +1,11 @@
 """The array that stands in for NumPy's while a function is traced."""
 
+import operator
+import weakref
 from collections.abc import Callable, Iterator
 from enum import Enum
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,8 +13,10 @@ from cinn._core import Variable
 from cinn._errors import CinnTypeError, CinnValueError
 from cinn._trace import refusals
 from cinn._trace.lengths import Shape, fixed
+from cinn._trace.recording import thread
 from cinn._trace.storage import Layout, Storage
-from cinn._trace.table import lookup
+from cinn._trace.table import lookup, routed
+from cinn._typing import Array
 
 Dtype: TypeAlias = np.dtype[Any]
 Operand: TypeAlias = Any
@@ -41,6 +45,7 @@ class View(NamedTuple):
     indexed: tuple["TracedArray", object] | None = None
     # The same as `read`, as a `strided_view`, for a view whose place in memory `read` hides.
     locate: Callable[["TracedArray"], "TracedArray"] | None = None
+    is_moving: bool = False  # Whether its place is known only at run time.
 
 
 def _unary(ufunc: np.ufunc) -> Callable[["TracedArray"], "TracedArray"]:
@@ -58,7 +63,7 @@ def _arithmetic(ufunc: np.ufunc) -> tuple[_Operator, _Operator, _Operator]:
     def in_place(self: "TracedArray", other: Operand) -> "TracedArray":
         if self.kind is not Kind.ARRAY:
             return forward(self, other)
-        lookup(np.ufunc.__call__)(ufunc, self, other, out=(self,))
+        routed(np.ufunc.__call__)(ufunc, self, other, out=(self,))
         return self
 
     return forward, lambda self, other: self._operate(ufunc, other, self), in_place
@@ -68,7 +73,7 @@ def _part(member: object) -> Any:
     """`real` or `imag`. Assigning to one writes to its view."""
 
     def read(self: "TracedArray") -> Any:
-        return lookup(member)(self)
+        return routed(member)(self)
 
     return property(read, lambda self, value: read(self).__setitem__(..., value))
 
@@ -86,9 +91,12 @@ class TracedArray:
     """
 
     __slots__ = (
+        "__weakref__",
         "_dtype",
+        "_known",
         "_variable",
         "_version",
+        "_views",
         "dims",
         "kind",
         "layout",
@@ -104,15 +112,40 @@ class TracedArray:
         layout: Layout = Layout.UNKNOWN,
         view_of: View | None = None,
     ) -> None:
-        self.dims: Shape = tuple(variable.shape())  # `shape` is for users.
-        self._dtype: Dtype = np.dtype(variable.type())
+        self._start(tuple(variable.shape()), np.dtype(variable.type()), kind, layout, view_of)
+        self._variable = variable
+
+    def _start(
+        self, dims: Shape, dtype: Dtype, kind: Kind, layout: Layout, view_of: View | None
+    ) -> None:
+        self.dims = dims  # `shape` is for users.
+        self._dtype = dtype
         self.kind = kind
         self.layout = layout
         self.order: Order = ()
         self.view_of = view_of
         self.storage: Storage = view_of.base.storage if view_of else Storage()
-        self._variable = variable
         self._version = self.storage.version
+        self._known: Array | None = None
+        self._views: list[weakref.ref[TracedArray]] = []
+        if view_of:
+            view_of.base._views.append(weakref.ref(self))
+
+    @property
+    def known(self) -> Array | None:
+        """Its values, for as long as the function has computed them from constants alone."""
+        if not self.storage.is_known:
+            return None
+        self.storage.check_readable()
+        return self._known
+
+    @property
+    def root(self) -> "TracedArray":
+        """The array that owns its storage."""
+        array = self
+        while array.view_of:
+            array = array.view_of.base
+        return array
 
     @property
     def ndim(self) -> int:
@@ -131,8 +164,22 @@ class TracedArray:
         return lookup(np.ndarray.shape)(self)
 
     @shape.setter
-    def shape(self, _: object) -> None:
-        raise refusals.refuse("an assignment to shape", "Write x = x.reshape(shape).")
+    def shape(self, shape: Any) -> None:
+        journals = self.storage.recording.journals
+        is_older = bool(journals) and self.storage.birth < journals[-1].start
+        if is_older or (not self.view_of and (self.storage.memory or self.storage.watchers)):
+            raise refusals.needs_unrolling(
+                "this assignment to shape", "Write x = x.reshape(shape)."
+            )
+        # The array becomes a view of its former self, which its own views then follow.
+        former = TracedArray(self.variable, self.kind, self.layout, self.view_of)
+        former.storage, former._known, former._version = self.storage, self._known, self._version
+        reshaped = routed(np.ndarray.reshape)(former, shape, copy=False)
+        for view in [reference() for reference in self._views]:
+            if view is not None and view.view_of:
+                view.view_of = view.view_of._replace(base=former)
+        self._start(reshaped.dims, self.dtype, self.kind, reshaped.layout, reshaped.view_of)
+        self._variable, self._known = reshaped.variable, reshaped._known
 
     real = _part(np.ndarray.real)
     imag = _part(np.ndarray.imag)
@@ -157,25 +204,73 @@ class TracedArray:
         self.storage.check_readable()
         if self.storage.memory and self.storage.memory.write(self, value):
             return
-        changes = [(self, value.variable)]
-        while view := changes[-1][0].view_of:
+        views = []
+        root = self
+        while view := root.view_of:
             if view.write is None:
                 raise CinnValueError.here("assignment destination is read-only")
-            value = view.write(view.base, value)
+            views.append(view)
+            root = view.base
+        if updated := self._updated_at_once(root, views, value):
+            root.replace(TracedArray(updated))
+            return
+        changes = [(self, value.variable)]
+        for view in views:
+            value = view.write(view.base, value)  # type: ignore[misc]
             changes.append((view.base, value.variable))
-        self.storage.note_write()
-        for array, variable in changes:
+        root.replace(value)
+        for array, variable in changes[:-1]:
             array._hold(variable)
 
+    def _updated_at_once(
+        self, root: "TracedArray", views: list[View], value: "TracedArray"
+    ) -> Variable | None:
+        """A write that moves with a loop must touch only its own elements, whatever the views."""
+        recording = self.storage.recording
+        if not (recording.journals and any(view.is_moving for view in views)):
+            return None
+        if any(view.base.dtype != self.dtype for view in views):
+            return None
+        located = root
+        for view in reversed(views):
+            located = (view.locate or view.read)(located)
+        if not (placement := recording.builder.placement(located.variable, root.variable)):
+            return None
+        return recording.builder.append("update", [root.variable, value.variable], placement, "")[0]
+
     def replace(self, value: "TracedArray") -> None:
-        """For the array that owns its storage, once its memory has been written."""
-        self.storage.note_write()
-        self._hold(value.variable)
+        """For the array that owns its storage: `value` is what it holds after a write."""
+        storage, variable = self.storage, value.variable
+        journals = storage.recording.journals
+        if journals and storage.birth < journals[-1].start and storage not in journals[-1].written:
+            journals[-1].written[storage] = self, self._restorer()
+        storage.note_write()
+        self._hold(variable)
+        for watcher in storage.watchers:
+            watcher(self)
+
+    def _restorer(self) -> Callable[[], None]:
+        storage = self.storage
+        state = self._variable, storage.version, storage.is_known
+        restore_memory = storage.memory.restorer() if storage.memory else lambda: None
+
+        def restore() -> None:
+            self._variable, storage.version, storage.is_known = state
+            restore_memory()
+
+        return restore
 
     def _hold(self, variable: Variable) -> None:
         self._variable, self._version = variable, self.storage.version
+        if self.view_of and (journals := self.storage.recording.journals):
+            journals[-1].forgetters.append(partial(setattr, self, "_version", -1))
 
     def __repr__(self) -> str:
+        if thread.recording and thread.recording.router:  # The user's code asks.
+            return repr(self._value(refusals.conversion_to_text))
+        return self._description()
+
+    def _description(self) -> str:
         return f"<traced {self.dtype}{list(self.dims)}>"
 
     # NumPy's protocols, and ndarray's members.
@@ -183,19 +278,19 @@ class TracedArray:
     def __array_function__(
         self, function: object, types: object, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        return lookup(function)(*args, **kwargs)
+        return routed(function)(*args, **kwargs)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        return lookup(getattr(np.ufunc, method))(ufunc, *args, **kwargs)
+        return routed(getattr(np.ufunc, method))(ufunc, *args, **kwargs)
 
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
         return lookup(np.ndarray.__array_namespace__)(self, api_version=api_version)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(np.ndarray, name):
-            raise AttributeError(f"a traced array has no attribute {name!r}")
-        member = getattr(np.ndarray, name)
-        return partial(lookup(member), self) if callable(member) else lookup(member)(self)
+        if name.startswith("_") or not hasattr(self.__class__, name):
+            raise AttributeError(f"{self.__class__.__name__!r} object has no attribute {name!r}")
+        member = getattr(np.ndarray if hasattr(np.ndarray, name) else self.__class__, name)
+        return partial(routed(member), self) if callable(member) else routed(member)(self)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -204,21 +299,21 @@ class TracedArray:
         return np.ndarray if self.kind is Kind.ARRAY else self.dtype.type
 
     def __getitem__(self, key: Any) -> "TracedArray":
-        return lookup(np.ndarray.__getitem__)(self, key)  # type: ignore[no-any-return]
+        return routed(np.ndarray.__getitem__)(self, key)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Operand) -> None:
-        lookup(np.ndarray.__setitem__)(self, key, value)
+        routed(np.ndarray.__setitem__)(self, key, value)
 
     def __len__(self) -> int:
         if not self.dims:
             raise CinnTypeError.here("expected an array with an axis, got a 0-D one")
-        return fixed(self.dims[0], "len() or a loop")
+        return fixed(self.dims[0], "this use of len() or iteration")
 
     def __iter__(self) -> Iterator["TracedArray"]:
         return map(self.__getitem__, range(len(self)))
 
     def __copy__(self, memo: object = None) -> "TracedArray":
-        return TracedArray(self.variable, self.kind, Layout.UNKNOWN)
+        return routed(np.copy)(self) if self.kind is Kind.ARRAY else self  # type: ignore[no-any-return]
 
     __deepcopy__ = __copy__
 
@@ -228,7 +323,9 @@ class TracedArray:
         if any(getattr(type(operand), "__array_ufunc__", True) is None for operand in operands):
             return NotImplemented
         if not all(map(is_python_number, operands)):
-            return lookup(np.ufunc.__call__)(ufunc, *operands)
+            return routed(np.ufunc.__call__)(ufunc, *operands)
+        if thread.recording and (router := thread.recording.router):
+            return router.among_numbers(ufunc, operands)
         integers = (x for x in operands if isinstance(x, TracedArray) and x.dtype.kind == "i")
         return next(integers, self)._among_numbers(ufunc, operands)
 
@@ -279,24 +376,47 @@ class TracedArray:
 
     # What needs the value.
 
-    def __bool__(self) -> NoReturn:
-        raise refusals.branch_on_value()
+    def _value(self, refusal: Callable[[], Exception]) -> Array:
+        if (known := self.known) is None:
+            self.storage.recording.on_need(self, False)
+            raise refusal()
+        return known
 
-    def __array__(self, *args: object, **kwargs: object) -> NoReturn:
-        raise refusals.conversion_to_array()
+    def __bool__(self) -> bool:
+        return bool(self._value(refusals.branch_on_value))
 
-    def __index__(self, *args: object) -> NoReturn:
-        raise refusals.conversion_to_number()
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        view = self._value(refusals.conversion_to_array).view()
+        view.flags.writeable = False  # A write through it would go unnoticed.
+        return np.array(view, dtype, copy=copy)
 
-    def __round__(self, ndigits: int | None = None) -> Any:
-        # A Python float rounds by its decimal digits, and without `ndigits` the result is an int.
-        if ndigits is None or self.kind is not Kind.SCALAR or self.dtype.kind == "c":
-            self.__index__()
-        return lookup(np.round)(self, ndigits)
+    def __index__(self) -> int:
+        return operator.index(self._value(refusals.conversion_to_number))
+
+    def __int__(self) -> int:
+        return int(self._value(refusals.conversion_to_number))
+
+    def __float__(self) -> float:
+        return float(self._value(refusals.conversion_to_number))
+
+    def __complex__(self) -> complex:
+        return complex(self._value(refusals.conversion_to_number))
+
+    def __hash__(self) -> int:
+        return hash(self._value(refusals.conversion_to_number))
 
     def __format__(self, specification: str) -> str:
-        return self.__index__() if specification else repr(self)
+        if not specification and not (thread.recording and thread.recording.router):
+            return repr(self)  # One of the tracer's own messages shows it.
+        return format(self._value(refusals.conversion_to_text), specification)
 
-    __dlpack__ = __array__
-    __int__ = __float__ = __complex__ = __trunc__ = __hash__ = __index__
-    item = tolist = __index__
+    def __str__(self) -> str:
+        return format(self)
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return routed(round)(self, ndigits)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.__array__().__dlpack__(**options)
+
+    __trunc__ = __int__

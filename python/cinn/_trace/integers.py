@@ -5,17 +5,32 @@ twice: in int64, which keeps its low bits, and in float64, which keeps its high 
 then has Python's value, and as an integer it has that value or the call raises OverflowError.
 """
 
-from typing import Any, NamedTuple
+import itertools
+import operator
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from cinn._core import Variable
 from cinn._trace.array import Dtype, Kind, Operand, TracedArray
 from cinn._trace.checks import out_of_bounds, require_fits
-from cinn._trace.dtypes import FLOAT64, INT64, is_integer
+from cinn._trace.dtypes import FLOAT64, INT64, is_integer, limits
 from cinn._trace.primitives import cast, emit, filled, require, select
 
+Bounds: TypeAlias = tuple[int, int]
+"""The lowest and the highest value that an integer may have."""
+ANY_INT64: Bounds = (-(2**63), 2**63 - 1)
+ROOMY = 2**60
+"""A few integers of this size can be added with no check."""
+
 _WRAP = 2**64
+_CORNERS: dict[np.ufunc, Any] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.negative: operator.neg,
+    np.invert: operator.invert,
+}
 _DIVISIONS = (np.divide, np.floor_divide, np.remainder, np.divmod)
 _GROWING = (np.add, np.subtract, np.multiply, np.negative, np.absolute, np.power)
 
@@ -54,11 +69,19 @@ def computed_wide(ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Wide:
 
 
 class Integer(TracedArray):
-    __slots__ = ("wide",)
+    __slots__ = ("_bounds", "wide")
 
-    def __init__(self, variable: Variable, wide: Wide | None = None) -> None:
+    def __init__(
+        self, variable: Variable, wide: Wide | None = None, bounds: Bounds = ANY_INT64
+    ) -> None:
         super().__init__(variable, Kind.NUMBER)
         self.wide = wide  # None where int64 is enough.
+        self._bounds = bounds
+
+    @property
+    def bounds(self) -> Bounds:
+        """They spare checks. Those of a wide one hold once it has been checked."""
+        return self._bounds
 
     @property
     def variable(self) -> Variable:
@@ -80,13 +103,19 @@ class Integer(TracedArray):
             require(self.wide.wraps() == 0, out_of_bounds(INT64), OverflowError)
 
     def _require_fits(self, dtype: Dtype) -> None:
-        require_fits(TracedArray(self.variable), dtype)
+        if self.wide or not is_within(self.bounds, limits(dtype)):
+            require_fits(TracedArray(self.variable), dtype)
 
     def require_nonzero(self, message: str) -> None:
-        require(self.converted(FLOAT64) != 0, message, ZeroDivisionError)
+        if self.bounds[0] <= 0 <= self.bounds[1]:
+            require(self._with_its_sign() != 0, message, ZeroDivisionError)
 
     def require_natural(self, message: str) -> None:
-        require(self.converted(FLOAT64) >= 0, message)
+        if self.bounds[0] < 0:
+            require(self._with_its_sign() >= 0, message)
+
+    def _with_its_sign(self) -> TracedArray:
+        return self.converted(FLOAT64 if self.wide else INT64)
 
     def _among_numbers(self, ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Any:
         first, last = operands[0], operands[-1]
@@ -95,7 +124,7 @@ class Integer(TracedArray):
         if ufunc is np.power and not isinstance(last, TracedArray) and last < 0:
             _require_nonzero(first, "0 cannot be raised to a negative power")
             operands = first, float(last)
-        if any(isinstance(x, float) for x in operands) or ufunc is np.divide:
+        if any(isinstance(x, float | complex) for x in operands) or ufunc is np.divide:
             return super()._among_numbers(ufunc, tuple(map(_as_float, operands)))
         if ufunc is np.power and isinstance(last, Integer):
             last.require_natural("an int to a negative power is a float: make the base one too")
@@ -109,19 +138,75 @@ class Integer(TracedArray):
         return self if ufunc is np.positive else self._among_integers(ufunc, operands)
 
     def _among_integers(self, ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Any:
-        if ufunc in _GROWING:
+        is_wide = any(isinstance(x, Integer) and x.wide for x in operands)
+        if is_wide and (masked := _masked(ufunc, operands)) is not None:
+            return masked
+        bounds = _bounds_of_result(ufunc, [bounds_of(x) for x in operands])
+        if ufunc in _GROWING and (is_wide or not bounds or not is_within(bounds, ANY_INT64)):
             wide = computed_wide(ufunc, operands)
             return Integer(wide.low_bits.variable, wide)
         results = super()._among_numbers(ufunc, operands)
         if isinstance(results, tuple):
             return tuple(Integer(result.variable) for result in results)
-        return Integer(results.variable) if results.dtype == INT64 else results
+        is_integral = results.dtype == INT64
+        return Integer(results.variable, bounds=bounds or ANY_INT64) if is_integral else results
+
+
+def bounds_of(number: Operand) -> Bounds:
+    if isinstance(number, Integer):
+        return number.bounds
+    if isinstance(number, TracedArray):
+        lowest, highest = limits(number.dtype)
+        return int(lowest), int(highest)
+    return int(number), int(number)
+
+
+def is_within(inner: Bounds, outer: Bounds) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
+
+
+def _bounds_of_result(ufunc: np.ufunc, operands: list[Bounds]) -> Bounds | None:
+    (low, high), (last_low, last_high) = operands[0], operands[-1]
+    size = max(-low, high)
+    if ufunc in _CORNERS:
+        corners = [_CORNERS[ufunc](*corner) for corner in itertools.product(*operands)]
+        return min(corners), max(corners)
+    if ufunc is np.absolute:
+        return 0, size
+    if ufunc is np.power and last_low >= 0 and last_high * size.bit_length() < 128:
+        return 0 if low >= 0 else -(size**last_high), max(size**last_high, 1)
+    if ufunc is np.remainder and last_low >= 0:
+        return 0, max(last_high - 1, 0)
+    if ufunc is np.floor_divide and last_low >= 0:
+        return min(low // max(last_low, 1), 0), max(high // max(last_low, 1), 0)
+    if ufunc is np.right_shift:
+        return min(low >> max(last_low, 0), 0), max(high >> max(last_low, 0), 0)
+    if ufunc is np.bitwise_and and (masks := [most for least, most in operands if least >= 0]):
+        return 0, min(masks)
+    if ufunc in (np.bitwise_or, np.bitwise_xor, np.bitwise_and):
+        power = 2 ** max(max(-least - 1, most, 0).bit_length() for least, most in operands)
+        return 0 if min(low, last_low) >= 0 else -power, power - 1
+    return None
+
+
+def _masked(ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Integer | None:
+    """A hash or a generator multiplies past 64 bits, and then keeps only low bits."""
+    number, mask = operands[0], operands[-1]
+    if ufunc is np.remainder and type(mask) is int and mask > 0 and mask & (mask - 1) == 0:
+        mask -= 1
+    elif ufunc is not np.bitwise_and:
+        return None
+    elif type(number) is int:
+        number, mask = mask, number
+    if type(mask) is not int or not 0 <= mask <= ANY_INT64[1]:
+        return None
+    return Integer((_as_wide(number).low_bits & mask).variable, bounds=(0, mask))
 
 
 def _as_float(number: Operand) -> Operand:
     if isinstance(number, Integer):
         return TracedArray(number.converted(FLOAT64).variable, Kind.NUMBER)
-    return number if isinstance(number, TracedArray) else float(number)
+    return number if isinstance(number, TracedArray | complex) else float(number)
 
 
 def _require_nonzero(number: Operand, message: str) -> None:

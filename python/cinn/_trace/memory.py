@@ -52,18 +52,21 @@ def placement_in(base: TracedArray, view: TracedArray) -> dict[str, Any] | None:
 class Memory:
     def __init__(self, block: TracedArray, read: Read) -> None:
         """`block` is the program's input, and `read` gives the argument from it."""
-        self._block = block
+        self._block = self._shown = block
         self._read = read
         self._unstored: dict[str, Path] = {}
 
     def write(self, destination: TracedArray, value: TracedArray) -> bool:
         """Whether it has made the write. If not, the caller replaces the variables."""
-        path = Path.to(destination)
+        is_in_region = bool(active_recording().journals)
+        path = Path.to(destination, locating=is_in_region)
         if not path.is_writable or 0 in destination.dims:
             return False
         mask, value = _apart_from_mask(destination, value)
-        placement = self._placement(path)
-        if mask is None and placement and _is_most_of(destination.dims, path.root.dims):
+        may_wait = (
+            mask is None and not is_in_region and _is_most_of(destination.dims, path.root.dims)
+        )
+        if may_wait and (placement := self._placement(path)):
             self._unstored[repr((destination.dims, placement))] = path
             return False
         self._store_all()
@@ -106,6 +109,25 @@ class Memory:
         self._store_all()
         return self._block
 
+    def settle(self, root: TracedArray) -> None:
+        """Stores all, since a region carries the block and not the array."""
+        if self._unstored:
+            self.reset(root, self.final())
+
+    def reset(self, root: TracedArray, block: TracedArray) -> None:
+        self._block = block
+        self._show(root)
+
+    def restorer(self) -> Callable[[], None]:
+        """What it gives undoes all writes since the memory was last shown."""
+        shown = self._shown
+
+        def restore() -> None:
+            self._block = self._shown = shown
+            self._unstored.clear()
+
+        return restore
+
     def _placement(self, path: Path) -> dict[str, Any] | None:
         return placement_in(self._block, path.follow(self._read(self._block)))
 
@@ -132,7 +154,9 @@ class Memory:
         self._unstored.clear()
 
     def _show(self, root: TracedArray) -> None:
-        root.replace(self._read(self._block))
+        block = self._block
+        root.replace(self._read(block))
+        self._shown = block
 
 
 def conversions_to(array: TracedArray) -> list[View]:

@@ -14,6 +14,7 @@ from cinn._trace.dtypes import INT64, as_dtype, is_complex, is_float, is_integer
 from cinn._trace.integers import Integer
 from cinn._trace.lengths import Length, Shape, product
 from cinn._trace.primitives import cast, copied, filled, real_of, reshaped, stacked, stretched
+from cinn._trace.regions import formula_of
 from cinn._trace.sizes import Size
 from cinn._typing import Array
 
@@ -46,8 +47,10 @@ def as_traced(value: Operand, dtype: Dtype | None = None) -> TracedArray:
             f"a {type(value).__name__}, whose operators are not an ndarray's",
             "Convert it with np.asarray.",
         )
+    if type(value).__module__.partition(".")[0] in ("pandas", "xarray"):
+        raise refusals.labelled_array(type(value))
     plain = np.asarray(value, dtype)
-    return _constant(plain.astype(as_dtype(plain.dtype), copy=False))
+    return constant(plain.astype(as_dtype(plain.dtype), copy=False))
 
 
 def as_element(value: Operand, dtype: Dtype) -> TracedArray:
@@ -73,7 +76,7 @@ def as_index_array(value: Operand) -> TracedArray:
     return as_traced(value, INT64 if is_empty else None)
 
 
-def _constant(array: Array) -> TracedArray:
+def constant(array: Array) -> TracedArray:
     if array.size <= 1:
         return filled(array.item() if array.size else 0, array.dtype, array.shape)
     distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
@@ -88,8 +91,21 @@ def _constant(array: Array) -> TracedArray:
     return stretched(TracedArray(constants[key]), array.shape)
 
 
+def as_integer(value: Any) -> Length:
+    """An index, a bound of a slice or of a loop, as a formula."""
+    if isinstance(value, Size):
+        return value.length
+    if not isinstance(value, TracedArray) or value.known is not None:
+        return operator.index(value)
+    if value.ndim or not (is_integer(value.dtype) or isinstance(value, bool)):
+        raise TypeError(f"{value.__class__.__name__!r} object cannot be interpreted as an integer")
+    return formula_of((value if is_integer(value.dtype) else cast(value, INT64)).variable)
+
+
 def as_length(value: Any) -> Length:
-    return value.length if isinstance(value, Size) else operator.index(value)
+    if isinstance(value, TracedArray) and value.known is None:
+        value.storage.recording.on_need(value, True)
+    return as_integer(value)
 
 
 def is_sequence(value: Any) -> bool:

@@ -1,23 +1,33 @@
 """Errors for code that cannot be traced. Each shows the user's line and how to rewrite it."""
 
-import dis
 import linecache
 
-from cinn._errors import CinnStridesError, CinnTraceError, Error, user_frame
+from cinn._errors import CinnStridesError, CinnTraceError, CinnUnknownValueError, Error, user_frame
 from cinn._trace.recording import Recording, thread
 
 _KEEP_OUTSIDE = "Compute it outside the jitted function, or from what docs/numpy.md lists."
-_MAKE_STATIC = "If it is a float argument, name it in static_argnames."
-_MAKE_TRACED = "Make that array from a traced one: np.zeros_like(x, shape=...), or like=x."
+_NO_SOURCE = "Define the function in a file or a notebook, so that its source can be found."
 
 
-def refuse(what: str, remedy: str, kind: type[Error] = CinnTraceError) -> Error:
+def prepared(what: str, remedy: str, kind: type[Error] = CinnUnknownValueError) -> Error:
+    """A refusal with the line of now, for a check that comes later."""
     place = "."
     if frame := user_frame():
         file, line = frame.f_code.co_filename, frame.f_lineno
         source = linecache.getline(file, line, frame.f_globals).strip()
         place = f" (at {file}:{line})" + (f":\n    {source}" if source else ".")
-    error = kind(f"cinn.jit cannot trace {what}{place}\n{remedy}")
+    return kind(f"cinn.jit cannot trace {what}{place}\n{remedy}")
+
+
+def user_place() -> tuple[str, int, str]:
+    frame = user_frame()
+    return (
+        (frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name) if frame else ("?", 1, "?")
+    )
+
+
+def refuse(what: str, remedy: str, kind: type[Error] = CinnTraceError) -> Error:
+    error = prepared(what, remedy, kind)
     if thread.recording and not thread.recording.refusal:
         thread.recording.refusal = error
     return error
@@ -40,25 +50,51 @@ def unsupported(what: str) -> Error:
     return refuse(what, _KEEP_OUTSIDE)
 
 
+def labelled_array(kind: type, name: str = "it") -> Error:
+    return refuse(
+        f"a {kind.__name__}, whose labels and missing values have rules of their own",
+        f"Pass its values as an argument: {name}.to_numpy().",
+    )
+
+
 def unsupported_dtype(dtype: object) -> Error:
     return refuse(
         f"the dtype {dtype}", "Use bool, an integer, a float of up to 64 bits, or a complex dtype."
     )
 
 
+def needs_unrolling(what: str, remedy: str) -> Error:
+    """For what may succeed in another trace, which fixes more values or unrolls more loops."""
+    return refuse(what, remedy, CinnUnknownValueError)
+
+
+def _unless_rewritten(what: str, remedy: str) -> Error:
+    """For what `cinn.jit` carries out itself in a function whose source it has."""
+    frame = user_frame()
+    lacks_source = frame is not None and not getattr(frame.f_globals, "is_rewritten", True)
+    return needs_unrolling(what, f"{_NO_SOURCE} Or: {remedy}" if lacks_source else remedy)
+
+
 def branch_on_value() -> Error:
-    return refuse(
-        "a branch (if, while, and, or, not, max, min) on a value that is known only at run time",
-        "Use np.where(condition, a, b), the operators & | ~, or np.maximum and np.minimum. "
-        + _MAKE_STATIC,
+    return _unless_rewritten(
+        "this test of a value that is known only at run time",
+        "Test it in an if statement of a plain function, not in a generator, a set or dict "
+        "comprehension, sorted() or a match. Or use np.where, np.maximum and the operators & | ~.",
     )
 
 
 def needs_fixed_length(what: str) -> Error:
-    return refuse(
+    return _unless_rewritten(
         f"{what} with a dynamic length, which is known only at run time",
-        "Use x.shape[0] and not len(x), np.arange(n, like=x), np.zeros_like(x, shape=...) and "
-        "np.where; or leave that axis out of dynamic=.",
+        "Loop over range(x.shape[0]) and index the array, or leave that axis out of dynamic=.",
+    )
+
+
+def write_in_doubt() -> Error:
+    return needs_unrolling(
+        "a write that this array may or may not see: whether the two share memory depends on "
+        "strides, or on the way that a call takes through a loop or a branch",
+        "Copy one where it is made from the other, as in x.T.reshape(-1).copy() or a[i].copy().",
     )
 
 
@@ -79,33 +115,27 @@ def strided_out() -> Error:
 
 
 def write_to_plain_array() -> Error:
-    return refuse("writing a traced value into a plain array", _MAKE_TRACED)
-
-
-def conversion_to(wanted: str, remedy: str) -> Error:
-    """NumPy converts an index or an assigned value too, so the user's instruction tells which."""
-    frame = user_frame()
-    instruction = dis.opname[frame.f_code.co_code[frame.f_lasti]] if frame else ""
-    if instruction in ("STORE_SUBSCR", "STORE_SLICE"):
-        return write_to_plain_array()
-    if instruction in ("BINARY_SUBSCR", "BINARY_SLICE"):
-        return refuse(
-            "indexing a plain array or a list with a traced value",
-            "Pass the table as an argument, or index np.asarray(table, like=index).",
-        )
-    return refuse(f"the conversion of a traced value to {wanted}", remedy)
+    return _unless_rewritten(
+        "writing a traced value into a plain array",
+        "Make that array with np.zeros or its like, with a dtype of numbers.",
+    )
 
 
 def conversion_to_number() -> Error:
-    return conversion_to(
-        "a Python number",
-        "Keep it an array: np.sqrt(x) for math.sqrt(x), x.astype(int) for int(x). " + _MAKE_STATIC,
+    return _unless_rewritten(
+        "the use of a run-time value as an axis, a key, or an index into a list of objects",
+        "Choose with if statements, or put the items in one array and index that.",
+    )
+
+
+def conversion_to_text() -> Error:
+    return _unless_rewritten(
+        "this conversion of a run-time value to text", "Use an f-string, str() or print()."
     )
 
 
 def conversion_to_array() -> Error:
-    return conversion_to(
-        "a plain array",
-        "Write np.asarray(x, like=x) for np.asarray(x), np.stack([a, b]) for np.array([a, b]), "
-        "and x.astype(np.float32) for np.float32(x).",
+    return _unless_rewritten(
+        "a call that needs the values of a run-time array",
+        "Make that call outside the jitted function, and pass its result.",
     )

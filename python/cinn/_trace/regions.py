@@ -2,14 +2,18 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 from cinn._core import Variable
 from cinn._trace.array import Dtype, TracedArray
-from cinn._trace.lengths import Length, Shape
+from cinn._trace.lengths import Length, Shape, replaced
+from cinn._trace.primitives import emit, length_value
 from cinn._trace.refusals import active_recording
 
 Arrays: TypeAlias = Sequence[TracedArray]
+
+_SIGNS = {"elementwise_add": 1, "subtract": -1}
 
 
 def _variables(arrays: Arrays) -> list[Variable]:
@@ -75,12 +79,48 @@ def size_of(x: TracedArray, most: Length | None = None) -> Length:
     return active_recording().builder.size_of(x.variable, most)
 
 
+def formula_of(integer: Variable) -> Length:
+    """A 0-D integer as a formula. Sums stay sums, so that `k + 3` is known to be 3 above `k`."""
+    recording = active_recording()
+    if (name := integer.id()) not in recording.integers:
+        op = recording.builder.producer(integer)
+        terms = op.inputs() if op and op.op_type() in _SIGNS and integer.type() == "int64" else []
+        if (
+            op
+            and terms
+            and any(_is_formula(term) for term in terms)
+            and not any(term.shape() for term in terms)
+        ):
+            first, second = map(formula_of, terms)
+            recording.integers[name] = first + _SIGNS[op.op_type()] * second
+        else:
+            recording.integers[name] = recording.builder.integer_of(integer)
+        for journal in recording.journals[-1:]:
+            journal.forgetters.append(partial(recording.integers.pop, name))
+    return recording.integers[name]
+
+
+def _is_formula(integer: Variable) -> bool:
+    op = active_recording().builder.producer(integer)
+    return op is not None and op.op_type() in ("fill_constant", "element_count")
+
+
 def picked(x: TracedArray, *index: Length) -> TracedArray:
     return TracedArray(active_recording().builder.pick(x.variable, index))
 
 
 def updated(x: TracedArray, starts: Sequence[Length], values: TracedArray) -> TracedArray:
     return TracedArray(active_recording().builder.update(x.variable, starts, values.variable))
+
+
+def with_room(x: TracedArray, needed: TracedArray) -> TracedArray:
+    """If it has fewer rows than that, it more than doubles."""
+
+    def grown(carried: Arrays) -> Arrays:
+        zeros = (0,) * x.ndim
+        return [emit("pad", carried[0], before=zeros, after=replaced(zeros, 0, size_of(needed)))]
+
+    return while_loop(lambda carried: needed > length_value(carried[0].dims[0]), grown, [x])[0]
 
 
 def nonzero(x: TracedArray) -> TracedArray:

@@ -1,17 +1,26 @@
 """The length of a dynamic axis, as the user's code finds it in a shape."""
 
 import operator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
 
 from cinn._errors import Error
 from cinn._trace import refusals
-from cinn._trace.array import Dtype, Kind, Operand, TracedArray
+from cinn._trace.array import Dtype, Operand
 from cinn._trace.checks import out_of_bounds, require_at_most
 from cinn._trace.dtypes import INT64, limits
-from cinn._trace.integers import Integer, Wide, computed_wide
-from cinn._trace.lengths import Formula, Length, greatest, possible_signs, product
+from cinn._trace.integers import ROOMY, Bounds, Integer, Wide, computed_wide
+from cinn._trace.lengths import (
+    Formula,
+    Length,
+    greatest,
+    is_run_time,
+    possible_signs,
+    product,
+    provably_at_most,
+)
 from cinn._trace.primitives import length_value
 
 # If lengths this long cannot make a result leave int64, it is computed in int64 alone, and a call
@@ -49,8 +58,18 @@ class Size(Integer):
         self.length = length
         self.bits = bits  # Of its magnitude, for lengths of the usual size.
 
-    def __repr__(self) -> str:
+    def _description(self) -> str:
         return repr(self.length)
+
+    @property
+    def bounds(self) -> Bounds:
+        magnitude = _magnitude(self.length)
+        most = next(
+            (n for n in (2**16, 2**_USUAL_BITS, ROOMY) if provably_at_most(magnitude, n)), None
+        )
+        if most is None:
+            most = ROOMY if self.bits <= _USUAL_BITS else 2 ** max(self.bits, 63)
+        return 0 if provably_at_most(0, self.length) else -most, most
 
     def _require_int64(self) -> None:
         if self.bits > _USUAL_BITS:  # It is halved so that the check itself does not overflow.
@@ -87,19 +106,15 @@ class Size(Integer):
             answers = {_COMPARISONS[ufunc](sign, 0) for sign in possible_signs(difference)}
             if len(answers) == 1:
                 return answers.pop()
-        return _SizeTest(super()._among_integers(ufunc, operands).variable, Kind.NUMBER)
+        return super()._among_integers(ufunc, operands)
 
-    def __index__(self, *args: object) -> NoReturn:
-        raise refusals.needs_fixed_length("a use of a Python int")
-
-    __bool__ = __int__ = __float__ = __hash__ = __index__
-
-
-class _SizeTest(TracedArray):
-    __slots__ = ()
-
-    def __bool__(self) -> NoReturn:
-        raise refusals.needs_fixed_length("a branch")
+    def _value(self, refusal: Callable[[], Exception]) -> NoReturn:
+        self.storage.recording.on_need(self, False)
+        raise (
+            refusal()
+            if is_run_time(self.length)
+            else refusals.needs_fixed_length("this use of an int")
+        )
 
 
 def _require_between(lowest: int, length: Length, highest: int | None, dtype: Dtype) -> None:

@@ -1,12 +1,14 @@
 """What a traced array shares with its views, where NumPy's arrays share memory."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
 from cinn._trace import refusals
-from cinn._trace.recording import thread
+from cinn._trace.recording import now, thread
 
 if TYPE_CHECKING:
+    from cinn._trace.array import TracedArray
     from cinn._trace.memory import Memory
 
 
@@ -24,16 +26,20 @@ class Layout(IntEnum):
 class Storage:
     def __init__(self) -> None:
         self.recording = refusals.active_recording()
-        self.version = 0
+        self.birth = self.last_use = now()
+        self.version = 0  # The stamp of the last write.
         self.memory: Memory | None = None  # For an argument of a jitted function.
+        self.is_known = False  # Whether its arrays' `known` are current.
+        self.maybe_shared: list[Storage] = []  # A write to it puts these in doubt.
+        self.is_in_doubt = False
+        # Each is called after a write, with the array that owns it.
+        self.watchers: list[Callable[[TracedArray], None]] = []
         self._has_reshaped_view = False
-        self._maybe_shared: list[Storage] = []
-        self._in_doubt = False
 
     def maybe_shares_with(self, other: "Storage") -> None:
-        """For a result that NumPy makes a view or a copy, depending on unknown strides."""
-        self._maybe_shared.append(other)
-        other._maybe_shared.append(self)
+        """For arrays that may or may not overlap, by strides or by the way that a call takes."""
+        self.maybe_shared.append(other)
+        other.maybe_shared.append(self)
 
     def relies_on_layout(self, at_once: bool = False) -> None:
         """For a view that only a contiguous array gives. It takes a write to show the difference,
@@ -48,19 +54,17 @@ class Storage:
     def check_readable(self) -> None:
         if self.recording is not thread.recording:
             raise refusals.escaped()
-        if self._in_doubt:
-            raise refusals.refuse(
-                "a write that this array may or may not see: whether NumPy's reshape, ravel or "
-                "einsum gives a view depends on strides",
-                "Copy the result before either array is written, as in x.T.reshape(-1).copy().",
-            )
+        if self.is_in_doubt:
+            raise refusals.write_in_doubt()
+        self.last_use = now()
 
     def note_write(self) -> None:
-        self.version += 1
+        self.version, self.is_known = now(), False
         self.expose()
-        reached = list(self._maybe_shared)
+        reached = list(self.maybe_shared)
         while reached:
             other = reached.pop()
-            if other is not self and not other._in_doubt:
-                other._in_doubt = True
-                reached += other._maybe_shared
+            if other is not self and not other.is_in_doubt:
+                other.is_in_doubt = True
+                self.recording.doubted.append(other)
+                reached += other.maybe_shared

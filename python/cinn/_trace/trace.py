@@ -17,26 +17,26 @@ class Trace:
     """While it is entered, NumPy's calls on its arrays are recorded and not run."""
 
     def __init__(self, name: str, probe: Probe | None = None, fixes_sizes: bool = False) -> None:
-        self._recording = Recording(name)
-        self._known = KnownValues(self._recording.builder, probe, fixes_sizes)
+        self.recording = Recording(name)
+        self._known = KnownValues(self.recording.builder, probe, fixes_sizes)
         self._outer: Recording | None = None
         self._names: set[str] = set()
         self.has_run_time_sizes = False  # Whether data decides a size. It is set on exit.
 
     def __enter__(self) -> "Trace":
-        self._recording.known = self._known
-        self._outer, thread.recording = thread.recording, self._recording
+        self.recording.known = self._known
+        self._outer, thread.recording = thread.recording, self.recording
         return self
 
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         thread.recording = self._outer
-        self._recording.constants.clear()
+        self.recording.constants.clear()
         self.has_run_time_sizes = self._known.has_run_time_sizes
-        del self._recording.known, self._known  # It would keep the weights alive.
+        del self.recording.known, self._known  # It would keep the weights alive.
         # Whoever caught a refusal went a way that real arrays do not, so nothing after it counts.
-        refusal = None if isinstance(error, CinnTraceError) else self._recording.refusal
+        refusal = None if isinstance(error, CinnTraceError) else self.recording.refusal
         if refusal and isinstance(error, Exception | None):
             raise refusal from None
 
@@ -52,7 +52,7 @@ class Trace:
         while name in self._names:
             name += "_"
         self._names.add(name)
-        variable = self._recording.builder.create_input(as_dtype(dtype), shape, name)
+        variable = self.recording.builder.create_input(as_dtype(dtype), shape, name)
         return TracedArray(variable, kind, Layout.CONTIGUOUS if contiguous else Layout.UNKNOWN)
 
     def output(self, value: Operand) -> tuple[_core.Variable, Kind]:
@@ -63,14 +63,14 @@ class Trace:
 
     def relies_on_layout(self, argument: TracedArray) -> bool:
         """Whether the program is right only if this input is contiguous."""
-        return self._recording.layout_matters and argument.layout is Layout.CONTIGUOUS
+        return self.recording.layout_matters and argument.layout is Layout.CONTIGUOUS
 
     def set_origin(self, place: str, line: int = 0) -> None:
         """Where reports say that the next ops come from: a file's line, or a node's name."""
-        self._recording.builder.set_origin(place, line)
+        self.recording.builder.set_origin(place, line)
 
     def so_far(self) -> _core.Program:
-        return self._recording.builder.so_far()
+        return self.recording.builder.so_far()
 
     def build(self) -> _core.Program:
-        return self._recording.builder.build()
+        return self.recording.builder.build()

@@ -140,6 +140,8 @@ std::string Report::str(const LineReader& read_line) const {
                 runs == 1 ? "in 1 run" : Str("by the medians of ", runs, " runs"),
                 sizes.empty() ? "" : ", where ", sizes, "\n");
   }
+  if (!outside.empty())
+    text += Str("\nFrom outside, in each call:\n  ", Join(outside, "\n  "), "\n");
   return text + KernelsStr(*this, seconds, read_line);
 }
 

@@ -66,8 +66,9 @@ struct Report {
   std::vector<Boundary> boundaries;
   Dim temporary_bytes;  // What a call needs beyond its inputs, outputs and per-thread scratch.
   bool on_gpu = false;
-  int64_t runs = 0;   // How many a profile made.
-  std::string sizes;  // The values of the symbols in those runs, as in "n = 3".
+  int64_t runs = 0;                  // How many a profile made.
+  std::string sizes;                 // The values of the symbols in those runs, as in "n = 3".
+  std::vector<std::string> outside;  // What a jitted function reads besides its arguments.
 
   std::string str(const LineReader& read_line = {}) const;
 };

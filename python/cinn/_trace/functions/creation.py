@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cinn._trace import refusals
 from cinn._trace.array import Dtype, Operand, TracedArray
 from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import FLOAT64, INT64, as_dtype, inexact, is_integer, promoted
@@ -35,10 +34,12 @@ from cinn._trace.primitives import (
     length_value,
     masked,
     positions,
+    require,
+    saturated,
     select,
     stretched,
 )
-from cinn._trace.sizes import Size
+from cinn._trace.regions import size_of
 from cinn._trace.storage import Layout
 
 _OWN = Gives.ITS_OWN
@@ -109,14 +110,19 @@ def arange(
     step = 1 if step is None else step
     if not holds_traced((first, end, step)):
         return as_traced(np.arange(first, end, step, dtype=dtype))
-    if any(holds_traced(x) and not isinstance(x, Size) for x in (first, end, step)):
-        raise refusals.refuse(
-            "np.arange of run-time values, which decide its length",
-            "Use np.linspace, or start + step * np.arange(count).",
-        )
-    stride = operator.index(step)
-    index = positions((count_of_steps(as_length(first), as_length(end), stride),))
-    return cast(index * stride + first, as_dtype(dtype, INT64))
+    if is_integer(exact := promoted(first, end, step)):
+        stride = operator.index(step)
+        index = positions((count_of_steps(as_length(first), as_length(end), stride),))
+        return cast(index * stride + first, as_dtype(dtype, INT64))
+    low, high, gap = (as_traced(x, FLOAT64) for x in (first, end, step))
+    require(gap != 0, "division by zero", ZeroDivisionError)
+    count = emit("ceil", (high - low) / gap)
+    require(count == count, "cannot compute length")
+    wanted = as_dtype(dtype, np.promote_types(exact, FLOAT64))
+    index = positions((size_of(saturated(masked(count, count > 0, 0), INT64)),))
+    # NumPy takes the step from the first two elements, once they have the result's dtype.
+    origin = cast(low, wanted)
+    return cast(index, wanted) * (cast(low + gap, wanted) - origin) + origin
 
 
 @implements(np.linspace, gives=_OWN)

@@ -6,12 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cinn._trace import refusals
 from cinn._trace.array import Kind, TracedArray
 from cinn._trace.checks import require_equal
 from cinn._trace.dtypes import BOOL, is_integer
 from cinn._trace.lengths import Length, Shape
-from cinn._trace.operands import as_length, as_traced, holds_traced
+from cinn._trace.operands import as_integer, as_traced, holds_traced
 from cinn._trace.primitives import copied
 from cinn._trace.sizes import Size
 from cinn._typing import Array
@@ -56,12 +55,7 @@ class Key:
 
 
 def _bound(bound: Any) -> Length | None:
-    if isinstance(bound, TracedArray) and not isinstance(bound, Size):
-        raise refusals.refuse(
-            "a slice whose bounds are known only at run time",
-            "Index with an array of a fixed length, as in x[start + np.arange(length)].",
-        )
-    return None if bound is None else as_length(bound)
+    return None if bound is None else as_integer(bound)
 
 
 def _item(entry: Any) -> Item:
@@ -70,6 +64,8 @@ def _item(entry: Any) -> Item:
     if isinstance(entry, slice):
         step = None if entry.step is None else operator.index(entry.step)
         return slice(_bound(entry.start), _bound(entry.stop), step)
+    if type(entry) in (int, Size):
+        return Pick(entry)
     if holds_traced(entry):
         array: Any = copied(as_traced(entry))
         is_scalar = isinstance(entry, TracedArray) and entry.kind is not Kind.ARRAY

@@ -1,5 +1,6 @@
 """The views that slices and single positions give."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,10 +8,8 @@ from cinn._trace.array import TracedArray
 from cinn._trace.checks import require_at_most
 from cinn._trace.functions.keys import WHOLE, Item, Pick
 from cinn._trace.functions.views import reshaped_view, view
-from cinn._trace.lengths import Length, replaced
-from cinn._trace.operands import (
-    as_traced,
-)
+from cinn._trace.lengths import Formula, Length, greatest, is_run_time, least, replaced
+from cinn._trace.operands import as_integer, as_traced
 from cinn._trace.primitives import (
     emit,
     positions,
@@ -20,12 +19,17 @@ from cinn._trace.primitives import (
     taken,
 )
 from cinn._trace.regions import size_of
+from cinn._trace.sizes import Size
 from cinn._trace.storage import Layout
 
 
 def checked_position(index: TracedArray, length: Length) -> TracedArray:
     """`index` counted from the start. If it is out of range, the call raises."""
     return taken(positions((length,)), index, 0)
+
+
+def _moves(position: Length) -> bool:
+    return isinstance(position, Formula) and is_run_time(position)
 
 
 def _sliced_view(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
@@ -40,6 +44,7 @@ def _sliced_view(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
         lambda a: emit("slice", a, **attributes),
         lambda a, new: emit("slice_assign", a, new, **attributes),
         Layout.CONTIGUOUS if is_dense else Layout.ORDERED,
+        is_moving=any(map(_moves, [*attributes["starts"], *attributes["ends"]])),
     )
 
 
@@ -72,11 +77,42 @@ def _picked_view(x: TracedArray, axis: int, position: Any) -> TracedArray:
         ),
         Layout.CONTIGUOUS if axis == 0 else Layout.ORDERED,
         locate if is_traced else None,
+        is_moving=is_traced,
     )
+
+
+def _view_at(x: TracedArray, picks: dict[int, Length]) -> TracedArray:
+    """Drops the axes of `picks`. As formulas, they let the compiler compare reads and writes."""
+    starts = [picks.get(d, 0) for d in range(x.ndim)]
+    starts = [at + n * least(greatest(-at, 0), 1) for at, n in zip(starts, x.dims, strict=True)]
+    axes = [d for d in range(x.ndim) if d not in picks]
+    how = {"starts": starts, "axes": axes, "steps": [1] * len(axes)}
+    return view(
+        x,
+        lambda a: emit("strided_view", a, shape=[a.dims[d] for d in axes], **how),
+        lambda a, new: emit("update", a, new, **how),
+        Layout.CONTIGUOUS if max(picks) < len(picks) else Layout.ORDERED,
+        is_moving=True,
+    )
+
+
+def _moving_picks(items: Sequence[Item]) -> dict[int, Length]:
+    """The positions that are formulas, by axis, if a loop or data decide one of them."""
+    picks = {
+        axis: as_integer(item.position)
+        for axis, item in enumerate(item for item in items if item is not None)
+        if isinstance(item, Pick) and type(item.position) in (int, Size)
+    }
+    return picks if any(map(_moves, picks.values())) else {}
 
 
 def basic_view(x: TracedArray, items: Sequence[Item]) -> TracedArray:
     """The view that slices, positions and new axes give."""
+    if picks := _moving_picks(items):
+        x, axes = _view_at(x, picks), itertools.count()
+        items = [item for item in items if item is None or next(axes) not in picks]
+        if all(item == WHOLE for item in items):
+            return x
     slices = {}
     for axis, item in enumerate([item for item in items if item is not None]):
         if isinstance(item, slice) and item != WHOLE:

@@ -38,11 +38,12 @@ def view(
     write: Callable[[TracedArray, TracedArray], TracedArray] | None,
     layout: Layout,
     locate: Callable[[TracedArray], TracedArray] | None = None,
+    is_moving: bool = False,
 ) -> TracedArray:
     """`layout` is the most that the view keeps of the layout of `x`."""
     if x.kind is not Kind.ARRAY:
         return copied(read(x), layout, scalar=True)
-    how = View(x, read, write, locate=locate)
+    how = View(x, read, write, locate=locate, is_moving=is_moving)
     result = TracedArray(read(x).variable, Kind.ARRAY, min(layout, x.layout), how)
     if result.ndim == x.ndim:
         result.order = as_kept(x.order, result.dims)

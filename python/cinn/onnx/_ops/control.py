@@ -5,7 +5,6 @@ from typing import Any
 
 from cinn._errors import Error
 from cinn._model.carrying import Carrier, Maybe, Value, carrying, either
-from cinn._model.sequences import with_room
 from cinn._model.values import known_number, lengths_in, number_in
 from cinn._trace import TracedArray
 from cinn._trace.array import Dtype
@@ -24,6 +23,7 @@ from cinn._trace.regions import (
     size_of,
     updated,
     while_loop,
+    with_room,
 )
 from cinn.onnx._ops.draws import in_iteration
 from cinn.onnx._ops.sequences import get_element

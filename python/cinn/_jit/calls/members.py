@@ -1,0 +1,183 @@
+"""Attributes and items of the objects that cannot record their own reads."""
+
+import functools
+import inspect
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from cinn._core import Fetch
+from cinn._jit import libraries
+from cinn._jit.calls.routing import Router, call_numpy
+from cinn._jit.context import UNBOUND, current
+from cinn._jit.flow.branches import distribute
+from cinn._jit.flow.iterating import as_table
+from cinn._jit.flow.lists import let_grow
+from cinn._jit.known_arrays import adopted
+from cinn._jit.outside.containers import ATTRIBUTES
+from cinn._jit.outside.instances import bound, class_fields
+from cinn._jit.stand_ins import Either, Fields, StandIn, is_a, is_run_time, leaves_of
+from cinn._trace import TracedArray, refusals
+from cinn._trace.dtypes import INT64
+from cinn._trace.operands import as_traced
+from cinn._trace.primitives import require
+
+_MOST_OPTIONS = 32
+_GRIDS = {id(np.mgrid): False, id(np.ogrid): True}  # Whether it is sparse.
+_own = object.__getattribute__
+
+
+def owner(value: Any) -> Any:
+    """What to read an attribute of `value` from, or to store one in."""
+    kind = type(value)
+    if is_a(value, TracedArray | StandIn) or kind in (list, dict, tuple, str):
+        return value
+    if kind is ModuleType:
+        return value if libraries.is_library(value) and _is_constant(value) else _Members(value)
+    if kind is FunctionType:
+        return value if current().outside.position_of(value) is None else _Members(value)
+    is_users = kind is super or not libraries.is_library(value if is_a(value, type) else kind)
+    return _Members(value) if is_users else value
+
+
+def _is_constant(module: ModuleType) -> bool:
+    """Whether what it holds stays as it is. Its functions may still have effects."""
+    return libraries.package_of(module) not in ("sys", "os")
+
+
+class _Members:
+    """For a module, a class, a function, `super()`, or a named tuple or an enum with methods."""
+
+    def __init__(self, value: Any) -> None:
+        object.__setattr__(self, "value", value)
+
+    def __getattribute__(self, name: str) -> Any:
+        value = _own(self, "value")
+        if type(value) is super:
+            instance, kind = _own(value, "__self__"), _own(value, "__self_class__")
+            later = kind.__mro__[kind.__mro__.index(_own(value, "__thisclass__")) + 1 :]
+            base = next((base for base in later if name in vars(base)), object)
+            if libraries.is_library(base):
+                return getattr(value, name)
+            return bound(class_fields(base)[name], None if instance is kind else instance, kind)
+        kind = value if is_a(value, type) else type(value)
+        is_member = any(name in vars(b) for b in kind.__mro__ if not libraries.is_library(b))
+        if type(value) in (ModuleType, FunctionType) or (
+            kind is value and not name.startswith("__")
+        ):
+            if (found := _fields_of(value)[name]) is not UNBOUND and (
+                kind is not value or is_member or name in _fields_of(value).stored
+            ):
+                return bound(found, None, kind) if kind is value else found
+        elif (
+            is_member
+            and not libraries.is_library(type(member := inspect.getattr_static(kind, name)))
+        ) or (
+            is_member and isinstance(member, FunctionType | property | classmethod | staticmethod)
+        ):
+            return bound(class_fields(kind)[name], None if kind is value else value, kind)
+        return getattr(value, name)
+
+    def __setattr__(self, name: str, new: Any) -> None:
+        value = _own(self, "value")
+        if type(value) in (ModuleType, FunctionType) or is_a(value, type):
+            _fields_of(value)[name] = new
+        else:
+            setattr(value, name, new)
+
+    def __delattr__(self, name: str) -> None:
+        setattr(self, name, UNBOUND)
+
+
+def _fields_of(value: Any) -> Fields:
+    outside = current().outside
+    if is_a(value, type):
+        return class_fields(value)
+    if type(value) is ModuleType:
+        names = outside.get(outside.anchor(value), Fetch.ATTRIBUTE, "__dict__", value.__name__)
+        names.name_items(f"{value.__name__}.")
+        return names.fields  # type: ignore[no-any-return]
+    position: Any = outside.position_of(value)
+    read = lambda name: outside.own_item(position, name, f"{value.__name__}.{name}")  # noqa: E731
+    return outside.fields(position, value.__name__ + ".{}", read, ATTRIBUTES)
+
+
+def container(value: Any) -> Any:
+    """What to read an item of `value` from, or to store one in."""
+    if is_a(value, list | tuple | range | dict | str):
+        return _Items(value)
+    return _Indexer(value) if type(value).__module__.startswith("numpy") else value
+
+
+class _Items:
+    """Python's own containers, indexed by a run-time value."""
+
+    def __init__(self, items: Any) -> None:
+        self._items = items
+
+    def __getitem__(self, key: Any) -> Any:
+        items = self._items
+        if type(key) is Either:
+            return distribute(lambda all_items, one: container(all_items)[one], items, key)
+        if not is_a(key, TracedArray) or key.known is not None or is_a(items, dict) or key.ndim:
+            return items[key]
+        if key.dtype.kind == "f":
+            raise TypeError("indices must be integers or slices, not float")
+        index = as_traced(key, INT64) if key.dtype.kind == "b" else key
+        if table := as_table(list(items) if type(items) is range else items):
+            return table(index)
+        if current().outside.values.follows_a_loop(key) or not 0 < len(items) <= _MOST_OPTIONS:
+            return items[key]
+        current().recording.on_need(key, True)
+        position = as_traced(index, INT64)
+        require(
+            (position >= -len(items)) & (position < len(items)), "index out of range", IndexError
+        )
+        return distribute(lambda item: item, Either(position % len(items), list(items)))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if type(self._items) is list and is_a(key, TracedArray) and key.known is None:
+            let_grow(self._items, [value])
+        self._items[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        del self._items[key]
+
+
+class _Indexer:
+    """`np.mgrid`, `np.r_` and their like, and the plain arrays whose dtype cannot be traced."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __getitem__(self, key: Any) -> Any:
+        value, parts = self._value, key if type(key) is tuple else (key,)
+        if is_a(value, np.ndarray | np.generic) or value is np.s_ or value is np.index_exp:
+            return adopted(value)[key] if is_run_time(key) else adopted(value[key])
+        if id(value) in _GRIDS and all(x is None or x.__class__ is int for x in leaves_of(key)):
+            lines = [call_numpy(np.arange, s.start or 0, s.stop, s.step or 1) for s in parts]
+            grids = call_numpy(np.meshgrid, *lines, indexing="ij", sparse=_GRIDS[id(value)])
+            return (
+                lines[0]
+                if type(key) is slice
+                else grids
+                if _GRIDS[id(value)]
+                else call_numpy(np.stack, grids)
+            )
+        if (
+            is_run_time(key)
+            and (value is np.r_ or value is np.c_)
+            and not any(type(x) in (slice, str) for x in parts)
+        ):
+            return call_numpy(np.hstack if value is np.r_ else np.column_stack, parts)
+        return (
+            Router().apply(functools.partial(type(value).__getitem__, value), key)
+            if not is_run_time(key)
+            else value[key]
+        )
+
+    def __setitem__(self, key: Any, new: Any) -> None:
+        if is_run_time((key, new)):
+            raise refusals.write_to_plain_array()
+        self._value[key] = new

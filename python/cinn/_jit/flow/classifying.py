@@ -1,0 +1,34 @@
+"""Finds the form of a value."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from cinn._jit.context import DEAD
+from cinn._jit.flow.forms import NOTHING, Array, Fixed, Form, Group, contents_of, join
+from cinn._jit.flow.numbers import Number, is_number
+from cinn._jit.stand_ins import Contents, Deferred, Either, is_a
+from cinn._trace import TracedArray
+
+
+def form_of(value: Any, is_older: Callable[[object], bool] = lambda value: False) -> Form:
+    """`is_older` tells the containers that outlive the region, and so can keep their identity."""
+
+    def group(found: Contents, *originals: object) -> Form:
+        items = tuple(form_of(item, is_older) for item in found.items)
+        return Group(found.make, found.label, items, originals)
+
+    if value is DEAD:
+        return NOTHING
+    if is_number(value):
+        is_traced = is_a(value, TracedArray)
+        return Number.of(value) if is_traced else Fixed(value, lambda: Number.of(value))
+    if is_a(value, TracedArray):
+        return Array(value.dtype, value.ndim, value.layout, value.dims)
+    if type(value) is Either:
+        return functools.reduce(join, (form_of(option, is_older) for option in value.options))
+    if not is_a(value, tuple | Deferred) and is_older(value):
+        return Fixed(value, lambda: group(c, value) if (c := contents_of(value)) else Fixed(value))
+    if own_form := getattr(type(value), "_form", None):
+        return own_form(value)  # type: ignore[no-any-return]
+    return group(found) if (found := contents_of(value)) else Fixed(value)

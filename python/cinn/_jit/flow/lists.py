@@ -1,0 +1,278 @@
+"""Lists whose length only a call knows. Their items have one form, with an array for each leaf."""
+
+import functools
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cinn._jit.context import DEAD, UNBOUND, Restart, current
+from cinn._jit.flow.classifying import form_of
+from cinn._jit.flow.forms import NOTHING, Array, Fixed, Form, Group, Leaves, Union, join
+from cinn._jit.flow.numbers import PYTHON_NUMBERS, Number, as_class, python_number
+from cinn._jit.stand_ins import Deferred, Fields, StandIn
+from cinn._trace import Kind, TracedArray, refusals, regions
+from cinn._trace.dtypes import INT64
+from cinn._trace.integers import ROOMY
+from cinn._trace.lengths import greatest, is_run_time
+from cinn._trace.operands import as_integer, as_traced
+from cinn._trace.primitives import conformed, copied, filled, require, sliced, stacked, taken
+from cinn._trace.storage import Storage
+from cinn._typing import Array as Plain
+
+_FIRST_ROOM = 16
+
+
+def _refusal(what: str) -> Exception:
+    return refusals.needs_unrolling(
+        f"{what} a list whose length is known only at run time",
+        "Keep numbers, arrays of one shape or tuples of those in it, or turn it into an array.",
+    )
+
+
+def let_grow(plain: list[Any], items: Iterable[Any] = ()) -> None:
+    """Starts again with a `GrowingList` in the place of `plain`, if it is known where that is made."""
+    current().note_change(plain)
+    if (entry := current().list_sites.get(id(plain))) is not None:
+        _widen(entry[1], [form_of(x) for x in (*plain, *items) if x is not UNBOUND])
+
+
+def _widen(site: Hashable, forms: list[Form]) -> None:
+    lists = current().choices.lists
+    old = lists.get(site)
+    new = functools.reduce(join, (form.opened() for form in forms), old or NOTHING).widened()
+    if site is not None and new != old and _can_be_item(new):
+        lists[site] = new
+        raise Restart
+
+
+def _can_be_item(form: Form) -> bool:
+    if isinstance(form, Group | Union):
+        inner = form.items if isinstance(form, Group) else form.options
+        is_plain = isinstance(form, Union) or form.make.__name__ in ("_sequence", "_mapping")
+        return is_plain and all(map(_can_be_item, inner))
+    if isinstance(form, Array):
+        return not any(map(is_run_time, (n for n in form.dims if not isinstance(n, int))))
+    return not isinstance(form, Fixed | Items) or (
+        isinstance(form, Fixed) and form.value.__class__ in (*PYTHON_NUMBERS, str, type(None))
+    )
+
+
+class GrowingList(StandIn):
+    __array_ufunc__ = None
+
+    def __init__(self, site: Hashable, form: Form, columns: Leaves, start: Any, stop: Any) -> None:
+        self._site, self._item = site, form
+        # The columns have room to spare. `pop(0)` only moves the start.
+        self._state = Fields("a list's {}")
+        self._state.stored.update(columns=tuple(columns), start=start, stop=stop)
+        self._copies = Storage()  # A write to an array that was appended puts this in doubt.
+
+    @classmethod
+    def of(cls, site: Hashable, form: Form, items: Iterable[Any]) -> "GrowingList":
+        items = list(items)
+        room = max(len(items), _FIRST_ROOM)
+        columns = [filled(0, x.dtype, (room, *x.dims)) for x in form.leaves(DEAD)]
+        made = cls(site, form, columns, 0, 0)
+        if (
+            len(items) > 1
+            and isinstance(form, Number)
+            and form.classes == (type(items[0]),)
+            and len(set(map(type, items))) == 1
+        ):
+            made._state.stored.update(columns=(as_traced(items, form.dtype),), stop=len(items))
+        else:
+            made.extend(items)
+        return made
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return list
+
+    def parts(self) -> list[tuple[str, object]]:
+        return [("", self._state)]
+
+    def _form(self) -> Form:
+        return Items(self._item)
+
+    def __len__(self) -> Any:
+        return self._state["stop"] - self._state["start"]
+
+    def columns(self) -> Leaves:
+        """Those of the items alone."""
+        self._copies.check_readable()
+        start, length = as_integer(self._state["start"]), greatest(as_integer(self.__len__()), 0)
+        parts = (sliced(x, 0, start, start + length) for x in self._state["columns"])
+        return [conformed(x, (length, *x.dims[1:])) for x in parts]
+
+    def append(self, item: Any) -> None:
+        stop = self._state["stop"]
+        needed = as_traced(stop + 1, INT64)
+        self._put([regions.with_room(x, needed) for x in self._state["columns"]], stop, item)
+        self._state["stop"] = stop + 1
+
+    def _put(self, columns: Leaves, position: Any, item: Any) -> None:
+        if join(self._item, form_of(item).opened()).widened() != self._item:
+            _widen(self._site, [form_of(item)])
+            raise _refusal("this item in")
+        for array in self._item.arrays(item):
+            if array is not None:
+                array.storage.maybe_shared.append(self._copies)
+        at, rows = regions.size_of(as_traced(position, INT64)), self._item.leaves(item)
+        if any(row.dims != x.dims[1:] for x, row in zip(columns, rows, strict=True)):
+            raise _refusal("arrays of differing shapes in")
+        pairs = zip(columns, rows, strict=True)
+        self._state["columns"] = tuple(regions.updated(x, [at], row) for x, row in pairs)
+
+    def extend(self, items: Iterable[Any]) -> None:
+        current().hooks.for_each(items, self.append, self)
+
+    def __iadd__(self, items: Iterable[Any]) -> "GrowingList":
+        self.extend(items)
+        return self
+
+    def _position(self, index: Any, problem: str) -> TracedArray:
+        index, length = as_traced(index, INT64), as_traced(self.__len__(), INT64)
+        require((index >= -length) & (index < length), problem, IndexError)
+        return as_traced(self._state["start"], INT64) + index + length * (index < 0)
+
+    def _item_at(self, position: TracedArray) -> Any:
+        self._copies.check_readable()
+        item = self._item.built(taken(x, position, 0) for x in self._state["columns"])
+        for array in self._item.arrays(item):
+            if array is not None:
+                array.storage.maybe_shared.append(self._copies)
+        return item
+
+    def __getitem__(self, key: Any) -> Any:
+        if type(key) is not slice:
+            return self._item_at(self._position(key, "list index out of range"))
+        if not (columns := [copied(x[key]) for x in self.columns()]):
+            raise _refusal("this slice of")
+        return GrowingList(None, self._item, columns, 0, columns[0].shape[0])
+
+    def __setitem__(self, key: Any, item: Any) -> None:
+        if type(key) is slice:
+            raise _refusal("an assignment to a slice of")
+        position = self._position(key, "list assignment index out of range")
+        self._put(self._state["columns"], position, item)
+
+    def pop(self, index: Any = -1) -> Any:
+        if type(index) is not int or index not in (0, -1):
+            raise _refusal("pop from the middle of")
+        item = self._item_at(self._position(index, "pop from empty list"))
+        self._state["stop" if index else "start"] += index or 1
+        return item
+
+    def copy(self) -> "GrowingList":
+        return self[:]  # type: ignore[no-any-return]
+
+    def reverse(self) -> None:
+        self._state.stored.update(self[::-1]._state.stored)
+
+    def clear(self) -> None:
+        self._state.stored.update(start=0, stop=0)
+
+    def as_array(self) -> TracedArray:
+        """`np.array` of it."""
+        columns = iter(self.columns())
+
+        def assembled(form: Form) -> TracedArray:
+            if isinstance(form, Group) and form.label in (tuple, list) and form.items:
+                parts = [assembled(item) for item in form.items]
+                dtype = np.result_type(*(part.dtype for part in parts))
+                return stacked([as_traced(part, dtype) for part in parts], 1)
+            if not isinstance(form, Number | Array):
+                raise _refusal("an array of")
+            return [next(columns) for _ in form.leaves(DEAD)][0]
+
+        return copied(assembled(self._item)) if self._item is not NOTHING else as_traced([])
+
+    def as_deferred(self) -> Deferred:
+        return Deferred(functools.partial(_decoded, self._item), self.__len__(), *self.columns())
+
+    def __getattr__(self, name: str) -> Any:
+        if not hasattr(list, name) or name.startswith("_"):
+            raise AttributeError(f"'list' object has no attribute {name!r}")
+        raise _refusal(f"{name}() of")
+
+    def _refuse(self, *_: object) -> Any:
+        raise _refusal("this use of")
+
+    __iter__ = __add__ = __radd__ = __mul__ = __eq__ = __delitem__ = _refuse
+    __hash__ = None  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class Items(Form):
+    """The form of a `GrowingList` that passes from one name to another."""
+
+    item: Form
+
+    def covers(self, value: Any) -> bool:
+        return type(value) in (list, GrowingList)
+
+    def leaves(self, value: Any) -> Leaves:
+        if type(value) is not GrowingList:
+            value = GrowingList.of(None, self.item, [] if value is DEAD else value)
+        elif value._item != self.item:
+            _widen(value._site, [self.item])
+            raise _refusal("items of differing classes in")
+        value._copies.check_readable()
+        state = value._state
+        return [*(as_traced(state[end], INT64) for end in ("start", "stop")), *state["columns"]]
+
+    def built(self, leaves: Iterator[TracedArray]) -> GrowingList:
+        ends = [python_number(next(leaves), (0, ROOMY)) for _ in range(2)]
+        columns = [TracedArray(next(leaves).variable, Kind.ARRAY) for _ in self.item.leaves(DEAD)]
+        made = GrowingList(None, self.item, columns, *ends)
+        # It may be a list that another name leads to, which would not see the change.
+        before, refusal = (
+            dict(made._state.stored),
+            refusals.prepared(
+                "a change to a list that was assigned in a loop or a branch",
+                "Change a copy of it: items = items[:].",
+            ),
+        )
+
+        def check() -> None:
+            if any(made._state[key] is not value for key, value in before.items()):
+                raise refusal
+
+        current().final_checks.append(check)
+        return made
+
+    def joined(self, other: Form) -> Form | None:
+        if isinstance(other, Group) and other.label is list:
+            items = [form.opened() for form in other.items]
+        elif isinstance(other, Items):
+            items = [other.item]
+        else:
+            return None
+        return Items(functools.reduce(join, items, self.item).widened())
+
+
+def _decoded(form: Form, count: int, *columns: Plain) -> list[Any]:
+    """The list that a call gives."""
+    remaining = iter(columns)
+
+    def items(form: Form) -> list[Any]:
+        if isinstance(form, Array):
+            return [row.copy() for row in next(remaining)]
+        if isinstance(form, Number):
+            values = next(remaining)
+            if len(form.classes) == 1:
+                return values.tolist() if form.classes[0] in PYTHON_NUMBERS else list(values)  # type: ignore[no-any-return]
+            return [
+                as_class(form.classes, *pair) for pair in zip(next(remaining), values, strict=True)
+            ]
+        if isinstance(form, Union):
+            selectors, options = next(remaining), [items(option) for option in form.options]
+            return [options[selector][i] for i, selector in enumerate(selectors)]
+        if isinstance(form, Group):
+            parts = [items(item) for item in form.items]
+            return [form.make(form.label, [part[i] for part in parts]) for i in range(count)]
+        return [getattr(form, "value", None)] * count
+
+    return items(form)

@@ -1,0 +1,51 @@
+"""All that rewritten code calls. `rewriting` says which construct becomes which."""
+
+import contextlib
+import importlib
+import sys
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+from cinn._errors import CinnTraceError
+from cinn._jit.calls import folding
+from cinn._jit.calls.built_ins import is_in, is_same
+from cinn._jit.calls.callees import call_method, callee, routed
+from cinn._jit.calls.callees import unrouted_value as unrouted
+from cinn._jit.calls.folding import Stream, feed, for_each
+from cinn._jit.calls.members import container, owner
+from cinn._jit.calls.texts import formatted, joined, modulo
+from cinn._jit.context import DEAD, Restart, current
+from cinn._jit.flow.bodies import Widened
+from cinn._jit.flow.branches import both, choose, distribute, either, negated, truth
+from cinn._jit.flow.iterating import for_loop, while_loop
+from cinn._jit.outside.functions import OuterNames
+
+__all__ = ['DEAD', 'Stream', 'both', 'call_method', 'callee', 'catching', 'choose', 'comprehension', 'container', 'distribute', 'either', 'feed', 'for_each', 'for_loop', 'formatted', 'handling', 'imported', 'is_in', 'is_same', 'joined', 'listed', 'modulo', 'negated', 'owner', 'routed', 'truth', 'unrouted', 'while_loop']
+
+
+def listed(place: Hashable, value: Any) -> Any:
+    return folding.listed((sys._getframe(1).f_code.co_filename, place), value)
+
+
+def comprehension(place: Hashable, feeder: Callable[..., None]) -> Any:
+    return folding.comprehension((feeder.__code__.co_filename, place), feeder)
+
+
+def imported(module: str, names: OuterNames) -> Any:
+    return importlib.import_module(module, names.package)
+
+
+@contextlib.contextmanager
+def catching(kinds: Callable[[], Any]) -> Iterator[None]:
+    handlers = current().handlers
+    handlers.append(kinds)
+    try:
+        yield
+    finally:
+        handlers.pop()
+
+
+def handling() -> None:
+    """The tracer's own exceptions are not the user's to catch."""
+    if isinstance(sys.exc_info()[1], Restart | Widened | CinnTraceError):
+        raise

@@ -1,0 +1,141 @@
+"""Host steps that act on the outside as the program runs: prints, appends, draws and errors."""
+
+import traceback
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cinn import _core
+from cinn._errors import COUNTERPARTS, Error, without_place
+from cinn._jit.context import current
+from cinn._jit.results import Borrowed, Delivery, Node, TracedResult
+from cinn._jit.stand_ins import Deferred, is_run_time
+from cinn._packed_func import register_packed_func
+from cinn._trace import TracedArray, refusals
+from cinn._trace.array import Dtype
+from cinn._trace.dtypes import BOOL
+from cinn._trace.lengths import Shape
+from cinn._trace.primitives import emit_all, filled, require
+from cinn._trace.storage import Storage
+
+FAMILY = "cinn.effect"
+ARGUMENTS = "_cinn_arguments"
+"""An exception that waits for its run-time arguments has them under this name."""
+
+
+class Effects:
+    def __init__(self, has_outside: bool, is_on_host: bool) -> None:
+        self.trees: list[list[Node]] = []
+        self._has_outside, self._is_on_host = has_outside, is_on_host
+
+    def perform(
+        self,
+        label: str,
+        call: Deferred,
+        results: Sequence[tuple[Shape, Dtype]] = (),
+        keeps_arrays: bool = False,
+    ) -> list[TracedArray]:
+        """With `keeps_arrays`, an array's later writes would show in what the call has kept."""
+        if not self._has_outside:
+            raise no_outside(label)
+        delivery = Delivery.KEPT if keeps_arrays else Delivery.COPIED
+        step = TracedResult(delivery, call if results else None, [] if results else [call])
+        if keeps_arrays and step.copied:
+            _watch_copies(step.copied)
+        return self._emit(label, step, results=list(results))
+
+    def _emit(self, label: str, step: TracedResult, **attributes: Any) -> list[TracedArray]:
+        name = f"{FAMILY}: {len(self.trees)} {label}"
+        self.trees.append(step.tree)
+        return emit_all("call_packed", *map(TracedArray, step.outputs), function=name, **attributes)
+
+    def raise_later(self, error: Exception) -> None:
+        """Ends a call that comes here with `error`, and keeps what it has done before."""
+        context = current()
+        if any(isinstance(error, kinds()) for kinds in context.handlers):
+            raise refusals.needs_unrolling(
+                f"a try that catches the {type(error).__name__} which only some calls raise",
+                "Test for that case with an if, or catch the error around the jitted function.",
+            ) from error
+        if not self._has_outside:
+            kind = next((k for k in COUNTERPARTS if isinstance(error, k)), ValueError)
+            text = "" if is_run_time(error.args) else without_place(error)
+            require(
+                filled(False, BOOL),
+                text if isinstance(error, kind) else f"{type(error).__name__}: {text}",
+                kind,
+            )
+            return
+        written = context.outside.inputs.written().values() if self._is_on_host else ()
+        kept = [
+            *(Deferred(_write_back, x, Borrowed(x)) for x in written),
+            *context.outside.stores(),
+        ]
+        step = TracedResult(Delivery.KEPT, Deferred(_raise, _recipe(error), _place_of(error)), kept)
+        self._emit(f"raise {type(error).__name__}", step, never_returns=True)
+
+
+@register_packed_func(FAMILY, override=True)
+def _run(name: str, *operands: Any) -> Any:
+    return _core.run_effect(int(name.split(" ", 2)[1]), operands)
+
+
+def _watch_copies(arrays: list[TracedArray]) -> None:
+    def check() -> None:
+        if copies.is_in_doubt:
+            raise refusal
+
+    copies = Storage()
+    copies.birth = 0
+    for array in arrays:
+        array.storage.maybe_shared.append(copies)
+    refusal = refusals.prepared(
+        "an array that is appended in a loop or a branch, and written to afterwards",
+        "Append a copy of it: x.copy().",
+    )
+    current().final_checks.append(check)
+
+
+def no_outside(what: str) -> Error:
+    return refusals.refuse(
+        f"{what} for compile(), since an Executable has no outside",
+        "Call the jitted function itself, or take what it needs as arguments and return the rest.",
+    )
+
+
+def _write_back(argument: Any, values: Any) -> None:
+    if not np.may_share_memory(argument, values):
+        argument[...] = values
+
+
+def _recipe(error: Exception) -> Deferred:
+    if ARGUMENTS in vars(error):
+        return Deferred(
+            lambda kind, args, kwargs: kind(*args, **kwargs), type(error), *vars(error)[ARGUMENTS]
+        )
+    return Deferred(_copied, type(error), error.args, dict(vars(error)))
+
+
+def _copied(kind: type[Exception], args: tuple[Any, ...], attributes: dict[str, Any]) -> Exception:
+    error = kind.__new__(kind)
+    error.args = args
+    vars(error).update(attributes)
+    return error
+
+
+def _place_of(error: Exception) -> tuple[str, int, str]:
+    frames = traceback.walk_tb(error.__traceback__)
+    places = [
+        (f.f_code.co_filename, line, f.f_code.co_name)
+        for f, line in frames
+        if hasattr(f.f_globals, "is_rewritten")
+    ]
+    return places[-1] if places else refusals.user_place()
+
+
+def _raise(error: Exception, place: tuple[str, int, str]) -> None:
+    """It raises from a frame that a traceback shows as the user's line."""
+    file, line, name = place
+    code = compile("raise error", file, "exec").replace(co_firstlineno=line, co_name=name)
+    exec(code, {"error": error})
