@@ -37,7 +37,8 @@ bool NumpyRaises() {
   if (PyContextVar_Get(kSettings.ptr(), nullptr, &current) != 0) throw py::error_already_set();
   auto settings = py::reinterpret_steal<py::object>(current);
   if (!settings.is(last_seen)) {
-    raises = py::list(py::module_::import("numpy").attr("geterr")().attr("values")()).contains("raise");
+    raises =
+        py::list(py::module_::import("numpy").attr("geterr")().attr("values")()).contains("raise");
     std::exchange(last_seen, settings.release()).dec_ref();
   }
   return raises;

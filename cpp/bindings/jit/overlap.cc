@@ -96,7 +96,7 @@ bool JoinIdenticalViews(const Specialization& specialization, Arguments& argumen
         found = true;
       } else if (SharesMemory(first.layout.array(), second.layout.array())) {
         const auto& buffers = specialization.plan().buffers;
-        throw ValueError("the function changes ", buffers[changed].name,
+        throw ValueError("the function changes the argument ", buffers[changed].name,
                          ", which shares memory with ", buffers[other].name,
                          ": pass a copy of one, or pass the whole array and slice it inside");
       }

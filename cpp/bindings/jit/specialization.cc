@@ -157,7 +157,7 @@ void Specialization::CheckWritable(const Arguments& arguments) const {
     const py::array& array = arguments.inputs[position].layout.array();
     if (array.writeable() && !OverlapsItself(array)) continue;
     throw ValueError(
-        "the function changes ", plan_->buffers[position].name,
+        "the function changes the argument ", plan_->buffers[position].name,
         array.writeable() ? ", whose elements overlap in memory" : ", which is read-only",
         ": pass a copy");
   }

@@ -82,6 +82,8 @@ class Attempt:
                 return self._finish(self._call_function())
         finally:
             context.thread.context = outer
+            # The stand-ins form cycles, which would keep the caller's objects until a collection.
+            self.outside.reads.objects.clear()
 
     def _call_function(self) -> object:
         call = self._call

@@ -1,104 +1,29 @@
 """Which code is the user's, and so is traced, and which libraries have no state to miss."""
 
+import functools
 import sys
 from types import FunctionType, ModuleType
 from typing import Any
 
-_PURE = frozenset(
-    [
-        "__future__",
-        "_abc",
-        "_bisect",
-        "_collections",
-        "_functools",
-        "_heapq",
-        "_operator",
-        "_sre",
-        "abc",
-        "bisect",
-        "builtins",
-        "cinn",
-        "cmath",
-        "collections",
-        "contextlib",
-        "copy",
-        "dataclasses",
-        "decimal",
-        "enum",
-        "fractions",
-        "functools",
-        "heapq",
-        "itertools",
-        "math",
-        "ml_dtypes",
-        "numbers",
-        "numpy",
-        "operator",
-        "re",
-        "scipy",
-        "statistics",
-        "string",
-        "struct",
-        "textwrap",
-        "types",
-        "typing",
-    ]
-)
+_PURE = """
+    __future__ _abc _bisect _collections _functools _heapq _operator _sre abc ast bisect builtins
+    cinn cmath collections contextlib copy dataclasses decimal enum fractions functools heapq
+    inspect itertools math ml_dtypes numbers numpy operator re scipy statistics string struct
+    textwrap types typing
+"""
 # Tracing these would end in a refusal deep inside them, and not at the user's own line.
-_OTHER_PACKAGES = frozenset(
-    [
-        "PIL",
-        "cv2",
-        "dask",
-        "h5py",
-        "jax",
-        "matplotlib",
-        "numba",
-        "pandas",
-        "sklearn",
-        "torch",
-        "tqdm",
-        "xarray",
-    ]
-)
-_IMPURE_MODULES = (
-    "numpy.random",
-    "numpy.lib._npyio",
-    "numpy.ctypeslib",
-    "scipy.io",
-    "scipy.datasets",
-)
-_IMPURE_NAMES = frozenset(
-    [
-        "__import__",
-        "breakpoint",
-        "compile",
-        "dir",
-        "dump",
-        "eval",
-        "exec",
-        "fromfile",
-        "globals",
-        "id",
-        "input",
-        "load",
-        "loadtxt",
-        "locals",
-        "memmap",
-        "open",
-        "open_memmap",
-        "rvs",
-        "save",
-        "savetxt",
-        "savez",
-        "set_num_threads",
-        "set_printoptions",
-        "setbufsize",
-        "seterr",
-        "seterrcall",
-        "tofile",
-    ]
-)
+_OTHER_PACKAGES = "PIL cv2 dask h5py jax matplotlib numba pandas sklearn torch tqdm xarray"
+_IMPURE_MODULES = "numpy.random numpy.lib._npyio numpy.ctypeslib scipy.io scipy.datasets"
+_IMPURE_NAMES = """
+    __import__ breakpoint currentframe dir dump exec fromfile globals id input load loadtxt locals
+    memmap open open_memmap rvs save savetxt savez set_num_threads set_printoptions setbufsize
+    seterr seterrcall tofile
+"""
+
+
+@functools.cache
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
 
 
 def module_of(value: Any) -> str:
@@ -107,7 +32,7 @@ def module_of(value: Any) -> str:
         return value.__name__
     if type(value) is FunctionType:
         return str(value.__globals__.get("__name__"))
-    owner = getattr(value, "__objclass__", None) or value
+    owner = value if isinstance(value, type) else getattr(value, "__objclass__", value)
     return str(getattr(owner, "__module__", None) or _module_of_self(value))
 
 
@@ -122,7 +47,7 @@ def package_of(value: Any) -> str:
 
 def is_library(value: Any) -> bool:
     package = package_of(value)
-    if package in _PURE or package in _OTHER_PACKAGES:
+    if package in _words(_PURE) or package in _words(_OTHER_PACKAGES):
         return True
     if package not in sys.stdlib_module_names:
         return False
@@ -135,5 +60,5 @@ def is_pure(value: Any) -> bool:
     """Whether a call gives the same each time, and changes nothing but its arguments."""
     module = module_of(value)
     name = "" if isinstance(value, ModuleType) or module == "re" else getattr(value, "__name__", "")
-    is_listed = module.partition(".")[0] in _PURE and not module.startswith(_IMPURE_MODULES)
-    return is_listed and name not in _IMPURE_NAMES
+    is_listed = module.partition(".")[0] in _words(_PURE) and not module.startswith(_words(_IMPURE_MODULES))
+    return is_listed and name not in _words(_IMPURE_NAMES)

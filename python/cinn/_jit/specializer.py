@@ -57,6 +57,8 @@ class Specializer:
         except ChangesContainer as change:
             self._parameters = self._parameters.changing(change.args[0])
             return self._parameters
+        finally:
+            objects.clear()
         target = self._target or ("cuda" if choices.on_gpu else "cpu")
         executable = _core.compile(traced.program, traced.outputs, target, ())
         self._watch.note(attempt.parts, attempt.outside.inputs, attempt.values.constants)

@@ -143,7 +143,10 @@ def test_a_write_through_a_reshape_is_not_reused_for_another_layout():
     f = counted(function)
     check_on_views(f, function, lambda x: [x])
     x = np.asfortranarray(grid())
-    f(x)  # This reshape is a copy, which takes the write.
+    with raises(TypeError, "may or may not see"):
+        f(x)
+    with raises(TypeError, "may or may not see"):
+        cinn.jit(lambda x: x.T.T.reshape(-1).fill(7))(grid())
     assert_same(x, grid())
 
 
@@ -157,24 +160,9 @@ def test_a_write_through_a_reshape_is_not_reused_for_another_layout():
         lambda tree: tree.clear(),
     ],
 )
-def test_a_change_to_a_container_is_refused(change):
-    tree = {"a": [grid(), 1.0]}
-    with raises(ValueError, "rebinds items of tree"):
-        cinn.jit(change)(tree)
-    assert_same(tree, {"a": [grid(), 1.0]})
-
-
-def test_storing_an_array_in_an_object_is_refused_and_undone():
-    class Model:
-        def __init__(self):
-            self.total = 0
-
-        @cinn.jit
-        def add(self, x):
-            self.total = self.total + x
-            self.last = [x]
-
-    model = Model()
-    with raises(ValueError, r"stores an array in self\.total"):
-        model.add(grid())
-    assert vars(model) == {"total": 0}
+def test_a_change_to_a_container_reaches_the_caller(change):
+    ours, plain = ({"a": [grid(), 1.0]} for _ in range(2))
+    f = cinn.jit(change)
+    with raises(TypeError, "items of tree.*no outside"):
+        f.compile(ours)
+    assert_same((f(ours), ours), (change(plain), plain))

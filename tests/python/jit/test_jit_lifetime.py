@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import cinn
+from cinn._jit.attempt import Attempt
 from support.jitting import assert_same, check, counted
 from support.processes import output_of
 
@@ -39,7 +40,7 @@ class Layer:
         return -x
 
 
-def test_each_object_has_its_own_trace_of_a_method():
+def test_a_method_reads_the_attributes_of_its_own_object():
     first, second = Layer(2), Layer(3)
     assert_same([first.apply(X), second.apply(shift=1.0, x=X)], [X * 2, X * 3 + 1])
     assert_same(Layer.apply(second, X[:2]), X[:2] * 3)
@@ -49,9 +50,11 @@ def test_each_object_has_its_own_trace_of_a_method():
     assert_same([first.named(X), first.negated(X)], [("Layer", -X), -X])
 
 
-def test_a_trace_goes_with_its_object():
-    layer = Layer(2)
-    references = weakref.ref(layer), weakref.ref(layer.apply.compile(X))
+def test_a_trace_keeps_no_object():
+    layer = Layer(X.copy())
+    references = weakref.ref(layer), weakref.ref(layer.weight)
+    cinn.jit(lambda layer, x: x * layer.weight)(layer, X)
+    layer.apply.explain(X)
     del layer
     assert [reference() for reference in references] == [None, None]
 
@@ -92,7 +95,7 @@ def test_an_object_may_outlive_the_function():
 
 @pytest.mark.filterwarnings("ignore:.*keeps compiling")
 def test_the_least_recently_used_traces_are_dropped():
-    f = counted(lambda n: n)
+    f = counted(lambda n: n, static_argnames="n")
     for n in range(1100):
         assert (f(n), f(0)) == (n, 0)
     assert len(f.traces) == 1100
@@ -100,22 +103,23 @@ def test_the_least_recently_used_traces_are_dropped():
 
 
 def test_a_trace_that_fails_leaves_nothing_behind():
-    errors = [KeyError("mine")]
+    fails = True
 
     @cinn.jit
     def f(x):
-        if errors:
-            raise errors.pop()
+        if fails:
+            raise KeyError("mine")
         return -x
 
     with pytest.raises(KeyError, match="mine"):
         f(X)
+    fails = False
     assert_same(f(X), -X)
     assert len(f.compile(X).kernels) == 1
 
 
 def test_threads_share_each_trace():
-    f = counted(lambda x, n: {"y": x * n})
+    f = counted(lambda x, n: {"y": x * n}, static_argnames="n")
     start = threading.Barrier(6)
 
     def work(thread):
@@ -129,30 +133,30 @@ def test_threads_share_each_trace():
     assert len(f.traces) == 3
 
 
-def test_threads_trace_at_once():
+def pause_each_trace(monkeypatch, pause):
+    run = Attempt.run
+    monkeypatch.setattr(Attempt, "run", lambda self: (pause(), run(self))[1])
+
+
+def test_threads_trace_at_once(monkeypatch):
     both_tracing = threading.Barrier(2)
-
-    @cinn.jit
-    def f(x, n):
-        y = x + n
-        both_tracing.wait(60)
-        return y * n
-
+    pause_each_trace(monkeypatch, lambda: both_tracing.wait(60))
+    f = cinn.jit(lambda x, n: (x + n) * n, static_argnames="n")
     with ThreadPoolExecutor(2) as pool:
         assert_same(list(pool.map(f, [X, X], [2, 3])), [(X + 2) * 2, (X + 3) * 3])
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_child_does_not_wait_for_its_parents_trace():
+def test_a_child_does_not_wait_for_its_parents_trace(monkeypatch):
     parent, tracing, forked = os.getpid(), threading.Event(), threading.Event()
 
-    def function(x):
+    def pause():
         tracing.set()
         if os.getpid() == parent:
             forked.wait(60)
-        return -x
 
-    f = counted(function)
+    pause_each_trace(monkeypatch, pause)
+    f = counted(lambda x: -x)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(f, X)
         tracing.wait(60)

@@ -79,13 +79,13 @@ def test_bad_dynamic_axes_are_refused(dynamic, kind, words):
     [
         (lambda i: ramp(2, i), r'value has had 8 shapes.* dynamic=\{"value": \{1: "n1"\}\}'),
         (lambda i: {"w": ramp(i)}, r"""value\['w'\] has had 8 shapes.*\{"value": \{0: """),
-        (lambda i: i, r"value is static and has had 8 values.*np\.int64"),
+        (str, "value is static and has had 8 values"),
         (lambda i: [1.0] * i, "value has had 8 lengths"),
-        (lambda i: lambda: i, "value is a new object each time"),
+        (lambda i: i, "value has had 8 values, and decides a shape"),
     ],
 )
 def test_a_function_that_keeps_compiling_warns_once(make, words):
-    f = cinn.jit(lambda x, value: x)
+    f = cinn.jit(lambda x, value: np.ones(value) if isinstance(value, int) else x)
     with pytest.warns(UserWarning, match=words) as caught:
         for i in range(20):
             f(ramp(3), make(i))

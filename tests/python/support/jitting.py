@@ -1,24 +1,26 @@
 """What the tests of `cinn.jit` share."""
 
 import contextlib
-import functools
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import cinn
+from cinn._jit.specializer import Specialization, Specializer
 
 
 def counted(function, **options):
-    """`function`, jitted. Its list `traces` has an item for each run of the Python body."""
+    """`function`, jitted. Its list `traces` has an item for each time that it is compiled."""
 
-    @functools.wraps(function)
-    def body(*args, **kwargs):
-        traces.append(None)
-        return function(*args, **kwargs)
+    def specialize(self, *call):
+        found = original(self, *call)
+        traces.extend([None] * isinstance(found, Specialization))
+        return found
 
-    traces = []
-    jitted = cinn.jit(body, **options)
+    traces, original = [], Specializer.specialize
+    with mock.patch.object(Specializer, "specialize", specialize):
+        jitted = cinn.jit(function, **options)
     jitted.traces = traces
     return jitted
 
@@ -39,7 +41,7 @@ def assert_same(got, wanted):
 
 def check(jitted, *args, **kwargs):
     """For a function that changes no argument."""
-    assert_same(jitted(*args, **kwargs), jitted.__wrapped__.__wrapped__(*args, **kwargs))
+    assert_same(jitted(*args, **kwargs), jitted.__wrapped__(*args, **kwargs))
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ from cinn._trace import table
 from cinn._trace.functions import ufuncs
 from support.numpy_cases import cases
 from support.numpy_code import plainly
+from support.numpy_outcomes import outcome
 
 FUNCTIONS = {table.name_of(f): f for f in table.TABLE if callable(f)}
 FUNCTIONS |= {f"np.{name}": getattr(np, name) for name in ufuncs.NUMPY}
@@ -53,13 +54,18 @@ class Call(NamedTuple):
 
     def function(self, given, spells_defaults=False):
         """A function of the letters. It gives all that the call returns and writes to."""
+        has_out = "out=out(" in f"{self.arguments} {self.change}"
+        model = outcome(self._result_without_out, given) if has_out else None
+        failure = (type(model), model.args) if isinstance(model, Exception) else None
 
         def run(letters):
             bound = self.bound(letters)
             keywords = bound.arguments.get("kwargs", {})
             holder = keywords if "out" in keywords else bound.arguments
             if isinstance(holder.get("out"), _Out):
-                holder["out"] = holder["out"].made(self._result_without_out(given), letters["x"])
+                if failure:
+                    raise failure[0](*failure[1])
+                holder["out"] = holder["out"].made(model, letters["x"])
             if spells_defaults:
                 bound.apply_defaults()
             result = _comparable(self.name, _called(self.name, bound))

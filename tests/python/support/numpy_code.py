@@ -1,7 +1,9 @@
 """Runs NumPy code with and without cinn.jit, and compares all that a caller can see."""
 
 import copy
+import linecache
 import warnings
+import zlib
 
 import numpy as np
 import scipy.special
@@ -19,7 +21,11 @@ def function_of(source, parameters):
     *statements, result = source.replace("; ", "\n").split("\n")
     body = "".join(f"\n    {line}" for line in [*statements, f"return {result}"])
     scope = dict(NAMES)
-    exec(f"def function({', '.join(parameters)}):{body}", scope)
+    text = f"def function({', '.join(parameters)}):{body}\n"
+    name = f"<case {zlib.crc32(text.encode())}>"
+    if len(text) % 4:  # A quarter of the functions have no source to rewrite.
+        linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name
+    exec(compile(text, name, "exec"), scope)
     return scope["function"]
 
 

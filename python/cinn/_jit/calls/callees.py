@@ -1,8 +1,10 @@
 """Decides what runs in the place of each function that the user's code calls."""
 
+import builtins
 import enum
 import functools
 import random
+from collections import ChainMap
 from collections.abc import Callable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -30,6 +32,7 @@ _OWN_WAYS: dict[Any, Callable[..., Any]] = {
         kind: functools.partial(draws.new_generator, kind, kind)
         for kind in (np.random.RandomState, random.Random)
     },
+    eval: lambda *args: _evaluate(*args),
     np.random.seed: lambda *args: callee(np.random.mtrand._rand.seed)(*args),
 }
 _ADDING = ("add", "append", "appendleft", "extend", "update", "discard", "clear")
@@ -179,6 +182,24 @@ class Routed:
 
     def __instancecheck__(self, value: Any) -> bool:
         return isinstance(value, unrouted_value(self))
+
+
+class _Namespace(dict[str, Any]):
+    """The globals of an expression that has no source."""
+
+    is_rewritten = False
+
+    def __init__(self, names: Any) -> None:
+        self._names = names
+
+    def __missing__(self, name: str) -> Any:
+        return routed(self._names[name] if name in self._names else vars(builtins)[name])
+
+
+def _evaluate(source: Any, names: Any = None, local_names: Any = None) -> Any:
+    if names is None:
+        raise refusals.refuse("eval() of the function's own variables", "Pass them: eval(text, {'x': x}).")
+    return eval(source, _Namespace(ChainMap(local_names or {}, names)))
 
 
 def routed(value: Any) -> Any:

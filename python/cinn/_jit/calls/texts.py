@@ -105,6 +105,10 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     },
     print: functools.partial(write, "print", print),
     warnings.warn: _warn,
+    # Kernels give no warnings, so these matter only for what NumPy computes while tracing.
+    warnings.catch_warnings: warnings.catch_warnings,
+    warnings.simplefilter: warnings.simplefilter,
+    warnings.filterwarnings: warnings.filterwarnings,
     logging.getLogger: lambda name=None: current().outside.constant(
         logging.getLogger(name), "the logger"
     ),

@@ -223,8 +223,7 @@ def _rebuilt(label: tuple[type, tuple[str, ...]], items: list[Any]) -> Instance:
 
 def from_outside(position: int, name: str) -> Instance:
     outside = current().outside
-    real = outside.reads.objects[position]
-    kind = type(real)
+    kind, has_dict = type(real := outside.reads.objects[position]), hasattr(real, "__dict__")
 
     def read(field: str) -> Any:
         if (
@@ -235,7 +234,7 @@ def from_outside(position: int, name: str) -> Instance:
         # Only its own dict tells whether it hides the member of its class.
         own = (
             outside.own_item(position, field, f"{name}.{field}")
-            if hasattr(real, "__dict__")
+            if has_dict
             else UNBOUND
         )
         return _default(kind, field) if own is UNBOUND else own

@@ -4,6 +4,7 @@ A number starts as a constant, and becomes an input once it is seen to change. A
 an input. Either is pinned as a constant for good if the trace needs its value.
 """
 
+import functools
 import hashlib
 import re
 import weakref
@@ -104,10 +105,10 @@ class Values:
         plain.flags.writeable = False
         if isinstance(array := adopted(plain), TracedArray):
             array.storage.birth = 0
-            array.storage.watchers.append(lambda _: self._refuse_write(source.name))
+            array.storage.watchers.append(functools.partial(self._refuse_write, source.name))
         return array, position
 
-    def _refuse_write(self, name: str) -> None:
+    def _refuse_write(self, name: str, _: object) -> None:
         reason = (
             "its values are needed while tracing" if self._mode is Mode.LIVE else self._mode.value
         )
