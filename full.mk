@@ -27,6 +27,7 @@ fuzz: export PYTHONPATH := $(PYTHONPATH):$(CURDIR)/tests/python
 fuzz: extension sanitized
 	$(PYTHON) -m fuzz --count $(FUZZ_PROGRAMS)
 	$(PYTHON) -m fuzz --count $(FUZZ_PROGRAMS) --regions
+	$(PYTHON) -m fuzz --count $(FUZZ_PROGRAMS) --jit
 	rm -rf build/corpus
 	$(PYTHON) -m fuzz --count 200 --corpus build/corpus
 	CINN_CORPUS=build/corpus CINN_MUTATIONS=$(FUZZ_MUTATIONS) \

@@ -10,8 +10,10 @@ from functools import partial
 from pathlib import Path
 
 import cinn
+from fuzz import python_shrinking
 from fuzz.case import Case
 from fuzz.independent import IndependentCase
+from fuzz.python_case import MOST_REFUSED, PythonCase
 from fuzz.regions import RegionCase
 from fuzz.shrinking import check, failure_of, shrunk
 from support.programs import op_names
@@ -45,6 +47,30 @@ def failures_among(seeds):
     return reports or [f"seeds {seeds} failed together, and none fails alone:\n{together}"]
 
 
+def python_report(seed):
+    """None if the program passes. A refusal is not shrunk."""
+    case = PythonCase.drawn(seed)
+    if (failure := python_shrinking.outcome(case)) is None:
+        return None
+    if failure.startswith("Refusal"):
+        return f"{failure.splitlines()[0]} (seed {seed})"
+    return "seed {}:\n{}\n{}".format(seed, *python_shrinking.shrunk(case, failure))
+
+
+def check_python(seeds, jobs):
+    cinn.jit(abs)  # This imports the tracer once, for all the processes.
+    failed = refused = 0
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork")) as pool:
+        for done, report in enumerate(pool.map(python_report, seeds, chunksize=BATCH), 1):
+            if report:
+                print(report, flush=True)
+                refused += report.startswith("Refusal")
+                failed += not report.startswith("Refusal")
+            if done % 1000 == 0 or done == len(seeds):
+                print(f"{done} programs, {failed} failed, {refused} refused", flush=True)
+    return int(failed > 0 or refused > MOST_REFUSED * len(seeds))
+
+
 def write_corpus(folder, seeds):
     """Texts and saved files to mutate. It also counts the ops and dtypes, to show what is drawn."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -65,11 +91,14 @@ def main():
     parser.add_argument("--jobs", type=int, help="by default, one for each core")
     parser.add_argument("--corpus", type=Path, help="only write the programs to this folder")
     parser.add_argument("--regions", action="store_true", help="draw loops, branches and writes")
+    parser.add_argument("--jit", action="store_true", help="draw Python functions for cinn.jit")
     options = parser.parse_args()
     os.environ["CINN_CACHE_DIR"] = ""
     seeds = range(options.first, options.first + options.count)
     if options.corpus:
         return write_corpus(options.corpus, seeds)
+    if options.jit:
+        return check_python(seeds, options.jobs)
     batches = [seeds[i : i + BATCH] for i in range(0, len(seeds), BATCH)]
     failed, search = 0, region_failures_among if options.regions else failures_among
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
