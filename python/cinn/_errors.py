@@ -15,10 +15,16 @@ _LIBRARIES = ("cinn", "numpy", "scipy")
 _T = TypeVar("_T")
 
 
+def _is_in_library(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    is_standard = frame.f_code.co_filename.startswith((sys.base_prefix, "<frozen"))
+    return package in _LIBRARIES or (is_standard and package in sys.stdlib_module_names)
+
+
 def user_frame() -> FrameType | None:
     """The nearest caller outside cinn and the libraries that pass calls on to it."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
+    while frame and _is_in_library(frame):
         frame = frame.f_back
     return frame
 

@@ -1,5 +1,5 @@
 // Calls between Python and C++ through PackedFunc.
-#include "cinn/runtime/packed_func.h"
+#include "bindings/call/packed_func.h"
 
 #include <future>
 #include <thread>
@@ -12,11 +12,9 @@
 #include "cinn/ir/build.h"
 
 namespace cinn::python {
-namespace {
 
-constexpr int kMaxListNesting = 64;
-
-CINNValue Pack(py::handle object, int nesting = 0) {
+CINNValue Pack(py::handle object, int nesting) {
+  constexpr int kMaxListNesting = 64;
   if (object.is_none()) return {};
   if (py::isinstance<CINNValue>(object)) return object.cast<CINNValue>();
   if (py::isinstance<ir::Expr>(object)) return object.cast<ir::Expr>();
@@ -42,6 +40,8 @@ CINNValue Pack(py::handle object, int nesting = 0) {
     return ArrayArgument(object).Share();
   throw Unexpected("a number, a string, an Expr, an array, a list of those or None", object);
 }
+
+namespace {
 
 py::object Unpack(const CINNValue& value);
 

@@ -2,6 +2,7 @@
 // pybind11's dispatch would take as long as a small call.
 #include "bindings/errors.h"
 #include "bindings/jit/dispatcher.h"
+#include "bindings/jit/effects.h"
 #include "bindings/submodules.h"
 
 namespace cinn::python {
@@ -114,7 +115,8 @@ void BindJit(py::module_& module) {
       .def(py::init<py::object, py::handle, py::object, py::object>())
       .def("_share_code_of", &Dispatcher::ShareCodeOf)
       .def("_executable_for", &Dispatcher::ExecutableFor);
-  module.def("run_effect", &jit::Specialization::RunEffect);
+  jit::RunningCall::RegisterFamilies();
+  module.def("hold_until_call_ends", &jit::RunningCall::Hold);
   BindReads(module);
 }
 

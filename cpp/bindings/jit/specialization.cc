@@ -5,6 +5,7 @@
 #include "bindings/call/call.h"
 #include "bindings/call/gpu_call.h"
 #include "bindings/gil.h"
+#include "bindings/jit/effects.h"
 #include "bindings/jit/overlap.h"
 #include "bindings/jit/results.h"
 #include "cinn/compiler/executable.h"
@@ -15,22 +16,6 @@ namespace {
 std::optional<bool> OptionalBool(const py::object& value) {
   return value.is_none() ? std::nullopt : std::optional(value.cast<bool>());
 }
-
-/// The call that a host step belongs to. An effect may itself call a jitted function.
-struct CurrentCall {
-  CurrentCall(const Specialization& specialization, const Arguments& arguments)
-      : specialization(specialization),
-        arguments(arguments),
-        outer(std::exchange(innermost, this)) {}
-  CurrentCall(const CurrentCall&) = delete;
-  CurrentCall& operator=(const CurrentCall&) = delete;
-  ~CurrentCall() { innermost = outer; }
-
-  static inline thread_local const CurrentCall* innermost = nullptr;
-  const Specialization& specialization;
-  const Arguments& arguments;
-  const CurrentCall* outer;
-};
 
 }  // namespace
 
@@ -99,7 +84,7 @@ bool Specialization::StridesFit(const Pattern& pattern, const Input& input) cons
 
 py::object Specialization::Run(const Arguments& arguments) const {
   CheckWritable(arguments);
-  const CurrentCall call(*this, arguments);
+  const RunningCall call(effects_, arguments);
   if (!plan_->on_gpu && !arguments.on_gpu())
     return BuildResult(result_, RunOnHost(arguments), arguments);
   const py::tuple out = Destinations(arguments);
@@ -110,13 +95,6 @@ py::object Specialization::Run(const Arguments& arguments) const {
   return BuildResult(
       result_, plan_->on_gpu ? RunOnGpu(*plan_, inputs, out, {}) : RunOnCpu(*plan_, inputs, out),
       arguments);
-}
-
-py::object Specialization::RunEffect(size_t effect, const py::tuple& operands) {
-  const CurrentCall* call = CurrentCall::innermost;
-  if (call == nullptr || effect >= call->specialization.effects_.size())
-    throw ValueError("expected an effect to run within a call of its jitted function");
-  return BuildResult(call->specialization.effects_[effect], operands, call->arguments);
 }
 
 py::tuple Specialization::RunOnHost(const Arguments& arguments) const {

@@ -26,8 +26,6 @@ class Specialization {
   bool Fits(Arguments& arguments) const;
   bool IsObsolete() const { return reads_.AreObsolete(); }
   py::object Run(const Arguments& arguments) const;
-  /// Has an effect of the call that runs on this thread. `operands` are those of its host step.
-  static py::object RunEffect(size_t effect, const py::tuple& operands);
 
   /// For the garbage collector, as `tp_traverse`.
   int Traverse(visitproc visit, void* arg) const;

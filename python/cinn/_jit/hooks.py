@@ -3,8 +3,11 @@
 import contextlib
 import importlib
 import sys
+import warnings
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
+
+import numpy as np
 
 from cinn._errors import CinnTraceError
 from cinn._jit.calls import folding
@@ -20,7 +23,37 @@ from cinn._jit.flow.branches import both, choose, distribute, either, negated, t
 from cinn._jit.flow.iterating import for_loop, while_loop
 from cinn._jit.outside.functions import OuterNames
 
-__all__ = ['DEAD', 'Stream', 'both', 'call_method', 'callee', 'catching', 'choose', 'comprehension', 'container', 'distribute', 'either', 'feed', 'for_each', 'for_loop', 'formatted', 'handling', 'imported', 'is_in', 'is_same', 'joined', 'listed', 'modulo', 'negated', 'owner', 'routed', 'truth', 'unrouted', 'while_loop']
+__all__ = [
+    "DEAD",
+    "Stream",
+    "both",
+    "call_method",
+    "callee",
+    "catching",
+    "choose",
+    "comprehension",
+    "container",
+    "distribute",
+    "either",
+    "feed",
+    "for_each",
+    "for_loop",
+    "formatted",
+    "handling",
+    "imported",
+    "is_in",
+    "is_same",
+    "joined",
+    "listed",
+    "managed",
+    "modulo",
+    "negated",
+    "owner",
+    "routed",
+    "truth",
+    "unrouted",
+    "while_loop",
+]
 
 
 def listed(place: Hashable, value: Any) -> Any:
@@ -43,6 +76,18 @@ def catching(kinds: Callable[[], Any]) -> Iterator[None]:
         yield
     finally:
         handlers.pop()
+
+
+def managed(manager: Any) -> Any:
+    """Most context managers do something when an error passes, as a `finally` does."""
+    is_idle = type(manager) in (np.errstate, warnings.catch_warnings, contextlib.nullcontext)
+    return manager if is_idle else _managed(manager)
+
+
+@contextlib.contextmanager
+def _managed(manager: Any) -> Iterator[Any]:
+    with manager as entered, catching(lambda: BaseException):
+        yield entered
 
 
 def handling() -> None:

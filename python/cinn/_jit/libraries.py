@@ -60,5 +60,12 @@ def is_pure(value: Any) -> bool:
     """Whether a call gives the same each time, and changes nothing but its arguments."""
     module = module_of(value)
     name = "" if isinstance(value, ModuleType) or module == "re" else getattr(value, "__name__", "")
-    is_listed = module.partition(".")[0] in _words(_PURE) and not module.startswith(_words(_IMPURE_MODULES))
+    is_listed = module.partition(".")[0] in _words(_PURE) and not module.startswith(
+        _words(_IMPURE_MODULES)
+    )
     return is_listed and name not in _words(_IMPURE_NAMES)
+
+
+def is_distribution(value: object) -> bool:
+    """One of SciPy's of a single variable, which takes its parameters in each call."""
+    return any(base.__name__ == "rv_generic" for base in type(value).__mro__)

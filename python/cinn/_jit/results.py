@@ -18,7 +18,7 @@ from cinn._core import Tag, Variable
 from cinn._jit.aliases import Location, may_overlap
 from cinn._jit.context import UNBOUND, current
 from cinn._jit.flow.iterating import Range
-from cinn._jit.flow.lists import GrowingList
+from cinn._jit.flow.lists import GrowingList, Queue
 from cinn._jit.flow.numbers import as_class, classes_of
 from cinn._jit.flow.twins import twins_of
 from cinn._jit.known_arrays import adopted
@@ -152,6 +152,8 @@ class TracedResult:
         if kind is Either:
             pick = operator.getitem if self._is_storing else _bound_option
             return Deferred(pick, tuple(value.options), _number(value.selector))
+        if kind is Queue:
+            return Deferred(deque, tuple(value))
         if kind is Range:
             return Deferred(range, value.start, value.stop, value.step)
         if kind is GrowingList:

@@ -104,6 +104,8 @@ def _deferred(label: tuple[type[Deferred], Callable[..., Any]], items: list[Any]
 
 def deferred_call(function: Any, args: Iterable[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
     """The arguments of a `Deferred` for any call, even of a function that only a call knows."""
+    if not kwargs and not is_a(function, StandIn):
+        return function, *args
     return _call, function, tuple(args), kwargs
 
 

@@ -172,7 +172,7 @@ class TracedArray:
                 "this assignment to shape", "Write x = x.reshape(shape)."
             )
         # The array becomes a view of its former self, which its own views then follow.
-        former = TracedArray(self.variable, self.kind, self.layout, self.view_of)
+        former = TracedArray(self.variable, self.kind, Layout.CONTIGUOUS, self.view_of)
         former.storage, former._known, former._version = self.storage, self._known, self._version
         reshaped = routed(np.ndarray.reshape)(former, shape, copy=False)
         for view in [reference() for reference in self._views]:
@@ -322,6 +322,8 @@ class TracedArray:
     def _operate(self, ufunc: np.ufunc, *operands: Operand) -> Any:
         if any(getattr(type(operand), "__array_ufunc__", True) is None for operand in operands):
             return NotImplemented
+        if self.kind is not Kind.ARRAY and any(x is None or type(x) is str for x in operands):
+            return NotImplemented
         if not all(map(is_python_number, operands)):
             return routed(np.ufunc.__call__)(ufunc, *operands)
         if thread.recording and (router := thread.recording.router):
@@ -414,7 +416,8 @@ class TracedArray:
         return format(self)
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        return routed(round)(self, ndigits)
+        is_numpys = ndigits is not None and self.kind is Kind.SCALAR and self.dtype.kind != "c"
+        return routed(np.round if is_numpys else round)(self, ndigits)
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.__array__().__dlpack__(**options)

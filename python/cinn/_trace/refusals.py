@@ -91,8 +91,8 @@ def needs_fixed_length(what: str) -> Error:
 
 
 def write_in_doubt() -> Error:
-    return needs_unrolling(
-        "a write that this array may or may not see: whether the two share memory depends on "
+    return prepared(
+        "a write that another array may or may not see: whether the two share memory depends on "
         "strides, or on the way that a call takes through a loop or a branch",
         "Copy one where it is made from the other, as in x.T.reshape(-1).copy() or a[i].copy().",
     )

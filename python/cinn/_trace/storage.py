@@ -4,6 +4,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from cinn._errors import Error
 from cinn._trace import refusals
 from cinn._trace.recording import now, thread
 
@@ -31,7 +32,7 @@ class Storage:
         self.memory: Memory | None = None  # For an argument of a jitted function.
         self.is_known = False  # Whether its arrays' `known` are current.
         self.maybe_shared: list[Storage] = []  # A write to it puts these in doubt.
-        self.is_in_doubt = False
+        self.doubt: Error | None = None  # It names the write that put it in doubt.
         # Each is called after a write, with the array that owns it.
         self.watchers: list[Callable[[TracedArray], None]] = []
         self._has_reshaped_view = False
@@ -54,8 +55,9 @@ class Storage:
     def check_readable(self) -> None:
         if self.recording is not thread.recording:
             raise refusals.escaped()
-        if self.is_in_doubt:
-            raise refusals.write_in_doubt()
+        if self.doubt:
+            self.recording.refusal = self.recording.refusal or self.doubt
+            raise self.doubt
         self.last_use = now()
 
     def note_write(self) -> None:
@@ -64,7 +66,7 @@ class Storage:
         reached = list(self.maybe_shared)
         while reached:
             other = reached.pop()
-            if other is not self and not other.is_in_doubt:
-                other.is_in_doubt = True
+            if other is not self and not other.doubt:
+                other.doubt = refusals.write_in_doubt()
                 self.recording.doubted.append(other)
                 reached += other.maybe_shared

@@ -76,7 +76,7 @@ ROWS = np.array(
     ],
 )
 def test_logsumexp(options):
-    jitted = cinn.jit(lambda x: special.generated(scipy.special.logsumexp)(x, **options))
+    jitted = cinn.jit(lambda x: scipy.special.logsumexp(x, **options))
     for x in ROWS, ROWS.astype("float32"), np.arange(6).reshape(2, 3), ROWS[:1] * 1j:
         want = plainly(lambda x: scipy.special.logsumexp(x, **options), x)
         assert_trees(
@@ -87,7 +87,7 @@ def test_logsumexp(options):
 @pytest.mark.parametrize("axis", [None, 1])
 @pytest.mark.parametrize("function", [scipy.special.softmax, scipy.special.log_softmax])
 def test_softmax(function, axis):
-    jitted = cinn.jit(lambda x: special.generated(function)(x, axis=axis))
+    jitted = cinn.jit(lambda x: function(x, axis=axis))
     for x in ROWS, ROWS[:1].astype("float32"), np.arange(6).reshape(2, 3):
         assert_nearly(jitted(x), plainly(function, x, axis))
     assert special.generated(scipy.special.erf) is special.generated(np.exp) is None

@@ -5,6 +5,7 @@ import functools
 import itertools
 import math
 import operator
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +16,7 @@ from cinn._jit.calls.routing import call_numpy, checked_errstate
 from cinn._jit.context import current
 from cinn._jit.flow import iterating
 from cinn._jit.flow.branches import Flag, distribute, either, negated, truth
-from cinn._jit.flow.lists import GrowingList
+from cinn._jit.flow.lists import GrowingList, Queue
 from cinn._jit.outside.instances import Instance, attributes_of
 from cinn._jit.stand_ins import Either, StandIn, is_a, is_run_time, length_of
 from cinn._trace import Kind, TracedArray, refusals
@@ -124,6 +125,10 @@ def _new_array(shape: Any, dtype: Any = float, *, order: Any = "C") -> Any:
     return call_numpy(np.empty, shape, dtype, order or "C")
 
 
+def _refuse_nditer(*_: object, **__: object) -> None:
+    raise refusals.refuse("np.nditer", "Write: for index in np.ndindex(x.shape), and use x[index].")
+
+
 def _indices_in(*shape: Any) -> Any:
     lengths = shape[0] if len(shape) == 1 and shape[0].__class__ is tuple else shape
     return iterating.crossed(*map(_range, lengths))
@@ -182,7 +187,7 @@ def is_in(item: Any, items: Any) -> Flag:
     if items.__class__ is range and is_run_time((item, items)):
         offset, steps = item - items.start, (item - items.start) // items.step
         return truth((offset % items.step == 0) & (steps >= 0) & (steps < length_of(items)))
-    is_searched = items.__class__ in (list, tuple, set, frozenset)
+    is_searched = items.__class__ in (list, tuple, set, frozenset, deque)
     if is_searched and (
         is_run_time(item) or type(items) is GrowingList or is_run_time(list(items))
     ):
@@ -209,6 +214,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     range: functools.partial(distribute, _range),
     list: _list,
     next: _next,
+    deque: lambda items=(), maxlen=None: Queue(items) if maxlen is None else deque(items, maxlen),
     enumerate: iterating.enumerated,
     zip: iterating.zipped,
     reversed: iterating.reversed_items,
@@ -223,6 +229,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
         value if is_a(value, type) else value.__class__
     ),
     np.ndarray: _new_array,
+    np.nditer: _refuse_nditer,
     np.ndindex: _indices_in,
     np.ndenumerate: _enumerate_elements,
     np.vectorize: _vectorized,

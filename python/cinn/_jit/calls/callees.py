@@ -13,7 +13,7 @@ import numpy as np
 
 from cinn._core import Dispatcher
 from cinn._jit import libraries
-from cinn._jit.calls import built_ins, draws, maths, members, numbers, texts
+from cinn._jit.calls import built_ins, distributions, draws, maths, members, numbers, texts
 from cinn._jit.calls.routing import as_operands, call_numpy, unrouted
 from cinn._jit.context import current
 from cinn._jit.flow.branches import distribute
@@ -51,6 +51,10 @@ def callee(function: Any) -> Any:
         )
     if is_a(function, StandIn) or not callable(function):
         return function
+    if hasattr(kind, "cache_info") and hasattr(
+        getattr(function.__wrapped__, "__globals__", None), "is_rewritten"
+    ):
+        return function
     if is_a(function, Dispatcher):
         return current().outside.constant(function, function.__name__)
     if is_a(function, functools.partial):
@@ -81,7 +85,9 @@ def callee(function: Any) -> Any:
 def _library_callee(function: Any, owner: Any) -> Any:
     if is_a(function, type) and issubclass(function, tuple | enum.Enum):
         return function
-    if function in maths.FUNCTIONS:
+    if owner is not None and distributions.is_method(owner, function):
+        return functools.partial(distribute, distributions.call, function)
+    if getattr(function, "__module__", None) in ("math", "cmath"):
         return functools.partial(distribute, _call_maths, function)
     if is_a(owner, str) and function.__name__ in ("format", "join"):
         return lambda *args, **kwargs: texts.text_from(
@@ -111,7 +117,9 @@ def _call_maths(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not is_run_time((args, kwargs)):
         return function(*args, **kwargs)
     args = as_operands(args)
-    return maths.FUNCTIONS[function](*args, **kwargs)
+    return maths.FUNCTIONS.get(function, functools.partial(maths.on_host, function))(
+        *args, **kwargs
+    )
 
 
 def _call_scalar_type(kind: type, /, *args: Any) -> Any:
@@ -198,7 +206,9 @@ class _Namespace(dict[str, Any]):
 
 def _evaluate(source: Any, names: Any = None, local_names: Any = None) -> Any:
     if names is None:
-        raise refusals.refuse("eval() of the function's own variables", "Pass them: eval(text, {'x': x}).")
+        raise refusals.refuse(
+            "eval() of the function's own variables", "Pass them: eval(text, {'x': x})."
+        )
     return eval(source, _Namespace(ChainMap(local_names or {}, names)))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cinn._jit.calls.native_draws import has_native_draws, located, native_draw
 from cinn._jit.calls.routing import as_operands
 from cinn._jit.context import current
 from cinn._jit.flow.numbers import python_number
@@ -67,7 +68,7 @@ _PYTHON_WHOLE = ("randint", "randrange", "getrandbits")
 def _step(
     generator: Handle, name: str, args: Any, kwargs: Any, *results: tuple[Shape, Dtype]
 ) -> Any:
-    call = Deferred(*deferred_call(Deferred(getattr, generator, name), args, kwargs))
+    call = Deferred(*deferred_call(getattr(generator.kind, name), (generator, *args), kwargs))
     drawn = current().effects.perform(f"{generator.name}.{name}", call, results)
     return copied(drawn[0], Layout.CONTIGUOUS) if results else None
 
@@ -86,6 +87,8 @@ def draw(generator: Handle, name: str, /, *args: Any, **kwargs: Any) -> Any:
     if name == "shuffle" and args and args[0].__class__ is list:
         return _shuffle_list(generator, "permutation", args[0])
     args, kwargs = as_operands((args, kwargs))
+    if (result := native_draw(generator, name, args, kwargs)) is not None:
+        return result
     if "out" in kwargs:
         raise refusals.refuse(
             f"{name} with out=", "Assign its result: out[...] = rng.random(out.shape)."
@@ -165,4 +168,7 @@ def new_generator(make: Any, kind: type, /, *args: Any, **kwargs: Any) -> Handle
     own, key = context.outside.state_of_call(), len(context.effects.trees)
     made = Deferred(*deferred_call(make, *as_operands((args, kwargs))))
     context.effects.perform(make.__name__, Deferred(operator.setitem, own, key, made))
-    return Handle(Deferred(operator.getitem, own, key), kind, "a generator")
+    handle = Handle(Deferred(operator.getitem, own, key), kind, "a generator")
+    if kind is not random.Random and has_native_draws():
+        handle.addresses = located(handle)
+    return handle

@@ -8,7 +8,7 @@ from typing import Any
 from cinn._jit.context import current
 from cinn._jit.flow.branches import Flag, distribute, negated, picked, truth
 from cinn._jit.flow.iterating import for_loop
-from cinn._jit.flow.lists import GrowingList
+from cinn._jit.flow.lists import GrowingList, Queue
 from cinn._jit.stand_ins import Either, Fields, StandIn
 
 _NOTHING = "nothing yet"  # It is found by its identity.
@@ -61,7 +61,7 @@ class Stream(StandIn):
 
 def listed(site: Hashable, value: Any) -> Any:
     """Notes where a list is made, in case it must be made as a `GrowingList`."""
-    if type(value) is not list:
+    if type(value) not in (list, Queue):
         return value
     context = current()
     if site in context.choices.lists and not context.choices.unrolls_all:

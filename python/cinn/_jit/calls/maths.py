@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from cinn._jit.calls.numbers import COMPLEX128, to_complex, to_float, to_int
+from cinn._jit.context import current
 from cinn._jit.flow.branches import truth
 from cinn._jit.flow.numbers import python_number
+from cinn._jit.stand_ins import Deferred, is_a, mapped
 from cinn._trace import TracedArray, regions
 from cinn._trace.dtypes import FLOAT64, INT64, is_float
 from cinn._trace.functions.special import SCIPY
@@ -116,6 +118,22 @@ def _complex_function(name: str, z: Any) -> TracedArray:
 
 def _phase(z: Any) -> TracedArray:
     return python_number(np.angle(_complex(z)))  # type: ignore[arg-type]
+
+
+def on_host(function: Any, /, *args: Any) -> Any:
+    """For a function that is not generated. A trial on ones tells the class of its result."""
+    model = function(*mapped(args, lambda x: _one_like(x) if is_a(x, TracedArray) else x))
+    models = model if type(model) is tuple else (model,)
+    results = [((), np.dtype(type(number))) for number in models]
+    label = f"{function.__module__}.{function.__name__}"
+    numbers = map(
+        python_number, current().effects.perform(label, Deferred(function, *args), results)
+    )
+    return tuple(numbers) if type(model) is tuple else next(numbers)
+
+
+def _one_like(x: TracedArray) -> Any:
+    return [x.dtype.type(1)] * 2 if x.ndim else x.dtype.type(1).item()
 
 
 _TESTS = ("isnan", "isinf", "isfinite")

@@ -12,7 +12,7 @@ from cinn._jit import libraries
 from cinn._jit.calls.routing import Router, call_numpy
 from cinn._jit.context import UNBOUND, current
 from cinn._jit.flow.branches import distribute
-from cinn._jit.flow.iterating import as_table
+from cinn._jit.flow.columns import as_table
 from cinn._jit.flow.lists import let_grow
 from cinn._jit.known_arrays import adopted
 from cinn._jit.outside.containers import ATTRIBUTES
@@ -125,7 +125,7 @@ class _Items:
         if key.dtype.kind == "f":
             raise TypeError("indices must be integers or slices, not float")
         index = as_traced(key, INT64) if key.dtype.kind == "b" else key
-        if table := as_table(list(items) if type(items) is range else items):
+        if table := as_table(list(items)):
             return table(index)
         if current().outside.values.follows_a_loop(key) or not 0 < len(items) <= _MOST_OPTIONS:
             return items[key]
@@ -137,7 +137,7 @@ class _Items:
         return distribute(lambda item: item, Either(position % len(items), list(items)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if type(self._items) is list and is_a(key, TracedArray) and key.known is None:
+        if is_a(self._items, list) and is_a(key, TracedArray) and key.known is None:
             let_grow(self._items, [value])
         self._items[key] = value
 

@@ -13,14 +13,24 @@ from cinn._jit.stand_ins import Deferred, is_a
 from cinn._trace import Kind, TracedArray
 from cinn._trace.checks import require_equal, require_fits
 from cinn._trace.dtypes import FLOAT64, INT64, is_complex, is_float
-from cinn._trace.integers import ANY_INT64, Integer, bounds_of
+from cinn._trace.integers import ANY_INT64, Integer, bounds_of, is_within
 from cinn._trace.lengths import fixed, product
 from cinn._trace.operands import as_traced
-from cinn._trace.primitives import cast, complex_of, copied, emit, require, reshaped, saturated
-from cinn._trace.table import lookup
+from cinn._trace.primitives import (
+    cast,
+    complex_of,
+    copied,
+    emit,
+    require,
+    reshaped,
+    saturated,
+    select,
+)
 
 COMPLEX128 = np.dtype(np.complex128)
 _DIVISIONS = (np.divide, np.floor_divide, np.remainder, np.divmod)
+_COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
+_EXACT = 2**53  # A float holds every int up to this.
 _BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 
 
@@ -35,11 +45,33 @@ def operate(ufunc: np.ufunc, operands: tuple[Any, ...]) -> Any:
             require(last != 0, "float division by zero", ZeroDivisionError)
         elif last == 0:
             raise ZeroDivisionError("division by zero")
+    if ufunc in _COMPARISONS and len(integers := [x for x in operands if x.__class__ is int]) == 1:
+        real = last if integers[0] is first else first
+        is_small = not is_a(real, TracedArray) and abs(real) < _EXACT
+        if (
+            real.__class__ is float
+            and not is_small
+            and not is_within(bounds_of(integers[0]), (-_EXACT, _EXACT))
+        ):
+            return _compared_exactly(ufunc, integers[0], real, is_first=integers[0] is first)
     leader = next((x for x in traced if is_a(x, Integer)), traced[0])
     result = leader._among_numbers(ufunc, operands)
     if ufunc is np.power and result.__class__ is float:
         _check_power(to_float(first), to_float(last), result)
     return result
+
+
+def _compared_exactly(ufunc: np.ufunc, integer: Any, real: Any, is_first: bool) -> TracedArray:
+    """Rounding keeps an order, so only an int that rounds to the float needs a closer look."""
+    step, x = 1 if is_first else -1, as_traced(real, FLOAT64)
+    near = as_traced(to_float(integer), FLOAT64)
+    result = ufunc(*(near, x)[::step])
+    if is_within(bounds_of(integer), ANY_INT64) and not getattr(integer, "wide", None):
+        exact = ufunc(*(as_traced(integer, INT64), saturated(x, INT64))[::step])
+        result = select(
+            near == x, select(x < 2.0**63, exact, as_traced(ufunc(*(0, 1)[::step]))), result
+        )
+    return TracedArray(result.variable, Kind.NUMBER)
 
 
 def _check_power(base: Any, exponent: Any, result: TracedArray) -> None:
@@ -130,8 +162,6 @@ def rounded(x: TracedArray, ndigits: Any = None) -> Any:
         raise TypeError(f"type {x.__class__.__name__} doesn't define __round__ method")
     if ndigits is None:
         return to_int(emit("rint", x) if is_float(x.dtype) else x)
-    if x.kind is Kind.SCALAR:
-        return lookup(np.round)(x, ndigits)
     # Python rounds by the exact decimal digits, which takes its own code.
     (result,) = current().effects.perform("round", Deferred(round, x, ndigits), [((), x.dtype)])
     return python_number(result)

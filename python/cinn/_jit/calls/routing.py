@@ -17,10 +17,12 @@ from cinn._jit.flow.lists import GrowingList
 from cinn._jit.known_arrays import adopted, computed_plainly
 from cinn._jit.outside.containers import OutsideDict, OutsideList, plain_containers
 from cinn._jit.outside.instances import Instance
-from cinn._jit.stand_ins import Either, is_a, leaves_of, mapped
+from cinn._jit.stand_ins import Either, is_a, is_run_time, leaves_of, mapped
 from cinn._trace import Kind, TracedArray, library, refusals
+from cinn._trace.checks import require_at_most
 from cinn._trace.functions import special
 from cinn._trace.implements import Gives
+from cinn._trace.operands import as_axis
 from cinn._trace.table import TABLE, lookup
 
 # A larger constant costs more to keep and to read than to make in a kernel.
@@ -31,6 +33,7 @@ _FILLS = {
     for like in ("", "_like")
 }
 _CHEAP_TO_MAKE = {*_FILLS, np.eye, np.identity, np.tri, np.meshgrid}
+_JOINS = (np.stack, np.vstack, np.hstack, np.column_stack, np.concatenate)
 _UNINITIALISED: dict[Any, Any] = {np.empty: np.zeros, np.empty_like: np.zeros_like}
 
 
@@ -69,6 +72,12 @@ class Router:
         leaves = list(leaves_of((args, kwargs)))
         if any(type(x) is Either for x in leaves):
             return distribute(self.apply, function, *args, **kwargs)
+        if (
+            function is np.ufunc.__call__
+            and args[0] not in (np.equal, np.not_equal)
+            and any(x is None for x in args)
+        ):
+            raise TypeError(f"unsupported operand type for {args[0].__name__}: 'NoneType'")
         arrays = [x for x in leaves if is_a(x, TracedArray)]
         unknown = [x for x in arrays if x.known is None]
         kwargs.pop("like", None)
@@ -134,26 +143,43 @@ def _with_plain_operands(function: Any, args: tuple[Any, ...], kwargs: dict[str,
 
 def call_numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """For any pure function of NumPy's or SciPy's, whether or not it would hand itself over."""
-    router = Router()
-    if isinstance(owner := getattr(function, "__self__", function), np.ufunc):
-        method = getattr(np.ufunc, "__call__" if owner is function else function.__name__)
-        if owner is function and len(args) > owner.nin:
-            args, kwargs = args[: owner.nin], {**kwargs, "out": args[owner.nin :]}
-        if "out" in kwargs and not isinstance(kwargs["out"], tuple):
-            kwargs = {k: v for k, v in kwargs.items() if k != "out"} | (
-                {"out": (kwargs["out"],)} if kwargs["out"] is not None else {}
-            )
-        return router.apply(method, owner, *args, **kwargs)
+    if args and type(args[0]) is GrowingList and function in _JOINS:
+        return _joined_items(function, args[0].as_array(), *args[1:], **kwargs)
     args, kwargs = as_operands((args, kwargs))
-    is_known = all(
-        not is_a(x, TracedArray | Either) or (is_a(x, TracedArray) and x.known is not None)
-        for x in leaves_of((args, kwargs))
-    )
-    has_own_way = function in TABLE or special.generated(function) or library.serves(function)
-    if is_known or has_own_way or hasattr(function, "_implementation"):
+    router, leaves = Router(), list(leaves_of((args, kwargs)))
+    if any(type(x) is Either for x in leaves):
+        return distribute(call_numpy, function, *args, **kwargs)
+    if not is_run_time(leaves) and not _is_of_ufunc(function):
         return router.apply(function, *args, **kwargs)
-    # Its own code may need no more than shapes, or call what the table has.
-    return adopted(distribute(function, *args, **kwargs))
+    if _is_of_ufunc(function):
+        # A ufunc checks its arguments and hands itself over, unless the arrays are in lists.
+        args = tuple(
+            router.apply(np.array, x) if type(x) is list and is_run_time(x) else x for x in args
+        )
+    elif function in TABLE or special.generated(function) or library.serves(function):
+        return router.apply(function, *args, **kwargs)
+    # The code of any other may need no more than shapes, or call what the table has.
+    return adopted(function(*args, **kwargs))
+
+
+def _joined_items(function: Any, items: TracedArray, axis: int = 0) -> Any:
+    """As `function` joins the rows of `items`, whose number only a call knows."""
+    require_at_most(1, items.dims[0], "need at least one array to join")
+    if function is np.stack or (function is np.column_stack and items.ndim <= 2):
+        return np.moveaxis(items, 0, axis if function is np.stack else -1).copy()
+    while items.ndim < (3 if function is np.vstack else 2):
+        items = items[:, None]
+    axis = as_axis(
+        int(items.ndim > 2) if function in (np.hstack, np.column_stack) else axis, items.ndim - 1
+    )
+    count, *shape = items.shape
+    shape[axis] *= count
+    return np.moveaxis(items, 0, axis).copy().reshape(shape)  # type: ignore[arg-type]
+
+
+def _is_of_ufunc(function: Any) -> bool:
+    owner = getattr(function, "__self__", function)
+    return isinstance(owner, np.ufunc) or getattr(function, "__objclass__", None) is np.ufunc
 
 
 def checked_errstate(**modes: Any) -> Any:

@@ -8,7 +8,7 @@ from cinn._jit.flow.branches import Flag
 from cinn._jit.flow.forms import Form, Leaves, Union
 from cinn._jit.flow.scopes import Outcome, Run, Scope
 from cinn._jit.flow.slots import Arrays, Slots
-from cinn._trace import TracedArray, refusals
+from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL
 from cinn._trace.lengths import Length
 from cinn._trace.operands import as_traced
@@ -68,9 +68,9 @@ class Body:
                 arrays = slots.assign(carried, self._site)
             twins.settle(self._apart_from_swapped(made, arrays))
             # A write that puts an array in doubt does so for the next iteration too.
-            doubted = scope.context.recording.doubted
-            if any(storage.birth < scope.journal.start < storage.last_use for storage in doubted):
-                raise refusals.write_in_doubt()
+            for storage in scope.context.recording.doubted:
+                if storage.birth < scope.journal.start < storage.last_use:
+                    storage.check_readable()
             return scope.outcome(), TracedArray(as_traced(flags[-1], BOOL).variable)
 
     def _apart_from_swapped(self, made: list[twins.Twin], before: Arrays) -> list[twins.Twin]:

@@ -12,7 +12,7 @@ from cinn._trace import TracedArray
 
 
 def form_of(value: Any, is_older: Callable[[object], bool] = lambda value: False) -> Form:
-    """`is_older` tells the containers that outlive the region, and so can keep their identity."""
+    """`is_older` tells the values that outlive the region, and so can keep their identity."""
 
     def group(found: Contents, *originals: object) -> Form:
         items = tuple(form_of(item, is_older) for item in found.items)
@@ -20,11 +20,15 @@ def form_of(value: Any, is_older: Callable[[object], bool] = lambda value: False
 
     if value is DEAD:
         return NOTHING
-    if is_number(value):
-        is_traced = is_a(value, TracedArray)
-        return Number.of(value) if is_traced else Fixed(value, lambda: Number.of(value))
+    if is_number(value) and not is_a(value, TracedArray):
+        return Fixed(value, lambda: Number.of(value))
     if is_a(value, TracedArray):
-        return Array(value.dtype, value.ndim, value.layout, value.dims)
+        own = (
+            Number.of(value)
+            if is_number(value)
+            else Array(value.dtype, value.ndim, value.layout, value.dims)
+        )
+        return Fixed(value, lambda: own) if is_older(value) else own
     if type(value) is Either:
         return functools.reduce(join, (form_of(option, is_older) for option in value.options))
     if not is_a(value, tuple | Deferred) and is_older(value):

@@ -5,22 +5,20 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
-
 from cinn._jit.context import current
 from cinn._jit.flow.branches import Flag, both, choose, distribute, negated, truth
+from cinn._jit.flow.columns import as_table
 from cinn._jit.flow.lists import GrowingList
 from cinn._jit.flow.loops import Loop
-from cinn._jit.flow.numbers import PYTHON_NUMBERS, is_number, python_number
 from cinn._jit.stand_ins import Either, StandIn, is_a, is_run_time
 from cinn._trace import TracedArray, refusals
 from cinn._trace.checks import require_at_most, require_equal
 from cinn._trace.lengths import Length, greatest, least
-from cinn._trace.operands import as_integer, as_traced
+from cinn._trace.operands import as_integer
 from cinn._trace.recording import now
 from cinn._trace.sizes import as_size
 
-_SHORTEST_TABLE = 17  # A shorter list of numbers is unrolled anyway.
+_SHORTEST_TABLE = 17  # A shorter list is unrolled anyway.
 
 
 class Indexed(StandIn):
@@ -98,15 +96,6 @@ def shared_iterator() -> Exception:
     )
 
 
-def as_table(items: Any) -> Callable[[Any], Any] | None:
-    """Indexes numbers of one class by a run-time value."""
-    if not items or not all(map(is_number, items)) or len({x.__class__ for x in items}) > 1:
-        return None
-    table = as_traced(items) if is_run_time(items) else as_traced(np.array(items))
-    is_python = items[0].__class__ in PYTHON_NUMBERS
-    return lambda index: python_number(table[index]) if is_python else table[index]
-
-
 def as_indexed(iterable: Any) -> Indexed | None:
     """None if only Python can iterate over it."""
     if is_a(iterable, Indexed):
@@ -122,13 +111,10 @@ def as_indexed(iterable: Any) -> Indexed | None:
         return Indexed(
             greatest(as_integer(iterable.__len__()), 0), lambda i: iterable[as_size(i)], iterable
         )
-    if iterable.__class__ in (list, tuple) and len(items := list(iterable)) >= _SHORTEST_TABLE:
-        if all(map(is_number, items)) and len({x.__class__ for x in items}) == 1:
-            return Indexed(
-                len(items),
-                lambda i: iterable[i] if type(i) is int else as_table(list(iterable))(as_size(i)),
-                iterable,
-            )  # type: ignore[misc]
+    is_long = iterable.__class__ in (list, tuple) and len(iterable) >= _SHORTEST_TABLE
+    if is_long and as_table(list(iterable)):
+        container = current().hooks.container
+        return Indexed(len(iterable), lambda i: container(iterable)[as_size(i)], iterable)
     return None
 
 

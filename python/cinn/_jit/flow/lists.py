@@ -1,27 +1,24 @@
 """Lists whose length only a call knows. Their items have one form, with an array for each leaf."""
 
 import functools
+from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from cinn._jit.context import DEAD, UNBOUND, Restart, current
 from cinn._jit.flow.classifying import form_of
-from cinn._jit.flow.forms import NOTHING, Array, Fixed, Form, Group, Leaves, Union, join
-from cinn._jit.flow.numbers import PYTHON_NUMBERS, Number, as_class, python_number
+from cinn._jit.flow.columns import as_columns, as_one_array, common_form, decoded, fits_columns
+from cinn._jit.flow.forms import NOTHING, Form, Group, Leaves, join
+from cinn._jit.flow.numbers import Number, python_number
 from cinn._jit.stand_ins import Deferred, Fields, StandIn
 from cinn._trace import Kind, TracedArray, refusals, regions
 from cinn._trace.dtypes import INT64
 from cinn._trace.integers import ROOMY
-from cinn._trace.lengths import greatest, is_run_time
+from cinn._trace.lengths import greatest
 from cinn._trace.operands import as_integer, as_traced
-from cinn._trace.primitives import conformed, copied, filled, require, sliced, stacked, taken
+from cinn._trace.primitives import conformed, copied, require, sliced, taken
 from cinn._trace.storage import Storage
-from cinn._typing import Array as Plain
-
-_FIRST_ROOM = 16
 
 
 def _refusal(what: str) -> Exception:
@@ -42,53 +39,54 @@ def _widen(site: Hashable, forms: list[Form]) -> None:
     lists = current().choices.lists
     old = lists.get(site)
     new = functools.reduce(join, (form.opened() for form in forms), old or NOTHING).widened()
-    if site is not None and new != old and _can_be_item(new):
+    if site is not None and new != old and fits_columns(new):
         lists[site] = new
         raise Restart
 
 
-def _can_be_item(form: Form) -> bool:
-    if isinstance(form, Group | Union):
-        inner = form.items if isinstance(form, Group) else form.options
-        is_plain = isinstance(form, Union) or form.make.__name__ in ("_sequence", "_mapping")
-        return is_plain and all(map(_can_be_item, inner))
-    if isinstance(form, Array):
-        return not any(map(is_run_time, (n for n in form.dims if not isinstance(n, int))))
-    return not isinstance(form, Fixed | Items) or (
-        isinstance(form, Fixed) and form.value.__class__ in (*PYTHON_NUMBERS, str, type(None))
-    )
+class Queue(list[Any]):
+    """A deque with no limit, as a list, so that it too can become a `GrowingList`."""
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return deque
+
+    def popleft(self) -> Any:
+        return self.pop(0)
+
+    def appendleft(self, item: Any) -> None:
+        self.insert(0, item)
 
 
 class GrowingList(StandIn):
     __array_ufunc__ = None
 
     def __init__(self, site: Hashable, form: Form, columns: Leaves, start: Any, stop: Any) -> None:
-        self._site, self._item = site, form
+        self._site, self._item, self._kind = site, form, list
         # The columns have room to spare. `pop(0)` only moves the start.
-        self._state = Fields("a list's {}")
+        self._state = Fields(f"the {{}} of the list from {site}")
         self._state.stored.update(columns=tuple(columns), start=start, stop=stop)
         self._copies = Storage()  # A write to an array that was appended puts this in doubt.
 
     @classmethod
-    def of(cls, site: Hashable, form: Form, items: Iterable[Any]) -> "GrowingList":
-        items = list(items)
-        room = max(len(items), _FIRST_ROOM)
-        columns = [filled(0, x.dtype, (room, *x.dims)) for x in form.leaves(DEAD)]
-        made = cls(site, form, columns, 0, 0)
-        if (
-            len(items) > 1
-            and isinstance(form, Number)
-            and form.classes == (type(items[0]),)
-            and len(set(map(type, items))) == 1
-        ):
-            made._state.stored.update(columns=(as_traced(items, form.dtype),), stop=len(items))
-        else:
-            made.extend(items)
+    def of(cls, site: Hashable, form: Form, items: list[Any]) -> "GrowingList":
+        if common_form(items, form).widened() != form:
+            _widen(site, list(map(form_of, items)))
+            raise _refusal("these items in")
+        made = cls(site, form, as_columns(form, items), 0, len(items))
+        made._kind = items.__class__
+        for item in items if not isinstance(form, Number) else ():
+            made._watch(item)
         return made
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return list
+        return self._kind
+
+    def _watch(self, item: Any) -> None:
+        for array in self._item.arrays(item):
+            if array is not None:
+                array.storage.maybe_shared.append(self._copies)
 
     def parts(self) -> list[tuple[str, object]]:
         return [("", self._state)]
@@ -116,9 +114,7 @@ class GrowingList(StandIn):
         if join(self._item, form_of(item).opened()).widened() != self._item:
             _widen(self._site, [form_of(item)])
             raise _refusal("this item in")
-        for array in self._item.arrays(item):
-            if array is not None:
-                array.storage.maybe_shared.append(self._copies)
+        self._watch(item)
         at, rows = regions.size_of(as_traced(position, INT64)), self._item.leaves(item)
         if any(row.dims != x.dims[1:] for x, row in zip(columns, rows, strict=True)):
             raise _refusal("arrays of differing shapes in")
@@ -140,9 +136,7 @@ class GrowingList(StandIn):
     def _item_at(self, position: TracedArray) -> Any:
         self._copies.check_readable()
         item = self._item.built(taken(x, position, 0) for x in self._state["columns"])
-        for array in self._item.arrays(item):
-            if array is not None:
-                array.storage.maybe_shared.append(self._copies)
+        self._watch(item)
         return item
 
     def __getitem__(self, key: Any) -> Any:
@@ -165,6 +159,9 @@ class GrowingList(StandIn):
         self._state["stop" if index else "start"] += index or 1
         return item
 
+    def popleft(self) -> Any:
+        return self.pop(0)
+
     def copy(self) -> "GrowingList":
         return self[:]  # type: ignore[no-any-return]
 
@@ -176,24 +173,18 @@ class GrowingList(StandIn):
 
     def as_array(self) -> TracedArray:
         """`np.array` of it."""
-        columns = iter(self.columns())
-
-        def assembled(form: Form) -> TracedArray:
-            if isinstance(form, Group) and form.label in (tuple, list) and form.items:
-                parts = [assembled(item) for item in form.items]
-                dtype = np.result_type(*(part.dtype for part in parts))
-                return stacked([as_traced(part, dtype) for part in parts], 1)
-            if not isinstance(form, Number | Array):
-                raise _refusal("an array of")
-            return [next(columns) for _ in form.leaves(DEAD)][0]
-
-        return copied(assembled(self._item)) if self._item is not NOTHING else as_traced([])
+        if self._item is NOTHING:
+            return as_traced([])
+        if (array := as_one_array(self._item, iter(self.columns()))) is None:
+            raise _refusal("an array of")
+        return copied(array)
 
     def as_deferred(self) -> Deferred:
-        return Deferred(functools.partial(_decoded, self._item), self.__len__(), *self.columns())
+        items = Deferred(functools.partial(decoded, self._item), self.__len__(), *self.columns())
+        return items if self._kind is list else Deferred(self._kind, items)
 
     def __getattr__(self, name: str) -> Any:
-        if not hasattr(list, name) or name.startswith("_"):
+        if not hasattr(self._kind, name) or name.startswith("_"):
             raise AttributeError(f"'list' object has no attribute {name!r}")
         raise _refusal(f"{name}() of")
 
@@ -251,28 +242,3 @@ class Items(Form):
         else:
             return None
         return Items(functools.reduce(join, items, self.item).widened())
-
-
-def _decoded(form: Form, count: int, *columns: Plain) -> list[Any]:
-    """The list that a call gives."""
-    remaining = iter(columns)
-
-    def items(form: Form) -> list[Any]:
-        if isinstance(form, Array):
-            return [row.copy() for row in next(remaining)]
-        if isinstance(form, Number):
-            values = next(remaining)
-            if len(form.classes) == 1:
-                return values.tolist() if form.classes[0] in PYTHON_NUMBERS else list(values)  # type: ignore[no-any-return]
-            return [
-                as_class(form.classes, *pair) for pair in zip(next(remaining), values, strict=True)
-            ]
-        if isinstance(form, Union):
-            selectors, options = next(remaining), [items(option) for option in form.options]
-            return [options[selector][i] for i, selector in enumerate(selectors)]
-        if isinstance(form, Group):
-            parts = [items(item) for item in form.items]
-            return [form.make(form.label, [part[i] for part in parts]) for i in range(count)]
-        return [getattr(form, "value", None)] * count
-
-    return items(form)

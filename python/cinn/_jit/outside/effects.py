@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cinn import _core
 from cinn._errors import COUNTERPARTS, Error, without_place
 from cinn._jit.context import current
 from cinn._jit.results import Borrowed, Delivery, Node, TracedResult
 from cinn._jit.stand_ins import Deferred, is_run_time
-from cinn._packed_func import register_packed_func
 from cinn._trace import TracedArray, refusals
 from cinn._trace.array import Dtype
 from cinn._trace.dtypes import BOOL
@@ -19,7 +17,7 @@ from cinn._trace.lengths import Shape
 from cinn._trace.primitives import emit_all, filled, require
 from cinn._trace.storage import Storage
 
-FAMILY = "cinn.effect"
+FAMILY = "cinn.effect"  # cpp/bindings/jit/effects.cc has its function.
 ARGUMENTS = "_cinn_arguments"
 """An exception that waits for its run-time arguments has them under this name."""
 
@@ -55,8 +53,8 @@ class Effects:
         context = current()
         if any(isinstance(error, kinds()) for kinds in context.handlers):
             raise refusals.needs_unrolling(
-                f"a try that catches the {type(error).__name__} which only some calls raise",
-                "Test for that case with an if, or catch the error around the jitted function.",
+                f"a {type(error).__name__} that only some calls raise, inside a try or a with",
+                "Test for that case with an if, or put the try around the jitted function.",
             ) from error
         if not self._has_outside:
             kind = next((k for k in COUNTERPARTS if isinstance(error, k)), ValueError)
@@ -76,14 +74,9 @@ class Effects:
         self._emit(f"raise {type(error).__name__}", step, never_returns=True)
 
 
-@register_packed_func(FAMILY, override=True)
-def _run(name: str, *operands: Any) -> Any:
-    return _core.run_effect(int(name.split(" ", 2)[1]), operands)
-
-
 def _watch_copies(arrays: list[TracedArray]) -> None:
     def check() -> None:
-        if copies.is_in_doubt:
+        if copies.doubt:
             raise refusal
 
     copies = Storage()

@@ -13,7 +13,7 @@ import numpy as np
 from cinn._core import Fetch
 from cinn._jit.context import current
 from cinn._jit.stand_ins import Reference, StandIn
-from cinn._trace import refusals
+from cinn._trace import TracedArray, refusals
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 COLLECTIONS = (set, collections.deque)
@@ -24,6 +24,7 @@ class Handle(StandIn):
     def __init__(self, real: Any, kind: type, name: str) -> None:
         """`real` gives the object in a call."""
         self.real, self.kind, self.name = real, kind, name
+        self.addresses: list[TracedArray] = []  # Those that a native draw from it needs.
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

@@ -232,11 +232,7 @@ def from_outside(position: int, name: str) -> Instance:
         ):
             return outside.get(position, Fetch.FIELD, field, f"{name}.{field}")
         # Only its own dict tells whether it hides the member of its class.
-        own = (
-            outside.own_item(position, field, f"{name}.{field}")
-            if has_dict
-            else UNBOUND
-        )
+        own = outside.own_item(position, field, f"{name}.{field}") if has_dict else UNBOUND
         return _default(kind, field) if own is UNBOUND else own
 
     changers = ATTRIBUTES if kind is SimpleNamespace else _OWN_FIELDS

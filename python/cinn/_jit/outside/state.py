@@ -9,7 +9,15 @@ import functools
 import pathlib
 import re
 from collections.abc import Callable, Hashable, Iterator
-from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CellType,
+    FunctionType,
+    GenericAlias,
+    MethodType,
+    ModuleType,
+    UnionType,
+)
 from typing import Any
 
 import numpy as np
@@ -37,11 +45,19 @@ _CONSTANT = (
     ModuleType,
     enum.Enum,
     np.ufunc,
+    GenericAlias,
+    UnionType,
     np.finfo,
     np.iinfo,
     type(np.mgrid),
     type(np.ogrid),
 )
+
+
+def _is_constant(value: object) -> bool:
+    """A type's alias, or the marker of a missing value, is one too."""
+    is_marker = libraries.package_of(type(value)) in ("typing", "dataclasses")
+    return isinstance(value, _CONSTANT) or is_marker or libraries.is_distribution(value)
 
 
 def _new_dict(_: object) -> dict[Any, Any]:
@@ -158,7 +174,7 @@ class Outside:
         if is_number(value) and kind not in (bool, np.bool_):
             number = self.values.number(source, self._parameter_of(source) in self._options.static)
             return self._listed(source, number)
-        if isinstance(value, _CONSTANT) or self._is_library_function(value):
+        if _is_constant(value) or self._is_library_function(value):
             position = check(Check.IDENTITY, value)
             self._stand_ins.setdefault(id(value), (value, position))
             return value

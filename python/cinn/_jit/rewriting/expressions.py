@@ -54,12 +54,18 @@ class _Router(ast.NodeTransformer):
 
     def visit_Try(self, node: ast.Try) -> ast.AST:
         kinds = [handler.type or load("BaseException") for handler in node.handlers]
+        kinds += [load("BaseException")] * bool(node.finalbody)
         self.generic_visit(node)
         if kinds:
             watch = hook("catching", delayed(ast.Tuple(kinds, ast.Load())))
             node.body = [at(node, ast.With([ast.withitem(watch, None)], node.body))]
         for handler in node.handlers:
             handler.body.insert(0, at(handler.body[0], ast.Expr(hook("handling"))))
+        return node
+
+    def visit_withitem(self, node: ast.withitem) -> ast.AST:
+        self.generic_visit(node)
+        node.context_expr = at(node.context_expr, hook("managed", node.context_expr))
         return node
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
@@ -83,18 +89,18 @@ class _Router(ast.NodeTransformer):
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        name = getattr(node.func, "id", None)
+        name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
         if is_hook(node.func):
             is_test = node.func.attr == "truth"  # type: ignore[attr-defined]
             return self._test(node.args[0]) if is_test else self.generic_visit(node)
-        if name == "super" and not node.args and any(self._self[-1:]):
+        if getattr(node.func, "id", None) == "super" and not node.args and any(self._self[-1:]):
             node.args = [at(node, load("__class__")), at(node, load(self._self[-1]))]
         is_stream = is_consumed_at_once(node) and _can_wait(node.args[0])
         stream = [at(node, hook("Stream", self._feeder(node.args.pop(0))))] if is_stream else []
         self.generic_visit(node)
         node.args[:0] = stream
         node.func = at(node.func, hook("callee", node.func))
-        return _listed(node) if name == "list" else node
+        return _listed(node) if name in ("list", "deque") else node
 
     def visit_List(self, node: ast.List) -> ast.AST:
         self.generic_visit(node)

@@ -6,6 +6,7 @@
 #include "cinn/backend/cpu/llvm/emit_module.h"
 #include "cinn/backend/cpu/llvm/instructions.h"
 #include "cinn/backend/cpu/loops/unrolling.h"
+#include "cinn/runtime/native_call.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -206,7 +207,24 @@ class LoopEmitter : LoopFunction {
     return 0;
   }
 
+  void EmitNative(const Plan::PackedCall& call) {
+    std::vector<Value> arguments;
+    for (const int buffer : std::span(call.inputs).subspan(1))
+      arguments.push_back(ElementOf(buffer));
+    const Type result = plan.buffers[call.outputs.at(0)].type;
+    const std::string type =
+        Str(TypeName(result), " (", Join(arguments, ", ", &Value::type_name), ")*");
+    const std::string callee = out.Define("inttoptr ", ElementOf(call.inputs[0]), " to ", type);
+    EmitStore(out, ElementAt(call.outputs[0]),
+              out.Emit(result, 1, "call ", TypeName(result), " ", callee, "(",
+                       Join(arguments, ", "), ")"));
+  }
+
   size_t Emit(const Plan::PackedCall& call, size_t position) {
+    if (runtime::IsNative(call)) {
+      EmitNative(call);
+      return 0;
+    }
     std::vector<int> buffers = call.inputs;
     buffers.insert(buffers.end(), call.outputs.begin(), call.outputs.end());
     HandBack(position, buffers);

@@ -6,6 +6,7 @@
 #include "cinn/backend/cpu/llvm/instructions.h"
 #include "cinn/backend/cpu/loops/unrolling.h"
 #include "cinn/runtime/cpu_call.h"
+#include "cinn/runtime/native_call.h"
 
 namespace cinn::backend::cpu {
 
@@ -49,6 +50,9 @@ void LoopFunction::Survey(size_t position) {
       defined.insert(*loop->counter);
     if (const auto* read = std::get_if<Plan::ReadSize>(&step)) defined.insert(read->symbol);
     if (const auto* copy = std::get_if<Plan::Copy>(&step)) written_.insert(copy->to);
+    if (const auto* call = std::get_if<Plan::PackedCall>(&step);
+        call != nullptr && runtime::IsNative(*call))
+      written_.insert(call->outputs.begin(), call->outputs.end());
     if (std::holds_alternative<Plan::NextKey>(step)) changing_[plan.symbols.size() - 1];
     if (const auto* set = std::get_if<Plan::SetSizes>(&step)) {
       for (const auto& [symbol, size] : set->sizes) changing_[symbol];
