@@ -47,9 +47,11 @@ class _LocatedError(Error):
     @classmethod
     def here(cls, message: str) -> Error:
         """The error, with the user's line."""
-        kind, message = _refined(message) if cls is CinnValueError else (cls, message)
+        kind, text = _refined(message) if cls is CinnValueError else (cls, message)
+        # An assertion that a jitted function made names its own line.
+        has_place, message = text != message and without_place(text) != text, text
         frame = user_frame()
-        if frame is None:
+        if frame is None or has_place:
             return kind(message)
         return kind(f"{message} (at {frame.f_code.co_filename}:{frame.f_lineno})")
 
@@ -202,7 +204,7 @@ def assertion_message(error: type[Exception], message: str) -> str:
 
     The core raises a ValueError for each. The class travels in the text, so saved files keep it.
     """
-    return message if error is ValueError else f"{error.__name__}: {message}"
+    return f"{error.__name__}: {message}"
 
 
 def _refined(message: str) -> tuple[type[_LocatedError], str]:
@@ -215,7 +217,15 @@ def _refined(message: str) -> tuple[type[_LocatedError], str]:
     return next(special, CinnValueError), message
 
 
-def without_place(error: BaseException) -> str:
+def explain_uncaught(error: Exception) -> None:
+    """For an error of a jitted function that has changed something, and so cannot run again."""
+    error.args = (
+        f"{error}\nCompiled code cannot hand this error to the function's own except or finally. "
+        "Test for the case with an if, or put the try around the jitted function.",
+    )
+
+
+def without_place(error: object) -> str:
     """The message without the user's line, for where that says nothing."""
     return re.sub(r" \(at [^\n]*:\d+\)$", "", str(error))
 

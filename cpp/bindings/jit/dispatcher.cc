@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "bindings/errors.h"
 #include "bindings/gil.h"
 #include "bindings/jit/overlap.h"
 
@@ -72,7 +73,13 @@ py::object Dispatcher::Call(PyObject* args, PyObject* keywords) {
       !(NumpyRaises() && !Arguments(function_, *declared_, args, keywords).on_gpu())) {
     std::optional<Arguments> arguments;
     const Found found = Resolve(args, keywords, /*wants_executable=*/false, arguments);
-    if (found && arguments) return found->Run(*arguments);
+    try {
+      if (found && arguments) return found->Run(*arguments);
+    } catch (const std::exception&) {
+      if (!found->has_handlers()) throw;
+      SetPythonError(std::current_exception());
+      if (!found->LeavesErrorToPython()) throw py::error_already_set();
+    }
   }
   return CallPython(function_, args, keywords);
 }

@@ -25,6 +25,8 @@ Specialization::Specialization(py::handle traced)
       on_gpu_(OptionalBool(traced.attr("on_gpu"))),
       serves_calls_(traced.attr("serves_calls").cast<bool>()),
       serves_as_executable_(traced.attr("serves_as_executable").cast<bool>()),
+      caught_(traced.attr("caught")),
+      can_repeat_(traced.attr("can_repeat").cast<bool>()),
       reads_(traced.attr("reads")),
       outside_(traced.attr("outside")),
       result_(TreeFromPython(traced.attr("result"))) {
@@ -80,6 +82,15 @@ bool Specialization::StridesFit(const Pattern& pattern, const Input& input) cons
            (wanted == -kAnyStride && stride < -1);
   };
   return plan_->on_gpu || std::ranges::equal(pattern.strides, input.strides, stride_fits);
+}
+
+bool Specialization::LeavesErrorToPython() const {
+  py::error_already_set error;
+  const py::module_ errors = py::module_::import("cinn._errors");
+  const bool is_caught = error.matches(errors.attr("Error")) && error.matches(caught_);
+  if (is_caught && !can_repeat_) errors.attr("explain_uncaught")(error.value());
+  if (!is_caught || !can_repeat_) error.restore();
+  return is_caught && can_repeat_;
 }
 
 py::object Specialization::Run(const Arguments& arguments) const {
@@ -155,6 +166,7 @@ int Specialization::Traverse(visitproc visit, void* arg) const {
     for (const Node& node : effect) Py_VISIT(node.object.ptr());
   }
   Py_VISIT(executable_.ptr());
+  Py_VISIT(caught_.ptr());
   return reads_.Traverse(visit, arg);
 }
 

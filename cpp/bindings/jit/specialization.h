@@ -25,6 +25,10 @@ class Specialization {
   /// have what the function reads from outside.
   bool Fits(Arguments& arguments) const;
   bool IsObsolete() const { return reads_.AreObsolete(); }
+  /// Whether the Python error that is set would have reached a handler within the function. It then
+  /// clears the error if the plain function can run instead, and else adds why it was not caught.
+  bool LeavesErrorToPython() const;
+  bool has_handlers() const { return !caught_.empty(); }
   py::object Run(const Arguments& arguments) const;
 
   /// For the garbage collector, as `tp_traverse`.
@@ -59,6 +63,8 @@ class Specialization {
   bool serves_as_executable_;
   std::vector<Pattern> patterns_;
   std::vector<size_t> written_;
+  py::tuple caught_;
+  bool can_repeat_;
   Reads reads_;
   py::object outside_;
   Tree result_;

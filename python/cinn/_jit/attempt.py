@@ -1,4 +1,4 @@
-"""One run of the function on stand-ins, from the dispatcher's description of a call to a program."""
+"""One run of the function on stand-ins, from the dispatcher's view of a call to a program."""
 
 import functools
 from typing import Any, NamedTuple
@@ -79,6 +79,7 @@ class Attempt:
         try:
             with self._trace:
                 recording.router, recording.on_need = Router(), self.values.on_need
+                recording.names_lines = True
                 return self._finish(self._call_function())
         finally:
             context.thread.context = outer

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from cinn._trace.storage import Storage
 
 
+_ITEMS_PER_OP = 20
+
+
 class Marker(Enum):
     UNBOUND = "a variable, attribute or item that has no value"
     DEAD = "a value that nothing will read, so that any other may take its place"
@@ -56,6 +59,7 @@ class Context:
         self.twins: list[list[Twin]] = [[]]  # For the function, and then for each open region.
         self.is_passing_on = False  # Whether a write to one twin is being made to the other.
         self.handlers: list[Callable[[], Any]] = []  # Each gives the classes that a `try` catches.
+        self.caught: list[Any] = []  # The classes of each `try` that holds ops, which may fail.
         self.final_checks: list[Callable[[], object]] = []
         self.list_sites: dict[int, tuple[list[Any], Hashable]] = {}  # By the id of the list.
         # For a number whose class differs between calls: the classes, and the position of its own.
@@ -64,12 +68,16 @@ class Context:
         )
         self.loops: dict[Hashable, Any] = {}  # What each loop found out the last time it ran.
         self.loop_count = 0  # Of the loops that became regions.
-        self.forced_steps = 0  # The iterations that were unrolled because a region was refused.
+        self.copied = 0  # The items that snapshots have copied.
         self.is_out_of_steps = False
         self.work = 0  # Of what ran while tracing, in units of about one op.
         self.suspects: list[tuple[int, Hashable]] = []  # The loops around a refusal, with counts.
         # For each list and dict that an argument was flattened from, what to do if it changes.
         self.given_containers: dict[int, Callable[[], None]] = {}
+
+    def spent(self) -> int:
+        """The time that the trace has taken, in units of about one op."""
+        return self.recording.builder.op_count() + self.work + self.copied // _ITEMS_PER_OP
 
     def note_change(self, container: object) -> None:
         self.given_containers.get(id(container), lambda: None)()

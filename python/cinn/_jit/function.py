@@ -180,7 +180,7 @@ def jit(
         target: "cpu", "cuda" or a `Target`. By default, a call runs where its arrays are.
         dynamic: The axes whose size may change with no new compile, as in `{"x": {0: "batch"}}`.
             Axes with one name must have one size.
-        static_argnames: The parameters whose numbers are constants, so that each new value compiles.
+        static_argnames: The parameters whose numbers are constants: each new value compiles.
         freeze: Whether arrays from outside, such as weights, become constants at the first call.
     """
     known_target = None if target is None else _core.as_target("jit: target", target)

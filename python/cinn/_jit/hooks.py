@@ -16,6 +16,7 @@ from cinn._jit.calls.callees import call_method, callee, routed
 from cinn._jit.calls.callees import unrouted_value as unrouted
 from cinn._jit.calls.folding import Stream, feed, for_each
 from cinn._jit.calls.members import container, owner
+from cinn._jit.calls.ordering import METHODS as LIST_METHODS
 from cinn._jit.calls.texts import formatted, joined, modulo
 from cinn._jit.context import DEAD, Restart, current
 from cinn._jit.flow.bodies import Widened
@@ -25,6 +26,7 @@ from cinn._jit.outside.functions import OuterNames
 
 __all__ = [
     "DEAD",
+    "LIST_METHODS",
     "Stream",
     "both",
     "call_method",
@@ -70,12 +72,15 @@ def imported(module: str, names: OuterNames) -> Any:
 
 @contextlib.contextmanager
 def catching(kinds: Callable[[], Any]) -> Iterator[None]:
-    handlers = current().handlers
+    context = current()
+    handlers, ops = context.handlers, context.recording.builder.op_count()
     handlers.append(kinds)
     try:
         yield
     finally:
         handlers.pop()
+    if context.recording.builder.op_count() > ops:
+        context.caught.append(kinds())
 
 
 def managed(manager: Any) -> Any:

@@ -98,7 +98,7 @@ def _values_of(array: TracedArray) -> Array:
     return values
 
 
-def _forget_variables(root: TracedArray) -> None:
+def _forget_variables(root: Any) -> None:
     """NumPy may have written to it, so its constant and its views must be made again."""
     root._variable = None
     root.storage.version -= 1

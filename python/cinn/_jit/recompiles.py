@@ -46,9 +46,7 @@ class RecompileWatch:
                 yield (
                     _about_shapes(path, shapes)
                     if path in arguments
-                    else (
-                        f"{path} has had {_TOO_MANY} shapes: pass it as an argument, and name its axes in `dynamic`"
-                    )
+                    else (f"{path} has had {_TOO_MANY} shapes: pass it as a dynamic argument")
                 )
             if self._has_too_many(
                 ("strides", path), tuple(traced.strided.pattern if traced.strided else ())

@@ -27,6 +27,10 @@ class Specialization(NamedTuple):
     outside: list[str]
     result: list[Node]
     effects: list[list[Node]]
+    caught: tuple[Any, ...]  # The errors that an `except` or a `finally` in the function waits for.
+    can_repeat: (
+        bool  # Whether a call that fails has changed nothing, so the plain function can run.
+    )
     serves_calls: bool
     serves_as_executable: bool
 
@@ -71,6 +75,8 @@ class Specializer:
             [f"{name}: {what}" for name, what in attempt.outside.names.items()],
             traced.result,
             traced.effects,
+            caught=tuple(attempt.context.caught),
+            can_repeat=not (traced.written or attempt.context.effects.acts or choices.on_gpu),
             serves_calls=traced.is_plain or not as_executable,
             serves_as_executable=traced.is_plain or as_executable,
         )

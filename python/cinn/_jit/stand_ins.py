@@ -1,7 +1,7 @@
 """What the values that stand in for the user's objects have in common."""
 
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from cinn._jit.context import UNBOUND, current
@@ -12,7 +12,7 @@ class Contents(NamedTuple):
     """A container taken apart. `make(label, items)` gives another like it."""
 
     make: Callable[[Any, list[Any]], Any]
-    label: Hashable
+    label: Any
     items: list[Any]
 
 
@@ -146,7 +146,7 @@ class Either(StandIn):
     __bool__ = __hash__ = __len__ = __index__ = __float__ = __str__ = __array__ = _refuse
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(current().hooks.distribute(tuple, self))
+        return iter(tuple(current().hooks.distribute(tuple, self)))
 
     def __setattr__(self, name: str, value: object) -> None:
         current().hooks.callee(setattr)(self, name, value)

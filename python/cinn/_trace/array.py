@@ -313,7 +313,7 @@ class TracedArray:
         return map(self.__getitem__, range(len(self)))
 
     def __copy__(self, memo: object = None) -> "TracedArray":
-        return routed(np.copy)(self) if self.kind is Kind.ARRAY else self  # type: ignore[no-any-return]
+        return routed(np.copy)(self) if self.kind is Kind.ARRAY else self
 
     __deepcopy__ = __copy__
 

@@ -20,8 +20,12 @@ from cinn._trace.primitives import cast, emit, filled, require, select
 Bounds: TypeAlias = tuple[int, int]
 """The lowest and the highest value that an integer may have."""
 ANY_INT64: Bounds = (-(2**63), 2**63 - 1)
+ANY_UINT64: Bounds = (0, 2**64 - 1)
+"""A hash may have such values. Its variable is then of uint64."""
 ROOMY = 2**60
 """A few integers of this size can be added with no check."""
+
+UINT64 = np.dtype(np.uint64)
 
 _WRAP = 2**64
 _CORNERS: dict[np.ufunc, Any] = {
@@ -53,8 +57,8 @@ def _as_wide(number: Operand) -> Wide:
     if isinstance(number, Integer) and number.wide:
         return Wide(number.wide.low_bits, number.wide.as_float())
     if isinstance(number, TracedArray):
-        exact = cast(TracedArray(number.variable), INT64)
-        return Wide(exact, cast(exact, FLOAT64))
+        exact = TracedArray(number.variable)
+        return Wide(cast(exact, INT64), cast(exact, FLOAT64))
     low_bits = (number + _WRAP // 2) % _WRAP - _WRAP // 2
     return Wide(filled(low_bits, INT64), filled(float(number), FLOAT64))
 
@@ -115,7 +119,7 @@ class Integer(TracedArray):
             require(self._with_its_sign() >= 0, message)
 
     def _with_its_sign(self) -> TracedArray:
-        return self.converted(FLOAT64 if self.wide else INT64)
+        return self.converted(FLOAT64 if self.wide else self.dtype)
 
     def _among_numbers(self, ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Any:
         first, last = operands[0], operands[-1]
@@ -139,17 +143,47 @@ class Integer(TracedArray):
 
     def _among_integers(self, ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Any:
         is_wide = any(isinstance(x, Integer) and x.wide for x in operands)
-        if is_wide and (masked := _masked(ufunc, operands)) is not None:
+        is_large = any(type(x) is int and x > ANY_INT64[1] for x in operands)
+        if (is_wide or is_large) and (masked := _masked(ufunc, operands)) is not None:
             return masked
         bounds = _bounds_of_result(ufunc, [bounds_of(x) for x in operands])
         if ufunc in _GROWING and (is_wide or not bounds or not is_within(bounds, ANY_INT64)):
             wide = computed_wide(ufunc, operands)
             return Integer(wide.low_bits.variable, wide)
+        limits_of_all = [bounds_of(x) for x in operands]
+        if not all(is_within(x, ANY_INT64) for x in limits_of_all) and all(
+            is_within(x, ANY_UINT64) for x in limits_of_all
+        ):
+            return _among_unsigned(ufunc, operands, bounds or ANY_UINT64)
         results = super()._among_numbers(ufunc, operands)
         if isinstance(results, tuple):
             return tuple(Integer(result.variable) for result in results)
         is_integral = results.dtype == INT64
         return Integer(results.variable, bounds=bounds or ANY_INT64) if is_integral else results
+
+
+def _from_bits(bits: TracedArray, bounds: Bounds) -> Integer:
+    dtype = INT64 if is_within(bounds, ANY_INT64) else UINT64
+    return Integer(cast(bits, dtype).variable, bounds=bounds)
+
+
+def _among_unsigned(ufunc: np.ufunc, operands: tuple[Operand, ...], bounds: Bounds) -> Any:
+    result = ufunc(
+        *(
+            cast(
+                _as_wide(x).low_bits if not isinstance(x, Integer) else TracedArray(x.variable),
+                UINT64,
+            )
+            for x in operands
+        )
+    )
+    if isinstance(result, tuple):
+        return tuple(_from_bits(part, ANY_UINT64) for part in result)
+    return (
+        _from_bits(result, bounds)
+        if result.dtype == UINT64
+        else TracedArray(result.variable, Kind.NUMBER)
+    )
 
 
 def bounds_of(number: Operand) -> Bounds:
@@ -198,9 +232,9 @@ def _masked(ufunc: np.ufunc, operands: tuple[Operand, ...]) -> Integer | None:
         return None
     elif type(number) is int:
         number, mask = mask, number
-    if type(mask) is not int or not 0 <= mask <= ANY_INT64[1]:
+    if type(mask) is not int or not is_within((mask, mask), ANY_UINT64):
         return None
-    return Integer((_as_wide(number).low_bits & mask).variable, bounds=(0, mask))
+    return _from_bits(_as_wide(number).low_bits & _as_wide(mask).low_bits, (0, mask))
 
 
 def _as_float(number: Operand) -> Operand:

@@ -20,7 +20,7 @@ from cinn._trace.lengths import (
     is_one_or_none,
     replaced,
 )
-from cinn._trace.refusals import active_recording, refuse
+from cinn._trace.refusals import active_recording, refuse, user_place
 from cinn._trace.storage import Layout
 
 _NO_LIMIT = 2**62
@@ -46,10 +46,12 @@ def emit(op: str, *operands: TracedArray, **attributes: Any) -> TracedArray:
     return emit_all(op, *operands, **attributes)[0]
 
 
-def require(condition: TracedArray, message: str, error: type[Exception] = ValueError) -> None:
+def require(condition: Any, message: str, error: type[Exception] = ValueError) -> None:
     """Makes the call raise an `error` that is a `cinn.Error`, unless all of `condition` is true."""
     if condition.ndim:  # The host then reads one element, and no array is stored for it.
         condition = emit("reduce_all", condition)
+    if active_recording().names_lines:
+        message += " (at {}:{})".format(*user_place())
     emit_all("assert_true", condition, message=assertion_message(error, message))
 
 

@@ -69,7 +69,9 @@ class Size(Integer):
         )
         if most is None:
             most = ROOMY if self.bits <= _USUAL_BITS else 2 ** max(self.bits, 63)
-        return 0 if provably_at_most(0, self.length) else -most, most
+        return 0 if provably_at_most(0, self.length) else -most, 0 if provably_at_most(
+            self.length, 0
+        ) else most
 
     def _require_int64(self) -> None:
         if self.bits > _USUAL_BITS:  # It is halved so that the check itself does not overflow.

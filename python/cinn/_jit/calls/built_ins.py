@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from cinn._jit.calls import folding, members, numbers
+from cinn._jit.calls import folding, members, numbers, ordering
 from cinn._jit.calls.routing import call_numpy, checked_errstate
 from cinn._jit.context import current
 from cinn._jit.flow import iterating
 from cinn._jit.flow.branches import Flag, distribute, either, negated, truth
 from cinn._jit.flow.lists import GrowingList, Queue
+from cinn._jit.flow.twins import twin_flag
 from cinn._jit.outside.instances import Instance, attributes_of
 from cinn._jit.stand_ins import Either, StandIn, is_a, is_run_time, length_of
 from cinn._trace import Kind, TracedArray, refusals
@@ -78,22 +79,14 @@ def _range(*bounds: Any) -> Any:
     return iterating.Range(*bounds) if is_run_time(bounds) and len(bounds) <= 3 else range(*bounds)
 
 
-def _list(iterable: Any = (), /) -> Any:
-    if type(iterable) is GrowingList:
-        return iterable.copy()
-    if is_a(iterable, iterating.Indexed):
-        items = folding.listed((_list, refusals.user_place()), [])
-        folding.for_each(iterable, items.append, items)
-        return items
-    return list(iterable)
-
-
 def _index(value: Any) -> Any:
     is_traced = is_a(value, TracedArray) and value.known is None and value.dtype.kind in "iu"
     return numbers.to_int(value) if is_traced else operator.index(value)
 
 
 def _next(iterator: Any, *default: Any) -> Any:
+    if type(iterator) is folding.Stream:
+        return folding.first(iterator, *default)
     return next(iterating.checked_iterator(iterator), *default)
 
 
@@ -174,7 +167,13 @@ def is_same(left: Any, right: Any) -> Flag:
         return distribute(lambda option: is_same(option, other), one)  # type: ignore[no-any-return]
     for one, other in (left, right), (right, left):
         if type(other) is bool and is_a(one, TracedArray) and one.__class__ is bool:
-            return one if other else negated(one)  # type: ignore[no-any-return]
+            return one if other else negated(one)
+    if (
+        is_a(left, TracedArray)
+        and is_a(right, TracedArray)
+        and (flag := twin_flag(left, right)) is not None
+    ):
+        return TracedArray(flag.variable, Kind.NUMBER)
     return left is right
 
 
@@ -192,7 +191,7 @@ def is_in(item: Any, items: Any) -> Flag:
         is_run_time(item) or type(items) is GrowingList or is_run_time(list(items))
     ):
         sink = folding.Sink(
-            lambda _, x: either(is_same(x, item), lambda: truth(x == item)), False, stops_at=True
+            lambda _, x: either(is_same(x, item), lambda: truth(x == item)), False, is_final=truth
         )
         folding.feed(sink, items, sink)
         return sink.state["value"]  # type: ignore[no-any-return]
@@ -212,7 +211,8 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     float: _converting(float, numbers.to_float),
     complex: _converting(complex, numbers.to_complex),
     range: functools.partial(distribute, _range),
-    list: _list,
+    list: folding.as_list,
+    sorted: ordering.in_order,
     next: _next,
     deque: lambda items=(), maxlen=None: Queue(items) if maxlen is None else deque(items, maxlen),
     enumerate: iterating.enumerated,

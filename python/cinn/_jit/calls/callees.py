@@ -13,7 +13,16 @@ import numpy as np
 
 from cinn._core import Dispatcher
 from cinn._jit import libraries
-from cinn._jit.calls import built_ins, distributions, draws, maths, members, numbers, texts
+from cinn._jit.calls import (
+    built_ins,
+    distributions,
+    draws,
+    maths,
+    members,
+    numbers,
+    ordering,
+    texts,
+)
 from cinn._jit.calls.routing import as_operands, call_numpy, unrouted
 from cinn._jit.context import current
 from cinn._jit.flow.branches import distribute
@@ -89,6 +98,8 @@ def _library_callee(function: Any, owner: Any) -> Any:
         return functools.partial(distribute, distributions.call, function)
     if getattr(function, "__module__", None) in ("math", "cmath"):
         return functools.partial(distribute, _call_maths, function)
+    if is_a(owner, list | tuple) and function.__name__ in ordering.METHODS:
+        return functools.partial(_call_list_method, function)
     if is_a(owner, str) and function.__name__ in ("format", "join"):
         return lambda *args, **kwargs: texts.text_from(
             function, *(list(x) if function.__name__ == "join" else x for x in args), **kwargs
@@ -100,17 +111,25 @@ def _library_callee(function: Any, owner: Any) -> Any:
     ):
         name = getattr(function, "__qualname__", None) or type(function).__name__
         raise refusals.refuse(
-            f"a call of {libraries.module_of(function)}.{name}, which may read or change what is outside",
+            f"a call of {libraries.module_of(function)}.{name}, which may depend on the outside",
             "Make that call before or after the jitted function, and pass what it gives.",
         )
     if is_a(function, type) and issubclass(function, np.number | np.bool_):
         return functools.partial(distribute, _call_scalar_type, function)
+    if type(function) is np.poly1d:
+        return functools.partial(call_numpy, np.polyval, function.coeffs)
     is_numeric = libraries.package_of(function) in ("numpy", "scipy", "ml_dtypes")
     return (
         functools.partial(call_numpy, function)
         if is_numeric or is_a(function, np.ufunc)
         else function
     )
+
+
+def _call_list_method(method: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if not kwargs and not is_run_time((method.__self__, args)):
+        return method(*args)
+    return ordering.METHODS[method.__name__](method.__self__, *args, **kwargs)
 
 
 def _call_maths(function: Any, /, *args: Any, **kwargs: Any) -> Any:

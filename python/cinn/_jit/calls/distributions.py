@@ -17,7 +17,7 @@ from cinn._trace.primitives import copied, masked
 
 _ELEMENTWISE = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "logcdf", "sf", "logsf", "ppf", "isf")
 _ROOT_OF_TWO_PI = math.sqrt(2 * math.pi)
-_NORMAL = {
+_NORMAL: dict[str, Any] = {
     "pdf": lambda z, scale: np.exp(-(z**2) / 2) / _ROOT_OF_TWO_PI / scale,
     "logpdf": lambda z, scale: -(z**2) / 2 - math.log(_ROOT_OF_TWO_PI) - np.log(scale),
     "cdf": lambda z, scale: SCIPY["ndtr"](z),

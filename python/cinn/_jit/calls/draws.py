@@ -154,10 +154,31 @@ def _python_draw(generator: Handle, name: str, args: Any, kwargs: Any) -> Any:
         (items,) = args
         length = current().hooks.callee(len)(items)
         return current().hooks.container(items)[_python_draw(generator, "randrange", [length], {})]
+    if name in ("sample", "shuffle") and "counts" not in kwargs:  # Each draws by the length alone.
+        items, count = (
+            args[0],
+            len(args[0]) if name == "shuffle" else operator.index([*args, *kwargs.values()][1]),
+        )
+        call = Deferred(
+            _positions,
+            generator,
+            current().hooks.callee(len)(items),
+            None if name == "shuffle" else count,
+        )
+        (order,) = current().effects.perform(f"random.{name}", call, [((count,), INT64)])
+        picked = [current().hooks.container(items)[python_number(order[i])] for i in range(count)]
+        return items.__setitem__(slice(None), picked) if name == "shuffle" else picked
     if name not in (*_PYTHON_REAL, *_PYTHON_WHOLE):
         raise refusals.refuse(f"random.{name}", "Draw from a generator of NumPy's instead.")
     dtype = FLOAT64 if name in _PYTHON_REAL else INT64
     return python_number(_step(generator, name, args, kwargs, ((), dtype)))
+
+
+def _positions(generator: random.Random, length: int, count: int | None) -> Any:
+    if count is not None:
+        return np.array(generator.sample(range(length), count), INT64)
+    generator.shuffle(order := list(range(length)))
+    return np.array(order, INT64)
 
 
 def new_generator(make: Any, kind: type, /, *args: Any, **kwargs: Any) -> Handle:

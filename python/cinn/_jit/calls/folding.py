@@ -6,10 +6,11 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from cinn._jit.context import current
-from cinn._jit.flow.branches import Flag, distribute, negated, picked, truth
-from cinn._jit.flow.iterating import for_loop
+from cinn._jit.flow.branches import Flag, choose, distribute, negated, picked, truth
+from cinn._jit.flow.iterating import Indexed, for_loop
 from cinn._jit.flow.lists import GrowingList, Queue
-from cinn._jit.stand_ins import Either, Fields, StandIn
+from cinn._jit.stand_ins import Either, Fields, StandIn, is_a
+from cinn._trace import TracedArray, refusals
 
 _NOTHING = "nothing yet"  # It is found by its identity.
 
@@ -21,10 +22,10 @@ class Sink(StandIn):
         self,
         combine: Callable[[Any, Any], Any],
         start: Any,
-        stops_at: bool | None = None,
+        is_final: Callable[[Any], Flag] | None = None,
         roots: object = (),
     ) -> None:
-        self._combine, self._stops_at, self._roots = combine, stops_at, roots
+        self._combine, self._is_final, self._roots = combine, is_final, roots
         self.state = Fields("a comprehension's {}")
         self.state["value"] = start
 
@@ -35,11 +36,11 @@ class Sink(StandIn):
         self.state["value"] = self._combine(self.state["value"], element)
 
     def is_done(self) -> Flag:
-        return self.state["value"] if self._stops_at else negated(self.state["value"])  # type: ignore[no-any-return]
+        return self._is_final(self.state["value"]) if self._is_final else False
 
 
 def feed(sink: Sink, iterable: Any, body: Callable[[Any], object]) -> None:
-    for_loop(iterable, body, None if sink._stops_at is None else sink.is_done, roots=sink)
+    for_loop(iterable, body, sink._is_final and sink.is_done, roots=sink)
 
 
 def for_each(iterable: Any, action: Callable[[Any], object], roots: object) -> None:
@@ -56,7 +57,7 @@ class Stream(StandIn):
         return [("", self.feeder)]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(_collected([], self.feeder))
+        return iter(list(_collected([], self.feeder)))
 
 
 def listed(site: Hashable, value: Any) -> Any:
@@ -79,7 +80,53 @@ def _collected(items: Any, feeder: Callable[[Sink], None]) -> Any:
     return items
 
 
-def _folded(iterable: Any, sink: Sink) -> Any:
+def mapped_list(function: Callable[[Any], Any], iterable: Any) -> Any:
+    items = listed((function is _same, refusals.user_place()), [])
+    for_each(iterable, lambda item: items.append(function(item)), (items, function))
+    return items
+
+
+def _same(item: Any) -> Any:
+    return item
+
+
+def as_list(iterable: Any = (), /) -> Any:
+    if type(iterable) is GrowingList:
+        return iterable.copy()
+    if type(iterable) is Stream:
+        return comprehension((as_list, refusals.user_place()), iterable.feeder)
+    is_long = is_a(iterable, Indexed) or (is_a(iterable, TracedArray) and iterable.known is None)
+    return mapped_list(_same, iterable) if is_long else list(iterable)
+
+
+def first(stream: "Stream", *default: Any, missing: Exception | None = None) -> Any:
+    """`next` of a generator expression."""
+
+    def is_found(found: Any) -> Flag:
+        return distribute(is_found, found) if type(found) is Either else found is not _NOTHING
+
+    def finish(found: Any) -> Any:
+        if found is _NOTHING and not default:
+            raise missing or StopIteration
+        return default[0] if found is _NOTHING else found
+
+    found = folded(stream, Sink(lambda _, element: element, _NOTHING, is_found))
+    return distribute(finish, found) if type(found) is Either else finish(found)
+
+
+def _ordered(is_better: Callable[[Any, Any], Any], a: Any, b: Any) -> Flag:
+    """Tuples compare by their first items that differ."""
+    if not (is_a(a, tuple) and is_a(b, tuple)):
+        return truth(is_better(a, b))
+    if not a or not b:
+        return bool(is_better(len(a), len(b)))
+    rest, head = (
+        functools.partial(_ordered, is_better, *x) for x in [(a[1:], b[1:]), (a[0], b[0])]
+    )
+    return choose(truth(a[0] == b[0]), rest, head)  # type: ignore[no-any-return]
+
+
+def folded(iterable: Any, sink: Sink) -> Any:
     if type(iterable) is Stream:
         iterable.feeder(sink)
     else:
@@ -88,17 +135,19 @@ def _folded(iterable: Any, sink: Sink) -> Any:
 
 
 def total(iterable: Any, /, start: Any = 0) -> Any:
-    if iterable.__class__ in (list, tuple) and type(iterable) is not GrowingList:
+    if not is_a(iterable, GrowingList) and iterable.__class__ in (list, tuple):
         return sum(iterable, start)  # Python may compensate a sum of its own floats.
-    return _folded(iterable, Sink(operator.add, start))
+    return folded(iterable, Sink(operator.add, start))
 
 
 def product(iterable: Any, /, *, start: Any = 1) -> Any:
-    return _folded(iterable, Sink(operator.mul, start))
+    return folded(iterable, Sink(operator.mul, start))
 
 
 def _search(wanted: bool, iterable: Any, /) -> Any:
-    return _folded(iterable, Sink(lambda _, element: truth(element), not wanted, stops_at=wanted))
+    return folded(
+        iterable, Sink(lambda _, element: truth(element), not wanted, truth if wanted else negated)
+    )
 
 
 def _extreme(
@@ -113,8 +162,9 @@ def _extreme(
         def against(old: Any) -> Any:
             if old is _NOTHING:
                 return new
-            test = is_better(new[1], old[1]) if measure else is_better(new, old)
-            return picked(truth(test), new, old)
+            return picked(
+                _ordered(is_better, *((new[1], old[1]) if measure else (new, old))), new, old
+            )
 
         return distribute(against, best) if type(best) is Either else against(best)
 
@@ -125,7 +175,7 @@ def _extreme(
 
     if len(args) != 1:
         return finish(functools.reduce(combine, args, _NOTHING))
-    best = _folded(args[0], Sink(combine, _NOTHING, roots=key))
+    best = folded(args[0], Sink(combine, _NOTHING, roots=key))
     return distribute(finish, best) if type(best) is Either else finish(best)
 
 

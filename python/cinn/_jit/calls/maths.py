@@ -55,7 +55,7 @@ _UNCHECKED = [
 _RENAMED = {"pow": "power", "lgamma": "gammaln"}
 
 
-def _scalar(x: Any) -> TracedArray:
+def _scalar(x: Any) -> Any:
     return copied(as_traced(to_float(x), FLOAT64), scalar=True)
 
 

@@ -15,7 +15,7 @@ from cinn._jit.flow.branches import distribute
 from cinn._jit.flow.columns import as_table
 from cinn._jit.flow.lists import let_grow
 from cinn._jit.known_arrays import adopted
-from cinn._jit.outside.containers import ATTRIBUTES
+from cinn._jit.outside.containers import ATTRIBUTES, OutsideDict
 from cinn._jit.outside.instances import bound, class_fields
 from cinn._jit.stand_ins import Either, Fields, StandIn, is_a, is_run_time, leaves_of
 from cinn._trace import TracedArray, refusals
@@ -105,7 +105,7 @@ def _fields_of(value: Any) -> Fields:
 
 def container(value: Any) -> Any:
     """What to read an item of `value` from, or to store one in."""
-    if is_a(value, list | tuple | range | dict | str):
+    if is_a(value, list | tuple | range | dict | str | OutsideDict):
         return _Items(value)
     return _Indexer(value) if type(value).__module__.startswith("numpy") else value
 
@@ -120,7 +120,12 @@ class _Items:
         items = self._items
         if type(key) is Either:
             return distribute(lambda all_items, one: container(all_items)[one], items, key)
-        if not is_a(key, TracedArray) or key.known is not None or is_a(items, dict) or key.ndim:
+        if (
+            not is_a(key, TracedArray)
+            or key.known is not None
+            or isinstance(items, dict)
+            or key.ndim
+        ):
             return items[key]
         if key.dtype.kind == "f":
             raise TypeError("indices must be integers or slices, not float")
@@ -137,6 +142,11 @@ class _Items:
         return distribute(lambda item: item, Either(position % len(items), list(items)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        if type(key) is Either:
+            distribute(
+                lambda items, one: container(items).__setitem__(one, value), self._items, key
+            )
+            return
         if is_a(self._items, list) and is_a(key, TracedArray) and key.known is None:
             let_grow(self._items, [value])
         self._items[key] = value
@@ -155,8 +165,9 @@ class _Indexer:
         value, parts = self._value, key if type(key) is tuple else (key,)
         if is_a(value, np.ndarray | np.generic) or value is np.s_ or value is np.index_exp:
             return adopted(value)[key] if is_run_time(key) else adopted(value[key])
-        if id(value) in _GRIDS and all(x is None or x.__class__ is int for x in leaves_of(key)):
-            lines = [call_numpy(np.arange, s.start or 0, s.stop, s.step or 1) for s in parts]
+        is_whole = all(x is None or x.__class__ is int for x in leaves_of(key))
+        if id(value) in _GRIDS and (is_whole or is_run_time(key)):
+            lines = list(map(_line, parts))
             grids = call_numpy(np.meshgrid, *lines, indexing="ij", sparse=_GRIDS[id(value)])
             return (
                 lines[0]
@@ -165,19 +176,22 @@ class _Indexer:
                 if _GRIDS[id(value)]
                 else call_numpy(np.stack, grids)
             )
-        if (
-            is_run_time(key)
-            and (value is np.r_ or value is np.c_)
-            and not any(type(x) in (slice, str) for x in parts)
-        ):
-            return call_numpy(np.hstack if value is np.r_ else np.column_stack, parts)
-        return (
-            Router().apply(functools.partial(type(value).__getitem__, value), key)
-            if not is_run_time(key)
-            else value[key]
-        )
+        if not is_run_time(key):
+            return Router().apply(functools.partial(type(value).__getitem__, value), key)
+        if (value is np.r_ or value is np.c_) and not any(type(x) is str for x in parts):
+            pieces = [_line(x) if type(x) is slice else x for x in parts]
+            return call_numpy(np.hstack if value is np.r_ else np.column_stack, pieces)
+        return value[key]
 
     def __setitem__(self, key: Any, new: Any) -> None:
         if is_run_time((key, new)):
             raise refusals.write_to_plain_array()
         self._value[key] = new
+
+
+def _line(part: slice) -> Any:
+    """As NumPy's grids read a slice. An imaginary step is a number of points."""
+    start, step = 0 if part.start is None else part.start, 1 if part.step is None else part.step
+    if type(step) is complex:
+        return call_numpy(np.linspace, start, part.stop, int(abs(step)))
+    return call_numpy(np.arange, start, part.stop, step)

@@ -44,8 +44,8 @@ _OF_RANDOM_STATE = {
 @functools.cache
 def _addresses() -> list[int] | None:
     """None for a NumPy whose lock a call could not hold while it also draws through Python."""
-    library = ctypes.CDLL(np.random._generator.__file__)  # type: ignore[attr-defined]
-    is_reentrant = type(np.random.PCG64(0).lock) is type(threading.RLock())
+    library = ctypes.CDLL(np.random._generator.__file__)
+    is_reentrant = isinstance(np.random.PCG64(0).lock, type(threading.RLock()))
     if not is_reentrant or not all(hasattr(library, name) for name in _FUNCTIONS):
         return None
     return [ctypes.cast(getattr(library, name), ctypes.c_void_p).value or 0 for name in _FUNCTIONS]
@@ -72,7 +72,10 @@ def located(generator: Handle) -> list[TracedArray]:
 def native_draw(generator: Handle, name: str, args: Any, kwargs: Any) -> TracedArray | None:
     """None if the draw must go through Python."""
     context = current()
-    methods = {np.random.Generator: _OF_GENERATOR, np.random.RandomState: _OF_RANDOM_STATE}
+    methods: dict[Any, Any] = {
+        np.random.Generator: _OF_GENERATOR,
+        np.random.RandomState: _OF_RANDOM_STATE,
+    }
     function, defaults = methods.get(generator.kind, {}).get(name, (None, {}))
     given = dict(zip(defaults, args, strict=False)) | kwargs
     is_single = len(args) <= len(defaults) and given.keys() <= defaults.keys()

@@ -13,7 +13,7 @@ from cinn._jit.stand_ins import Deferred, is_a
 from cinn._trace import Kind, TracedArray
 from cinn._trace.checks import require_equal, require_fits
 from cinn._trace.dtypes import FLOAT64, INT64, is_complex, is_float
-from cinn._trace.integers import ANY_INT64, Integer, bounds_of, is_within
+from cinn._trace.integers import ANY_INT64, ANY_UINT64, UINT64, Integer, bounds_of, is_within
 from cinn._trace.lengths import fixed, product
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import (
@@ -30,6 +30,7 @@ from cinn._trace.primitives import (
 COMPLEX128 = np.dtype(np.complex128)
 _DIVISIONS = (np.divide, np.floor_divide, np.remainder, np.divmod)
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
+_LONGEST_RANGE = 2**16
 _EXACT = 2**53  # A float holds every int up to this.
 _BITWISE = (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 
@@ -54,11 +55,21 @@ def operate(ufunc: np.ufunc, operands: tuple[Any, ...]) -> Any:
             and not is_within(bounds_of(integers[0]), (-_EXACT, _EXACT))
         ):
             return _compared_exactly(ufunc, integers[0], real, is_first=integers[0] is first)
+    if ufunc is np.power and first.__class__ is int and is_a(last, Integer):
+        # Where a loop's range has negative exponents, the result is a float in those iterations.
+        lowest, highest = last.bounds
+        if lowest < 0 and (highest <= 0 or lowest >= -_LONGEST_RANGE):
+            return _int_or_float(operate(ufunc, (to_float(first), to_float(last))), last < 0)
     leader = next((x for x in traced if is_a(x, Integer)), traced[0])
-    result = leader._among_numbers(ufunc, operands)
+    result: Any = leader._among_numbers(ufunc, operands)
     if ufunc is np.power and result.__class__ is float:
         _check_power(to_float(first), to_float(last), result)
     return result
+
+
+def _int_or_float(number: TracedArray, is_float: Any) -> TracedArray:
+    current().classes[number.storage] = (int, float), as_traced(is_float, INT64)
+    return number
 
 
 def _compared_exactly(ufunc: np.ufunc, integer: Any, real: Any, is_first: bool) -> TracedArray:
@@ -74,7 +85,7 @@ def _compared_exactly(ufunc: np.ufunc, integer: Any, real: Any, is_first: bool) 
     return TracedArray(result.variable, Kind.NUMBER)
 
 
-def _check_power(base: Any, exponent: Any, result: TracedArray) -> None:
+def _check_power(base: Any, exponent: Any, result: Any) -> None:
     def where(condition: Any, holds: Callable[[], Any], *error: Any) -> None:
         if condition is not False:
             require(~as_traced(condition) | as_traced(holds()), *error)
@@ -147,6 +158,8 @@ def to_int(x: Any) -> Any:
     if x.__class__ is complex:
         raise TypeError("int() argument must be a real number, not 'complex'")
     x = copied(as_traced(_element(x), FLOAT64) if is_complex(x.dtype) else _element(x))
+    if x.dtype == UINT64:
+        return python_number(x, ANY_UINT64)
     require_fits(x, INT64)
     is_small = not is_float(x.dtype) and x.dtype.itemsize < 8
     return python_number(saturated(x, INT64), bounds_of(x) if is_small else ANY_INT64)

@@ -12,8 +12,9 @@ from cinn._errors import CinnTraceError
 from cinn._jit.calls import numbers
 from cinn._jit.context import current
 from cinn._jit.flow.branches import distribute
-from cinn._jit.flow.iterating import Range
+from cinn._jit.flow.iterating import Indexed, Range
 from cinn._jit.flow.lists import GrowingList
+from cinn._jit.flow.numbers import is_number
 from cinn._jit.known_arrays import adopted, computed_plainly
 from cinn._jit.outside.containers import OutsideDict, OutsideList, plain_containers
 from cinn._jit.outside.instances import Instance
@@ -23,6 +24,7 @@ from cinn._trace.checks import require_at_most
 from cinn._trace.functions import special
 from cinn._trace.implements import Gives
 from cinn._trace.operands import as_axis
+from cinn._trace.sizes import as_size
 from cinn._trace.table import TABLE, lookup
 
 # A larger constant costs more to keep and to read than to make in a kernel.
@@ -57,6 +59,8 @@ def as_operands(value: Any) -> Any:
             return as_operands(plain_containers(leaf))
         if kind is GrowingList:
             return leaf.as_array()
+        if kind is Flat:
+            return leaf.array.flatten()
         if kind is Range:
             return Router().apply(np.arange, leaf.start, leaf.stop, leaf.step)
         if is_a(leaf, Instance) and hasattr(kind, "__array__"):
@@ -66,12 +70,35 @@ def as_operands(value: Any) -> Any:
     return mapped(value, converted)
 
 
+class Flat(Indexed):
+    """`x.flat`."""
+
+    def __init__(self, array: Any) -> None:
+        super().__init__(math.prod(array.dims), lambda i: self[as_size(i)], array)
+        self.array = array
+
+    def _key(self, key: Any) -> Any:
+        if self.array.ndim == 1:
+            return key
+        count = self.array.size
+        flat = call_numpy(np.arange, count)[key] if not is_number(key) else key + count * (key < 0)
+        return call_numpy(np.unravel_index, flat, self.array.shape)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.array[self._key(key)].copy()
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.array[self._key(key)] = value
+
+
 class Router:
     def apply(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         args, kwargs = as_operands((args, kwargs))
         leaves = list(leaves_of((args, kwargs)))
         if any(type(x) is Either for x in leaves):
             return distribute(self.apply, function, *args, **kwargs)
+        if function is np.ndarray.flat:
+            return Flat(args[0])
         if (
             function is np.ufunc.__call__
             and args[0] not in (np.equal, np.not_equal)
@@ -113,7 +140,8 @@ class Router:
 
 
 def _is_large(make: Any) -> bool:
-    recording, sizes = current().recording, []
+    recording = current().recording
+    sizes: list[Any] = []
     refusal = recording.refusal
     with contextlib.suppress(CinnTraceError):
         recording.builder.record(lambda: sizes.extend(math.prod(x.dims) for x in leaves_of(make())))
@@ -162,7 +190,7 @@ def call_numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return adopted(function(*args, **kwargs))
 
 
-def _joined_items(function: Any, items: TracedArray, axis: int = 0) -> Any:
+def _joined_items(function: Any, items: Any, axis: int = 0) -> Any:
     """As `function` joins the rows of `items`, whose number only a call knows."""
     require_at_most(1, items.dims[0], "need at least one array to join")
     if function is np.stack or (function is np.column_stack and items.ndim <= 2):
@@ -174,7 +202,7 @@ def _joined_items(function: Any, items: TracedArray, axis: int = 0) -> Any:
     )
     count, *shape = items.shape
     shape[axis] *= count
-    return np.moveaxis(items, 0, axis).copy().reshape(shape)  # type: ignore[arg-type]
+    return np.moveaxis(items, 0, axis).copy().reshape(shape)
 
 
 def _is_of_ufunc(function: Any) -> bool:

@@ -10,24 +10,11 @@ from typing import Any
 from cinn._jit.context import current
 from cinn._jit.known_arrays import computed_plainly
 from cinn._jit.outside.containers import plain_containers
-from cinn._jit.outside.instances import Instance
+from cinn._jit.outside.instances import Instance, as_deferred
 from cinn._jit.stand_ins import Deferred, Text, deferred_call, is_a, is_run_time, mapped
 from cinn._trace import Kind, TracedArray, refusals
 
 CONVERSIONS = {"str": str, "repr": repr, "ascii": ascii}
-
-
-class _Shown:
-    """An object as its own methods showed it when it was traced."""
-
-    def __init__(self, text: str, representation: str) -> None:
-        self._text, self._representation = text, representation
-
-    def __str__(self) -> str:
-        return self._text
-
-    def __repr__(self) -> str:
-        return self._representation
 
 
 def as_it_is_now(value: Any) -> Any:
@@ -37,15 +24,7 @@ def as_it_is_now(value: Any) -> Any:
         if is_a(leaf, TracedArray):
             return leaf.copy() if leaf.kind is Kind.ARRAY else leaf
         if is_a(leaf, Instance):
-            representation = (
-                type(leaf).__repr__(leaf)
-                if "__repr__" in vars(type(leaf))
-                else f"<{leaf.__class__.__qualname__} object>"
-            )
-            has_own = "__str__" in vars(type(leaf))
-            return Deferred(
-                _Shown, type(leaf).__str__(leaf) if has_own else representation, representation
-            )
+            return as_deferred(leaf, as_it_is_now)
         return as_it_is_now(plain) if (plain := plain_containers(leaf)) is not leaf else leaf
 
     if type(value) in (list, dict):
@@ -61,8 +40,6 @@ def text_from(function: Callable[..., str], /, *args: Any, **kwargs: Any) -> Any
 
 
 def formatted(value: Any, conversion: str | None, specification: Any) -> Any:
-    if is_a(value, Instance) and not conversion and "__format__" in vars(type(value)):
-        return type(value).__format__(value, specification)
     return text_from(
         format, text_from(CONVERSIONS[conversion], value) if conversion else value, specification
     )

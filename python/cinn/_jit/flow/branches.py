@@ -41,7 +41,7 @@ def truth(value: Any) -> Flag:
 def negated(flag: Flag) -> Flag:
     if type(flag) is bool:
         return not flag
-    return TracedArray(emit("logical_not", flag).variable, Kind.NUMBER)  # type: ignore[arg-type]
+    return TracedArray(emit("logical_not", flag).variable, Kind.NUMBER)
 
 
 def choose(
@@ -87,7 +87,7 @@ def picked(test: Flag, if_true: Any, if_false: Any) -> Any:
         return choose(test, lambda: if_true, lambda: if_false, roots=(if_true, if_false))
     form = join(form_of(if_true), form_of(if_false))
     pairs = zip(form.leaves(if_true), form.leaves(if_false), strict=True)
-    return form.built(select(test, *pair) for pair in pairs)  # type: ignore[arg-type]
+    return form.built(select(test, *pair) for pair in pairs)
 
 
 def both(first: Any, second: Block) -> Any:

@@ -1,5 +1,6 @@
 """What a `for` loop runs over, as a count and a function from an index to an item."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -215,8 +216,8 @@ def _iterate_in_python(
     iterator, goes_on = checked_iterator(iter(iterable)), True
     for item in iterator:
         goes_on = choose(
-            goes_on, lambda item=item: step(item), lambda: False, ignored, (*roots, item)
-        )  # type: ignore[misc]
+            goes_on, functools.partial(step, item), lambda: False, ignored, (*roots, item)
+        )
         if goes_on is False:
             return
         if goes_on is not True and (

@@ -29,7 +29,7 @@ def _refusal(what: str) -> Exception:
 
 
 def let_grow(plain: list[Any], items: Iterable[Any] = ()) -> None:
-    """Starts again with a `GrowingList` in the place of `plain`, if it is known where that is made."""
+    """Starts again with a `GrowingList` for `plain`, if it is known where that is made."""
     current().note_change(plain)
     if (entry := current().list_sites.get(id(plain))) is not None:
         _widen(entry[1], [form_of(x) for x in (*plain, *items) if x is not UNBOUND])
@@ -124,11 +124,11 @@ class GrowingList(StandIn):
     def extend(self, items: Iterable[Any]) -> None:
         current().hooks.for_each(items, self.append, self)
 
-    def __iadd__(self, items: Iterable[Any]) -> "GrowingList":
+    def __iadd__(self, items: Iterable[Any]) -> Any:  # type: ignore[misc]
         self.extend(items)
         return self
 
-    def _position(self, index: Any, problem: str) -> TracedArray:
+    def _position(self, index: Any, problem: str) -> Any:
         index, length = as_traced(index, INT64), as_traced(self.__len__(), INT64)
         require((index >= -length) & (index < length), problem, IndexError)
         return as_traced(self._state["start"], INT64) + index + length * (index < 0)
@@ -142,6 +142,10 @@ class GrowingList(StandIn):
     def __getitem__(self, key: Any) -> Any:
         if type(key) is not slice:
             return self._item_at(self._position(key, "list index out of range"))
+        return self.rearranged(key)
+
+    def rearranged(self, key: Any) -> "GrowingList":
+        """A new list of the items that a slice, or an array of positions, picks."""
         if not (columns := [copied(x[key]) for x in self.columns()]):
             raise _refusal("this slice of")
         return GrowingList(None, self._item, columns, 0, columns[0].shape[0])
@@ -165,8 +169,11 @@ class GrowingList(StandIn):
     def copy(self) -> "GrowingList":
         return self[:]  # type: ignore[no-any-return]
 
+    def take_over(self, other: "GrowingList") -> None:
+        self._state.stored.update(other._state.stored)
+
     def reverse(self) -> None:
-        self._state.stored.update(self[::-1]._state.stored)
+        self.take_over(self[::-1])
 
     def clear(self) -> None:
         self._state.stored.update(start=0, stop=0)
@@ -186,13 +193,23 @@ class GrowingList(StandIn):
     def __getattr__(self, name: str) -> Any:
         if not hasattr(self._kind, name) or name.startswith("_"):
             raise AttributeError(f"'list' object has no attribute {name!r}")
-        raise _refusal(f"{name}() of")
+        if name not in ("sort", "index", "count"):
+            raise _refusal(f"{name}() of")
+        return functools.partial(current().hooks.LIST_METHODS[name], self)
 
     def _refuse(self, *_: object) -> Any:
         raise _refusal("this use of")
 
     __iter__ = __add__ = __radd__ = __mul__ = __eq__ = __delitem__ = _refuse
     __hash__ = None  # type: ignore[assignment]
+
+
+def as_growing(items: Any) -> GrowingList | None:
+    """None if its items cannot be kept in columns."""
+    if type(items) is GrowingList:
+        return items
+    form = common_form(items).widened()
+    return GrowingList.of(None, form, items) if fits_columns(form) else None
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ _MOST_PLAIN_STEPS = 256  # For one that touches no run-time value.
 _MOST_PLAIN_WORK = 4000
 # Where a region is refused, unrolling is the last resort. This much takes some seconds to trace.
 _MOST_FORCED_STEPS = 20_000
+_MOST_FORCED_WORK = 100_000
 _MOST_PASSES = 16
 _MOST_PEELED = 2
 
@@ -50,7 +51,7 @@ class Loop:
         step: Callable[[Length], Flag],
         may_stop: bool,
     ) -> None:
-        """`step` makes an iteration and says whether to go on. The first root is the user's body."""
+        """`step` makes an iteration and says whether to go on. The first root is the body."""
         self._context = current()
         self._site = getattr(roots[0], "__code__", None)
         self._roots, self._ignored = roots, ignored
@@ -104,11 +105,14 @@ class Loop:
         self._done += 1
 
     def _unroll_by_force(self) -> None:
+        context = self._context
+        spent_before = context.spent()
         while not self._is_over() and self._can_unroll():
-            if self._context.forced_steps >= _MOST_FORCED_STEPS:
-                self._context.is_out_of_steps = True
+            spent = context.spent()
+            still_to_spend = (spent - spent_before) * (self._left() or 0) // max(self._done, 1)
+            if spent + (still_to_spend if self._done > 1 else 0) > _MOST_FORCED_WORK:
+                context.is_out_of_steps = True
                 raise refusals.refuse("a loop that is too long to unroll", "Shorten it.")
-            self._context.forced_steps += 1
             self._iterate()
 
     def _unroll_if_cheap(self) -> None:
@@ -160,7 +164,7 @@ class Loop:
         return True
 
     def _as_region(self, may_peel: bool) -> bool:
-        """False if the first iteration changes a class, a dtype or a rank, and so must come first."""
+        """False if the first iteration changes a class, a dtype or a rank, so it must be peeled."""
         scope = Scope(self._roots, self._ignored)
         slots = Slots(scope)
         self._recall(scope, slots)

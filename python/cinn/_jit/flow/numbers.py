@@ -13,7 +13,16 @@ from cinn._jit.stand_ins import is_a
 from cinn._trace import Kind, TracedArray
 from cinn._trace.array import Dtype
 from cinn._trace.dtypes import INT64, as_dtype
-from cinn._trace.integers import ANY_INT64, ROOMY, Bounds, Integer, bounds_of, is_within
+from cinn._trace.integers import (
+    ANY_INT64,
+    ANY_UINT64,
+    ROOMY,
+    UINT64,
+    Bounds,
+    Integer,
+    bounds_of,
+    is_within,
+)
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import filled
 
@@ -27,7 +36,7 @@ def is_number(value: Any) -> bool:
     if is_a(value, TracedArray):
         return value.kind is not Kind.ARRAY
     if type(value) is int:
-        return is_within((value, value), ANY_INT64)
+        return ANY_INT64[0] <= value <= ANY_UINT64[1]
     is_scalar = is_a(value, np.generic) and value.dtype.char not in "gGmMOSUV"
     return type(value) in PYTHON_NUMBERS or is_scalar
 
@@ -40,7 +49,7 @@ def classes_of(number: Any) -> tuple[tuple[type, ...], TracedArray | None]:
 
 def python_number(x: TracedArray, bounds: Bounds = ANY_INT64) -> TracedArray:
     """`x` is 0-D, and has the dtype that NumPy gives to one of Python's numbers."""
-    if x.dtype == INT64:
+    if x.dtype.kind in "iu":
         return Integer(x.variable, bounds=bounds)
     return TracedArray(x.variable, Kind.NUMBER)
 
@@ -62,10 +71,18 @@ class Number(Form):
     @classmethod
     def of(cls, number: Any) -> "Number":
         is_integral = number.__class__ in (bool, int)
-        return cls(classes_of(number)[0], bounds_of(number) if is_integral else (0, 0))
+        bounds = bounds_of(number) if is_integral else (0, 0)
+        # Only a mask gives more than int64 holds. Any other int is checked for that.
+        is_unsigned = getattr(number, "dtype", UINT64) == UINT64
+        return cls(
+            classes_of(number)[0],
+            bounds if is_unsigned else (max(bounds[0], ANY_INT64[0]), min(bounds[1], ANY_INT64[1])),
+        )
 
     @property
     def dtype(self) -> Dtype:
+        if self.bounds[1] > ANY_INT64[1] and self.bounds[0] >= 0 and {*self.classes} <= {bool, int}:
+            return UINT64
         return as_dtype(np.result_type(*(c() if c in PYTHON_NUMBERS else c for c in self.classes)))
 
     def covers(self, value: Any) -> bool:
@@ -82,7 +99,8 @@ class Number(Form):
 
     def built(self, leaves: Iterator[TracedArray]) -> TracedArray:
         if all(kind in PYTHON_NUMBERS for kind in self.classes):
-            number = python_number(next(leaves), self.bounds)
+            most = ANY_UINT64[1] if self.dtype == UINT64 else ANY_INT64[1]
+            number = python_number(next(leaves), (self.bounds[0], min(self.bounds[1], most)))
         else:
             number = TracedArray(next(leaves).variable, Kind.SCALAR)
         if len(self.classes) > 1:
@@ -97,4 +115,7 @@ class Number(Form):
 
     def widened(self) -> Form:
         is_roomy = is_within(self.bounds, (-ROOMY - _SLOW_DRIFT, ROOMY + _SLOW_DRIFT))
-        return dataclasses.replace(self, bounds=(-ROOMY, ROOMY) if is_roomy else ANY_INT64)
+        low, high = (
+            (-ROOMY, ROOMY) if is_roomy else ANY_UINT64 if self.dtype == UINT64 else ANY_INT64
+        )
+        return dataclasses.replace(self, bounds=(0 if self.bounds[0] >= 0 else low, high))

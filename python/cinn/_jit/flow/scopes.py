@@ -54,6 +54,7 @@ class Scope:
         self.context.outside.before_region()
         self.result = CellType(DEAD)  # The value of a conditional expression goes here.
         self.snapshot = Snapshot([*roots, self.result, *self.context.outside.holders], ignored)
+        self.context.copied += self.snapshot.size
         self.journal = Journal()
         self.start = self.journal.start
 
@@ -91,7 +92,7 @@ class Scope:
         return Outcome(changes, {s: (x, held_by(x)) for s, (x, _) in written})
 
     def record(self, block: Callable[[], Any], defers_errors: bool) -> Run:
-        """Adds no op. With `defers_errors`, an error ends the instructions as a step that raises."""
+        """Adds no op. With `defers_errors`, an error becomes a last step, which raises it."""
         runs = []
 
         def run() -> None:

@@ -10,7 +10,7 @@ from cinn._jit.flow.forms import NOTHING, Form, Leaves, join, may_be_unbound
 from cinn._jit.flow.lists import let_grow
 from cinn._jit.flow.scopes import Outcome, Scope, held_by, let_hold
 from cinn._jit.flow.snapshots import Place
-from cinn._jit.flow.twins import make_twins, twins_of
+from cinn._jit.flow.twins import make_twins, twin_flag, twins_of
 from cinn._jit.stand_ins import is_a
 from cinn._trace import TracedArray, refusals
 from cinn._trace.dtypes import BOOL
@@ -29,7 +29,7 @@ class Slots:
         self.roots: dict[Storage, TracedArray] = {}
         self.guessed: set[Storage] = set()  # Those of `roots` that may turn out not to be written.
         # What each array in the places may be, and what it may only overlap.
-        self._twins: dict[tuple[int, _Other], TracedArray | None] = {}
+        self._twins: dict[tuple[int, _Other], Any] = {}
         self._doubts: dict[tuple[int, _Other], None] = {}
 
     def form_of(self, value: Any) -> Form:
@@ -119,8 +119,10 @@ class Slots:
         for key, place in self.places.items():
             place.set(values[key])
         arrays: list[Any] = self.arrays(values)
-        for (i, other), root in self._twins.items():
-            make_twins(arrays[i], arrays[other] if root is None else root, next(leaves), site)
+        for (i, other), twin in self._twins.items():
+            make_twins(
+                arrays[i], arrays[other] if isinstance(other, int) else twin, next(leaves), site
+            )
         for i, other in self._doubts:
             storage = arrays[other].storage if isinstance(other, int) else other
             arrays[i].storage.maybe_shares_with(storage)
@@ -144,9 +146,6 @@ def _may_overlap(array: TracedArray) -> dict[Storage, None]:
 
 
 def _is_same(x: TracedArray | None, y: TracedArray | None) -> TracedArray:
-    if x is not None and y is not None and x is not y and not x.view_of and not y.view_of:
-        for first, second in (x, y), (y, x):
-            for other, flag in twins_of(first):
-                if other is second:
-                    return flag
+    if x is not None and y is not None and (flag := twin_flag(x, y)) is not None:
+        return flag
     return filled(x is y and x is not None, BOOL)

@@ -81,6 +81,10 @@ class Snapshot:
         for root in roots:
             self.add("", root)
 
+    @property
+    def size(self) -> int:
+        return len(self._seen) + sum(len(state) for _, _, state in self._holders)
+
     def has(self, value: object) -> bool:
         return id(value) in self._seen
 

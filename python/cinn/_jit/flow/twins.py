@@ -23,6 +23,7 @@ class Twin:
     ) -> None:
         self.storage = own.storage
         self.other = weakref.ref(other)  # An array that nothing leads to needs no writes.
+        self._others_storage = other.storage
         self.flag = flag
         self.site = site
         self.written: TracedArray | None = None  # The array, if it has writes to pass on.
@@ -41,8 +42,7 @@ class Twin:
             self.written, self._since = written, inner[0].start if inner else now()
 
     def check(self) -> None:
-        other = self.other()
-        if self.written is not None and other is not None and other.storage.last_use > self._since:
+        if self.written is not None and self._others_storage.last_use > self._since:
             current().choices.eager_twins.add(self.site)
             raise Restart
 
@@ -79,6 +79,12 @@ def twins_of(array: TracedArray) -> Iterator[tuple[TracedArray, TracedArray]]:
     for watcher in array.storage.watchers:
         if isinstance(watcher, Twin) and (other := watcher.other()) is not None:
             yield other, watcher.flag
+
+
+def twin_flag(x: TracedArray, y: TracedArray) -> TracedArray | None:
+    """Whether the two are one array, if they are twins."""
+    pairs = () if x.view_of or y.view_of else ((x, y), (y, x))
+    return next((flag for a, b in pairs for other, flag in twins_of(a) if other is b), None)
 
 
 def settle(twins: list[Twin]) -> None:

@@ -121,6 +121,15 @@ class OutsideList(StandIn):
             current().outside.watch(self._name, self._shadow)
         return self._shadow
 
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._changeable()[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        del self._changeable()[key]
+
+    def __radd__(self, other: Any) -> Any:
+        return other + list(self)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(
             list(self)
@@ -157,9 +166,6 @@ for _name in [
     "repr",
 ]:
     setattr(OutsideList, f"__{_name}__", _reading(f"__{_name}__"))
-OutsideList.__radd__ = lambda self, other: other + list(self)  # type: ignore[attr-defined]
-OutsideList.__setitem__ = lambda self, key, x: self._changeable().__setitem__(key, x)  # type: ignore[attr-defined]
-OutsideList.__delitem__ = lambda self, key: self._changeable().__delitem__(key)  # type: ignore[attr-defined]
 
 
 class OutsideDict(StandIn, MutableMapping[Any, Any]):

@@ -25,6 +25,7 @@ ARGUMENTS = "_cinn_arguments"
 class Effects:
     def __init__(self, has_outside: bool, is_on_host: bool) -> None:
         self.trees: list[list[Node]] = []
+        self.acts = False  # Whether a step does more than raise.
         self._has_outside, self._is_on_host = has_outside, is_on_host
 
     def perform(
@@ -37,6 +38,7 @@ class Effects:
         """With `keeps_arrays`, an array's later writes would show in what the call has kept."""
         if not self._has_outside:
             raise no_outside(label)
+        self.acts = True
         delivery = Delivery.KEPT if keeps_arrays else Delivery.COPIED
         step = TracedResult(delivery, call if results else None, [] if results else [call])
         if keeps_arrays and step.copied:

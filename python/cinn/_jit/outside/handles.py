@@ -4,6 +4,7 @@ import collections
 import functools
 import io
 import logging
+import operator
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -12,8 +13,11 @@ import numpy as np
 
 from cinn._core import Fetch
 from cinn._jit.context import current
-from cinn._jit.stand_ins import Reference, StandIn
+from cinn._jit.stand_ins import Deferred, Reference, StandIn
 from cinn._trace import TracedArray, refusals
+from cinn._trace.operands import as_traced
+from cinn._trace.primitives import copied
+from cinn._trace.storage import Layout
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 COLLECTIONS = (set, collections.deque)
@@ -57,7 +61,7 @@ class Collection(Handle):
         return current().outside.get(self._position, Fetch.APPLY, tuple, self.name)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._items())
+        return iter(tuple(self._items()))
 
     def __len__(self) -> int:
         return len(self._items())
@@ -66,7 +70,45 @@ class Collection(Handle):
         return self._items()[key]
 
 
+class SparseMatrix(Handle):
+    """One of SciPy's. Its products with arrays are host steps."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, position: int, kind: type, name: str, is_transposed: bool = False) -> None:
+        real = Reference(position)
+        super().__init__(Deferred(kind.transpose, real) if is_transposed else real, kind, name)  # type: ignore[attr-defined]
+        self._position, self._is_transposed = position, is_transposed
+        reads = current().outside.reads
+        self.shape = reads.fix(position, Fetch.ATTRIBUTE, "shape")[:: -1 if is_transposed else 1]
+        self.dtype, self.ndim = reads.fix(position, Fetch.ATTRIBUTE, "dtype"), len(self.shape)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "T":
+            return SparseMatrix(self._position, self.kind, self.name, not self._is_transposed)
+        if name in ("data", "indices", "indptr", "row", "col", "nnz") and not self._is_transposed:
+            return current().outside.get(
+                self._position, Fetch.ATTRIBUTE, name, f"{self.name}.{name}"
+            )
+        return super().__getattr__(name)
+
+    def __matmul__(self, other: Any) -> Any:
+        x = as_traced(other)
+        product = Deferred(operator.matmul, self, x)
+        result = (self.shape[0], *x.dims[1:]), np.result_type(self.dtype, x.dtype)
+        return copied(
+            current().effects.perform(f"{self.name} @", product, [result])[0], Layout.CONTIGUOUS
+        )
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return (self.T @ as_traced(other).T).T
+
+    dot = __matmul__
+
+
 def from_outside(position: int, name: str, kind: type) -> Handle:
+    if kind.__module__.startswith("scipy.sparse.") and hasattr(kind, "tocsr"):
+        return SparseMatrix(position, kind, name)
     if kind in COLLECTIONS:
         return Collection(position, kind, name)
     if issubclass(kind, GENERATORS + _WRITTEN_TO) or hasattr(kind, "write"):

@@ -98,6 +98,8 @@ class Instance(StandIn):
         kind = _own(self, "_kind")
         if name == "__class__":
             return kind
+        if name in ("__copy__", "__deepcopy__") and not _has(kind, name):
+            return _own(self, name)
         if name == "__dict__":
             return attributes_of(self)
         member = inspect.getattr_static(kind, name, None) if _has(kind, name) else None
@@ -239,9 +241,9 @@ def from_outside(position: int, name: str) -> Instance:
     return _instance(kind, outside.fields(position, name + ".{}", read, changers), position)
 
 
-def as_deferred(instance: Instance) -> Deferred:
-    """The call that makes the real object of one that was made while tracing."""
-    return Deferred(_real, _own(instance, "_kind"), dict(fields_of(instance).stored))
+def as_deferred(instance: Instance, convert: Callable[[Any], Any] = dict) -> Deferred:
+    """The call that makes a real object with the attributes that it has now."""
+    return Deferred(_real, _own(instance, "_kind"), convert(dict(attributes_of(instance))))
 
 
 def _real(kind: Any, attributes: dict[str, Any]) -> Any:

@@ -73,7 +73,7 @@ class Outside:
         self.names: dict[str, str] = {}  # What has been read, with a word on each.
         self._stores: list[tuple[int, Callable[[], list[Deferred]]]] = []
         self._lists: list[containers.OutsideList] = []
-        self._found: dict[Hashable, Any] = {}
+        self._found: dict[Any, Any] = {}
         self._stand_ins: dict[int, tuple[Any, int]] = {}  # And positions, by the ids of objects.
         self._positions: dict[int, int] = {}  # By the ids of stand-ins.
         self._fields: dict[Hashable, Fields] = {}

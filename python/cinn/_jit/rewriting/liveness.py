@@ -8,7 +8,7 @@ from cinn._jit.rewriting.nodes import FUNCTIONS, in_scope
 
 Names: TypeAlias = frozenset[str]
 
-CONSUMERS = ("sum", "min", "max", "any", "all")
+CONSUMERS = ("sum", "min", "max", "any", "all", "next", "sorted", "list")
 """These built-in functions run a generator expression at once."""
 
 

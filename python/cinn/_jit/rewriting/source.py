@@ -45,7 +45,7 @@ def compiled(found: Definition, original: CodeType, free: Iterable[str]) -> Code
     # The function's own name must not become a variable of the closure.
     is_hidden = isinstance(node, ast.FunctionDef) and node.name not in free
     names = [name for name in free if name != "__class__"]
-    body = [*[ast.Global([original.co_name])] * is_hidden, statement]
+    body: list[ast.stmt] = [*[ast.Global([original.co_name])] * is_hidden, statement]
     outer: ast.stmt = definition("outer", parameters(*names), body)
     if found.owner:
         holder = ast.parse(f"class {found.owner}: pass").body[0]

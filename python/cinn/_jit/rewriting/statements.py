@@ -44,7 +44,7 @@ class _Position(NamedTuple):
 
 
 def lower_control_flow(tree: ast.AST) -> None:
-    """For each function in the tree. A generator, or a jump out of `finally`, must stay as it is."""
+    """For each function in it. A generator, or one that jumps out of `finally`, stays as it is."""
     for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)][::-1]:
         finals = (getattr(node, "finalbody", []) for node in nodes.in_scope(function.body))
         if not nodes.suspends(function.body) and not any(map(jumps_in, finals)):

@@ -26,7 +26,7 @@ from cinn._trace.lengths import (
     replaced,
 )
 from cinn._trace.masks import coordinates_of, selector_with, unraveled
-from cinn._trace.memory import Path
+from cinn._trace.memory import Memory, Path
 from cinn._trace.operands import (
     as_element,
     as_index_array,
@@ -131,6 +131,8 @@ class Selection:
         destination, (rows, updates, index) = self._gathered_at(self.place), self.as_rows(value)
         rows, memory = cast(rows, value.dtype), destination.storage.memory
         root, _, is_writable = Path.to(destination)
+        if not memory and root.storage.recording.journals:  # A loop must not copy it each time.
+            memory = Memory(TracedArray(root.variable), lambda block: block)
         if not (memory and is_writable) or destination.dtype != root.dtype:
             result = emit(op, rows, updates, index, axis=self.place)
             destination.assign(cast(reshaped(result, destination.dims), destination.dtype))

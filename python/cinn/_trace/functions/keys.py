@@ -1,6 +1,5 @@
 """Reads what stands between the brackets of `x[...]`."""
 
-import operator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,7 +9,7 @@ from cinn._trace.array import Kind, TracedArray
 from cinn._trace.checks import require_equal
 from cinn._trace.dtypes import BOOL, is_integer
 from cinn._trace.lengths import Length, Shape
-from cinn._trace.operands import as_integer, as_traced, holds_traced
+from cinn._trace.operands import as_integer, as_length, as_traced, holds_traced
 from cinn._trace.primitives import copied
 from cinn._trace.sizes import Size
 from cinn._typing import Array
@@ -62,7 +61,7 @@ def _item(entry: Any) -> Item:
     if entry is None:
         return None
     if isinstance(entry, slice):
-        step = None if entry.step is None else operator.index(entry.step)
+        step = None if entry.step is None else as_length(entry.step)
         return slice(_bound(entry.start), _bound(entry.stop), step)
     if type(entry) in (int, Size):
         return Pick(entry)

@@ -8,7 +8,15 @@ from cinn._trace.array import TracedArray
 from cinn._trace.checks import require_at_most
 from cinn._trace.functions.keys import WHOLE, Item, Pick
 from cinn._trace.functions.views import reshaped_view, view
-from cinn._trace.lengths import Formula, Length, greatest, is_run_time, least, replaced
+from cinn._trace.lengths import (
+    Formula,
+    Length,
+    greatest,
+    is_run_time,
+    least,
+    provably_at_most,
+    replaced,
+)
 from cinn._trace.operands import as_integer, as_traced
 from cinn._trace.primitives import (
     emit,
@@ -45,6 +53,27 @@ def _sliced_view(x: TracedArray, slices: dict[int, slice]) -> TracedArray:
         lambda a, new: emit("slice_assign", a, new, **attributes),
         Layout.CONTIGUOUS if is_dense else Layout.ORDERED,
         is_moving=any(map(_moves, [*attributes["starts"], *attributes["ends"]])),
+    )
+
+
+def _stepped_view(x: TracedArray, axis: int, part: slice) -> TracedArray:
+    """For a step that is a formula. It must be negative in every call, or else positive."""
+    sign = -1 if provably_at_most(part.step, 0) else 1
+    require_at_most(1, sign * part.step, "expected a slice's step that is not 0, and has one sign")
+    x = _sliced_view(x, {axis: slice(part.start, part.stop, sign)})
+    step = greatest(sign * part.step, 1)
+    shape = replaced(x.dims, axis, (x.dims[axis] + step - 1) // step)
+    how = {
+        "starts": [0] * x.ndim,
+        "axes": [*range(x.ndim)],
+        "steps": replaced((1,) * x.ndim, axis, step),
+    }
+    return view(
+        x,
+        lambda a: emit("strided_view", a, shape=shape, **how),
+        lambda a, new: emit("update", a, new, **how),
+        Layout.ORDERED,
+        is_moving=True,
     )
 
 
@@ -115,7 +144,9 @@ def basic_view(x: TracedArray, items: Sequence[Item]) -> TracedArray:
             return x
     slices = {}
     for axis, item in enumerate([item for item in items if item is not None]):
-        if isinstance(item, slice) and item != WHOLE:
+        if isinstance(item, slice) and isinstance(item.step, Formula):
+            x = _stepped_view(x, axis, item)
+        elif isinstance(item, slice) and item != WHOLE:
             slices[axis] = item
         elif isinstance(item, Pick):
             if type(item.position) is int and isinstance(x.dims[axis], int):
