@@ -83,7 +83,8 @@ struct Job {
   std::shared_ptr<Source> source;
 };
 
-Job JobFor(const fusion::Graph& graph, const Signature& signature, PassNames grouping_passes) {
+Job JobFor(const fusion::Graph& graph, Signature signature, PassNames grouping_passes) {
+  AddNewSymbols(graph.program(), signature);
   Job job{graph.target(), signature, graph.uses_memcpy};
   job.block = BlockOf(graph, signature.inputs, signature.outputs, grouping_passes, "k", job.report);
   job.source = std::make_shared<Source>(

@@ -97,6 +97,7 @@ constexpr std::array kGraphPasses = {
          .adds_writes = true},
     Pass{"ParallelizeLoops", ParallelizeLoops},
     Pass{.name = "SplitPairWrites", .rewrite = Unchanged, .rewrite_region = pass::SplitPairWrites},
+    Pass{.name = "DoubleBufferStencils", .rewrite = DoubleBufferStencils, .adds_writes = true},
     Pass{"DotMerger", pass::DotMerger},
     Pass{"NarrowDotMerger", pass::NarrowDotMerger, Targets::kCpu},
     Pass{"DenseMergePass", pass::DenseMerge},
@@ -189,6 +190,7 @@ PassNames DefaultGraphPasses() {
           "WriteInPlace",
           "ParallelizeLoops",
           "SplitPairWrites",
+          "DoubleBufferStencils",
           "StitchFusionPass",
           "AttentionFusionPass"};
 }

@@ -166,6 +166,18 @@ void SplitComplex(Program& program, Signature& signature) {
   }
 }
 
+void AddNewSymbols(const Program& program, Signature& signature) {
+  Symbols& all = signature.symbols;
+  for (const graph::Instruction& outer : program.instructions()) {
+    ForEachOp(*outer, [&](const graph::Operation& op) {
+      for (const ir::Expr& symbol : op.symbols) {
+        if (!Has(all, symbol))
+          all.insert(std::ranges::find(all, runtime::RandomKeySymbol()), symbol);
+      }
+    });
+  }
+}
+
 std::vector<runtime::Requirement> RequiredIn(const Program& program) {
   using namespace graph::attr;
   std::unordered_set<ir::Expr> seen;

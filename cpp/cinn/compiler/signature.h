@@ -28,6 +28,8 @@ Signature SignatureOf(const graph::Program& program, const graph::Variables& fee
 graph::Program WithRequirements(const graph::Program& program, const Signature& signature);
 /// Replaces the complex values of both by real ones.
 void SplitComplex(graph::Program& program, Signature& signature);
+/// Adds the symbols that passes have defined in `program`.
+void AddNewSymbols(const graph::Program& program, Signature& signature);
 /// What the `require` ops of `program` itself demand.
 std::vector<runtime::Requirement> RequiredIn(const graph::Program& program);
 

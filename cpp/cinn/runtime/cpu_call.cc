@@ -46,6 +46,7 @@ void CpuCall::Work(size_t position) {
   if (const auto* launch = std::get_if<Plan::Launch>(&step))
     return Launch(*launch, frame_.addresses());
   if (const auto* copy = std::get_if<Plan::Copy>(&step)) return Copy(*copy);
+  is_poll_due_ = true;
   if (const auto* call = std::get_if<Plan::PackedCall>(&step)) return CallHost(*call);
   if (const auto* loop = std::get_if<Plan::Loop>(&step)) return RunLoop(*loop, position);
   if (!std::holds_alternative<Plan::Mark>(step))
@@ -59,7 +60,9 @@ void CpuCall::Launch(const Plan::Launch& launch, const std::vector<void*>& addre
   arguments_.clear();
   arguments_.reserve(launch.buffers.size());
   for (const int buffer : launch.buffers) arguments_.push_back(addresses[buffer]);
-  const int threads = ThreadsFor(tasks, frame_.ValueOf(launch.work));
+  const int64_t work = frame_.ValueOf(launch.work);
+  is_poll_due_ |= work >= kWorkPerThread;
+  const int threads = ThreadsFor(tasks, work);
   const int64_t scratch_bytes = frame_.ValueOf(launch.scratch_bytes);
   const std::shared_ptr<void> scratch = Scratch(scratch_bytes * threads);
   sizes_.clear();
@@ -87,6 +90,7 @@ void CpuCall::Copy(const Plan::Copy& copy) {
   for (const Dim& length : frame_.plan().buffers[copy.from].shape) bytes *= frame_.ValueOf(length);
   const int64_t pieces = (bytes + kCopiedBytes - 1) / kCopiedBytes;
   if (pieces == 0) return;
+  is_poll_due_ |= pieces > 1;
   ParallelFor(pieces, ThreadsFor(pieces, bytes), [&](int64_t begin, int64_t end, int /*thread*/) {
     std::copy(from + begin * kCopiedBytes, from + std::min(end * kCopiedBytes, bytes),
               to + begin * kCopiedBytes);
@@ -132,7 +136,7 @@ bool CpuCall::RunStepOfLoop(CallContext* context, int64_t distance) {
   if (distance == kNoStep) return !call.failure_ && !call.failed;
   try {
     if (distance != 0) call.RunStep(call.nest_.value_or(0) + distance);
-    call.Poll();
+    if (std::exchange(call.is_poll_due_, false) || distance == 0) call.Poll();
     return true;
   } catch (...) {
     call.failure_ = std::current_exception();

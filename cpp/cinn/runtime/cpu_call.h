@@ -60,6 +60,8 @@ class CpuCall : protected Interpreter, CallContext {
   std::optional<size_t> nest_;  // The position of the outermost loop whose code is running.
   std::map<size_t, Team> teams_;
   std::exception_ptr failure_;
+  /// A step may have taken long. After any other, reading the clock would be much of the cost.
+  bool is_poll_due_ = false;
 };
 
 }  // namespace cinn::runtime

@@ -144,13 +144,20 @@ Tensor Frame::View(int buffer) const {
       plan_.buffers[buffer].type, ShapeOf(plan_.buffers[buffer]), addresses_[buffer], {}, device_};
 }
 
+// The code of a loop swaps only addresses, and the blocks follow them here.
 const Tensor& Frame::block(int buffer) {
-  blocks_.resize(plan_.buffers.size());
+  if (blocks_.empty()) blocks_.resize(plan_.buffers.size());
+  void* const address = addresses_[buffer];
+  if (blocks_[buffer].data() == address) return blocks_[buffer];
+  auto found =
+      address == nullptr ? blocks_.end() : std::ranges::find(blocks_, address, &Tensor::data);
+  if (found == blocks_.end() && blocks_[buffer].defined()) found = blocks_.emplace(found);
+  if (found != blocks_.end()) std::swap(blocks_[buffer], *found);
   return blocks_[buffer];
 }
 
 Tensor Frame::ExchangeBlock(int buffer, Tensor block) {
-  blocks_.resize(plan_.buffers.size());
+  this->block(buffer);
   addresses_[buffer] = block.data();
   return std::exchange(blocks_[buffer], std::move(block));
 }

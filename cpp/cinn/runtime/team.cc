@@ -41,8 +41,9 @@ class Team::Worker : public CpuCall {
     for (const std::vector<int>* buffers : {&facts().own, &facts().sums}) {
       for (const int number : *buffers) {
         const Plan::Buffer& buffer = frame_.plan().buffers[number];
-        if (buffer.has_block) continue;
-        frame_.Move(number, memory_.emplace_back(buffer.type, frame_.ShapeOf(buffer)).data());
+        memory_.push_back(buffer.has_block ? Tensor()
+                                           : Tensor(buffer.type, frame_.ShapeOf(buffer)));
+        frame_.Move(number, memory_.back().data());
       }
     }
   }

@@ -1,5 +1,7 @@
 """Nests whose loops may change places give the bits of plain loops, whether they do or not."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -104,3 +106,31 @@ def test_a_bad_position_of_the_outer_loop_fails_the_call(rows):
     assert_same(executable(x, np.full(10, 2.0))[0], 4 * x)
     with pytest.raises(IndexError):
         executable(x, np.ones(9))
+
+
+@SHAPES
+@pytest.mark.parametrize("steps", [0, 1, 6, 7])
+@pytest.mark.parametrize("has_borders", [False, True])
+def test_a_stencil_in_time_alternates_between_two_arrays(has_borders, steps, shapes, rng, target):
+    def function(b, x):
+        def step(_, y, total):
+            def shifted(down, across):
+                return b.slice(y, [0, 1], [1 + down, 1 + across], [m - 1 + down, n - 1 + across])
+
+            if has_borders:
+                y = b.update(y, [0], b.pick(y, [2]))
+            y = b.update(y, [1, 1], b.subtract(shifted(-1, 0), shifted(0, 1)))
+            if has_borders:
+                y = b.update(y, [0, n - 1], b.slice(y, [1], [1], [2]))
+            return [y, b.add(total, b.pick(y, [1, n - 2]))]
+
+        m, n = lengths(x)
+        count = b.integer_of(b.cast(b.pick(x, [0, 0]), "int64"))
+        return b.for_loop(0, count, step, [x, b.pick(x, [1, 1])])
+
+    x = rng.random((60, 70), "float32")
+    x[0, 0] = steps
+    checked(function, x, shapes)
+    if shapes is None and target == "cpu":
+        executable = pickle.loads(pickle.dumps(compiled(function, x)))
+        assert sum(bool(kernel.regions) for kernel in executable.kernels) == 2

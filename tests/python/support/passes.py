@@ -22,6 +22,7 @@ PASSES = {
             "SinkIntoRegions",
             "SinkFoldedConstants",
             "ExpandSmallSorts",
+            "DoubleBufferStencils",
             "InterchangeLoops",
             "HoistInvariants",
             "WriteInPlace",

@@ -20,15 +20,6 @@ using Instructions = std::vector<Instruction>;
 /// Fewer lanes than this do not repay carrying a value through memory.
 constexpr int64_t kFewestLanes = 8;
 
-/// A `for` or a `map` with the counter and the origin of `like`.
-Operation Counted(Builder& b, const OpDef& def, const Operation& like, Variables initial,
-                  const Builder::Body& body) {
-  Program region = b.BuildRegion(TypesOf(initial), body);
-  const Variables& inputs = region.GetInputs();
-  initial.insert(initial.end(), inputs.begin() + std::ssize(initial), inputs.end());
-  return {&def, std::move(initial), {}, {}, like.origin, like.symbols, {std::move(region)}};
-}
-
 bool IsCheck(const Operation& op) { return op.def == &FindOp("require"); }
 
 class Nest {

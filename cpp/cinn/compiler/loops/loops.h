@@ -23,6 +23,10 @@ graph::Program ExpandSmallSorts(const graph::Program& program, const graph::IdSe
 /// value, which gives it vectors and threads.
 graph::Program ParallelizeLoops(const graph::Program& program, const graph::IdSet& fetched);
 
+/// Has a loop that updates an array from its own neighbouring elements alternate between two
+/// arrays.
+graph::Program DoubleBufferStencils(const graph::Program& program, const graph::IdSet& fetched);
+
 /// Swaps the loops of a nest where that gives the outer one vectors.
 graph::Program InterchangeLoops(const graph::Program& program, const graph::IdSet& fetched);
 

@@ -1,4 +1,4 @@
-// Appends the ops of a region again, on other operands.
+// What passes build new loops with.
 #pragma once
 
 #include <string>
@@ -9,6 +9,7 @@
 
 namespace cinn::compiler {
 
+/// Appends the ops of a region again, on other operands.
 class Replay {
  public:
   Replay(graph::Builder& b, const graph::Program& region, std::span<const graph::Variable> operands)
@@ -37,5 +38,15 @@ class Replay {
   graph::Builder& b_;
   std::unordered_map<std::string, graph::Variable> values_;
 };
+
+/// A `for` or a `map` with the counter and the origin of `like`.
+inline graph::Operation Counted(graph::Builder& b, const graph::OpDef& def,
+                                const graph::Operation& like, graph::Variables initial,
+                                const graph::Builder::Body& body) {
+  graph::Program region = b.BuildRegion(TypesOf(initial), body);
+  const graph::Variables& inputs = region.GetInputs();
+  initial.insert(initial.end(), inputs.begin() + std::ssize(initial), inputs.end());
+  return {&def, std::move(initial), {}, {}, like.origin, like.symbols, {std::move(region)}};
+}
 
 }  // namespace cinn::compiler

@@ -1,6 +1,7 @@
 #include "cinn/backend/cpu/llvm/emit_loop.h"
 
 #include <algorithm>
+#include <array>
 
 #include "cinn/backend/cpu/llvm/emit_lanes.h"
 #include "cinn/backend/cpu/llvm/emit_module.h"
@@ -177,8 +178,10 @@ class LoopEmitter : LoopFunction {
     return 0;
   }
 
-  size_t Emit(const Plan::SwapBlocks& step, size_t position) {
-    HandBack(position, {});
+  size_t Emit(const Plan::SwapBlocks& step, size_t /*position*/) {
+    const std::array addresses = {BufferAddress(out, step.first), BufferAddress(out, step.second)};
+    out.Line("store i8* ", addresses[1], ", ", BufferEntry(out, step.first));
+    out.Line("store i8* ", addresses[0], ", ", BufferEntry(out, step.second));
     const Value first = out.Read(CapacityOf(step.first));
     out.Write(CapacityOf(step.first), out.Read(CapacityOf(step.second)));
     out.Write(CapacityOf(step.second), first);

@@ -236,9 +236,12 @@ void EmitPhase(LlvmWriter& out, Evaluator& values, const LoopProgram& program,
   PhaseEmitter(out, values).EmitWhole(body);
 }
 
+std::string BufferEntry(LlvmWriter& out, int number) {
+  return "i8** " + out.Define("getelementptr i8*, i8** %buffers, i64 ", number);
+}
+
 std::string BufferAddress(LlvmWriter& out, int number) {
-  return out.Define("load i8*, i8** ",
-                    out.Define("getelementptr i8*, i8** %buffers, i64 ", number));
+  return out.Define("load i8*, ", BufferEntry(out, number));
 }
 
 std::string TypedPointer(LlvmWriter& out, const std::string& bytes, Type type) {

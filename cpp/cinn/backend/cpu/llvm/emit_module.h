@@ -22,6 +22,7 @@ void EmitPhase(LlvmWriter& out, Evaluator& values, const LoopProgram& program,
                const std::function<std::string(int)>& argument);
 
 // These read the function's parameters.
+std::string BufferEntry(LlvmWriter& out, int number);
 std::string BufferAddress(LlvmWriter& out, int number);
 std::string SymbolAddress(LlvmWriter& out, size_t number);
 
