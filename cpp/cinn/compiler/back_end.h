@@ -24,9 +24,21 @@ inline Prepare WithoutPacking(AddLaunches add_launches) {
   return [launches = std::move(add_launches)](std::vector<kernel::Buffer>&) { return launches; };
 }
 
+/// An output of a kernel that may lie where an input does, by their numbers among its buffers.
+struct Reuse {
+  int input;
+  int output;
+};
+
+/// Where a kernel runs.
+struct Setting {
+  bool in_loop;
+  std::vector<Reuse> reuses;  // Those that are wanted. Compiling leaves those that are safe.
+};
+
 struct BackEnd {
   /// Compiles a kernel, and puts its source and schedule in the report. Many threads may call it.
-  std::function<Prepare(const kernel::Kernel&, bool in_loop, KernelReport&)> compile_kernel;
+  std::function<Prepare(const kernel::Kernel&, Setting&, KernelReport&)> compile_kernel;
   /// Gives an outermost loop of a finished plan code of its own. Without it, the host drives loops.
   std::function<void(runtime::Plan&, const backend::cpu::OutermostLoop&, KernelReport&)>
       compile_loop;

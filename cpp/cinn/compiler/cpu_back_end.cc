@@ -7,6 +7,7 @@
 #include "cinn/backend/cpu/llvm/emit_loop.h"
 #include "cinn/backend/cpu/llvm/emit_module.h"
 #include "cinn/backend/cpu/llvm/jit.h"
+#include "cinn/backend/cpu/loops/overwriting.h"
 #include "cinn/backend/cpu/loops/unrolling.h"
 #include "cinn/common/deep_stack.h"
 #include "cinn/compiler/back_end.h"
@@ -90,9 +91,8 @@ void DumpLoops(const std::string& name, const cpu::LoopProgram& loops) {
   });
 }
 
-Prepare CompileForCpu(const kernel::Kernel& kernel, const cpu::Processor& processor,
+Prepare CompileForCpu(cpu::LoopProgram loops, const cpu::Processor& processor,
                       const std::vector<ir::Expr>& symbols, KernelReport& report) {
-  cpu::LoopProgram loops = BuildLoops(kernel, processor);
   DumpLoops(report.name, loops);
   report.source = SharedText(EmitModule(loops, symbols));
   Dump(report.name + ".ll", [&] { return report.source.str(); });
@@ -154,7 +154,7 @@ Prepare WithVariants(Prepare general, const kernel::SymbolicRows& rows,
 /// A kernel whose rows have a symbolic length gets code for each short length that calls bring.
 Prepare CompileOutsideLoops(const kernel::Kernel& kernel, const cpu::Processor& processor,
                             const std::vector<ir::Expr>& symbols, KernelReport& report) {
-  Prepare prepare = CompileForCpu(kernel, processor, symbols, report);
+  Prepare prepare = CompileForCpu(BuildLoops(kernel, processor), processor, symbols, report);
   if (kernel.chain || FindContraction(kernel)) return prepare;
   for (const kernel::SymbolicRows& rows : SymbolicRowsOf(kernel)) {
     report.schedule += Str("\nor for many rows and ", rows.symbol, " up to ",
@@ -192,11 +192,22 @@ AddLaunches Inlining(cpu::InlinedKernel kernel, AddLaunches when_large) {
 }
 
 /// A kernel of a loop is inlined there while its work is small.
-Prepare CompileInLoop(const kernel::Kernel& kernel, cpu::Processor processor,
-                      const std::vector<ir::Expr>& symbols, KernelReport& report) {
+Prepare CompileInLoop(const kernel::Kernel& kernel, std::vector<Reuse>& reuses,
+                      cpu::Processor processor, const std::vector<ir::Expr>& symbols,
+                      KernelReport& report) {
   // Plain loops keep up with the tiles of a matrix product only up to about 16 x 16 x 16.
   constexpr int64_t kCostOfNoTiles = 32;
-  if (kernel.chain) return CompileForCpu(kernel, processor, symbols, report);
+  const auto reusing = [&](cpu::LoopProgram loops) {
+    std::erase_if(reuses,
+                  [&](Reuse reuse) { return !AllowOverwriting(loops, reuse.input, reuse.output); });
+    return loops;
+  };
+  const auto launched = [&] {
+    return CompileForCpu(reusing(BuildLoops(kernel, processor)), processor, symbols, report);
+  };
+  if (kernel.chain) return launched();
+  const bool is_contraction = FindContraction(kernel).has_value();
+  if (is_contraction) reuses.clear();
   processor.is_serial = true;
   std::optional<cpu::LoopProgram> scalars = Unrolled(kernel, processor);
   cpu::InlinedKernel inlined{.checks_indices = ChecksIndices(kernel),
@@ -204,13 +215,13 @@ Prepare CompileInLoop(const kernel::Kernel& kernel, cpu::Processor processor,
   inlined.loops = scalars ? std::move(*scalars) : BuildLoops(kernel, processor);
   processor.is_serial = false;
   for (const Phase& phase : inlined.loops.phases) inlined.work += phase.work;
-  if (!inlined.is_unrolled && FindContraction(kernel)) inlined.work *= kCostOfNoTiles;
+  if (!inlined.is_unrolled && is_contraction) inlined.work *= kCostOfNoTiles;
   for (const kernel::Output& output : kernel.outputs) inlined.written.push_back(output.buffer);
-  if (inlined.work.is_constant() && inlined.work.constant() >= cpu::kInlinedWork)
-    return CompileForCpu(kernel, processor, symbols, report);
+  if (inlined.work.is_constant() && inlined.work.constant() >= cpu::kInlinedWork) return launched();
+  inlined.loops = reusing(std::move(inlined.loops));
   DumpLoops(report.name + "_inlined", inlined.loops);
   const bool is_small = ProvablyAtMost(inlined.work, cpu::kInlinedWork - 1);
-  const Prepare large = is_small ? Prepare() : CompileForCpu(kernel, processor, symbols, report);
+  const Prepare large = is_small ? Prepare() : launched();
   report.schedule = Str("inlined: ", Join(inlined.loops.phases, "\ninlined: ", &Phase::schedule),
                         is_small ? "" : "\nor if it is large: ", report.schedule);
   return [inlined = std::move(inlined), large](std::vector<kernel::Buffer>& buffers) {
@@ -250,14 +261,15 @@ BackEnd CpuBackEnd(const Target& target, Signature& signature) {
         {-1, Str("this program was compiled for CINN_CPU_FEATURES that this CPU lacks: ",
                  processor.missing)});
   }
-  return {
-      [processor, &signature](const kernel::Kernel& kernel, bool in_loop, KernelReport& report) {
-        return in_loop ? CompileInLoop(kernel, processor, signature.symbols, report)
+  return {[processor, &signature](const kernel::Kernel& kernel, Setting& setting,
+                                  KernelReport& report) {
+            return setting.in_loop
+                       ? CompileInLoop(kernel, setting.reuses, processor, signature.symbols, report)
                        : CompileOutsideLoops(kernel, processor, signature.symbols, report);
-      },
-      [processor](Plan& plan, const cpu::OutermostLoop& nest, KernelReport& report) {
-        CompileLoop(plan, nest, processor, report);
-      }};
+          },
+          [processor](Plan& plan, const cpu::OutermostLoop& nest, KernelReport& report) {
+            CompileLoop(plan, nest, processor, report);
+          }};
 }
 
 }  // namespace cinn::compiler

@@ -11,6 +11,7 @@
 #include "cinn/compiler/plan/block_steps.h"
 #include "cinn/compiler/plan/plain_steps.h"
 #include "cinn/compiler/plan/plan_builder.h"
+#include "cinn/compiler/plan/successions.h"
 #include "cinn/compiler/report/dump.h"
 #include "cinn/compiler/report/explain.h"
 #include "cinn/compiler/report/plan_text.h"
@@ -131,13 +132,19 @@ std::vector<HeldConstant> ConstantsHeld(const Node& node) {
 struct Leaf {
   Node* node;
   bool in_loop;
+  std::vector<Succession> successions;
 };
 
-void CollectLeaves(Block& block, bool in_loop, std::vector<Leaf>& leaves) {
+/// `owner` is the op of a region, and null for the program.
+void CollectLeaves(Block& block, const graph::Operation* owner, bool in_loop,
+                   std::vector<Leaf>& leaves) {
   for (Node& node : block.nodes) {
-    if (node.regions.empty()) leaves.push_back({&node, in_loop});
+    const graph::Operation& op = *node.group.ops[0];
+    if (node.regions.empty())
+      leaves.push_back({&node, in_loop,
+                        in_loop ? SuccessionsIn(node, block, *owner) : std::vector<Succession>()});
     for (Block& region : node.regions)
-      CollectLeaves(region, in_loop || graph::ops::IsLoop(*node.group.ops[0]), leaves);
+      CollectLeaves(region, &op, in_loop || graph::ops::IsLoop(op), leaves);
   }
 }
 
@@ -154,11 +161,15 @@ std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const Ba
     return {std::move(routine)};
   }
   std::vector<CompiledPart> compiled;
-  for (const kernel::Kernel& part : PartsOf(group)) {
+  const std::vector<kernel::Kernel> parts = PartsOf(group);
+  for (const kernel::Kernel& part : parts) {
     const bool is_first = compiled.empty();
     KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.size())};
     Dump(own.name + "_kernel.txt", [&] { return part.str(); });
-    compiled.push_back({part.buffers, back_end.compile_kernel(part, leaf.in_loop, own)});
+    Setting setting{leaf.in_loop};
+    if (&part == &parts.back()) setting.reuses = ReusesIn(part, leaf.successions);
+    Prepare prepare = back_end.compile_kernel(part, setting, own);
+    compiled.push_back({part.buffers, std::move(prepare), std::move(setting.reuses)});
     report.schedule += (is_first ? "" : "\n") + own.schedule;
     report.source =
         is_first ? own.source : SharedText(Str(report.source.str(), "\n", own.source.str()));
@@ -169,7 +180,7 @@ std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const Ba
 /// They compile in parallel.
 void CompileLeaves(Job& job, const BackEnd& back_end, const Progress& progress) {
   std::vector<Leaf> leaves;
-  CollectLeaves(job.block, /*in_loop=*/false, leaves);
+  CollectLeaves(job.block, nullptr, /*in_loop=*/false, leaves);
   std::atomic<size_t> done = 0;
   std::atomic<bool> has_failed = false;
   std::vector<std::exception_ptr> errors(leaves.size());

@@ -49,7 +49,8 @@ AddLaunches CompileForGpu(cuda::Source source, const cuda::Architecture& archite
 
 BackEnd GpuBackEnd(const Target& target) {
   return {[architecture = cuda::ChosenArchitecture(target)](
-              const kernel::Kernel& kernel, bool /*in_loop*/, KernelReport& report) {
+              const kernel::Kernel& kernel, Setting& setting, KernelReport& report) {
+    setting.reuses.clear();
     return WithoutPacking(
         CompileForGpu(GenerateSource(kernel, architecture), architecture, report));
   }};

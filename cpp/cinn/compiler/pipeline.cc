@@ -95,9 +95,11 @@ constexpr std::array kGraphPasses = {
          .rewrite = WriteInPlace<false>,
          .rewrite_region = WriteInPlace<true>,
          .adds_writes = true},
+    Pass{.name = "ForwardWrites", .rewrite = Unchanged, .rewrite_region = ForwardWrites},
     Pass{"ParallelizeLoops", ParallelizeLoops},
     Pass{.name = "SplitPairWrites", .rewrite = Unchanged, .rewrite_region = pass::SplitPairWrites},
     Pass{.name = "DoubleBufferStencils", .rewrite = DoubleBufferStencils, .adds_writes = true},
+    Pass{"ArrangeCarriedArrays", ArrangeCarriedArrays},
     Pass{"DotMerger", pass::DotMerger},
     Pass{"NarrowDotMerger", pass::NarrowDotMerger, Targets::kCpu},
     Pass{"DenseMergePass", pass::DenseMerge},
@@ -188,9 +190,11 @@ PassNames DefaultGraphPasses() {
           "HoistInvariants",
           "DCE",
           "WriteInPlace",
+          "ForwardWrites",
           "ParallelizeLoops",
           "SplitPairWrites",
           "DoubleBufferStencils",
+          "ArrangeCarriedArrays",
           "StitchFusionPass",
           "AttentionFusionPass"};
 }

@@ -75,6 +75,20 @@ Groups JoinNeighbour(Merger& merger, GroupId group) {
   return {};
 }
 
+/// A write in place must be its kernel's only result, so it takes its producers before they can
+/// join anything else.
+Groups JoinWrite(Merger& merger, GroupId group) {
+  const GroupGraph& graph = merger.graph();
+  if (graph.op(group).op_type() != "update") return {};
+  for (const GroupId producer : graph.Producers(group)) {
+    Groups consumers = graph.Consumers(producer);
+    if (consumers.size() == 1 ? merger.TryMerge(group, producer)
+                              : merger.PointwiseShape(producer) && merger.TryCopy(producer))
+      return consumers;
+  }
+  return {};
+}
+
 Groups JoinSibling(Merger& merger, GroupId group) {
   const GroupGraph& graph = merger.graph();
   std::set<GroupId> siblings;
@@ -100,6 +114,7 @@ void Stitch(Merger& merger) {
   merger.Repeat([&](GroupId group) { return JoinPointwise(merger, group); });
   JoinViewsOfOverwritten(merger);
   CopyViews(merger, /*with_operands=*/true);
+  merger.Repeat([&](GroupId group) { return JoinWrite(merger, group); });
   merger.Repeat([&](GroupId group) { return JoinNeighbour(merger, group); });
   // Siblings come last: merging them could put a cycle in the way of a larger gain.
   merger.Repeat([&](GroupId group) {

@@ -11,6 +11,7 @@
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
 #include "cinn/kernel/kernel.h"
+#include "cinn/kernel/ranges.h"
 
 namespace cinn::kernel {
 namespace {
@@ -182,6 +183,8 @@ class Lowering {
     }
     Expr CheckIndex(const Expr& position, const Dim& extent, ir::Check check) override {
       if (ProvablyWithin(Dim::Of(position), extent)) return position;
+      if (const std::optional<Dim> clamped = ClampedWithin(position, extent))
+        return clamped->expr();
       return Expr::Make(IrNodeTy::CheckedIndex, Int(64), {position, extent.expr(), WholeGuard()},
                         static_cast<int64_t>(check));
     }

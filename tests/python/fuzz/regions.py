@@ -142,7 +142,9 @@ class Writer:
         ]
         if kind == "matrix":
             i, other = self.within("N"), f"b.pick({x}, [{self.within('N')}])"
+            shifted = self.mixed(f"b.slice({x}, [0], [0], [N - 1])", scalar)
             choices += [
+                *[f"b.update({x}, [1], {shifted})"] * 2,
                 f"b.update({x}, [{i}], {self.a('row')})",
                 f"b.update({x}, [{i}], {self.mixed(f'b.pick({x}, [{i}])', other)})",
                 f"b.update({x}, [0, {self.within('M')}], b.reshape({self.a('column')}, [N, 1]))",
@@ -172,10 +174,15 @@ class Writer:
 
     def successor(self, old, kind):
         choice = self.rng.random()
+        if choice < 0.1 and SHAPES[kind]:
+            return self.write(self.write(old))
         if choice < 0.5 and SHAPES[kind]:
             return self.write(old)
         if choice < 0.6 and kind == "ragged":
             return self.let(kind, f"b.concat([{old}, b.reshape({self.a('scalar')}, [1])])")
+        if choice < 0.58 and kind == "matrix":
+            row = f"b.pick({old}, [{self.within('N')}])"
+            return self.let(kind, f"b.max({old}, {self.mixed(row, self.a('matrix', 'row'))})")
         if choice < 0.7:
             return self.let(kind, self.mixed(old, self.a("scalar")))
         if choice < 0.75 and kind == "scalar":
@@ -278,7 +285,7 @@ class RegionCase:
     @classmethod
     def drawn(cls, seed, may_be_large=True):
         rng = random.Random(seed)
-        is_large = rng.random() < 0.06 and may_be_large
+        is_large = rng.random() < 0.1 and may_be_large
         writer = Writer(rng, INPUTS, [], itertools.count(), 0, is_large)
         writer.statements(rng.randint(1, 4))
         results = [*list(writer.values)[-3:], writer.a(*SHAPES)]

@@ -23,6 +23,8 @@ PASSES = {
             "SinkFoldedConstants",
             "ExpandSmallSorts",
             "DoubleBufferStencils",
+            "ForwardWrites",
+            "ArrangeCarriedArrays",
             "InterchangeLoops",
             "HoistInvariants",
             "WriteInPlace",

@@ -40,7 +40,7 @@ bool ReadsWhatItOverwrites(const Program& body, const Instruction& update) {
   std::ranges::copy_if(body.instructions(), std::back_inserter(fused), [](const Instruction& op) {
     return op->def->value && (op->def->is_view || pass::IsPointwise(*op));
   });
-  const ir::Index written = WrittenBy(update);
+  const ir::Index written = WrittenBy(*update);
   try {
     return std::ranges::any_of(kernel::ReadingsOf(fused, {update->inputs[1]}), [&](const auto& x) {
       return x.variable.id() == old.id() && x.index != written &&

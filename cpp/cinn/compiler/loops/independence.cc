@@ -96,8 +96,8 @@ class Tracker {
 
   bool Writes(const Instruction& op, const IdSet& versions) {
     if (op->op_type() != "update" || Among(*op, versions) != 0b1) return false;
-    Note(writes_, WrittenBy(op));
-    Note(accesses_, WrittenBy(op));
+    Note(writes_, WrittenBy(*op));
+    Note(accesses_, WrittenBy(*op));
     return true;
   }
 

@@ -23,6 +23,14 @@ graph::Program ExpandSmallSorts(const graph::Program& program, const graph::IdSe
 /// value, which gives it vectors and threads.
 graph::Program ParallelizeLoops(const graph::Program& program, const graph::IdSet& fetched);
 
+/// Gives a read of what an `update` has just written those values, and drops a write that the next
+/// one covers.
+graph::Program ForwardWrites(const graph::Program& program, const graph::IdSet& fetched);
+
+/// Carries an array of records as an array for each field. It also stores the rows that a loop
+/// reads of an array that it replaces, so that the array can be overwritten.
+graph::Program ArrangeCarriedArrays(const graph::Program& program, const graph::IdSet& fetched);
+
 /// Has a loop that updates an array from its own neighbouring elements alternate between two
 /// arrays.
 graph::Program DoubleBufferStencils(const graph::Program& program, const graph::IdSet& fetched);
@@ -31,7 +39,7 @@ graph::Program DoubleBufferStencils(const graph::Program& program, const graph::
 graph::Program InterchangeLoops(const graph::Program& program, const graph::IdSet& fetched);
 
 /// The position of each element that `update` writes.
-ir::Index WrittenBy(const graph::Instruction& update);
+ir::Index WrittenBy(const graph::Operation& update);
 
 /// Whether the iterations of `loop` stay independent, whatever values `counter` has in each, and
 /// walk memory in order.

@@ -73,7 +73,8 @@ class LoopAnalysis {
                                            [&](const Dim& at) { return Mentions(at, counter_); });
     };
     return std::ranges::all_of(readings_, is_in_order, &kernel::Reading::index) &&
-           std::ranges::all_of(updates_, is_in_order, WrittenBy);
+           std::ranges::all_of(updates_, is_in_order,
+                               [](const Instruction& op) { return WrittenBy(*op); });
   }
 
  private:
@@ -160,7 +161,7 @@ class LoopAnalysis {
     };
     return std::ranges::all_of(updates_, [&](const Instruction& update) {
       const Variable& carried = update->inputs[0];
-      const ir::Index written = WrittenBy(update);
+      const ir::Index written = WrittenBy(*update);
       const auto is_apart = [&](const kernel::Reading& read) {
         return read.variable.id() != carried.id() ||
                (kernel::ProvablyApart(read.index, before(written), carried.shape()) &&
@@ -228,13 +229,13 @@ class LoopAnalysis {
 
 }  // namespace
 
-ir::Index WrittenBy(const Instruction& update) {
-  const Placement placement = Placement::Of(*update);
+ir::Index WrittenBy(const Operation& update) {
+  const Placement placement = Placement::Of(update);
   ir::Index index;
   for (const Dim& length : placement.shape)
     index.push_back(length == 1 ? 0
                                 : Dim::Of(ir::MakeAxis(static_cast<int>(index.size()), length)));
-  return placement.PositionIn(update->inputs[0].shape(), index);
+  return placement.PositionIn(update.inputs[0].shape(), index);
 }
 
 bool CanRunInside(const Operation& loop, const Expr& counter) {

@@ -11,6 +11,7 @@ namespace cinn::compiler {
 struct CompiledPart {
   std::vector<kernel::Buffer> buffers;
   Prepare prepare;
+  std::vector<Reuse> reuses;
 };
 
 struct Block;

@@ -39,7 +39,8 @@ Sharing::Sharing(const Block& block, const std::vector<Destination>& destination
     lineage_of_.emplace(input.id(), lineages_.size());
     lineages_.push_back({input});
   }
-  for (int position = 0; position < count; ++position) Visit(block.nodes[position], position);
+  for (int position = 0; position < count; ++position)
+    Visit(block.nodes[position], position, destinations);
   for (const auto& [id, position] : last_reads_) {
     int& last = lineages_[lineage_of_.at(id)].last_read;
     last = std::max(last, position);
@@ -47,7 +48,7 @@ Sharing::Sharing(const Block& block, const std::vector<Destination>& destination
   PlaceOutputs(block, destinations, is_outermost);
 }
 
-void Sharing::Visit(const Node& node, int position) {
+void Sharing::Visit(const Node& node, int position, const std::vector<Destination>& destinations) {
   const Operation* const op = OverwriterIn(node.group);
   std::vector<Overwrite> shared = op == nullptr ? std::vector<Overwrite>() : OverwritesOf(*op);
   std::erase_if(shared, [&](const Overwrite& pair) {
@@ -59,6 +60,17 @@ void Sharing::Visit(const Node& node, int position) {
     const size_t lineage = LineageOf(op->inputs[operand]);
     lineage_of_.emplace(op->outputs[result].id(), lineage);
     lineages_[lineage].is_changed = true;
+  }
+  for (const CompiledPart& part : node.parts) {
+    for (const auto [input, output] : part.reuses) {
+      const Variable& old = part.buffers[input].variable;
+      const size_t lineage = LineageOf(old);
+      if (last_reads_.at(old.id()) != position || lineages_[lineage].is_changed ||
+          std::ranges::count(destinations, std::optional(lineage), &Destination::input) == 0)
+        continue;
+      lineages_[lineage].is_changed =
+          lineage_of_.emplace(part.buffers[output].variable.id(), lineage).second;
+    }
   }
   const bool is_routine = node.group.ops[0]->def->is_routine();
   for (const Variable& output : is_routine ? node.group.ops[0]->outputs : node.group.outputs) {

@@ -42,7 +42,7 @@ class Sharing {
   const Sharing& OfRegion(size_t node, size_t region) const { return regions_.at(node)[region]; }
 
  private:
-  void Visit(const Node& node, int position);
+  void Visit(const Node& node, int position, const std::vector<Destination>& destinations);
   void VisitRegions(const Node& node, int position, const std::vector<graph::Overwrite>& shared);
   void PlaceOutputs(const Block& block, const std::vector<Destination>& destinations,
                     bool is_outermost);

@@ -20,6 +20,15 @@ bool IsNumber(const Expr& node) {
   return node.is_constant() && !std::isnan(node.constant().as<double>());
 }
 
+/// If the minimum `node` is OneIfNegative of something, that. Every position that may count from
+/// the end has one, and a test of the sign takes a fifth of the instructions.
+Expr TestedForSign(const Expr& node) {
+  if (node.operand(1) != Dim(1).expr()) return {};
+  const Expr& inner = node.operand(0);
+  if (!inner.is(IrNodeTy::IndexMax) || !inner.operand(1).is_false()) return {};
+  return (-Dim::Of(inner.operand(0))).expr();
+}
+
 }  // namespace
 
 Evaluator::Scope::~Scope() {
@@ -94,6 +103,14 @@ Address Evaluator::AddressOf(int buffer, const Expr& offset, const Expr& guard) 
   address.may_be_idle = !guard.is_true();
   const Dim position = Dim::Of(offset);
   const std::optional<Dim> stride = Varies(offset) ? StrideOf(position, lanes_.axis) : std::nullopt;
+  if (!stride && Varies(offset) && position.constant() != 0) {
+    // Gathers of neighbouring elements then share the work of taking the offsets out of the lanes.
+    const std::string element = TypeName(StoredType(type));
+    address.base = out_.Define("getelementptr ", element, ", ", element, "* ", pointer, ", i64 ",
+                               position.constant());
+    address.offset = Evaluate(position - position.constant());
+    return address;
+  }
   if (!stride) {
     address.offset = Evaluate(offset);
     return address;
@@ -177,7 +194,14 @@ Value Evaluator::EmitNode(const Expr& node) {
     case IrNodeTy::IndexMod:
       return EmitFloorDivision(out_, kind, x[0], x[1],
                                !ProvablyNonNegative(Dim::Of(node.operand(0))));
-    case IrNodeTy::IndexMin: return EmitBound(out_, IrNodeTy::Min, x[0], x[1]);
+    case IrNodeTy::IndexMin:
+      if (const Expr tested = TestedForSign(node); tested.defined()) {
+        const Value zero = out_.Splat(IndexConstant(0), lanes);
+        return EmitCast(out_,
+                        EmitBinary(out_, IrNodeTy::LT, out_.Splat(Evaluate(tested), lanes), zero),
+                        Int(64));
+      }
+      return EmitBound(out_, IrNodeTy::Min, x[0], x[1]);
     case IrNodeTy::IndexMax: return EmitBound(out_, IrNodeTy::Max, x[0], x[1]);
     case IrNodeTy::Min:
     case IrNodeTy::Max:
