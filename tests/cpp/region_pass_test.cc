@@ -109,6 +109,38 @@ TEST(SinkIntoRegions, GivesALoopItsConstants) {
             "for{fill_constant elementwise_mul}");
 }
 
+TEST(ForwardWrites, JoinsTwoWritesToOnePlace) {
+  const auto after = [](std::string_view second) {
+    return After(compiler::ForwardWrites, Str(R"(
+        a = strided_view(square) {shape=[n], starts=[0, 0], axes=[1], steps=[1]}  b = exp(a)
+        first = update(square, b) {starts=[0, 0], axes=[1], steps=[1]}
+        d = strided_view(first) {shape=[n], starts=[0, 0], axes=[1], steps=[1]}  e = log(d)
+        y = update(first, e) {starts=[)",
+                                              second, ", 0], axes=[1], steps=[1]}"));
+  };
+  EXPECT_EQ(after("0"), "strided_view exp log update");
+  EXPECT_EQ(after("1"), "strided_view exp update strided_view log update");
+}
+
+TEST(CarryRecurrences, CarriesOnlyWhatTheLastIterationWrote) {
+  const auto after = [](std::string_view to) {
+    return After(compiler::CarryRecurrences, Str(R"(y = for(row) [$i < 2] { s = input() : float32[4]
+        a = strided_view(s) {starts=[$i]}  b = exp(a)  next = update(s, b) {starts=[)",
+                                                 to, "]} } -> (next)"));
+  };
+  EXPECT_EQ(after("$i + 1"), "strided_view for{exp update}");
+  EXPECT_EQ(after("$i + 2"), "for{strided_view exp update}");
+}
+
+TEST(SimplifyRegions, ReadsAnIntegerAsOneSymbol) {
+  EXPECT_EQ(Simplified(R"(k = reduce_sum(c)  j = cast(k) {dtype=int64}
+      y = for(k, j, row) [$i < n] { s = input() : float32[]  j = input() : int64[]
+        r = input() : float32[4]  = read_size(j) [$a < 4]  = read_size(j) [$b < 4]
+        u = strided_view(r) {starts=[$a]}  v = strided_view(r) {starts=[$b]}
+        next = subtract(u, v) } -> (next))"),
+            "reduce_sum cast for{read_size strided_view strided_view subtract}");
+}
+
 TEST(ParallelizeLoops, MakesIndependentIterationsAMap) {
   EXPECT_NE(After(compiler::ParallelizeLoops, OverSquare("n", RowFromRow("$i", "$i"))).find("map{"),
             std::string::npos);

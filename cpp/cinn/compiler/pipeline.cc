@@ -100,6 +100,7 @@ constexpr std::array kGraphPasses = {
     Pass{.name = "SplitPairWrites", .rewrite = Unchanged, .rewrite_region = pass::SplitPairWrites},
     Pass{.name = "DoubleBufferStencils", .rewrite = DoubleBufferStencils, .adds_writes = true},
     Pass{"ArrangeCarriedArrays", ArrangeCarriedArrays},
+    Pass{.name = "CarryRecurrences", .rewrite = CarryRecurrences, .adds_writes = true},
     Pass{"DotMerger", pass::DotMerger},
     Pass{"NarrowDotMerger", pass::NarrowDotMerger, Targets::kCpu},
     Pass{"DenseMergePass", pass::DenseMerge},
@@ -195,6 +196,7 @@ PassNames DefaultGraphPasses() {
           "SplitPairWrites",
           "DoubleBufferStencils",
           "ArrangeCarriedArrays",
+          "CarryRecurrences",
           "StitchFusionPass",
           "AttentionFusionPass"};
 }

@@ -75,11 +75,12 @@ Groups JoinNeighbour(Merger& merger, GroupId group) {
   return {};
 }
 
-/// A write in place must be its kernel's only result, so it takes its producers before they can
-/// join anything else.
+/// A write in place must be its kernel's only result, so one of many elements takes its producers
+/// before they can join anything else.
 Groups JoinWrite(Merger& merger, GroupId group) {
   const GroupGraph& graph = merger.graph();
-  if (graph.op(group).op_type() != "update") return {};
+  const graph::Operation& op = graph.op(group);
+  if (op.op_type() != "update" || ElementCount(op.inputs[1].shape()) == 1) return {};
   for (const GroupId producer : graph.Producers(group)) {
     Groups consumers = graph.Consumers(producer);
     if (consumers.size() == 1 ? merger.TryMerge(group, producer)

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cinn/ir/walk.h"
+#include "cinn/kernel/ranges.h"
 
 namespace cinn::kernel {
 
@@ -23,8 +24,9 @@ Expr Access::FastAxis() const {
 }
 
 bool Access::IsIndirect() const {
-  return std::ranges::any_of(ir::PostOrder(std::array{offset.expr()}),
-                             [](const Expr& node) { return node.is(ir::IrNodeTy::CheckedIndex); });
+  return std::ranges::any_of(ir::PostOrder(std::array{offset.expr()}), [](const Expr& node) {
+    return node.is(ir::IrNodeTy::CheckedIndex) || IsClamp(node);
+  });
 }
 
 std::vector<Access> AccessesOf(const StagedKernel& kernel, std::span<const int> stages) {

@@ -19,7 +19,7 @@ struct Range {
 /// A clamp is a minimum and a maximum, so nothing deeper is looked at.
 Range RangeOf(const Expr& value, int depth) {
   if (value.is_constant()) return {value.payload(), value.payload()};
-  if (depth == 0 || !(value.is(IrNodeTy::Min) || value.is(IrNodeTy::Max))) return {};
+  if (depth == 0 || !IsClamp(value)) return {};
   const Range a = RangeOf(value.operand(0), depth - 1);
   const Range b = RangeOf(value.operand(1), depth - 1);
   return value.is(IrNodeTy::Min)

@@ -7,6 +7,10 @@
 
 namespace cinn::kernel {
 
+inline bool IsClamp(const ir::Expr& node) {
+  return node.is(ir::IrNodeTy::Min) || node.is(ir::IrNodeTy::Max);
+}
+
 /// `position` as a formula, if its clamps keep it in [0, extent).
 std::optional<Dim> ClampedWithin(const ir::Expr& position, const Dim& extent);
 

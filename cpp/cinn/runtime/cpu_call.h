@@ -62,6 +62,7 @@ class CpuCall : protected Interpreter, CallContext {
   std::exception_ptr failure_;
   /// A step may have taken long. After any other, reading the clock would be much of the cost.
   bool is_poll_due_ = false;
+  bool went_backward_ = false;
 };
 
 }  // namespace cinn::runtime

@@ -63,6 +63,10 @@ bool SpinUntil(Predicate ready) {
   return false;
 }
 
+int64_t StartOfShare(int64_t thread, int64_t tasks, int threads) {
+  return tasks / threads * thread + std::min(thread, tasks % threads);
+}
+
 /// Where one worker sleeps. Each has its own, so a job wakes only the workers that it uses.
 class Bed {
  public:
@@ -105,12 +109,9 @@ class Pool {
     threads_ = std::min(threads, workers_ + 1);
     spinners_.store(std::min(thread_count.load(), thread_limit), std::memory_order_relaxed);
     // Each thread starts on the same share in every job, so that share stays in its cache.
-    const auto boundary = [&](int i) {
-      return tasks / threads_ * i + std::min<int64_t>(i, tasks % threads_);
-    };
     for (int i = 0; i < threads_; ++i) {
-      shares_[i].next.store(boundary(i), std::memory_order_relaxed);
-      shares_[i].end = boundary(i + 1);
+      shares_[i].next.store(StartOfShare(i, tasks, threads_), std::memory_order_relaxed);
+      shares_[i].end = StartOfShare(i + 1, tasks, threads_);
     }
     open_ = true;
     ++job_;
@@ -219,6 +220,14 @@ void SetNumThreads(int64_t count) {
 }
 
 int LimitThreads(int64_t count) { return std::exchange(thread_limit, CheckedThreadCount(count)); }
+
+int64_t MirroredInShare(int64_t task, int64_t tasks, int threads) {
+  const int64_t length = tasks / threads;
+  const int64_t longer = tasks % threads;  // So many shares have one task more.
+  const int64_t thread =
+      task < longer * (length + 1) ? task / (length + 1) : (task - longer) / length;
+  return StartOfShare(thread, tasks, threads) + StartOfShare(thread + 1, tasks, threads) - 1 - task;
+}
 
 void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context,
                  const std::function<void()>& meanwhile) {

@@ -134,3 +134,38 @@ def test_a_stencil_in_time_alternates_between_two_arrays(has_borders, steps, sha
     if shapes is None and target == "cpu":
         executable = pickle.loads(pickle.dumps(compiled(function, x)))
         assert sum(bool(kernel.regions) for kernel in executable.kernels) == 2
+
+
+@SHAPES
+@pytest.mark.parametrize("reads", ["itself", "a row", "its reverse", "fields"])
+def test_an_array_that_each_step_replaces(reads, shapes, rng, target):
+    """Only some of these may be overwritten in place, and the second value needs the old one."""
+
+    def function(b, x):
+        def step(i, y, z):
+            if reads == "fields":
+                left, right = (b.slice(y, [1], [k], [k + 1]) for k in (0, 1))
+                return [b.concat([b.add(left, right), left], axis=1), b.subtract(z, y)]
+            other = {
+                "itself": z,
+                "a row": b.pick(y, [i]),
+                "its reverse": b.slice(y, [0], [2**62], [-(2**62)], strides=[-1]),
+            }[reads]
+            return [b.add(y, other), b.subtract(z, y)]
+
+        start = b.slice(x, [1], [0], [2]) if reads == "fields" else x
+        return b.for_loop(0, 5, step, [start, b.add(start, start)])
+
+    checked(function, rng.random((2100, 2 if reads == "fields" else 70), "float32"), shapes)
+
+
+@SHAPES
+@pytest.mark.parametrize("shape", [(0, 0), (1, 1), (3, 20)])
+def test_a_recurrence_along_a_row(shape, shapes, rng, target):
+    def function(b, x):
+        def step(j, y):
+            return b.update(y, [0, j], b.subtract(b.pick(y, [0, j]), b.pick(y, [0, j - 1])))
+
+        return b.for_loop(1, lengths(x)[1], step, x) if shapes or shape[1] > 1 else x
+
+    checked(function, rng.random(shape, "float32"), shapes)

@@ -57,8 +57,8 @@ class EagerBuilder:
     def matmul(self, x, y):
         return x @ y
 
-    def concat(self, pieces):
-        return np.concatenate(pieces)
+    def concat(self, pieces, axis=0):
+        return np.concatenate(pieces, axis)
 
     def cumsum(self, x):
         return np.cumsum(x, dtype=x.dtype)

@@ -25,6 +25,7 @@ PASSES = {
             "DoubleBufferStencils",
             "ForwardWrites",
             "ArrangeCarriedArrays",
+            "CarryRecurrences",
             "InterchangeLoops",
             "HoistInvariants",
             "WriteInPlace",

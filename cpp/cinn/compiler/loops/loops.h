@@ -11,7 +11,10 @@ namespace cinn::compiler {
 /// operands of regions. Values that only need each other go too.
 graph::Program PruneRegions(const graph::Program& program, const graph::IdSet& fetched);
 
-/// The same, after it has replaced each carried value that never changes, each result that both
+/// Has a region read each integer as a symbol only once.
+graph::Program ShareSizes(const graph::Program& region);
+
+/// PruneRegions, after it has replaced each carried value that never changes, each result that both
 /// branches agree on, each branch whose predicate is known, and each cheap one. It repeats until
 /// nothing is left to do.
 graph::Program SimplifyRegions(const graph::Program& program, const graph::IdSet& fetched);
@@ -30,6 +33,9 @@ graph::Program ForwardWrites(const graph::Program& program, const graph::IdSet& 
 /// Carries an array of records as an array for each field. It also stores the rows that a loop
 /// reads of an array that it replaces, so that the array can be overwritten.
 graph::Program ArrangeCarriedArrays(const graph::Program& program, const graph::IdSet& fetched);
+
+/// Has a `for` carry as a scalar each element that one iteration writes and the next one reads.
+graph::Program CarryRecurrences(const graph::Program& program, const graph::IdSet& fetched);
 
 /// Has a loop that updates an array from its own neighbouring elements alternate between two
 /// arrays.

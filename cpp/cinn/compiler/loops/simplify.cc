@@ -173,7 +173,7 @@ class Simplifier {
   Variables WithRegions(Rewriter& b, Operation op, const Checked& checked) const {
     const Constants constants = [&](const Variable& x) { return ConstantOf(b.Producer(x)); };
     for (size_t r = 0; r < op.regions.size(); ++r)
-      op.regions[r] = InRegion(WithKnownInputs(op, r, constants), checked);
+      op.regions[r] = ShareSizes(InRegion(WithKnownInputs(op, r, constants), checked));
     if (!op.def->is_routine()) return b.Append(std::move(op));
     if (const Expr test = ops::IsBranch(op) ? constants(op.inputs[0]) : Expr(); test.defined()) {
       if (const Program& taken = op.regions[test.is_true() ? 0 : 1]; CanInline(op, taken)) {

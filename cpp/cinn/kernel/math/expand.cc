@@ -60,9 +60,27 @@ Expr ExpandCheckedIndex(const Expr& node) {
                 position, word.expr());
 }
 
+bool IsWhole(const Expr& x) {
+  return IsCall(x, Builtin::kRint) || IsCall(x, Builtin::kFloor) || IsCall(x, Builtin::kCeil) ||
+         IsCall(x, Builtin::kTrunc);
+}
+
+/// Python's `round` and `floor` give an int, which arithmetic often makes a float again.
+Expr WithoutRoundTrip(const Expr& node) {
+  if (IsCall(node, Builtin::kTrunc) && IsWhole(node.operand(0))) return node.operand(0);
+  if (!node.is(IrNodeTy::Cast) || node.type() != Float(64)) return node;
+  const Expr& integer = node.operand(0);
+  if (integer.type() != Int(64) || !IsCall(integer, Builtin::kConvert)) return node;
+  const Expr& whole = integer.operand(0);
+  if (whole.type() != Float(64) || !IsWhole(whole)) return node;
+  // The conversion saturates, and gives 0 for NaN and for -0.
+  return Minimum(Maximum(Select(IsNan(whole), 0, whole), -0x1p63), 0x1p63) + 0;
+}
+
 }  // namespace
 
 void Expand(std::span<Expr> roots, const Capabilities& capabilities) {
+  Rewrite(roots, {}, WithoutRoundTrip);
   Rewrite(roots, {}, [&](const Expr& node) {
     if (node.is(IrNodeTy::CheckedIndex)) return ExpandCheckedIndex(node);
     if (capabilities.rounds_int64_twice && node.is(IrNodeTy::Cast) && node.type() == Float(32))
