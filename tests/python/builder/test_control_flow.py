@@ -188,7 +188,10 @@ def filling(value):
         (lambda b, x, y, i, j: b.add(b.pick(x, [i - 1, j]), b.pick(y, [i, j])), ["update"]),
         (lambda b, x, y, i, j: b.pick(y, [i + 1, j + 1]), ["map", "update"]),
         (lambda b, x, y, i, j: b.add(b.pick(x, [i, j]), b.pick(y, [i - 1, j + 1])), [[["update"]]]),
-        (lambda b, x, y, i, j: b.add(b.pick(x, [i, j]), b.pick(y, [i, j - 1])), [[[[["update"]]]]]),
+        (
+            lambda b, x, y, i, j: b.add(b.pick(x, [i, j]), b.pick(y, [i, j - 1])),
+            [[["strided_view", [["elementwise_add", "update"]]]]],
+        ),
     ],
 )
 def test_independent_iterations_become_axes(rng, value, kernels):

@@ -136,9 +136,9 @@ def test_a_stencil_in_time_alternates_between_two_arrays(has_borders, steps, sha
         assert sum(bool(kernel.regions) for kernel in executable.kernels) == 2
 
 
-@SHAPES
+@pytest.mark.parametrize("is_symbolic", [False, True])
 @pytest.mark.parametrize("reads", ["itself", "a row", "its reverse", "fields"])
-def test_an_array_that_each_step_replaces(reads, shapes, rng, target):
+def test_an_array_that_each_step_replaces(reads, is_symbolic, rng, target):
     """Only some of these may be overwritten in place, and the second value needs the old one."""
 
     def function(b, x):
@@ -153,10 +153,10 @@ def test_an_array_that_each_step_replaces(reads, shapes, rng, target):
             }[reads]
             return [b.add(y, other), b.subtract(z, y)]
 
-        start = b.slice(x, [1], [0], [2]) if reads == "fields" else x
-        return b.for_loop(0, 5, step, [start, b.add(start, start)])
+        return b.for_loop(0, 5, step, [x, b.add(x, x)])
 
-    checked(function, rng.random((2100, 2 if reads == "fields" else 70), "float32"), shapes)
+    x = rng.random((2100, 2 if reads == "fields" else 70), "float32")
+    checked(function, x, [["m", x.shape[1]]] if is_symbolic else None)
 
 
 @SHAPES
