@@ -10,9 +10,10 @@ INTRODUCTION = """\
 # What `cinn.jit` can trace
 
 `tools/numpy_reference.py` writes this page. Each of these takes NumPy's arguments and gives its
-dtypes and shapes, for bool, the integers, `float16`, `bfloat16`, `float32` and `float64`. An
-argument that is not supported is [refused](jit.md#what-cannot-be-traced), never ignored. Where
-NumPy raises for an argument or a value, so does cinn, with a class that the same `except` catches.
+dtypes and shapes, for bool, the integers, `float16`, `bfloat16`, `float32`, `float64` and
+[complex numbers](numerics.md#complex-numbers). An argument that is not supported is
+[refused](jit.md#what-is-refused), never ignored. Where NumPy raises for an argument or a value, so
+does cinn, with a class that the same `except` catches.
 
 `bfloat16` is a float throughout, also where NumPy's own code does not know it for one, as in
 `nansum`, `median` and `linalg.norm`, and it becomes an integer as `float32` does.
@@ -103,8 +104,8 @@ FAMILIES = {
     ),
     "creation": (
         "Making arrays",
-        "NumPy hands `array`, the `as...array` functions and those that take no array to the "
-        "tracer only if they get `like=x`.",
+        "`np.ndarray`, `np.mgrid`, `np.ogrid`, `np.r_` and `np.c_` work too, and so does any "
+        "pure function of NumPy's that is given only constants.",
     ),
     "attributes": ("Attributes", "Besides `dtype` and `ndim`."),
 }

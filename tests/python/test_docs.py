@@ -1,5 +1,6 @@
 """The examples run, those of each page in order, and the generated pages are current."""
 
+import linecache
 import re
 import runpy
 from pathlib import Path
@@ -11,13 +12,15 @@ ROOT = Path(__file__).parents[2]
 
 def run_examples(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    exec("\n".join(examples), {})
+    text, name = "\n".join(examples), f"<{page}>"
+    linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name
+    exec(compile(text, name, "exec"), {})
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/jit.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/jit.md", "docs/jit-arrays.md"])
 def test_examples_run(page, capsys):
     run_examples(page)
-    assert "1 kernel" in capsys.readouterr().out
+    assert re.search(r"\d kernels? for the CPU", capsys.readouterr().out)
 
 
 def test_the_listings_of_the_stages_are_real(cpu, tmp_path, monkeypatch):

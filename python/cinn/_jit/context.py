@@ -44,6 +44,7 @@ class Choices:
     unrolls_all: bool = False
     # The places that make a list whose length only a call knows, with the form of its items.
     lists: dict[Hashable, "Form"] = field(default_factory=dict)
+    streamed: set[str] = field(default_factory=set)  # The outside lists that a region appends to.
     eager_twins: set[Hashable] = field(default_factory=set)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import operator
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterator
@@ -20,7 +21,7 @@ from cinn._jit.calls.ordering import METHODS as LIST_METHODS
 from cinn._jit.calls.texts import formatted, joined, modulo
 from cinn._jit.context import DEAD, Restart, current
 from cinn._jit.flow.bodies import Widened
-from cinn._jit.flow.branches import both, choose, distribute, either, negated, truth
+from cinn._jit.flow.branches import both, choose, compared, distribute, either, negated, truth
 from cinn._jit.flow.iterating import for_loop, while_loop
 from cinn._jit.outside.functions import OuterNames
 
@@ -64,6 +65,10 @@ def listed(place: Hashable, value: Any) -> Any:
 
 def comprehension(place: Hashable, feeder: Callable[..., None]) -> Any:
     return folding.comprehension((feeder.__code__.co_filename, place), feeder)
+
+
+def compared_tuples(relation: str, left: Any, right: Any) -> Any:
+    return compared(getattr(operator, relation), left, right)
 
 
 def imported(module: str, names: OuterNames) -> Any:

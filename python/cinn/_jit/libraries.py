@@ -16,8 +16,8 @@ _OTHER_PACKAGES = "PIL cv2 dask h5py jax matplotlib numba pandas sklearn torch t
 _IMPURE_MODULES = "numpy.random numpy.lib._npyio numpy.ctypeslib scipy.io scipy.datasets"
 _IMPURE_NAMES = """
     __import__ breakpoint currentframe dir dump exec fromfile globals id input load loadtxt locals
-    memmap open open_memmap rvs save savetxt savez set_num_threads set_printoptions setbufsize
-    seterr seterrcall tofile
+    memmap open open_memmap printoptions rvs save savetxt savez set_num_threads set_printoptions
+    setbufsize seterr seterrcall tofile
 """
 
 

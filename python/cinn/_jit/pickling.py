@@ -26,6 +26,8 @@ def with_token(token: str, made: Any) -> Any:
     """`made` keeps its own captured values, and takes the code of an earlier copy."""
     if (first := _by_token.setdefault(token, made)) is made:
         _lately_unpickled.append(made)
+    elif made.__wrapped__ in (first.__wrapped__, first._original):
+        return first
     made._token = token
     made._share_code_of(first)
     return made

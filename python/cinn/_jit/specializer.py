@@ -66,6 +66,12 @@ class Specializer:
         target = self._target or ("cuda" if choices.on_gpu else "cpu")
         executable = _core.compile(traced.program, traced.outputs, target, ())
         self._watch.note(attempt.parts, attempt.outside.inputs, attempt.values.constants)
+        can_repeat = not (traced.written or attempt.context.effects.acts or choices.on_gpu)
+        # An int that was a constant may fail as a run-time value, as in a broadcast or a power.
+        caught = [
+            *attempt.context.caught,
+            *[ValueError] * (can_repeat and bool(attempt.values.promoted_integers)),
+        ]
         return Specialization(
             executable,
             choices.on_gpu if self._target is None else None,
@@ -75,8 +81,8 @@ class Specializer:
             [f"{name}: {what}" for name, what in attempt.outside.names.items()],
             traced.result,
             traced.effects,
-            caught=tuple(attempt.context.caught),
-            can_repeat=not (traced.written or attempt.context.effects.acts or choices.on_gpu),
+            caught=tuple(caught),
+            can_repeat=can_repeat,
             serves_calls=traced.is_plain or not as_executable,
             serves_as_executable=traced.is_plain or as_executable,
         )
@@ -112,6 +118,7 @@ class Specializer:
             self._history.pinned |= values.promoted_integers
             choices.unrolled.clear()
         elif needs_value and not choices.unrolls_all:
+            choices.streamed.clear()
             choices.unrolls_all = True
         else:
             return False

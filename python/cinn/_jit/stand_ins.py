@@ -133,7 +133,7 @@ class Either(StandIn):
         return (("", option) for option in self.options)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        if name.startswith("__") and name != "__name__":
             raise AttributeError(name)
         return current().hooks.callee(getattr)(self, name)
 

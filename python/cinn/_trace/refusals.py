@@ -79,7 +79,7 @@ def branch_on_value() -> Error:
     return _unless_rewritten(
         "this test of a value that is known only at run time",
         "Test it in an if statement of a plain function, not in a generator, a set or dict "
-        "comprehension, sorted() or a match. Or use np.where, np.maximum and the operators & | ~.",
+        "comprehension, a heap or a match. Or use np.where, np.maximum and the operators & | ~.",
     )
 
 

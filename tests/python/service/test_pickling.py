@@ -83,7 +83,6 @@ def test_cloudpickle_sends_the_functions_of_a_script_by_value_and_each_is_traced
 
         @cinn.jit
         def power(x, n=3):
-            print("traced")
             return x * power(x, n - 1) if n > 1 else x
 
         def closure(scale):
@@ -94,10 +93,13 @@ def test_cloudpickle_sends_the_functions_of_a_script_by_value_and_each_is_traced
     """
     receiver = f"""
         import pickle
-        for _ in range(2):
-            print(*[f(X)[1] for f in pickle.loads({output_of(sender).strip()})])
+        first, second = (pickle.loads({output_of(sender).strip()}) for _ in range(2))
+        for f, g in zip(first, second):
+            print(f(X)[1], g(X)[1], f.compile(X) is g.compile(X))
     """
-    assert output_of(receiver).split() == ["traced"] * 5 + ["8.0", "14.0", "16.0"] * 2
+    assert output_of(receiver).split() == [
+        word for y in ("8.0", "14.0", "16.0") for word in (y, y, "True")
+    ]
 
 
 def test_a_spawned_process_finds_the_functions_of_a_script(tmp_path):

@@ -26,7 +26,7 @@ def writes_to_what_may_be_a_view(x):
 
 # The function, a part of its line, and what the message says.
 REFUSED = [
-    (lambda x: sorted(x), "sorted(x)", "np.where"),
+    (lambda x: {v for v in x if v > 0}, "if v > 0", "np.where"),
     (lambda x: {x[0]: 1}, "{x[0]: 1}", "if statements"),
     (lambda x: setattr(x, "shape", (1, 3)), "setattr", r"x.reshape\(shape\)"),
     (lambda x: setattr(x, "dtype", "int64"), "setattr", r"x.view\(dtype\)"),

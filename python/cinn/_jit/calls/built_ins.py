@@ -15,7 +15,7 @@ from cinn._jit.calls import folding, members, numbers, ordering
 from cinn._jit.calls.routing import call_numpy, checked_errstate
 from cinn._jit.context import current
 from cinn._jit.flow import iterating
-from cinn._jit.flow.branches import Flag, distribute, either, negated, truth
+from cinn._jit.flow.branches import Flag, compared, distribute, either, negated, truth
 from cinn._jit.flow.lists import GrowingList, Queue
 from cinn._jit.flow.twins import twin_flag
 from cinn._jit.outside.instances import Instance, attributes_of
@@ -191,7 +191,9 @@ def is_in(item: Any, items: Any) -> Flag:
         is_run_time(item) or type(items) is GrowingList or is_run_time(list(items))
     ):
         sink = folding.Sink(
-            lambda _, x: either(is_same(x, item), lambda: truth(x == item)), False, is_final=truth
+            lambda _, x: either(is_same(x, item), lambda: truth(compared(operator.eq, x, item))),
+            False,
+            is_final=truth,
         )
         folding.feed(sink, items, sink)
         return sink.state["value"]  # type: ignore[no-any-return]

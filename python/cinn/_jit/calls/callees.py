@@ -4,6 +4,7 @@ import builtins
 import enum
 import functools
 import random
+import sys
 from collections import ChainMap
 from collections.abc import Callable
 from types import FunctionType, MethodType, ModuleType
@@ -41,6 +42,7 @@ _OWN_WAYS: dict[Any, Callable[..., Any]] = {
         kind: functools.partial(draws.new_generator, kind, kind)
         for kind in (np.random.RandomState, random.Random)
     },
+    sys.exit: sys.exit,
     eval: lambda *args: _evaluate(*args),
     np.random.seed: lambda *args: callee(np.random.mtrand._rand.seed)(*args),
 }

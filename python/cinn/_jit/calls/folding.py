@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from cinn._jit.context import current
-from cinn._jit.flow.branches import Flag, choose, distribute, negated, picked, truth
+from cinn._jit.flow.branches import Flag, compared, distribute, negated, picked, truth
 from cinn._jit.flow.iterating import Indexed, for_loop
 from cinn._jit.flow.lists import GrowingList, Queue
 from cinn._jit.stand_ins import Either, Fields, StandIn, is_a
@@ -114,18 +114,6 @@ def first(stream: "Stream", *default: Any, missing: Exception | None = None) -> 
     return distribute(finish, found) if type(found) is Either else finish(found)
 
 
-def _ordered(is_better: Callable[[Any, Any], Any], a: Any, b: Any) -> Flag:
-    """Tuples compare by their first items that differ."""
-    if not (is_a(a, tuple) and is_a(b, tuple)):
-        return truth(is_better(a, b))
-    if not a or not b:
-        return bool(is_better(len(a), len(b)))
-    rest, head = (
-        functools.partial(_ordered, is_better, *x) for x in [(a[1:], b[1:]), (a[0], b[0])]
-    )
-    return choose(truth(a[0] == b[0]), rest, head)  # type: ignore[no-any-return]
-
-
 def folded(iterable: Any, sink: Sink) -> Any:
     if type(iterable) is Stream:
         iterable.feeder(sink)
@@ -163,7 +151,7 @@ def _extreme(
             if old is _NOTHING:
                 return new
             return picked(
-                _ordered(is_better, *((new[1], old[1]) if measure else (new, old))), new, old
+                truth(compared(is_better, *((new[1], old[1]) if measure else (new, old)))), new, old
             )
 
         return distribute(against, best) if type(best) is Either else against(best)

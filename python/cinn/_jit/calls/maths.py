@@ -121,8 +121,8 @@ def _phase(z: Any) -> TracedArray:
 
 
 def on_host(function: Any, /, *args: Any) -> Any:
-    """For a function that is not generated. A trial on ones tells the class of its result."""
-    model = function(*mapped(args, lambda x: _one_like(x) if is_a(x, TracedArray) else x))
+    """For a function that is not generated. A trial tells the class of its result."""
+    model = function(*mapped(args, lambda x: _harmless_for(x) if is_a(x, TracedArray) else x))
     models = model if type(model) is tuple else (model,)
     results = [((), np.dtype(type(number))) for number in models]
     label = f"{function.__module__}.{function.__name__}"
@@ -132,8 +132,9 @@ def on_host(function: Any, /, *args: Any) -> Any:
     return tuple(numbers) if type(model) is tuple else next(numbers)
 
 
-def _one_like(x: TracedArray) -> Any:
-    return [x.dtype.type(1)] * 2 if x.ndim else x.dtype.type(1).item()
+def _harmless_for(x: TracedArray) -> Any:
+    harmless = 0.5 if is_float(x.dtype) else 1
+    return [harmless] * 2 if x.ndim else harmless
 
 
 _TESTS = ("isnan", "isinf", "isfinite")

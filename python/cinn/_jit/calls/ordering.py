@@ -1,5 +1,6 @@
 """Python's ways to order and to search run-time values."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from cinn._jit.calls import folding
 from cinn._jit.calls.routing import call_numpy
 from cinn._jit.context import current
-from cinn._jit.flow.branches import Flag, choose, truth
+from cinn._jit.flow.branches import Flag, choose, compared, truth
 from cinn._jit.flow.iterating import enumerated
 from cinn._jit.flow.lists import GrowingList, as_growing
 from cinn._jit.stand_ins import is_run_time
@@ -45,7 +46,7 @@ def sort(items: Any, /, **options: Any) -> None:
 
 
 def _equal(a: Any, b: Any) -> Flag:
-    return a is b or truth(a == b)
+    return a is b or truth(compared(operator.eq, a, b))
 
 
 def position_of(items: Any, wanted: Any, /) -> Any:

@@ -8,10 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from cinn._jit.context import current
-from cinn._jit.known_arrays import computed_plainly
 from cinn._jit.outside.containers import plain_containers
 from cinn._jit.outside.instances import Instance, as_deferred
-from cinn._jit.stand_ins import Deferred, Text, deferred_call, is_a, is_run_time, mapped
+from cinn._jit.stand_ins import Deferred, Text, deferred_call, is_a, is_run_time, leaves_of, mapped
 from cinn._trace import Kind, TracedArray, refusals
 
 CONVERSIONS = {"str": str, "repr": repr, "ascii": ascii}
@@ -34,9 +33,10 @@ def as_it_is_now(value: Any) -> Any:
 
 def text_from(function: Callable[..., str], /, *args: Any, **kwargs: Any) -> Any:
     args, kwargs = tuple(map(as_it_is_now, args)), as_it_is_now(kwargs)
-    if is_run_time((args, kwargs)):
+    # An array is shown by the print options of the call.
+    if is_run_time((args, kwargs)) or any(is_a(x, TracedArray) for x in leaves_of(args)):
         return Text(*deferred_call(function, args, kwargs))
-    return computed_plainly(function, args, kwargs, tuple)
+    return function(*args, **kwargs)
 
 
 def formatted(value: Any, conversion: str | None, specification: Any) -> Any:

@@ -1,6 +1,7 @@
 """`if`, `and`, `or`, `not` and conditional expressions on run-time values."""
 
 import functools
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -88,6 +89,19 @@ def picked(test: Flag, if_true: Any, if_false: Any) -> Any:
     form = join(form_of(if_true), form_of(if_false))
     pairs = zip(form.leaves(if_true), form.leaves(if_false), strict=True)
     return form.built(select(test, *pair) for pair in pairs)
+
+
+def compared(relation: Any, a: Any, b: Any) -> Any:
+    """`relation(a, b)`. Tuples compare by their first items that differ."""
+    if not (is_a(a, tuple) and is_a(b, tuple)):
+        return relation(a, b)
+    if not a or not b:
+        return relation(len(a), len(b))
+    is_tie = a[0] is b[0] or truth(compared(operator.eq, a[0], b[0]))
+    rest = functools.partial(compared, relation, a[1:], b[1:])
+    if relation in (operator.eq, operator.ne):
+        return choose(is_tie, rest, lambda: relation is operator.ne)
+    return choose(is_tie, rest, lambda: truth(compared(relation, a[0], b[0])))
 
 
 def both(first: Any, second: Block) -> Any:

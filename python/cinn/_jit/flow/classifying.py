@@ -31,8 +31,12 @@ def form_of(value: Any, is_older: Callable[[object], bool] = lambda value: False
         return Fixed(value, lambda: own) if is_older(value) else own
     if type(value) is Either:
         return functools.reduce(join, (form_of(option, is_older) for option in value.options))
+
+    def by_contents(*originals: object) -> Form:
+        if own_form := getattr(type(value), "_form", None):
+            return own_form(value)  # type: ignore[no-any-return]
+        return group(found, *originals) if (found := contents_of(value)) else Fixed(value)
+
     if not is_a(value, tuple | Deferred) and is_older(value):
-        return Fixed(value, lambda: group(c, value) if (c := contents_of(value)) else Fixed(value))
-    if own_form := getattr(type(value), "_form", None):
-        return own_form(value)  # type: ignore[no-any-return]
-    return group(found) if (found := contents_of(value)) else Fixed(value)
+        return Fixed(value, lambda: by_contents(value))
+    return by_contents()

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from cinn._jit.context import DEAD, UNBOUND, current
+from cinn._jit.context import DEAD, UNBOUND
+from cinn._jit.flow.snapshots import seal
 from cinn._jit.stand_ins import Contents, Either, StandIn, is_a
 from cinn._trace import Kind, TracedArray, refusals
 from cinn._trace.array import Dtype
@@ -185,8 +186,8 @@ class Group(Form):
 
     def built(self, leaves: Iterator[TracedArray]) -> Any:
         made = self.make(self.label, [form.built(leaves) for form in self.items])
-        for container in (made, *self.originals) if self.originals else ():
-            _seal(container)
+        if self.originals:
+            seal_reassigned([made, *self.originals])
         return made
 
     def joined(self, other: Form) -> Form | None:
@@ -199,18 +200,12 @@ class Group(Form):
         return dataclasses.replace(self, items=tuple(form.widened() for form in self.items))
 
 
-def _seal(container: Any) -> None:
-    def check() -> None:
-        after = contents_of(container)
-        if before and after and list(map(id, before.items)) != list(map(id, after.items)):
-            raise refusal
-
-    before = contents_of(container)
-    refusal = refusals.prepared(
-        "a change to a list, dict or object that another name may lead to after this statement",
-        "Change one container in place throughout, or make a new one each time.",
+def seal_reassigned(containers: object) -> None:
+    seal(
+        containers,
+        "a list, a dict or an object that a loop or a branch assigns, and that may have two names",
+        "Change one container in place throughout, or make a new one each time, as by items[:].",
     )
-    current().final_checks.append(check)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from typing import Any
 from cinn._jit.context import DEAD, UNBOUND, Restart, current
 from cinn._jit.flow.classifying import form_of
 from cinn._jit.flow.columns import as_columns, as_one_array, common_form, decoded, fits_columns
-from cinn._jit.flow.forms import NOTHING, Form, Group, Leaves, join
+from cinn._jit.flow.forms import NOTHING, Form, Group, Leaves, join, seal_reassigned
 from cinn._jit.flow.numbers import Number, python_number
+from cinn._jit.flow.snapshots import seal
 from cinn._jit.stand_ins import Deferred, Fields, StandIn
 from cinn._trace import Kind, TracedArray, refusals, regions
 from cinn._trace.dtypes import INT64
@@ -84,6 +85,7 @@ class GrowingList(StandIn):
         return self._kind
 
     def _watch(self, item: Any) -> None:
+        seal(item, "an item of a list whose length only a call knows", "Replace the whole item.")
         for array in self._item.arrays(item):
             if array is not None:
                 array.storage.maybe_shared.append(self._copies)
@@ -235,20 +237,7 @@ class Items(Form):
         ends = [python_number(next(leaves), (0, ROOMY)) for _ in range(2)]
         columns = [TracedArray(next(leaves).variable, Kind.ARRAY) for _ in self.item.leaves(DEAD)]
         made = GrowingList(None, self.item, columns, *ends)
-        # It may be a list that another name leads to, which would not see the change.
-        before, refusal = (
-            dict(made._state.stored),
-            refusals.prepared(
-                "a change to a list that was assigned in a loop or a branch",
-                "Change a copy of it: items = items[:].",
-            ),
-        )
-
-        def check() -> None:
-            if any(made._state[key] is not value for key, value in before.items()):
-                raise refusal
-
-        current().final_checks.append(check)
+        seal_reassigned(made)
         return made
 
     def joined(self, other: Form) -> Form | None:

@@ -106,13 +106,13 @@ class Scope:
         instructions = self.context.recording.builder.record(run)
         return runs[0]._replace(instructions=instructions)
 
-    def attempt(self, block: Callable[[], object]) -> Exception | None:
+    def attempt(self, block: Callable[[], object]) -> Any:
         """Gives the error that the plain function would raise there too."""
         try:
             block()
         except (CinnTraceError, RecursionError, MemoryError):
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if refusal := self.context.recording.refusal:
                 raise refusal from None
             if "a loop or a branch that has ended" in str(error.args[:1]):

@@ -4,13 +4,13 @@ import contextlib
 import copy
 import functools
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from types import BuiltinMethodType, CellType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cinn._jit.context import UNBOUND
+from cinn._jit.context import UNBOUND, current
 from cinn._jit.stand_ins import Fields, StandIn, is_a, leaves_of
 from cinn._trace import Kind, TracedArray, refusals
 
@@ -64,9 +64,15 @@ def _state_of(holder: Any) -> dict[Any, Any]:
 
 
 class Snapshot:
-    def __init__(self, roots: Iterable[object], ignored: Iterable[str]) -> None:
+    def __init__(
+        self,
+        roots: Iterable[object],
+        ignored: Iterable[str],
+        is_passed_over: Callable[[object], bool] = lambda value: False,
+    ) -> None:
         """`ignored` names the variables of the functions among `roots` that nothing reads later."""
         self.arrays: dict[str, TracedArray] = {}
+        self._is_passed_over = is_passed_over
         self._seen: dict[int, object] = {}
         self._holders: list[tuple[str, Any, dict[Any, Any]]] = []
         self._untracked: list[tuple[str, Any, Any]] = []
@@ -92,7 +98,11 @@ class Snapshot:
         pending: list[tuple[str, Any]] = [(name, root)]
         while pending:
             name, value = pending.pop()
-            if type(value) in _WITHOUT_STATE or id(value) in self._seen:
+            if (
+                type(value) in _WITHOUT_STATE
+                or id(value) in self._seen
+                or self._is_passed_over(value)
+            ):
                 continue
             self._seen[id(value)] = value
             if is_a(value, TracedArray):
@@ -141,6 +151,20 @@ class Snapshot:
         for name, holder, state in self._holders:
             if id(holder) not in self._ignored:
                 yield from (Place(holder, key, _name_of(name, holder, key)) for key in state)
+
+
+def seal(value: object, what: str, remedy: str) -> None:
+    """Refuses any later change to the new containers in `value`, of which there is now a copy."""
+
+    def check() -> None:
+        if snapshot.changes():
+            raise refusal
+
+    context = current()
+    snapshot = Snapshot([value], (), is_passed_over=context.outside.owns)
+    if snapshot._holders:
+        refusal = refusals.prepared(f"a later change to {what}", remedy)
+        context.final_checks.append(check)
 
 
 def _differs(value: Any, before: Any) -> bool:

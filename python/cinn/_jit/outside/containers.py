@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from typing import Any
 
-from cinn._core import Fetch
-from cinn._jit.context import UNBOUND, current
+from cinn._core import Check, Fetch
+from cinn._jit import libraries
+from cinn._jit.context import UNBOUND, Restart, current
 from cinn._jit.flow.forms import contents_of
 from cinn._jit.stand_ins import Contents, Deferred, Either, Fields, Reference, StandIn, is_a
-from cinn._trace import TracedArray, refusals
+from cinn._trace import refusals
 
 ITEMS = operator.setitem, operator.delitem
 ATTRIBUTES = setattr, delattr
@@ -60,11 +61,6 @@ class OutsideList(StandIn):
             return [Deferred(operator.setitem, target, slice(None), tuple(self._shadow))]
         return [Deferred(list.extend, target, tuple(self._appended))] * bool(self._appended)
 
-    def flush(self) -> None:
-        appended, self._appended = self._appended, []
-        for item in appended:
-            self._send(item)
-
     def _send(self, item: Any) -> None:
         call = Deferred(list.append, Reference(self._position), item)
         current().effects.perform(f"{self._name}.append", call, keeps_arrays=True)
@@ -73,8 +69,11 @@ class OutsideList(StandIn):
     def append(self, item: Any) -> None:
         if self._shadow is not None:
             self._shadow.append(item)
-        elif current().scopes:
+        elif self._name in (streamed := current().choices.streamed):
             self._send(item)
+        elif current().scopes:
+            streamed.add(self._name)
+            raise Restart
         else:
             self._appended.append(item)
 
@@ -186,8 +185,12 @@ class OutsideDict(StandIn, MutableMapping[Any, Any]):
         return contents_of(self.copy())
 
     def _read(self, key: Any) -> Any:
-        if is_a(key, TracedArray | StandIn):
-            key = operator.index(key)
+        outside = current().outside
+        if is_a(key, StandIn) and (position := outside.position_of(key)) is not None:
+            source = outside.reads.source(position, Fetch.PARENT, None, "")
+            outside.reads.check(source, Check.IDENTITY, key := source.value)
+        elif is_a(key, StandIn):
+            return UNBOUND  # It was made while tracing.
         name = f"{self._name}[{key!r}]" if self._prefix is None else f"{self._prefix}{key}"
         return current().outside.get(self._position, Fetch.ITEM, key, name)
 
@@ -229,7 +232,9 @@ class OutsideDict(StandIn, MutableMapping[Any, Any]):
         return self[key]
 
     def __iter__(self) -> Iterator[Any]:
-        keys = current().outside.reads.fix(self._position, Fetch.APPLY, tuple)
+        outside = current().outside
+        real = outside.reads.fix(self._position, Fetch.APPLY, tuple)
+        keys = [k if libraries.is_library(type(k)) else outside.constant(k, "a key") for k in real]
         return iter(
             [
                 key

@@ -8,6 +8,7 @@ import numpy as np
 
 from cinn._errors import COUNTERPARTS, Error, without_place
 from cinn._jit.context import current
+from cinn._jit.flow.snapshots import seal
 from cinn._jit.results import Borrowed, Delivery, Node, TracedResult
 from cinn._jit.stand_ins import Deferred, is_run_time
 from cinn._trace import TracedArray, refusals
@@ -41,6 +42,12 @@ class Effects:
         self.acts = True
         delivery = Delivery.KEPT if keeps_arrays else Delivery.COPIED
         step = TracedResult(delivery, call if results else None, [] if results else [call])
+        if keeps_arrays:
+            seal(
+                call,
+                "what is appended to a list that a loop or a branch appends to",
+                "Append a copy of it.",
+            )
         if keeps_arrays and step.copied:
             _watch_copies(step.copied)
         return self._emit(label, step, results=list(results))
@@ -50,7 +57,7 @@ class Effects:
         self.trees.append(step.tree)
         return emit_all("call_packed", *map(TracedArray, step.outputs), function=name, **attributes)
 
-    def raise_later(self, error: Exception) -> None:
+    def raise_later(self, error: Any) -> None:
         """Ends a call that comes here with `error`, and keeps what it has done before."""
         context = current()
         if any(isinstance(error, kinds()) for kinds in context.handlers):
@@ -112,8 +119,8 @@ def _recipe(error: Exception) -> Deferred:
     return Deferred(_copied, type(error), error.args, dict(vars(error)))
 
 
-def _copied(kind: type[Exception], args: tuple[Any, ...], attributes: dict[str, Any]) -> Exception:
-    error = kind.__new__(kind)
+def _copied(kind: Any, args: tuple[Any, ...], attributes: dict[str, Any]) -> Any:
+    error = kind(*args) if kind is SystemExit else kind.__new__(kind)
     error.args = args
     vars(error).update(attributes)
     return error

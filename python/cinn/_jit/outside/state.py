@@ -72,7 +72,6 @@ class Outside:
         self.holders: list[object] = []  # Whatever keeps stores.
         self.names: dict[str, str] = {}  # What has been read, with a word on each.
         self._stores: list[tuple[int, Callable[[], list[Deferred]]]] = []
-        self._lists: list[containers.OutsideList] = []
         self._found: dict[Any, Any] = {}
         self._stand_ins: dict[int, tuple[Any, int]] = {}  # And positions, by the ids of objects.
         self._positions: dict[int, int] = {}  # By the ids of stand-ins.
@@ -157,8 +156,6 @@ class Outside:
             self.reads.keep_apart(position, positions)
 
     def before_region(self) -> None:
-        for items in self._lists:
-            items.flush()
         for array in self.input_arrays():
             if array.storage.memory:
                 array.storage.memory.settle(array)
@@ -208,12 +205,13 @@ class Outside:
             items = [self.get(position, Fetch.ITEM, i, name + step) for i, step in enumerate(steps)]
             return tuple.__new__(kind, items) if kind is tuple or names else tuple(items)
         if kind is list:
-            self._lists.append(containers.OutsideList(position, name))
-            return self.remember(position, self._lists[-1])
+            return self.remember(position, containers.OutsideList(position, name))
         if kind in _DICTS:
             return self.remember(position, containers.OutsideDict(position, name, kind))
         if kind is CellType:
             return self.remember(position, functions.cell_fields(position, name))
+        if kind is FunctionType and hasattr(value.__globals__, "is_rewritten"):
+            return value  # It belongs to a class that was defined while tracing.
         if kind is FunctionType:
             return functions.stand_in_for(position, name)
         if isinstance(value, Dispatcher):

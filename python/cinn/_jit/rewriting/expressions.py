@@ -8,6 +8,14 @@ from cinn._jit.rewriting.liveness import is_consumed_at_once
 from cinn._jit.rewriting.nodes import HOOKS, at, delayed, hook, is_hook, load
 
 _ITEM, _SINK, _LEFT, _RIGHT = (f"{HOOKS}{name}" for name in ("item", "sink", "left", "right"))
+_RELATIONS = {
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
 _CONVERSIONS = {ord("s"): "str", ord("r"): "repr", ord("a"): "ascii"}
 
 
@@ -195,6 +203,8 @@ def _compared(left: ast.expr, ops: list[ast.cmpop], others: list[ast.expr]) -> a
         first = _compared(load(_LEFT), ops[:1], [load(_RIGHT)])
         both = _chained(ast.And(), [first, _compared(load(_RIGHT), ops[1:], others[1:])])
         return ast.Call(delayed(both, _LEFT, _RIGHT), [left, others[0]], [])
+    if type(ops[0]) in _RELATIONS and ast.Tuple in map(type, (left, others[0])):
+        return hook("compared_tuples", ast.Constant(_RELATIONS[type(ops[0])]), left, others[0])
     if not isinstance(ops[0], ast.Is | ast.IsNot | ast.In | ast.NotIn):
         return ast.Compare(left, ops, others)
     test = hook("is_same" if isinstance(ops[0], ast.Is | ast.IsNot) else "is_in", left, others[0])

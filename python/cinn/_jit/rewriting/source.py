@@ -7,6 +7,7 @@ import copy
 import dis
 import functools
 import linecache
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from types import CodeType
@@ -27,6 +28,8 @@ def find_definition(function: Any) -> Definition | None:
     code = function.__code__
     for _ in range(2):
         text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+        if not text and "-c" in sys.orig_argv[:-1]:
+            text = sys.orig_argv[sys.orig_argv.index("-c") + 1]
         for found in _definitions(text).get((code.co_name, code.co_firstlineno), []):
             if _matches(found, code):
                 return found
