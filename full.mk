@@ -8,7 +8,7 @@ ARM_PACKAGES := g++-aarch64-linux-gnu qemu-user
 ON_CPU := $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --target=cpu
 
 .PHONY: sanitized test-sanitized test-threads test-guarded test-sse4.2 test-arm test-math \
-        test-newest-llvm test-wheel test-installed
+        test-newest-llvm test-pythons test-wheel test-installed
 
 sanitized: .venv/tools.stamp
 	$(call build,build/sanitized,$(WITH_LLVM) -DCINN_SANITIZE=$(SANITIZERS),cinn_tests cinn_gpu_tests)
@@ -57,6 +57,22 @@ test-newest-llvm: .venv/frameworks.stamp
 	cp -r python build/newest-llvm/
 	install build/newest-llvm/_core*.so build/newest-llvm/python/cinn/
 	PYTHONPATH=$(CURDIR)/build/newest-llvm/python $(PYTHON) -m pytest -q -n $(JOBS) --target=cpu
+
+# The rewriter of cinn.jit depends on Python's syntax tree and bytecode. This needs micromamba.
+test-pythons: test-python-3.10 test-python-3.13
+
+test-python-3.%: PYTHON = $(CURDIR)/build/python3.$*/env/bin/python
+test-python-3.%: | packages
+	test -x $(PYTHON) || micromamba create -q -y -p build/python3.$*/env -c conda-forge python=3.$* pip
+	$(PYTHON) -m pip install --quiet pybind11 numpy ml_dtypes scipy pytest pytest-xdist cloudpickle
+	cmake -S . -B build/python3.$* -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+	    $(WITH_PYTHON) $(WITH_LLVM)
+	cmake --build build/python3.$* -j $(JOBS) --target _core
+	rm -rf build/python3.$*/python
+	cp -r python build/python3.$*/
+	install build/python3.$*/_core*.so build/python3.$*/python/cinn/
+	PYTHONPATH=$(CURDIR)/build/python3.$*/python $(PYTHON) -m pytest -q -n $(JOBS) --target=cpu \
+	    tests/python/jit tests/python/tracer/test_numpy_{functions,refusals}.py
 
 test-wheel: wheel
 	tools/check_wheel.sh $(PYTHON) dist/*.whl

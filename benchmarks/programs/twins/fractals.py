@@ -11,12 +11,23 @@ from benchmarks.programs.twins.support import (
     both,
     jit,
     prange,
-    replacing,
     twin,
 )
 
 allow(plain.escape_time)
 serial_basins = jit(plain.newton_basins)
+
+
+def mandelbrot(
+    xmin: float, xmax: float, ymin: float, ymax: float, width: int, height: int, max_iter: int
+) -> Array:
+    image = np.zeros((height, width), dtype=np.int32)
+    for row in prange(height):
+        y = ymin + (ymax - ymin) * row / height
+        for col in range(width):
+            x = xmin + (xmax - xmin) * col / width
+            image[row, col] = plain.escape_time(x, y, max_iter)
+    return image
 
 
 def julia(c: complex, size: int, iterations: int) -> Array:
@@ -58,7 +69,7 @@ def burning_ship(xs: Array, ys: Array, max_iter: int) -> Array:
 
 TWINS = {
     # Every loop of this program is independent, and only the outermost prange gets threads.
-    "mandelbrot": twin(plain.mandelbrot, replacing(plain.mandelbrot, range=prange)),
+    "mandelbrot": both(mandelbrot),
     "julia": both(julia),
     "newton_basins": twin(plain.newton_basins, newton_basins),
     "burning_ship": both(burning_ship),

@@ -57,7 +57,7 @@ class World:
         self.scope.update(COUNT=2, LEVEL=1.5, STATE={"count": 0, "level": 1.0}, box=box)
         self.scope.update(TABLE=_halves(data, length), KEYS=data.integers(0, 9, length))
         self.scope.update(SIZES=[1, 4, 2], LOG=[], rng=np.random.default_rng(data.integers(99)))
-        self.instance = Box(count=3, level=2.0)
+        self.instance = Box(count=3, level=2.0, data=np.arange(length) % 7 / 2)
 
     def change(self):
         scope, data = self.scope, self.data
@@ -77,6 +77,8 @@ class World:
         data, result, error = self.data, None, None
         arrays = [_halves(data, length), _halves(data, length), _halves(data, length, length)]
         arrays.append(data.integers(0, 9, length))
+        if arrays[0][0] in (4, 5):  # Some calls have other strides.
+            arrays[1:3] = np.repeat(arrays[1], 2)[::2], np.asfortranarray(arrays[2])
         numbers = int(data.choice([0, 1, 2, 5, 18, 21])), int(data.integers(9)) / 2
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             try:

@@ -78,6 +78,8 @@ class Expressions:
             (1.5 * has_rows, lambda: f"m[{self.position()}]"),
             (0.7 * has_rows, lambda: f"m[:, {self.position()}]"),
             (0.7 * self.has("views"), lambda: f"{self.name('vector')}[::-1]"),
+            (2 * bool(self.names("table")), lambda: f"grid[{self.position()}]"),
+            (2 * bool(self.names("holder")), lambda: self.name("holder")),
             (1.5 * self.has("outside arrays"), lambda: self.rng.choice(["box.data", "TABLE"])),
         )
 
@@ -141,7 +143,16 @@ class Expressions:
             (2 * slices, lambda: f"{self.view()}[{self.span()}].sum()"),
             (slices, lambda: "({0}[{1}] @ k[{1}])".format(self.view(), self.span())),
             (2 * masks, lambda: f"{self.view()}[{self.mask()}].sum()"),
+            (4 * bool(self.names("part")), lambda: f"{self.name('part')}.sum()"),
+            (2 * self.has("comprehensions"), self._comprehension),
         )
+
+    def _comprehension(self):
+        inner = Expressions(self.style, self.variables, {})
+        inner.constants, inner.positions = self.constants | {"e": "int"}, [*self.positions, "e"]
+        items = f"{inner.element()} for e in range(N)"
+        forms = ["max({0})", "sum([{0}])", "np.array([{0}])[1]", "sum(({0} if {1}), x[0])"]
+        return self.rng.choice(forms[: 3 + ("x" in self.variables)]).format(items, inner.test(0))
 
     def number(self, kind, depth=2):
         if self.has("mixed classes") and self.chance(0.3):

@@ -14,6 +14,7 @@ FEATURES = {
     **dict.fromkeys(["masks", "helpers", "closures", "raises", "globals", "attributes"], 0.2),
     **dict.fromkeys(["aliases", "optionals", "lists", "dicts", "items", "prints"], 0.15),
     **dict.fromkeys(["outside arrays", "outside lists", "draws", "objects"], 0.15),
+    **dict.fromkeys(["local tables", "held arrays", "comprehensions"], 0.15),
     "errors": 0.08,
 }
 VECTORS = ["np.zeros(N)", "np.ones_like(x)", "x.copy()", "y + 1", "np.arange(N) * 0.5"]
@@ -79,6 +80,11 @@ def _locals(style):
     if "dicts" in features:
         kinds |= {"d['hits']": "int", "d['sum']": "float64"}
         starts["d"] = "{'hits': 0, 'sum': y[0]}"
+    if "local tables" in features:
+        kinds["grid"], starts["grid"] = "table", rng.choice(["np.zeros((N, N))", "m + 1"])
+    if "held arrays" in features:
+        kinds |= {"pair[0]": "holder", "pair[1]": "holder", "o.data": "holder"}
+        starts["pair"] = "[np.zeros(N), y + 2]"
     if "objects" in features:
         kinds |= {"o.count": "int", "o.level": "float"}
     return kinds, starts

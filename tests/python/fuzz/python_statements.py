@@ -39,8 +39,20 @@ class Statements(Expressions):
             text = f"{self.number(kind)} % 32"
         else:
             text = self.view() if self.has("views") and self.chance(0.6) else self.new_vector()
+        if kind == "vector" and self.has("slices") and self.chance(0.6):
+            kind, text = "part", f"{self.view()}[{self.span()}]"
         self.variables = {name: kind} | self.variables
         return [f"{name} = {text}"]
+
+    def late_name(self):
+        """Both branches define it."""
+        name, kind = f"t{next(self.counter)}", self.rng.choice([*NUMBERS, "vector"])
+        lines = []
+        for head in (f"if {self.test()}:", "else:"):
+            value = self.new_vector() if kind == "vector" else f"{self.number(kind, 1)} % 32"
+            lines += [head, *self.block(), f"    {name} = {value}"]
+        self.variables = {name: kind} | self.variables
+        return lines
 
     def write(self):
         def value():
@@ -53,24 +65,30 @@ class Statements(Expressions):
             (3, lambda: [f"{self.element()} += {self.rng.choice(['1', value()])}"]),
             (1.5, lambda: [f"k[{first}] = {self.number(self.rng.choice(INTEGERS))} % 9"]),
             (1, lambda: [f"{x}[{first}], {x}[{second}] = {x}[{second}], {x}[{first}]"]),
-            (1.5, lambda: [f"{x}[:] = {self.one_of((1, self.view), (2, self.new_vector))}"]),
+            (1.5, lambda: [f"{x}[:] = {self.new_vector()}"]),
+            (0.5, lambda: [self.rng.choice([f"{x}[:] = {x}[::-1]", f"{x}[1:] = {x}[:-1]"])]),
             (1, lambda: [f"{self.name('vector')} += 0.5"]),
             (bool(self.names("matrix")), lambda: [f"m[{first}] = {self.new_vector()}"]),
             (2 * slices, lambda: [f"{x}[{span}] {self.rng.choice(['=', '+='])} {value()}"]),
-            (2 * slices, lambda: [f"{x}[{span}] = {self.view()}[{span}]"]),
+            # Without the copy, NumPy misreads a column that crosses the row which it is written to.
+            (2 * slices, lambda: [f"{x}[{span}] = {self.view()}[{span}].copy()"]),
             (slices, lambda: [f"{x}[1:] = ({x}[:-1] + {self.view()}[1:]) % 16"]),
             (2 * masks, lambda: [f"{x}[{mask}] {self.rng.choice(['=', '+='])} {value()}"]),
+            (4 * bool(self.names("part")), lambda: [f"{self.name('part')}[:] += {value()}"]),
             (masks, lambda: [f"mask = {mask}", f"{x}[mask] = {self.view()}[mask] % 4"]),
         )
 
     def rebinding(self):
         a, b, aliases = self.name("vector"), self.name("vector"), self.has("aliases")
+        holds = bool(self.names("holder"))
         return self.one_of(
             (2, lambda: [f"{a} = {self.new_vector()}"]),
             (2 * aliases * (a != b), lambda: [f"{a}, {b} = {b}, {a}"]),
             (aliases, lambda: [f"{a} = {self.view()}"]),
             (0.5 * aliases, lambda: [f"{a} = {b} if {self.test()} else {self.view()}"]),
             (self.has("outside arrays"), lambda: [f"box.data = {self.new_vector()}"]),
+            (2 * holds, lambda: [f"{self.name('holder')} = {self.new_vector()}"]),
+            (holds * aliases, lambda: ["{0}, {1} = {1}, {0}".format(self.name("holder"), a)]),
         )
 
     def optional(self):
@@ -168,7 +186,10 @@ class Statements(Expressions):
             ],
             [8, 4, 2, 1, self.has("slices"), 1, 0.7],
         )[0]
-        return [f"for {head}:", *self.block(names, positions, steps), *self._otherwise()]
+        lines = [f"for {head}:", *self.block(names, positions, steps), *self._otherwise()]
+        if head.endswith(("range(N)", f"range({count})")) and self.chance(0.3):
+            self.constants = self.constants | names
+        return lines
 
     def while_loop(self):
         """Its counter comes first, so that `continue` cannot make it endless."""
@@ -202,6 +223,7 @@ class Statements(Expressions):
                 (1.5 * self.has("raises"), self.raising),
                 (2 * bool(self.functions), lambda: [self.call(self.rng.choice([*self.functions]))]),
                 (nests * (6 if self.loops else 3), self.branch),
+                (nests * 0.7, self.late_name),
                 (loops, self.for_loop),
                 (loops / 3, self.while_loop),
             )
