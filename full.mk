@@ -64,7 +64,7 @@ test-pythons: test-python-3.10 test-python-3.13
 test-python-3.%: PYTHON = $(CURDIR)/build/python3.$*/env/bin/python
 test-python-3.%: | packages
 	test -x $(PYTHON) || micromamba create -q -y -p build/python3.$*/env -c conda-forge python=3.$* pip
-	$(PYTHON) -m pip install --quiet pybind11 numpy ml_dtypes scipy pytest pytest-xdist cloudpickle
+	$(PYTHON) -m pip install --quiet pybind11 numpy ml_dtypes scipy mpmath pytest pytest-xdist cloudpickle
 	cmake -S . -B build/python3.$* -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
 	    $(WITH_PYTHON) $(WITH_LLVM)
 	cmake --build build/python3.$* -j $(JOBS) --target _core

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from cinn._typing import Array
@@ -15,6 +16,8 @@ from cinn._typing import Array
 FAMILY = "cinn.library"
 DROPPED = "_"
 """In the place of a dtype, for a result that the program does not take."""
+Filler = Callable[[Sequence[Array]], Any]
+_SEQUENCES = (list, tuple)
 _SPECIAL_FLOATS = {"inf": math.inf, "nan": math.nan}
 
 
@@ -37,16 +40,22 @@ class Slot:
 
 def mapped(change: Callable[[Any], Any], tree: Any) -> Any:
     """`tree` with each leaf changed. Lists, tuples and named tuples keep their classes."""
-    if not issubclass(type(tree), list | tuple):
+    if not issubclass(type(tree), _SEQUENCES):
         return change(tree)
     items = [mapped(change, item) for item in tree]
     return tree._make(items) if hasattr(tree, "_make") else type(tree)(items)
 
 
 def leaves(tree: Any) -> list[Any]:
-    if not issubclass(type(tree), list | tuple):
+    if not issubclass(type(tree), _SEQUENCES):
         return [tree]
     return [leaf for item in tree for leaf in leaves(item)]
+
+
+def _filler(tree: Any) -> Filler:
+    if type(tree) is Slot:
+        return tree.filled
+    return lambda operands: mapped(lambda x: x.filled(operands) if type(x) is Slot else x, tree)
 
 
 def _text(value: Any) -> str:
@@ -98,8 +107,13 @@ class Step:
         return cls(ast.unparse(call.func), args, kwargs, tuple(results.split(", ")))
 
     def apply(self, function: Callable[..., Any], operands: Sequence[Array]) -> Any:
-        def filled(leaf: Any) -> Any:
-            return leaf.filled(operands) if type(leaf) is Slot else leaf
+        args, kwargs = [*self.args], {**self.kwargs}
+        for key, fill in self._fillers:
+            (args if type(key) is int else kwargs)[key] = fill(operands)  # type: ignore[index]
+        return function(*args, **kwargs)
 
-        kwargs = {name: mapped(filled, value) for name, value in self.kwargs.items()}
-        return function(*mapped(filled, self.args), **kwargs)
+    @cached_property
+    def _fillers(self) -> list[tuple[int | str, Filler]]:
+        """For the arguments that hold operands. A step in a loop runs too often to search them."""
+        arguments = [*enumerate(self.args), *self.kwargs.items()]
+        return [(key, _filler(x)) for key, x in arguments if Slot in map(type, leaves(x))]

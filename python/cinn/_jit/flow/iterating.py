@@ -196,7 +196,7 @@ def for_loop(
     elif type(iterable) is GrowingList:
         # The body may append to it, as a search does to its queue.
         def step_and_test(i: Length) -> Flag:
-            goes_on = step(iterable[as_size(i)])
+            goes_on = step(iterable.item(as_size(i)))
             return both(goes_on, lambda: as_size(i + 1) < iterable.__len__())  # type: ignore[no-any-return]
 
         Loop([body, iterable, roots], ignored, None, step_and_test, True).run(

@@ -141,6 +141,10 @@ class GrowingList(StandIn):
         self._watch(item)
         return item
 
+    def item(self, index: Any) -> Any:
+        """For an index that is known to lie from zero to the length."""
+        return self._item_at(as_traced(self._state["start"] + index, INT64))
+
     def __getitem__(self, key: Any) -> Any:
         if type(key) is not slice:
             return self._item_at(self._position(key, "list index out of range"))
