@@ -123,6 +123,17 @@ def test_swapped_arrays_are_written_in_turn(old, new, steps):
     return old
 
 
+@agrees((X, 20), (X, 21))
+def test_swapped_arrays_keep_their_identity(x, steps):
+    source, spare = x, np.zeros(40)
+    for _ in range(steps):
+        spare[:] = source + 1
+        source, spare = spare, source
+    if source is not x:
+        x[:] = source
+    return source is x
+
+
 @agrees(X, Y)
 def test_two_names_for_one_array_stay_one_in_a_loop(x):
     y = x * 2

@@ -115,6 +115,51 @@ def test_a_function_sees_its_own_appends(jit):
 
 
 @scenario
+def test_an_appended_list_shows_its_later_changes(jit):
+    rows = []
+
+    @jit
+    def f(x):
+        row = []
+        rows.append(row)
+        for v in x:
+            if v > 2:
+                row.append(v)
+
+    for x in [X, Y]:
+        yield f(x), rows
+
+
+@scenario
+def test_objects_are_keys_of_a_dict_from_outside(jit):
+    class Parameter:
+        pass
+
+    parameters, moments = [Parameter(), Parameter()], {}
+
+    @jit
+    def f(x):
+        for p in parameters:
+            moments[p] = moments.get(p, 0) + x
+
+    for x in [X, Y, X]:
+        yield f(x), [moments[p] for p in parameters]
+
+
+@scenario
+def test_a_ring_of_buffers_follows_its_counter(jit):
+    state = types.SimpleNamespace(t=0, ring=[None] * 3)
+
+    @jit
+    def f(x):
+        state.ring[state.t % 3] = x * state.t
+        state.t += 1
+
+    for _ in range(7):
+        yield f(X), state
+
+
+@scenario
 def test_prints_come_in_order_with_their_values(jit):
     @jit
     def f(x):

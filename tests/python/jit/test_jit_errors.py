@@ -1,6 +1,7 @@
 """A jitted function raises when the plain one does, and only then."""
 
 import contextlib
+import math
 
 import numpy as np
 import pytest
@@ -136,3 +137,25 @@ def test_an_int_near_64_bits_never_wraps(function):
 @agrees(3, 20, 2**53 + 1)
 def test_an_int_is_compared_exactly_with_a_float(n):
     return n > 2.0**53, n == float(n)
+
+
+@pytest.mark.parametrize(
+    ("risky", "good", "bad"),
+    [
+        (lambda s: 1 / s, 2.0, 0.0),
+        (lambda s: math.sqrt(s), 2.0, -1.0),
+        (lambda k: float(X[k]), np.int64(3), np.int64(50)),
+        (lambda a: float(np.linalg.cholesky(a).sum()), np.eye(20), -np.eye(20)),
+    ],
+)
+def test_an_except_clause_is_never_skipped(risky, good, bad):
+    def f(value):
+        try:
+            return risky(value)
+        except (ArithmeticError, IndexError, ValueError):
+            return 0.0
+
+    jitted = cinn.jit(f)
+    for value in [good, bad]:
+        with contextlib.suppress(NotImplementedError):
+            assert_agree(jitted, f, value)

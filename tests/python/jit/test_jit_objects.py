@@ -1,9 +1,11 @@
 """The user's objects as arguments, locals and results of a jitted function."""
 
 import collections
+import copy
 import dataclasses
 import enum
 import functools
+import types
 from typing import NamedTuple
 
 import numpy as np
@@ -280,3 +282,16 @@ def test_a_jitted_constructor_fills_its_object(jit):
             Grid.made += 1
 
     yield vars(Grid(X)), vars(Grid(Y)), Grid.made
+
+
+@scenario
+def test_an_object_is_printed_as_its_class_prints_it(jit):
+    f = jit(lambda body: print(body))
+    yield f(Body(X[:2], 2.0)), f(Body(Y[:2]))
+
+
+@agrees(Body(X), types.SimpleNamespace(position=Y))
+def test_a_deep_copy_keeps_its_values(body):
+    before = copy.deepcopy(body)
+    body.position += 1
+    return before

@@ -122,6 +122,11 @@ def test_maths_number_theory_takes_run_time_integers(k):
     return math.gcd(a * 6, b * 4), math.isqrt(a), math.comb(a, 2)
 
 
+@agrees((1.0, 2.0), (0.5, -3.0))
+def test_a_function_with_a_pole_is_called_away_from_it(a, b):
+    return cmath.atanh(complex(a, b))
+
+
 @agrees(0.5, -2.0)
 def test_cmath_takes_run_time_values(s):
     z = cmath.exp(1j * s) + cmath.sqrt(s)

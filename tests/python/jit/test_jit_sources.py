@@ -112,6 +112,15 @@ def test_a_jitted_helper_with_a_loop_is_inlined(jit):
     yield f(X), f(Y), halvings(3.0)
 
 
+@agrees(X, Y)
+def test_a_class_is_defined_inside(x):
+    class Scale:
+        def __init__(self):
+            self.w = np.arange(40)
+
+    return Scale().w * x
+
+
 def test_a_cell_that_is_run_again_redefines_its_function(run_cell):
     run_cell(SOURCE)
     namespace = run_cell("def g(x):\n    return f(x) + 1\n")
