@@ -5,7 +5,6 @@
 #include "cinn/compiler/loops/loops.h"
 #include "cinn/compiler/loops/replay.h"
 #include "cinn/graph/ops/control_flow.h"
-#include "cinn/graph/ops/placement.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/kernel/kernel.h"
 #include "cinn/pass/rewriter.h"
@@ -15,7 +14,6 @@ namespace cinn::compiler {
 namespace {
 
 using namespace graph;
-using ops::Placement;
 
 /// The spare array starts as one copy, and each step must save most of one.
 constexpr double kFewestSteps = 4;

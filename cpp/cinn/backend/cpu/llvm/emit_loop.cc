@@ -1,7 +1,6 @@
 #include "cinn/backend/cpu/llvm/emit_loop.h"
 
 #include <algorithm>
-#include <array>
 
 #include "cinn/backend/cpu/llvm/emit_lanes.h"
 #include "cinn/backend/cpu/llvm/emit_module.h"
@@ -22,9 +21,7 @@ class LoopEmitter : LoopFunction {
  public:
   LoopEmitter(FlowWriter& out, const Plan& plan, const OutermostLoop& nest, const LoopRoles& roles,
               size_t position)
-      : LoopFunction(out, plan, nest, position, roles.shared.contains(position)),
-        roles_(roles),
-        position_(position) {}
+      : LoopFunction(out, plan, nest, roles, position), roles_(roles), position_(position) {}
 
   void Run() && {
     EmitSteps(position_, 1);
@@ -172,19 +169,14 @@ class LoopEmitter : LoopFunction {
       elements = Apply(IrNodeTy::Mul, elements, EmitCast(out, SizeOf(length), Float(64)));
     const Slot& capacity = CapacityOf(step.buffer);
     out.Unless(Apply(IrNodeTy::LE, elements, out.Read(capacity)), [&] {
-      HandBack(position, {});
+      HandBack(position, {step.buffer});
       out.Write(capacity, elements);
     });
     return 0;
   }
 
   size_t Emit(const Plan::SwapBlocks& step, size_t /*position*/) {
-    const std::array addresses = {BufferAddress(out, step.first), BufferAddress(out, step.second)};
-    out.Line("store i8* ", addresses[1], ", ", BufferEntry(out, step.first));
-    out.Line("store i8* ", addresses[0], ", ", BufferEntry(out, step.second));
-    const Value first = out.Read(CapacityOf(step.first));
-    out.Write(CapacityOf(step.first), out.Read(CapacityOf(step.second)));
-    out.Write(CapacityOf(step.second), first);
+    SwapBlocks(step.first, step.second);
     return 0;
   }
 

@@ -14,15 +14,16 @@ using ir::IrNodeTy;
 using runtime::Plan;
 
 LoopFunction::LoopFunction(FlowWriter& out, const Plan& plan, const OutermostLoop& nest,
-                           size_t position, bool is_shared)
+                           const LoopRoles& roles, size_t position)
     : out(out),
       plan(plan),
       nest(nest),
       values(out),
-      outer_buffers_(is_shared ? nest.independent.at(position).outer_buffers : nest.outer_buffers),
-      is_shared_(is_shared) {
+      outer_buffers_(roles.shared.contains(position) ? nest.independent.at(position).outer_buffers
+                                                     : nest.outer_buffers),
+      is_shared_(roles.shared.contains(position)) {
   out.BeginFunction(Str("loop", position - nest.position), kPhaseParameters);
-  Survey(position);
+  Survey(position, roles);
   fuel_ = out.NewSlot(IndexConstant(kIterationsBetweenPolls));
   for (const int buffer : outer_buffers_) {
     if (!plan.buffers[buffer].has_block) addresses_[buffer] = BufferAddress(out, buffer);
@@ -33,17 +34,19 @@ LoopFunction::LoopFunction(FlowWriter& out, const Plan& plan, const OutermostLoo
 void LoopFunction::Finish() {
   out.Enter(kExit);
   for (const int buffer : outer_buffers_) Spill(buffer);
+  for (const auto& [buffer, address] : swapped_) Spill(buffer);
   SpillSymbols();
   out.EndFunction();
 }
 
 // It binds the symbols that stay as they are, and finds the buffers that inlined code writes.
-void LoopFunction::Survey(size_t position) {
+void LoopFunction::Survey(size_t position, const LoopRoles& roles) {
   std::set<size_t> defined;
   const auto has_capacity = [&](int buffer) {
     if (!capacities_.contains(buffer))
       capacities_[buffer] = out.NewSlot(Constant(ir::Const(Float(64), -1)));
   };
+  size_t called_end = 0;  // Of the last loop that has a function of its own.
   for (size_t at = position; at <= position + LoopAt(plan, position).length; ++at) {
     const Plan::Step& step = plan.steps[at];
     if (const auto* loop = std::get_if<Plan::Loop>(&step); loop != nullptr && loop->counter)
@@ -59,9 +62,13 @@ void LoopFunction::Survey(size_t position) {
     }
     if (const auto* reserve = std::get_if<Plan::Reserve>(&step)) has_capacity(reserve->buffer);
     if (const auto* swap = std::get_if<Plan::SwapBlocks>(&step)) {
-      has_capacity(swap->first);
-      has_capacity(swap->second);
+      for (const int buffer : {swap->first, swap->second}) {
+        has_capacity(buffer);
+        if (at > called_end && !swapped_.contains(buffer))
+          swapped_[buffer] = out.NewSlot(AddressInFrame(buffer));
+      }
     }
+    if (at != position && roles.shared.contains(at)) called_end = at + LoopAt(plan, at).length;
     if (const auto kernel = nest.kernels.find(at); kernel != nest.kernels.end())
       written_.insert(kernel->second.written.begin(), kernel->second.written.end());
   }
@@ -119,7 +126,21 @@ bool LoopFunction::IsInRegisters(int number) const {
   return count == 1 || is_private;
 }
 
+Value LoopFunction::AddressInFrame(int buffer) {
+  return out.Emit(Int(64), 1, "ptrtoint i8* ", BufferAddress(out, buffer), " to i64");
+}
+
+void LoopFunction::SwapBlocks(int first, int second) {
+  for (const std::map<int, Slot>* slots : {&swapped_, &capacities_}) {
+    const Value kept = out.Read(slots->at(first));
+    out.Write(slots->at(first), out.Read(slots->at(second)));
+    out.Write(slots->at(second), kept);
+  }
+}
+
 std::string LoopFunction::AddressOf(int buffer) {
+  if (swapped_.contains(buffer))
+    return out.Define("inttoptr ", out.Read(swapped_[buffer]), " to i8*");
   return addresses_.contains(buffer) ? addresses_[buffer] : BufferAddress(out, buffer);
 }
 
@@ -144,6 +165,10 @@ Address LoopFunction::ElementInFrame(int buffer, int64_t offset) {
 }
 
 void LoopFunction::Spill(int buffer) {
+  if (swapped_.contains(buffer)) {
+    const std::string address = AddressOf(buffer);
+    out.Line("store i8* ", address, ", ", BufferEntry(out, buffer));
+  }
   if (!IsInRegisters(buffer) || !written_.contains(buffer)) return;
   for (int64_t i = 0; i < ElementCount(plan.buffers[buffer].shape).constant(); ++i) {
     const Value element = EmitLoad(out, ElementAt(buffer, i));
@@ -152,6 +177,7 @@ void LoopFunction::Spill(int buffer) {
 }
 
 void LoopFunction::Reload(int buffer) {
+  if (swapped_.contains(buffer)) out.Write(swapped_[buffer], AddressInFrame(buffer));
   if (!IsInRegisters(buffer)) return;
   for (int64_t i = 0; i < ElementCount(plan.buffers[buffer].shape).constant(); ++i) {
     const Value element = EmitLoad(out, ElementInFrame(buffer, i));

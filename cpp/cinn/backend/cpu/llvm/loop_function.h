@@ -7,7 +7,7 @@
 
 #include "cinn/backend/cpu/llvm/evaluator.h"
 #include "cinn/backend/cpu/llvm/flow_writer.h"
-#include "cinn/backend/cpu/loops/outermost_loop.h"
+#include "cinn/backend/cpu/loops/loop_roles.h"
 
 namespace cinn::backend::cpu {
 
@@ -32,9 +32,9 @@ class LoopFunction {
     size_t defined_;
   };
 
-  /// Begins the function for the loop at `position`. With `is_shared`, threads run it at once.
+  /// Begins the function for the loop at `position`.
   LoopFunction(FlowWriter& out, const runtime::Plan& plan, const OutermostLoop& nest,
-               size_t position, bool is_shared);
+               const LoopRoles& roles, size_t position);
   void Finish();
 
   // Symbols.
@@ -56,6 +56,8 @@ class LoopFunction {
   Address ElementInFrame(int buffer, int64_t offset = 0);
   /// The elements that its block is known to hold.
   const Slot& CapacityOf(int buffer) const { return capacities_.at(buffer); }
+
+  void SwapBlocks(int first, int second);
 
   // Calls of the runtime.
   /// Runs `code` with these buffers and all symbols in the frame.
@@ -79,15 +81,16 @@ class LoopFunction {
  private:
   static constexpr const char* kExit = "%exit";
 
-  void Survey(size_t position);
+  void Survey(size_t position, const LoopRoles& roles);
   Value CallRuntime(int64_t distance);
+  Value AddressInFrame(int buffer);
   void SpillSymbols();
   void Spill(int buffer);
   void Reload(int buffer);
 
   const std::set<int>& outer_buffers_;
-  bool is_shared_;
-  Slot fuel_;  // The iterations until the next poll.
+  bool is_shared_;  // Threads run it at once.
+  Slot fuel_;       // The iterations until the next poll.
 
   std::map<size_t, Slot> changing_;
   std::vector<std::pair<size_t, Value>> defined_;  // The counters and sizes that are in scope.
@@ -96,6 +99,7 @@ class LoopFunction {
   std::map<int, std::string> addresses_;
   std::map<int, std::string> registers_;
   std::map<int, Slot> capacities_;
+  std::map<int, Slot> swapped_;  // The address of each block that this code swaps, as an integer.
 };
 
 }  // namespace cinn::backend::cpu
