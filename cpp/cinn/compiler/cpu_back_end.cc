@@ -208,12 +208,12 @@ Prepare CompileInLoop(const kernel::Kernel& kernel, std::vector<Reuse>& reuses,
   if (kernel.chain) return launched();
   const bool is_contraction = FindContraction(kernel).has_value();
   if (is_contraction) reuses.clear();
-  processor.is_serial = true;
+  processor.is_serial = processor.math.branches = true;
   std::optional<cpu::LoopProgram> scalars = Unrolled(kernel, processor);
   cpu::InlinedKernel inlined{.checks_indices = ChecksIndices(kernel),
                              .is_unrolled = scalars.has_value()};
   inlined.loops = scalars ? std::move(*scalars) : BuildLoops(kernel, processor);
-  processor.is_serial = false;
+  processor.is_serial = processor.math.branches = false;
   for (const Phase& phase : inlined.loops.phases) inlined.work += phase.work;
   if (!inlined.is_unrolled && is_contraction) inlined.work *= kCostOfNoTiles;
   for (const kernel::Output& output : kernel.outputs) inlined.written.push_back(output.buffer);

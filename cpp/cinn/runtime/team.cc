@@ -26,6 +26,18 @@ double SecondsSince(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+/// Sums are of integers, which wrap, so the order of the workers changes nothing.
+void Combine(ir::IrNodeTy combiner, const Tensor& part, const Tensor& total) {
+  const Scalar a = part.At(0);
+  const Scalar b = total.At(0);
+  if (combiner == ir::IrNodeTy::Add) {
+    const Scalar sum = a.as<uint64_t>() + b.as<uint64_t>();
+    return total.CopyFrom(Tensor::FromScalars(total.type(), {}, {&sum, 1}));
+  }
+  const long double excess = a.as<long double>() - b.as<long double>();
+  if (combiner == ir::IrNodeTy::Max ? excess > 0 : excess < 0) total.CopyFrom(part);
+}
+
 /// A worker has met a host call, which the calling thread is to make.
 struct DeferredCall : std::exception {
   explicit DeferredCall(const Plan::PackedCall& step) : step(&step) {}
@@ -38,20 +50,18 @@ class Team::Worker : public CpuCall {
  public:
   Worker(Team& team, std::unique_ptr<Frame> frame)
       : CpuCall(*frame, team.call_), team_(team), own_frame_(std::move(frame)) {
-    for (const std::vector<int>* buffers : {&facts().own, &facts().sums}) {
-      for (const int number : *buffers) {
-        const Plan::Buffer& buffer = frame_.plan().buffers[number];
-        memory_.push_back(buffer.has_block ? Tensor()
-                                           : Tensor(buffer.type, frame_.ShapeOf(buffer)));
-        frame_.Move(number, memory_.back().data());
-      }
-    }
+    for (const int buffer : facts().own) GiveMemory(buffer);
+    for (const auto& [buffer, combiner] : facts().reductions) GiveMemory(buffer);
   }
 
   void Start(const Frame& main) {
     frame_.symbols() = main.symbols();
     for (const int buffer : facts().shared) frame_.Move(buffer, main.address(buffer));
-    for (const int sum : facts().sums) std::memset(frame_.address(sum), 0, BytesOf(sum));
+    for (const auto& [buffer, combiner] : facts().reductions) {
+      const Tensor part = frame_.View(buffer);
+      combiner == ir::IrNodeTy::Add ? void(std::memset(part.data(), 0, part.bytes()))
+                                    : part.CopyFrom(main.View(buffer));
+    }
   }
 
   void TryRange(int64_t begin, int64_t end) {
@@ -64,21 +74,19 @@ class Team::Worker : public CpuCall {
     }
   }
 
-  /// Integers wrap, so the order of the workers changes nothing.
-  void AddSumsTo(const Frame& main) const {
-    for (const int sum : facts().sums) {
-      uint64_t total = 0;
-      uint64_t part = 0;
-      std::memcpy(&total, main.address(sum), BytesOf(sum));
-      std::memcpy(&part, frame_.address(sum), BytesOf(sum));
-      total += part;
-      std::memcpy(main.address(sum), &total, BytesOf(sum));
-    }
+  void AddPartsTo(const Frame& main) const {
+    for (const auto& [buffer, combiner] : facts().reductions)
+      Combine(combiner, frame_.View(buffer), main.View(buffer));
   }
 
  private:
   const Independence& facts() const { return *team_.loop_.independence; }
-  size_t BytesOf(int sum) const { return frame_.plan().buffers[sum].type.bytes(); }
+
+  void GiveMemory(int number) {
+    const Plan::Buffer& buffer = frame_.plan().buffers[number];
+    memory_.push_back(buffer.has_block ? Tensor() : Tensor(buffer.type, frame_.ShapeOf(buffer)));
+    frame_.Move(number, memory_.back().data());
+  }
 
   void CallHost(const Plan::PackedCall& call) override { throw DeferredCall(call); }
 
@@ -145,7 +153,7 @@ void Team::Share(int64_t begin, int64_t end, int threads) {
     frame.CallPacked(*call.step);
     throw ValueError("call_packed: expected ", Quote(call.step->name), " never to return");
   }
-  for (const auto& worker : workers) worker->AddSumsTo(frame);
+  for (const auto& worker : workers) worker->AddPartsTo(frame);
 }
 
 void Team::Fail(int64_t iteration, std::exception_ptr error) {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <exception>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -14,13 +15,16 @@ namespace cinn::runtime {
 
 class CpuCall;
 
+/// The scalars that iterations only combine values into, in any order, by Add, Max or Min.
+using Reductions = std::map<int, ir::IrNodeTy>;
+
 /// What threads need to know of a loop whose iterations are independent. Its only host calls are
 /// those that always throw.
 struct Independence {
   std::vector<int> shared;  // The buffers that all iterations see.
   std::vector<int> own;     // Those that last for one iteration.
-  std::vector<int> sums;    // Integers that the iterations only add to.
-  int64_t grain = 1;        // A thread takes a multiple of this many iterations.
+  Reductions reductions;
+  int64_t grain = 1;  // A thread takes a multiple of this many iterations.
   bool has_launches = false;
 };
 

@@ -48,6 +48,17 @@ class Writer:
         self.scalars.append(f"t{next(self.names)}")
         self.lines.append(f"{self.scalars[-1]} = {text}")
 
+    @property
+    def combiners(self):
+        largest = ["larger({}, count)", "b.max(count, {})"]
+        kinds = [
+            ["b.add(count, {})"],
+            largest,
+            ["b.min({}, count)"],
+            [*largest, "b.add({}, count)"],
+        ]
+        return kinds[2 * ("lowest" in self.habits) + ("largest" in self.habits)]
+
     def row(self):
         return "(i + 1) % N" if "meets" in self.habits and self.rng.random() < 0.2 else "i"
 
@@ -71,6 +82,7 @@ class Writer:
             f"b.pick(z, [{self.row()}])",
             f"b.gather(b.pick(x, [0]), whole({self.scalar()}))",
             f"small(total(b.multiply({short}, {self.scalar()})))",
+            f"b.gather(b.pick(x, [i]), b.subtract(whole({self.scalar()}), whole(number(4))))",
             "b.value_of(i % 7, T)",
         ]
         if "arrays" in self.habits:
@@ -84,7 +96,7 @@ class Writer:
         choices = [
             f"y = b.update(y, [{self.row()}, {self.column()}], {self.scalar()})",
             f"z = b.update(z, [{self.row()}], {self.scalar()})",
-            f"count = b.add(count, whole({self.scalar()}))",
+            f"count = {self.rng.choice(self.combiners)}".format(f"whole({self.scalar()})"),
         ]
         if "arrays" in self.habits:
             choices.append(f"y = b.update(y, [i], small(b.add(b.pick(y, [i]), {self.scalar()})))")
@@ -147,7 +159,8 @@ class IndependentCase:
     @classmethod
     def drawn(cls, seed):
         rng = random.Random(seed)
-        habits = {name for name in ("meets", "arrays", "throws", "asserts") if rng.random() < 0.25}
+        names = "meets", "arrays", "throws", "asserts", "largest", "lowest"
+        habits = {name for name in names if rng.random() < 0.25}
         writer = Writer(rng, itertools.count(), [], [], 0, habits)
         writer.let("b.pick(x, [i, 0])")
         writer.let("b.pick(x, [i, 1])")
@@ -172,6 +185,7 @@ class IndependentCase:
 
     def _call(self, b, throw, *arguments):
         scope = helpers(b, self.dtype) | {"throw": throw}
+        scope["larger"] = lambda x, y: b.select(b.less_than(y, x), x, y)
         exec(self.source, scope)
         return scope["f"](*arguments)
 

@@ -69,6 +69,21 @@ def test_only_sums_of_integers_are_reordered(dtype, has_roles, x):
     assert roles(function, x) == (has_roles, has_roles)
 
 
+@pytest.mark.parametrize("first", [0.0, -0.0, np.nan, 1e9])
+@pytest.mark.parametrize("is_magnitude", [True, False])
+def test_the_largest_magnitude_is_found_in_any_order(is_magnitude, first, x):
+    def function(b, x):
+        def step(i, largest):
+            value = b.add(halvings(b, b.pick(x, [i])), b.pick(x, [i]))
+            value = b.abs(value) if is_magnitude else value
+            return [b.select(b.less_than(largest, value), value, largest)]
+
+        return b.for_loop(0, 1003, step, [number(b, first)])
+
+    x[::7] = np.nan
+    assert roles(function, x) == (is_magnitude, is_magnitude)
+
+
 def test_a_loop_with_a_branch_and_a_check_is_still_a_map(x):
     def function(b, x):
         def step(i, y):

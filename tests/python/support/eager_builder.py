@@ -18,7 +18,7 @@ class EagerBuilder:
     """No method changes its operands."""
 
     add, subtract, multiply, mod = np.add, np.subtract, np.multiply, np.mod
-    max, min, less_than = np.maximum, np.minimum, np.less
+    max, min, less_than, abs = np.maximum, np.minimum, np.less, np.abs
     logical_and, logical_or, logical_not = np.logical_and, np.logical_or, np.logical_not
 
     def _append(self, op_type, inputs, message):

@@ -28,6 +28,8 @@ class Tracker {
   IdSet Follow(const Program& region, IdSet versions) {
     std::unordered_map<std::string, std::vector<Instruction>> views;  // The ops that give each.
     const auto is_version = [&](const Variable& x) { return versions.contains(x.id()); };
+    IdSet magnitudes;
+    Tests tests;
     const auto read = [&](const Variable& x) {
       if (const auto view = views.find(x.id()); view != views.end()) Read(view->second, x);
     };
@@ -42,16 +44,21 @@ class Tracker {
         continue;
       }
       std::ranges::for_each(op->inputs, read);
+      if (op->op_type() == "abs") magnitudes.insert(op->output().id());
+      if (IsExtreme() && Compares(*op, versions, magnitudes, tests)) continue;
       if (std::ranges::none_of(op->inputs, is_version)) continue;
       if (!op->regions.empty()) {
         FollowRegions(*op, versions);
-      } else if (kind_ == Carried::kArray ? Writes(op, versions) : Adds(*op, versions)) {
+      } else if (kind_ == Carried::kArray ? Writes(op, versions) : Combines(*op, versions)) {
         versions.insert(op->output().id());
       } else {
         is_lost_ = true;
       }
     }
-    std::ranges::for_each(region.outputs(), read);
+    for (const Variable& output : region.outputs()) {
+      read(output);
+      is_lost_ |= tests.contains(output.id());
+    }
     return versions;
   }
 
@@ -72,6 +79,29 @@ class Tracker {
   }
 
  private:
+  /// For each test of whether a candidate beats a version: the ids of those two.
+  using Tests = std::unordered_map<std::string, std::pair<std::string, std::string>>;
+
+  bool IsExtreme() const { return kind_ == Carried::kMax || kind_ == Carried::kMin; }
+
+  /// Gives whether `op` is such a test, or the choice that it makes. It may have no other use.
+  bool Compares(const Operation& op, IdSet& versions, const IdSet& magnitudes, Tests& tests) {
+    const Variables& x = op.inputs;
+    if (std::ranges::any_of(x, [&](const Variable& one) { return tests.contains(one.id()); })) {
+      const bool chooses = op.op_type() == "select" && tests.contains(x[0].id()) &&
+                           tests.at(x[0].id()) == std::pair(x[1].id(), x[2].id());
+      chooses ? void(versions.insert(op.output().id())) : void(is_lost_ = true);
+      return true;
+    }
+    if (!pass::IsOneOf(op, {"greater_than", "less_than"}) || op.output().rank() != 0) return false;
+    const size_t candidate = (op.op_type() == "greater_than") == (kind_ == Carried::kMax) ? 0 : 1;
+    if (Among(op, versions) != uint64_t{1} << (1 - candidate) ||
+        (x[0].type().is_float() && !magnitudes.contains(x[candidate].id())))
+      return false;
+    tests[op.output().id()] = {x[candidate].id(), x[1 - candidate].id()};
+    return true;
+  }
+
   void Note(std::vector<ir::Index>& list, const ir::Index& index) {
     if (!is_lost_ && std::ranges::count(list, index) == 0) list.push_back(index);
     is_lost_ |= list.size() > kMostAccesses;
@@ -101,10 +131,13 @@ class Tracker {
     return true;
   }
 
-  static bool Adds(const Operation& op, const IdSet& versions) {
+  bool Combines(const Operation& op, const IdSet& versions) const {
     if (op.outputs.size() != 1 || op.output().rank() != 0) return false;
     const uint64_t operands = Among(op, versions);
     if (op.op_type() == "select") return operands == 0b110;
+    if (IsExtreme())
+      return op.op_type() == (kind_ == Carried::kMax ? "max" : "min") &&
+             op.output().type().is_integer();
     if (op.op_type() == "elementwise_add") return operands != 0b11;
     return pass::IsOneOf(op, {"subtract", "identity"}) && operands == 0b1;
   }
@@ -155,6 +188,13 @@ ir::ExprMap InEarlierIteration(const Operation& loop) {
   return earlier;
 }
 
+std::vector<Carried> KindsFor(const TensorType& value) {
+  if (ElementCount(value.shape) != 1) return {Carried::kArray};
+  if (value.rank() != 0 || value.type.is_bool() || value.type.is_half()) return {};
+  if (value.type.is_float()) return {Carried::kMax, Carried::kMin};
+  return {Carried::kSum, Carried::kMax, Carried::kMin};
+}
+
 }  // namespace
 
 std::optional<std::vector<Carried>> IndependenceOf(const Operation& loop) {
@@ -163,17 +203,21 @@ std::optional<std::vector<Carried>> IndependenceOf(const Operation& loop) {
   if (!suits) return {};
   const Program& body = loop.regions[0];
   const ir::ExprMap earlier = InEarlierIteration(loop);
-  std::vector<Carried> kinds;
-  for (const Variable& result : loop.outputs) {
-    const size_t number = kinds.size();
-    const bool is_sum = result.rank() == 0 && result.type().is_integer();
-    if (!is_sum && ElementCount(result.shape()) == 1) return {};
-    Tracker tracker(kinds.emplace_back(is_sum ? Carried::kSum : Carried::kArray));
+  const auto is = [&](size_t number, Carried kind) {
+    Tracker tracker(kind);
     const IdSet versions = tracker.Follow(body, {body.GetInputs()[number].id()});
     for (size_t i = 0; i < loop.outputs.size(); ++i) {
-      if (versions.contains(body.outputs()[i].id()) != (i == number)) return {};
+      if (versions.contains(body.outputs()[i].id()) != (i == number)) return false;
     }
-    if (!tracker.AreApart(earlier, result.shape())) return {};
+    return tracker.AreApart(earlier, loop.outputs[number].shape());
+  };
+  std::vector<Carried> kinds;
+  for (const Variable& result : loop.outputs) {
+    const std::vector<Carried> possible = KindsFor(*result);
+    const auto kind =
+        std::ranges::find_if(possible, [&](Carried one) { return is(kinds.size(), one); });
+    if (kind == possible.end()) return {};
+    kinds.push_back(*kind);
   }
   return kinds;
 }

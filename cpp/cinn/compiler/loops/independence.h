@@ -11,6 +11,8 @@ namespace cinn::compiler {
 enum class Carried : uint8_t {
   kArray,  // Each iteration writes elements that no other reads or writes.
   kSum,    // An integer that is only added to.
+  kMax,    // A number that only a larger one replaces. A float's are magnitudes, so none is -0.
+  kMin,
 };
 
 /// What each carried value of `loop` is, if it is a `for` whose iterations may run in any order.

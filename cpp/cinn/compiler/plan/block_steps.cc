@@ -31,8 +31,14 @@ std::optional<PlanBuilder::Independent> AsIndependent(const Operation& loop,
   const std::optional<std::vector<Carried>> kinds = IndependenceOf(loop);
   if (!kinds) return {};
   PlanBuilder::Independent independent;
-  for (size_t i = 0; i < carried.size(); ++i)
-    ((*kinds)[i] == Carried::kSum ? independent.sums : independent.arrays).push_back(carried[i]);
+  for (size_t i = 0; i < carried.size(); ++i) {
+    switch ((*kinds)[i]) {
+      case Carried::kArray: independent.arrays.push_back(carried[i]); break;
+      case Carried::kSum: independent.reductions[carried[i]] = ir::IrNodeTy::Add; break;
+      case Carried::kMax: independent.reductions[carried[i]] = ir::IrNodeTy::Max; break;
+      case Carried::kMin: independent.reductions[carried[i]] = ir::IrNodeTy::Min; break;
+    }
+  }
   return independent;
 }
 

@@ -84,7 +84,7 @@ void PlanBuilder::AddLoop(const Plan::Loop& loop, const std::optional<Independen
   if (!in_loop()) nests_.back().outer_buffers = used.outer_buffers;
   if (!independent || !StaysIndependent(begin, independent->arrays)) return;
   std::ranges::sort(used.own);
-  used.sums = independent->sums;
+  used.reductions = independent->reductions;
   nests_.back().independent.emplace(begin, std::move(used));
 }
 

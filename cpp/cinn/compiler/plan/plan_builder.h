@@ -33,7 +33,7 @@ class PlanBuilder {
   /// The buffers that a loop with independent iterations carries.
   struct Independent {
     std::vector<int> arrays;
-    std::vector<int> sums;
+    runtime::Reductions reductions;
   };
   void AddLoop(const runtime::Plan::Loop& loop, const std::optional<Independent>& independent,
                const Steps& body);

@@ -1,4 +1,5 @@
 // Division, remainder, shifts and integer powers that are defined for every input.
+#include <bit>
 #include <cmath>
 
 #include "cinn/kernel/math/functions.h"
@@ -47,6 +48,12 @@ Expr RoundsDown(const Expr& rest, const Expr& divisor) {
   return Ne(rest, 0) & Ne(rest < 0, divisor < 0);
 }
 
+/// Flooring by such a divisor is a shift, and its remainder a mask.
+bool IsPowerOfTwo(const Expr& b) {
+  return b.is_constant() && b.type().is_integer() && b.constant().as<double>() > 0 &&
+         std::has_single_bit(b.constant().as<uint64_t>());
+}
+
 Expr CountFits(const Expr& count) { return Bits(count) < count.type().bits(); }
 
 }  // namespace
@@ -64,6 +71,7 @@ Expr TruncRemainder(const Expr& a, const Expr& b) {
 }
 
 Expr FloorDivide(const Expr& a, const Expr& b) {
+  if (IsPowerOfTwo(b)) return a >> std::countr_zero(b.constant().as<uint64_t>());
   if (!a.type().is_float()) {
     const auto [quotient, rest] = DivideIntegers(a, b);
     return quotient - Cast(RoundsDown(rest, b), a.type());
@@ -77,6 +85,7 @@ Expr FloorDivide(const Expr& a, const Expr& b) {
 }
 
 Expr Remainder(const Expr& a, const Expr& b) {
+  if (IsPowerOfTwo(b)) return a & (b.constant().as<uint64_t>() - 1);
   const Expr rest = TruncRemainder(a, b);
   const Expr floored = Select(RoundsDown(rest, b), rest + b, rest);
   return a.type().is_float() ? Select(Eq(rest, 0), FromBits(SignBit(b)), floored) : floored;

@@ -7,12 +7,24 @@
 namespace cinn::kernel::math {
 namespace {
 
+Expr Usually(const Expr& test, const Expr& usual, const Expr& general,
+             const Capabilities& capabilities) {
+  if (!capabilities.branches) return general;
+  return Expr::Make(IrNodeTy::After, general.type(), {test, Select(test, usual, general)});
+}
+
+Expr ExpandConversion(const Expr& x, Type type, const Capabilities& capabilities) {
+  Expr general = ConvertTo(x, type, capabilities);
+  if (x.type() != Float(64) || type != Int(64)) return general;
+  return Usually(Abs(x) < 0x1p63, Cast(x, type), general, capabilities);
+}
+
 Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
   const Expr& x = call.operands().front();
   const Expr& y = call.operands().back();
   switch (BuiltinOf(call)) {
     case Builtin::kProduct: return x * y;
-    case Builtin::kConvert: return ConvertTo(x, call.type(), capabilities);
+    case Builtin::kConvert: return ExpandConversion(x, call.type(), capabilities);
     case Builtin::kRoundAway: return RoundAway(x);
     case Builtin::kTruncDivide: return TruncDivide(x, y);
     case Builtin::kTruncRemainder: return TruncRemainder(x, y);
@@ -50,14 +62,15 @@ Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
   }
 }
 
-Expr ExpandCheckedIndex(const Expr& node) {
+Expr ExpandCheckedIndex(const Expr& node, const Capabilities& capabilities) {
   const Expr& position = node.operand(0);
   const Expr& extent = node.operand(1);
   const Expr wrapped = Select(position < 0, position + extent, position);
   const Expr fits = Bits(wrapped) < Bits(extent);
   const Dim word = Dim::Of(extent) + (node.payload() << kCheckShift);
-  return Rarely(Both(node.operand(2), ~fits), Select(fits, wrapped, 0), Builtin::kBadIndex,
-                position, word.expr());
+  const Expr general = Rarely(Both(node.operand(2), ~fits), Select(fits, wrapped, 0),
+                              Builtin::kBadIndex, position, word.expr());
+  return Usually(Bits(position) < Bits(extent), position, general, capabilities);
 }
 
 bool IsWhole(const Expr& x) {
@@ -66,7 +79,7 @@ bool IsWhole(const Expr& x) {
 }
 
 /// Python's `round` and `floor` give an int, which arithmetic often makes a float again.
-Expr WithoutRoundTrip(const Expr& node) {
+Expr WithoutRoundTrip(const Expr& node, const Capabilities& capabilities) {
   if (IsCall(node, Builtin::kTrunc) && IsWhole(node.operand(0))) return node.operand(0);
   if (!node.is(IrNodeTy::Cast) || node.type() != Float(64)) return node;
   const Expr& integer = node.operand(0);
@@ -74,15 +87,16 @@ Expr WithoutRoundTrip(const Expr& node) {
   const Expr& whole = integer.operand(0);
   if (whole.type() != Float(64) || !IsWhole(whole)) return node;
   // The conversion saturates, and gives 0 for NaN and for -0.
-  return Minimum(Maximum(Select(IsNan(whole), 0, whole), -0x1p63), 0x1p63) + 0;
+  const Expr general = Minimum(Maximum(Select(IsNan(whole), 0, whole), -0x1p63), 0x1p63);
+  return Usually(Abs(whole) < 0x1p63, whole, general, capabilities) + 0;
 }
 
 }  // namespace
 
 void Expand(std::span<Expr> roots, const Capabilities& capabilities) {
-  Rewrite(roots, {}, WithoutRoundTrip);
+  Rewrite(roots, {}, [&](const Expr& node) { return WithoutRoundTrip(node, capabilities); });
   Rewrite(roots, {}, [&](const Expr& node) {
-    if (node.is(IrNodeTy::CheckedIndex)) return ExpandCheckedIndex(node);
+    if (node.is(IrNodeTy::CheckedIndex)) return ExpandCheckedIndex(node, capabilities);
     if (capabilities.rounds_int64_twice && node.is(IrNodeTy::Cast) && node.type() == Float(32))
       return Cast(FittingFloat64(node.operand(0)), node.type());
     return node.is(IrNodeTy::Call) ? ExpandCall(node, capabilities) : node;

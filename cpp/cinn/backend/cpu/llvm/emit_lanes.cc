@@ -17,8 +17,14 @@ class LaneEmitter {
       : function_(function), out_(function.out), plan_(function.plan), loop_(loop) {}
 
   void Run(const Value& begin, const Value& end) && {
-    const std::vector<int>& sums = function_.nest.independent.at(loop_.position).sums;
-    for (const int sum : sums) Declare(sum);
+    const runtime::Reductions& reductions =
+        function_.nest.independent.at(loop_.position).reductions;
+    for (const auto& [buffer, combiner] : reductions) {
+      const Value first = EmitLoad(out_, function_.ElementAt(buffer));
+      registers_[buffer] = {out_.NewSlot(combiner == IrNodeTy::Add
+                                             ? Resize(out_, first, combiner, loop_.lanes)
+                                             : InAllLanes(first))};
+    }
     const Slot counter = out_.NewSlot(begin);
     out_.While([&] { return Apply(IrNodeTy::LT, out_.Read(counter), end); },
                [&] {
@@ -27,10 +33,9 @@ class LaneEmitter {
                  out_.Write(counter, Apply(IrNodeTy::Add, first_, IndexConstant(loop_.lanes)));
                  function_.Spend(IndexConstant(1));
                });
-    for (const int sum : sums) {
-      const Value part = Resize(out_, out_.Read(registers_.at(sum)[0]), IrNodeTy::Add, 1);
-      const Address total = function_.ElementAt(sum);
-      EmitStore(out_, total, Apply(IrNodeTy::Add, EmitLoad(out_, total), part));
+    for (const auto& [buffer, combiner] : reductions) {
+      const Value total = Resize(out_, out_.Read(registers_.at(buffer)[0]), combiner, 1);
+      EmitStore(out_, function_.ElementAt(buffer), total);
     }
   }
 

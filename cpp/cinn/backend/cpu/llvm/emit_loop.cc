@@ -119,13 +119,17 @@ class LoopEmitter : LoopFunction {
 
   void EmitKernel(const InlinedKernel& kernel) {
     const std::string scratch = kernel.scratch < 0 ? "null" : AddressOf(kernel.scratch);
+    // Scalar code finds a bad index only in its rare branches.
+    if (kernel.checks_indices && kernel.is_unrolled)
+      values.after_unusual = [&] { ExitIfIndexWasBad(); };
     for (const LoopProgram::Phase& phase : kernel.loops.phases) {
       const Scope scope(*this);
       BindChangingSymbols();
       EmitPhase(out, values, kernel.loops, phase.body, scratch,
                 [&](int argument) { return PointerTo(kernel.buffers[argument]); });
     }
-    if (kernel.checks_indices) ExitIfIndexWasBad();
+    values.after_unusual = {};
+    if (kernel.checks_indices && !kernel.is_unrolled) ExitIfIndexWasBad();
   }
 
   size_t Emit(const runtime::Requirement& requirement, size_t position) {

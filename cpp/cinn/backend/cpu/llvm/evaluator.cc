@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cinn/backend/cpu/llvm/flow_writer.h"
 #include "cinn/backend/cpu/llvm/instructions.h"
 #include "cinn/common/error.h"
 #include "cinn/ir/bounds.h"
@@ -58,6 +59,10 @@ void Evaluator::BindLanes(const Lanes& lanes, const Value& first) {
 
 std::vector<Expr> Evaluator::Needs(const Expr& node) const {
   if (node.is(IrNodeTy::Axis)) return {};
+  if (kernel::math::IsUsually(node)) {
+    const std::vector<Expr>& parts = node.operand(1).operands();
+    return Varies(node) ? std::vector{parts[2]} : std::vector{parts[0], parts[1]};
+  }
   // An offset with a stride is needed in one lane alone, which AddressOf sees to.
   if (node.is(IrNodeTy::Load)) {
     std::vector<Expr> needs = {node.operand(1)};
@@ -140,7 +145,26 @@ Dim Evaluator::InFirstLane(const Dim& position, const Dim& stride) const {
   return position + stride * (Dim::Of(FirstLane()) - Dim::Of(lanes_.axis));
 }
 
+Value Evaluator::EmitUsually(const Expr& choice) {
+  if (Varies(choice)) return out_.Splat(known_.at(choice.operand(2)), lanes_.count);
+  const std::string before = out_.current_block();
+  const std::string unusual = out_.NewName("unusual");
+  const std::string after = out_.NewName("usual");
+  out_.Line("br ", known_.at(choice.operand(0)), ", label ", after, ", label ", unusual, kLikely);
+  out_.BeginBlock(unusual);
+  const Scope scope(*this);
+  const Value general = Evaluate(choice.operand(2));
+  if (after_unusual) after_unusual();
+  const std::string end = out_.current_block();
+  out_.Line("br label ", after);
+  out_.BeginBlock(after);
+  return out_.Emit(general.type, 1, "phi ", general.type_name(), " [",
+                   known_.at(choice.operand(1)).name, ", ", before, "], [", general.name, ", ", end,
+                   "]");
+}
+
 Value Evaluator::EmitNode(const Expr& node) {
+  if (kernel::math::IsUsually(node)) return EmitUsually(node.operand(1));
   if (node.is_constant()) return Constant(node);
   const int lanes = Varies(node) ? lanes_.count : 1;
   const auto operand = [&](size_t i) { return out_.Splat(known_.at(node.operand(i)), lanes); };

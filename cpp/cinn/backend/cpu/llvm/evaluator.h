@@ -54,6 +54,9 @@ class Evaluator {
   Value Evaluate(const Dim& dim) { return Evaluate(dim.expr()); }
   Address AddressOf(int buffer, const ir::Expr& offset, const ir::Expr& guard = ir::True());
 
+  /// If it is set, it emits what follows the rare case of each scalar that IsUsually.
+  std::function<void()> after_unusual;
+
  private:
   bool Varies(const ir::Expr& node) const {
     return lanes_.count > 1 && (node.axes() & lanes_.axis.axes()) != 0;
@@ -61,6 +64,7 @@ class Evaluator {
   /// The operands that must be known before `node` is emitted.
   std::vector<ir::Expr> Needs(const ir::Expr& node) const;
   Value EmitNode(const ir::Expr& node);
+  Value EmitUsually(const ir::Expr& choice);
   Dim InFirstLane(const Dim& position, const Dim& stride) const;
   void FindRecords(const Dim& first, const Dim& buffer_size, Address& address);
   Value Active(const Value& condition);

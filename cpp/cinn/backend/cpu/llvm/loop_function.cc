@@ -103,9 +103,14 @@ Value LoopFunction::SizeOf(const Dim& size) {
 Value LoopFunction::Fits(const ir::Expr& symbol, const Value& element, const Value& limit) {
   const bool may_be_negative = IsSignedSymbol(symbol) && element.type.is_int();
   const Value value = EmitCast(out, element, Int(64));
-  const Value below = IndexConstant(may_be_negative ? -ir::kSymbolLimit : -1);
-  const Value is_above = EmitBinary(out, IrNodeTy::GT, value, out.Splat(below, value.lanes));
-  return EmitBinary(out, IrNodeTy::And, is_above, EmitBinary(out, IrNodeTy::LT, value, limit));
+  // As unsigned numbers, the distances from the lowest value need one comparison.
+  const Value shift =
+      out.Splat(IndexConstant(may_be_negative ? ir::kSymbolLimit - 1 : 0), value.lanes);
+  const auto distance = [&](const Value& x) {
+    return EmitCast(out, EmitBinary(out, IrNodeTy::Add, x, shift), UInt(64));
+  };
+  const Value own = distance(value);
+  return EmitBinary(out, IrNodeTy::LT, own, distance(limit));
 }
 
 void LoopFunction::SpillSymbols() {

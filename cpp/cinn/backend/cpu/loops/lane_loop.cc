@@ -19,6 +19,17 @@ constexpr double kGatherWork = 5;
 /// The steps of an inner loop count this many times.
 constexpr double kInnerWeight = 8;
 
+/// What computing `node` in lanes saves, in scalar operations.
+double GainOf(const Expr& node) {
+  // No vector unit divides integers, so each lane is taken out and divided, idle or not.
+  constexpr double kDivisionWork = 200;
+  if (node.axes() == 0) return 0;
+  const bool divides = node.is(IrNodeTy::IndexDiv) || node.is(IrNodeTy::IndexMod) ||
+                       (node.is(IrNodeTy::Div) && node.type().is_integer());
+  if (!divides) return kernel::WorkOf(node);
+  return node.operand(1).is_constant() ? -kGatherWork : -kDivisionWork;
+}
+
 class LaneAnalysis {
  public:
   LaneAnalysis(const Plan& plan, const OutermostLoop& nest, size_t position, int lanes)
@@ -32,7 +43,8 @@ class LaneAnalysis {
       if (buffer.has_block || AtWorst(ElementCount(buffer.shape)) > kMostScalars) return {};
       loop_.uses[number] = {plan_.steps.size(), 0};
     }
-    for (const int sum : buffers.sums) loop_.uses[sum] = {0, plan_.steps.size()};
+    for (const auto& [buffer, combiner] : buffers.reductions)
+      loop_.uses[buffer] = {0, plan_.steps.size()};
     loop_.axis = ir::MakeAxis(0, CountOf(plan_, loop));
     loop_.symbols[plan_.symbols[loop.counter.value_or(0)]] = loop_.axis;
     for (at_ = loop_.position + 1; at_ <= loop_.position + loop.length; ++at_) {
@@ -121,7 +133,7 @@ class LaneAnalysis {
     double gain = 0;
     const auto in_lanes = [&](const Expr& original, const Expr& node) {
       if (!original.is(IrNodeTy::Load) || !node.is(IrNodeTy::Load)) {
-        gain += node.axes() == 0 ? 0 : kernel::WorkOf(node);
+        gain += GainOf(node);
         return node;
       }
       const int buffer = buffers[node.payload()];

@@ -45,9 +45,9 @@ bool Holds(const Plan& plan, size_t position, const auto& loops) {
 }
 
 runtime::Independence Describe(const Plan& plan, size_t position, const IndependentLoop& loop) {
-  runtime::Independence independence{.own = loop.own, .sums = loop.sums};
+  runtime::Independence independence{.own = loop.own, .reductions = loop.reductions};
   std::ranges::copy_if(loop.outer_buffers, std::back_inserter(independence.shared),
-                       [&](int buffer) { return std::ranges::count(loop.sums, buffer) == 0; });
+                       [&](int buffer) { return !loop.reductions.contains(buffer); });
   independence.has_launches = std::ranges::any_of(StepsIn(plan, position), [](const auto& step) {
     return std::holds_alternative<Plan::Launch>(step);
   });

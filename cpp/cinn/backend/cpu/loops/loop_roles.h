@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cinn/backend/cpu/loops/lane_loop.h"
-#include "cinn/runtime/team.h"
 
 namespace cinn::backend::cpu {
 

@@ -7,7 +7,7 @@
 
 #include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/ir/symbol.h"
-#include "cinn/runtime/plan.h"
+#include "cinn/runtime/team.h"
 
 namespace cinn::backend::cpu {
 
@@ -27,9 +27,9 @@ struct InlinedKernel {
 
 /// A `for` whose iterations may run in any order, or at once.
 struct IndependentLoop {
-  std::set<int> outer_buffers;  // Those that it uses, and that outlive it.
-  std::vector<int> own;         // The others that it uses.
-  std::vector<int> sums;        // The outer ones that it only adds integers to.
+  std::set<int> outer_buffers;     // Those that it uses, and that outlive it.
+  std::vector<int> own;            // The others that it uses.
+  runtime::Reductions reductions;  // Among the outer ones.
 };
 
 struct OutermostLoop {
@@ -55,7 +55,7 @@ inline Dim CountOf(const runtime::Plan& plan, const runtime::Plan::Loop& loop) {
 
 /// What a ReadSize must give `symbol` less than.
 inline Dim LimitOfReading(const ir::Expr& symbol) {
-  return ir::Min(LimitOf(symbol).value_or(ir::kSymbolLimit), ir::kSymbolLimit);
+  return ir::Max(ir::Min(LimitOf(symbol).value_or(ir::kSymbolLimit), ir::kSymbolLimit), 0);
 }
 
 }  // namespace cinn::backend::cpu
