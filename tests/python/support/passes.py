@@ -21,7 +21,7 @@ PASSES = {
             "SimplifyFoldedRegions",
             "SinkIntoRegions",
             "SinkFoldedConstants",
-            "ExpandSmallSorts",
+            "ExpandSmallRoutines",
             "DoubleBufferStencils",
             "ForwardWrites",
             "ArrangeCarriedArrays",

@@ -19,8 +19,8 @@ graph::Program ShareSizes(const graph::Program& region);
 /// nothing is left to do.
 graph::Program SimplifyRegions(const graph::Program& program, const graph::IdSet& fetched);
 
-/// Writes each sort of a few elements as comparisons, which need no call of a routine.
-graph::Program ExpandSmallSorts(const graph::Program& program, const graph::IdSet& fetched);
+/// Writes each sort of a few elements as comparisons, and each such scatter as updates.
+graph::Program ExpandSmallRoutines(const graph::Program& program, const graph::IdSet& fetched);
 
 /// Turns each `for` whose iterations are independent into a `map` and one `update` for each carried
 /// value, which gives it vectors and threads.
