@@ -169,3 +169,20 @@ def test_a_recurrence_along_a_row(shape, shapes, rng, target):
         return b.for_loop(1, lengths(x)[1], step, x) if shapes or shape[1] > 1 else x
 
     checked(function, rng.random(shape, "float32"), shapes)
+
+
+@pytest.mark.parametrize("index", [[2, 0, 2], [-1, 4, 0], [1, 5, 0]])
+def test_a_small_scatter_in_a_loop(index, rng, target):
+    def function(b, x, index):
+        return b.for_loop(0, 4, lambda i, y: b.scatter_add(y, b.pick(x, [i]), index), total(b, x))
+
+    def total(b, x):
+        return b.reduce_sum(x, [1])
+
+    x, index = rng.integers(0, 9, (5, 3)), np.array(index)
+    executable = compiled(function, x, index)
+    if 5 in index:
+        with pytest.raises(IndexError, match=r"expected an index in \[-5, 5\), got 5"):
+            executable(x, index)
+    else:
+        assert_same(executable(x, index)[0], function(EagerBuilder(), x, index))
