@@ -100,6 +100,15 @@ TEST(HoistInvariants, LeavesWhatFollowsTheCounterOrMayFail) {
             "cast for{take reduce_sum elementwise_mul}");
 }
 
+TEST(HoistInvariants, MovesOutAnAssertionThatNoEffectPrecedes) {
+  const std::string invariant = " e = isnan(r)  = assert_true(e) ";
+  const std::string varying = " f = isnan(s)  = assert_true(f) ";
+  EXPECT_EQ(After(HoistInvariants, OverSquare("n", invariant + varying + "next = exp(s)")),
+            "isnan element_count logical_or assert_true for{isnan assert_true exp}");
+  EXPECT_EQ(After(HoistInvariants, OverSquare("n", varying + invariant + "next = exp(s)")),
+            "isnan for{isnan assert_true assert_true exp}");
+}
+
 TEST(SinkIntoRegions, GivesALoopItsConstants) {
   EXPECT_EQ(After(SinkIntoRegions, R"(
               two = fill_constant() {shape=[4], value=2, dtype=float32}

@@ -52,6 +52,14 @@ class RegionEditor {
     bodies_[region].replaced[old.id()] = value;
   }
 
+  void Drop(const Instruction& op) {
+    for (Program& region : op_.regions) {
+      std::vector<Instruction> ops = region.instructions();
+      std::erase(ops, op);
+      region = {region.GetInputs(), std::move(ops), region.outputs()};
+    }
+  }
+
   Variables AppendTo(Builder& outer) && {
     std::vector<IdSet> read(bodies_.size());
     Operation op = op_;
@@ -100,7 +108,7 @@ class RegionEditor {
     return {{}, KeepNeeded({{}, ops}, IdsOf(outputs)).instructions(), outputs};
   }
 
-  const Operation& op_;
+  Operation op_;
   size_t carried_;
   Variables passed_;
   std::vector<Body> bodies_;
@@ -179,6 +187,11 @@ bool SavesWork(const Operation& op) {
   return op.def->is_view ? size == 1 && largest > 1 : Estimate(size) <= largest;
 }
 
+Variable HasNoIteration(Builder& b, const Operation& loop) {
+  if (!loop.def->counts) return b.Op("logical_not", {loop.inputs[0]});
+  return b.ValueOf(ir::OneIfNegative(CountOf(loop) - 1), Bool());
+}
+
 Variables Hoist(Rewriter& b, const Operation& loop) {
   if (!IsLoop(loop)) return {};
   const Program& body = loop.regions[0];
@@ -187,9 +200,16 @@ Variables Hoist(Rewriter& b, const Operation& loop) {
   for (size_t i = editor.carried(); i < loop.inputs.size(); ++i)
     outside[body.GetInputs()[i].id()] = loop.inputs[i];
   std::vector<ir::Expr> inner_symbols = loop.symbols;
+  bool is_first_effect = true;  // Only then can an assertion move and keep its turn.
   for (const Instruction& op : body.instructions()) {
     std::ranges::copy(op->symbols, std::back_inserter(inner_symbols));
     const auto is_invariant = [&](const Variable& x) { return outside.contains(x.id()); };
+    if (is_first_effect && op->op_type() == "assert_true" && is_invariant(op->inputs[0])) {
+      b.Again(*op, {b.LogicalOr(outside.at(op->inputs[0].id()), HasNoIteration(b, loop))});
+      editor.Drop(op);
+      continue;
+    }
+    is_first_effect &= !op->has_effects();
     if (!std::ranges::all_of(op->inputs, is_invariant) || !IsSafeToHoist(*op, inner_symbols))
       continue;
     Variables operands;

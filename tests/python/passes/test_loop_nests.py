@@ -186,3 +186,22 @@ def test_a_small_scatter_in_a_loop(index, rng, target):
             executable(x, index)
     else:
         assert_same(executable(x, index)[0], function(EagerBuilder(), x, index))
+
+
+@pytest.mark.parametrize("is_counted", [True, False])
+def test_an_assertion_fails_only_if_its_loop_runs(is_counted, target):
+    def function(b, count):
+        def step(left):
+            b._append("assert_true", [b.less_than(zero, count)], message="not positive")
+            b._append("assert_true", [b.less_than(count, zero)], message="not negative")
+            return b.scale(left, 1, -1)
+
+        zero = b.fill_constant([], 0, dtype="int64")
+        if is_counted:
+            return b.for_loop(0, b.integer_of(count), lambda _, left: step(left), count)
+        return b.while_loop(lambda left: b.less_than(zero, left), step, count)
+
+    executable = compiled(function, np.array(0))
+    assert [executable(np.array(count))[0] for count in (0, -2)] == [0, -2]
+    with pytest.raises(ValueError, match="not negative"):
+        executable(np.array(3))

@@ -19,6 +19,8 @@ using namespace graph;
 /// none. So both sides together may have only a few simple operations.
 constexpr double kCheapWork = 12;
 constexpr size_t kCheapOps = 24;
+/// More would not fit in one kernel.
+constexpr size_t kMostOps = 512;
 
 bool IsSingle(const Variable& value) { return ElementCount(value.shape()) == 1; }
 bool IsWrite(const Operation& op) { return op.op_type() == "update"; }
@@ -149,6 +151,7 @@ Checked CheckedIn(const Program& program, Checked outer) {
 
 bool CanConvert(const Operation& op, const Checked& checked) {
   if (!ops::IsBranch(op) || !op.symbols.empty()) return false;
+  if (op.regions[0].size() + op.regions[1].size() > kMostOps) return false;
   for (const Program& region : op.regions) {
     const auto is_harmless = [&](const Instruction& x) { return IsHarmless(region, *x, checked); };
     if (!std::ranges::all_of(region.instructions(), is_harmless)) return false;
