@@ -209,8 +209,8 @@ class IndependentCase:
         x = np.random.default_rng(self.seed).integers(0, 11, (self.length, COLUMNS))
         x = x.astype(self.dtype)
         executable = self.compiled(target)
-        wanted = _outcome(lambda: self._call(EagerBuilder(), throw, self.length, x))
-        got = _outcome(lambda: executable(x))
+        wanted = outcome_of(lambda: self._call(EagerBuilder(), throw, self.length, x))
+        got = outcome_of(lambda: executable(x))
         if isinstance(wanted, str) or isinstance(got, str):
             assert got == wanted, f"expected {wanted}, got {got}"
             return
@@ -218,7 +218,7 @@ class IndependentCase:
             assert_same(cinn._core.host_copy(result), np.array(want), signed_zeros=False)
 
 
-def _outcome(call):
+def outcome_of(call):
     try:
         return call()
     except RaisedError as error:

@@ -1,10 +1,12 @@
 """Loops with independent iterations get threads and lanes, and give what a plain loop gives."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
 import cinn
-from fuzz.independent import IndependentCase
+from fuzz.independent import IndependentCase, outcome_of
 from support.compare import assert_same
 from support.eager_builder import EagerBuilder
 from support.processes import output_of
@@ -46,6 +48,20 @@ def test_a_random_loop(seed, target):
     case = IndependentCase.drawn(seed)
     print(case)  # pytest shows it only if the test fails.
     case.check(target)
+
+
+@pytest.mark.sampled(20)
+@pytest.mark.parametrize("seed", range(200))
+def test_threads_change_no_result_and_no_error(seed, rng, set_num_threads):
+    case = dataclasses.replace(IndependentCase.drawn(seed), length=5003)
+    executable = case.compiled()
+    x = rng.integers(0, 11, (5003, 12)).astype(case.dtype)
+    x[:2000] %= 2  # Small values pass the checks, so the first failure comes late.
+    outcomes = []
+    for threads in (1, 5):
+        set_num_threads(threads)
+        outcomes.append(outcome_of(lambda: [y.tobytes() for y in executable(x)]))
+    assert outcomes[0] == outcomes[1]
 
 
 @pytest.mark.parametrize(("read", "has_roles"), [(0, True), (-1, False), (1, False)])
