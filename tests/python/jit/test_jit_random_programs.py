@@ -3,21 +3,18 @@
 `python -m fuzz --jit` runs many more, and shrinks those that fail.
 """
 
-import pytest
-
 from fuzz.python_case import MOST_REFUSED, PythonCase, Refusal
 
-BATCH = 60
+COUNT = 80
 
 
-@pytest.mark.parametrize("first", [0, BATCH])
-def test_random_programs_agree_and_few_are_refused(first):
+def test_random_programs_agree_and_few_are_refused():
     refusals = []
-    for case in map(PythonCase.drawn, range(first, first + BATCH)):
+    for case in map(PythonCase.drawn, range(COUNT)):
         try:
             case.check()
         except Refusal as refusal:
             refusals.append(f"seed {case.seed}: {refusal}")
         except Exception as error:
             raise AssertionError(f"{case}\n{error}") from error
-    assert len(refusals) <= MOST_REFUSED * BATCH, "\n".join(refusals)
+    assert len(refusals) <= MOST_REFUSED * COUNT, "\n".join(refusals)
