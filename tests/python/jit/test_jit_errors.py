@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cinn
-from support.plain_python import K, X, Y, agrees, assert_agree, failure, scenario
+from support.plain_python import K, X, Y, agrees, assert_agree, failure, refusal, scenario
 
 
 class DivergedError(Exception):
@@ -137,6 +137,45 @@ def test_an_int_near_64_bits_never_wraps(function):
 @agrees(3, 20, 2**53 + 1)
 def test_an_int_is_compared_exactly_with_a_float(n):
     return n > 2.0**53, n == float(n)
+
+
+def test_a_raise_that_would_skip_a_finally_is_refused():
+    def f(x):
+        try:
+            if x.min() < 0:
+                raise ValueError("negative")
+        finally:
+            x[0] = 7
+
+    assert "around the jitted function" in refusal(cinn.jit(f), X.copy())[0]
+
+
+def test_a_raise_that_would_skip_a_context_managers_exit_is_refused():
+    class Depth:
+        level = 0
+
+        def __enter__(self):
+            self.level += 1
+
+        def __exit__(self, *error):
+            self.level -= 1
+
+    def f(x):
+        with depth:
+            if x.min() < 0:
+                raise ValueError("negative")
+
+    depth = Depth()
+    assert "with" in refusal(cinn.jit(f), X)[0]
+    assert depth.level == 0
+
+
+@agrees(Y, X, raising=True)
+def test_a_raise_may_leave_an_errstate(x):
+    with np.errstate(divide="ignore"):
+        if x.min() < 0:
+            raise ValueError("negative")
+        return 1 / x
 
 
 @pytest.mark.parametrize(
