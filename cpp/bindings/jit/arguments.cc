@@ -29,15 +29,16 @@ bool IsTuple(PyObject* object) {
   return PyTuple_CheckExact(object) || (PyTuple_Check(object) && ClassHas(object, fields_name));
 }
 
-bool IsArray(PyObject* object) {
-  return py::isinstance<py::array>(object) || ClassHas(object, dlpack_name);
-}
-
 bool IsPythonReal(PyObject* object) {
   return PyFloat_CheckExact(object) || PyComplex_CheckExact(object);
 }
 
 bool IsScalar(py::handle object) { return IsNumpyNumber(object) || IsComplexNumber(object); }
+
+/// NumPy's scalars have `__dlpack__` too, in its later versions.
+bool IsArray(PyObject* object) {
+  return py::isinstance<py::array>(object) || (ClassHas(object, dlpack_name) && !IsScalar(object));
+}
 
 Tag TagOfInput(PyObject* object) {
   if (IsPythonReal(object) || PyLong_CheckExact(object)) return Tag::kNumber;

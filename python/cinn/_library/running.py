@@ -23,7 +23,7 @@ def _prepared(name: str) -> tuple[Step, Callable[..., Any], list[np.dtype[Any] |
 def _called(step: Step, function: Callable[..., Any], operands: tuple[Array, ...]) -> Any:
     if not is_fortran(function):  # That would write even to an array that is read-only.
         for x in operands:
-            x.setflags(False)  # The keyword, `write=`, would cost more than the call.
+            x.setflags(write=False)
         try:
             return step.apply(function, operands)
         except ValueError as error:  # Some of SciPy's Cython insists on buffers that are writable.

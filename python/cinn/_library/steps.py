@@ -115,5 +115,5 @@ class Step:
     @cached_property
     def _fillers(self) -> list[tuple[int | str, Filler]]:
         """For the arguments that hold operands. A step in a loop runs too often to search them."""
-        arguments = [*enumerate(self.args), *self.kwargs.items()]
+        arguments: list[tuple[int | str, Any]] = [*enumerate(self.args), *self.kwargs.items()]
         return [(key, _filler(x)) for key, x in arguments if Slot in map(type, leaves(x))]

@@ -25,3 +25,14 @@ def test_a_benchmark_compiles_alike(workload):
     traced = cinn.jit(getattr(ArrayForms(np), workload)).explain(*arrays)
     built = compile_workload(workload).explain()
     assert list(map(outline, traced.kernels)) == list(map(outline, built.kernels))
+
+
+def test_a_loop_whose_first_step_is_empty_is_not_unrolled():
+    def lower_sums(a):
+        for i in range(len(a)):
+            for j in range(i):
+                a[i, i] += a[i, j]
+
+    counts = {len(cinn.jit(lower_sums).explain(np.eye(n)).kernels) for n in (50, 200)}
+    assert len(counts) == 1
+    assert counts.pop() < 10

@@ -177,7 +177,10 @@ def test_eigenvalues_that_turn_complex_are_never_misread():
     rotation = np.array([[0.0, 1], [-1, 0]])
     f = cinn.jit(lambda a: np.linalg.eigvals(a))
     assert_agree(f, np.linalg.eigvals, np.eye(2))
-    assert "astype(complex)" in refusal(f, rotation)[0]
+    if np.isrealobj(np.linalg.eigvals(np.eye(2))):  # Later versions of NumPy always give complex.
+        assert "astype(complex)" in refusal(f, rotation)[0]
+    else:
+        assert_agree(f, np.linalg.eigvals, rotation)
     assert_agree(f, np.linalg.eigvals, rotation.astype(complex))
 
 

@@ -57,7 +57,7 @@ class Loop:
         self._roots, self._ignored = roots, ignored
         self._count, self._step, self._may_stop = count, step, may_stop
         self._findings: _Findings = self._context.loops.setdefault(self._site, _Findings())
-        self._done = 0
+        self._done, self._is_short = 0, False
         self._goes_on: Flag = True
 
     def run(self, starts: Flag = True) -> None:
@@ -127,9 +127,10 @@ class Loop:
             ops, work = builder.op_count() - ops_at_start, context.work - work_at_start
             if work > _MOST_PLAIN_WORK or ops > _MOST_UNROLLED_OPS * (1 + (left or 0) // 8):
                 break
-            if left is not None and self._done:
+            # A first step may be plain only by chance, as when an inner `range(i)` is empty.
+            if self._is_short or (left is not None and self._done and not ops):
                 self._iterate()
-            elif not self._iterate_if_cheap(left):
+            elif not self._iterate_if_cheap(self._left()):
                 break
         if not self._is_over():
             self._findings.regions.add(self._count)
@@ -156,6 +157,7 @@ class Loop:
             goes_on = next(c.new for c in run.outcome.changes if c.place.holder is scope.result)
             if not (is_plain or (is_short and ops <= _MOST_UNROLLED_OPS and type(goes_on) is bool)):
                 return False
+            self._is_short = is_short and bool(sizes[0])
         scope.replay(run)
         if run.error:
             raise run.error

@@ -41,7 +41,7 @@ def ediff1d(ary: TracedArray, to_end: Operand = None, to_begin: Operand = None) 
     return joined([*given(to_begin), x[1:] - x[:-1], *given(to_end)], 0)
 
 
-@implements(np.unwrap)
+@implements(np.unwrap, gives=Gives.ITS_OWN, keeps_order=False)
 def unwrap(
     p: TracedArray, discont: Operand = None, axis: int = -1, *, period: Operand = 2 * math.pi
 ) -> TracedArray:
@@ -54,7 +54,8 @@ def unwrap(
     correction = select(is_tie, as_traced(half, dtype), wrapped) - steps
     correction = masked(correction, ~(abs(steps) < (period / 2 if discont is None else discont)), 0)
     rest = sliced(p, d, 1, None) + accumulate(np.add, correction, d)
-    return conformed(joined([cast(x, dtype) for x in (sliced(p, d, 0, 1), rest)], d), p.dims)
+    whole = joined([cast(x, dtype) for x in (sliced(p, d, 0, 1), rest)], d)
+    return copied(conformed(whole, p.dims))  # Its strides differ among NumPy's versions.
 
 
 @implements(np.diagflat, keeps_order=False)
