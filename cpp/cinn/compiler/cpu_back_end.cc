@@ -202,8 +202,10 @@ Prepare CompileInLoop(const kernel::Kernel& kernel, std::vector<Reuse>& reuses,
                   [&](Reuse reuse) { return !AllowOverwriting(loops, reuse.input, reuse.output); });
     return loops;
   };
-  const auto launched = [&] {
-    return CompileForCpu(reusing(BuildLoops(kernel, processor)), processor, symbols, report);
+  const auto launched = [&](bool is_inlined_too = false) {
+    cpu::LoopProgram loops = reusing(BuildLoops(kernel, processor));
+    if (is_inlined_too) loops.packed_constant = -1;  // The inlined code reads it unpacked.
+    return CompileForCpu(std::move(loops), processor, symbols, report);
   };
   if (kernel.chain) return launched();
   const bool is_contraction = FindContraction(kernel).has_value();
@@ -221,7 +223,7 @@ Prepare CompileInLoop(const kernel::Kernel& kernel, std::vector<Reuse>& reuses,
   inlined.loops = reusing(std::move(inlined.loops));
   DumpLoops(report.name + "_inlined", inlined.loops);
   const bool is_small = ProvablyAtMost(inlined.work, cpu::kInlinedWork - 1);
-  const Prepare large = is_small ? Prepare() : launched();
+  const Prepare large = is_small ? Prepare() : launched(/*is_inlined_too=*/true);
   report.schedule = Str("inlined: ", Join(inlined.loops.phases, "\ninlined: ", &Phase::schedule),
                         is_small ? "" : "\nor if it is large: ", report.schedule);
   return [inlined = std::move(inlined), large](std::vector<kernel::Buffer>& buffers) {
