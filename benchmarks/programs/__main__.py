@@ -98,7 +98,8 @@ def summary(rows: list[Row]) -> list[str]:
     for title, names in [("cinn", ["cinn"]), ("Numba", TWINS)]:
         if firsts := [first for row in rows if (first := row.first_call(*names))]:
             median = report.milliseconds(statistics.median(firsts))
-            lines.append(f"Median first call of {title}: {median} ms.")
+            longest = report.milliseconds(max(firsts))
+            lines.append(f"First call of {title}: median {median} ms, longest {longest} ms.")
     for row in rows:
         for engine, timing in row.timings.items():
             if timing.failure:

@@ -17,7 +17,9 @@ def run_examples(page):
     exec(compile(text, name, "exec"), {})
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/jit.md", "docs/jit-arrays.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guide.md", "docs/jit.md", "docs/jit-arrays.md"]
+)
 def test_examples_run(page, capsys):
     run_examples(page)
     assert re.search(r"\d kernels? for the CPU", capsys.readouterr().out)

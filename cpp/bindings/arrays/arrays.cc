@@ -123,7 +123,7 @@ py::object AsNumpy(py::handle object) {
     return ArrayOfNumber(object);
   if (!ArrayArgument::Accepts(object)) throw Unexpected("an array", object);
   return PassingOnRefusal(object, [&] {
-    if (py::hasattr(object, "__dlpack__") && !IsNumpyNumber(object)) {
+    if (py::hasattr(object, "__dlpack__") && !IsNumpyNumber(object) && !IsComplexNumber(object)) {
       const ForeignArray foreign = ImportDlpack(object);
       ExpectOnHost(foreign.device);
       return ToNumpy(foreign);

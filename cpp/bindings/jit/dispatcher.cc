@@ -70,7 +70,7 @@ Dispatcher::Dispatcher(py::object function, py::handle parameters, py::object sp
 
 py::object Dispatcher::Call(PyObject* args, PyObject* keywords) {
   if (!is_tracing &&
-      !(NumpyRaises() && !Arguments(function_, *declared_, args, keywords).on_gpu())) {
+      (!NumpyRaises() || Arguments(function_, *declared_, args, keywords).on_gpu())) {
     std::optional<Arguments> arguments;
     const Found found = Resolve(args, keywords, /*wants_executable=*/false, arguments);
     try {

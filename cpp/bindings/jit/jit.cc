@@ -74,9 +74,9 @@ void BindReads(py::module_& module) {
       .value("SAME_AS", Check::kSameAs)
       .value("OTHER_THAN", Check::kOtherThan)
       .value("INPUT", Check::kInput);
-  module.def("fetch", [](Fetch fetch, py::handle parent, py::handle key, py::object missing) {
+  module.def("fetch", [](Fetch fetch, py::handle parent, py::handle key, py::handle missing) {
     py::object found = jit::Reads::Get(fetch, parent, key);
-    return found ? found : missing;
+    return found ? found : py::reinterpret_borrow<py::object>(missing);
   });
   module.def("describe_input", [](py::handle object) {
     jit::Arguments arguments;

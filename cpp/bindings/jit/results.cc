@@ -32,10 +32,11 @@ class ResultBuilder {
         py::object kept = Build();
         return shared_.emplace_back(std::move(kept));
       }
-      case Tag::kCall:
-        return Steal(WaitIfExiting([&, arguments = BuildItems(node)] {
-          return PyObject_CallObject(node.object.ptr(), arguments.ptr());
-        }));
+      case Tag::kCall: {
+        const py::object arguments = BuildItems(node);
+        return Steal(
+            WaitIfExiting([&] { return PyObject_CallObject(node.object.ptr(), arguments.ptr()); }));
+      }
       case Tag::kObject: return objects_[node.detail];
       case Tag::kBase: return IsInput(node) ? inputs_[node.detail].array : Shared(node);
       case Tag::kView: return BuildView(node);

@@ -216,18 +216,17 @@ CUTS = [
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("pieces", CUTS)
 def test_the_pieces_of_an_axis_add_up_to_its_length(pieces):
-    lengths = []
-
     def shuffle(a):
         for _ in range(3):
             a = np.concatenate(eval(pieces, {"a": a, "np": np})) * 2
-        lengths.append(repr(a.shape[0]))
         return a
 
     jitted = cinn.jit(shuffle, dynamic={"a": {0: "n"}})
     for n in range(9):
         assert_same(jitted(np.arange(n)), shuffle(np.arange(n)))
-    assert lengths[0] == "n"
+    with cinn._trace.Trace("") as trace:
+        a = trace.input("a", np.dtype("int64"), ["n"], cinn._trace.Kind.ARRAY)
+        assert repr(shuffle(a).shape[0]) == "n"
 
 
 def test_a_sum_of_the_lengths_of_slices_has_pythons_value(rng):

@@ -135,6 +135,7 @@ class PythonCase:
     is_dynamic: bool
     may_promote: bool
     source: str
+    may_copy: bool = False  # A view that a loop or a branch has named is returned as a copy.
 
     @classmethod
     def drawn(cls, seed):
@@ -142,7 +143,8 @@ class PythonCase:
         features = {name for name, share in FEATURES.items() if rng.random() < share}
         length = rng.choice([3, 5, 8, 17, 19, 24])
         text = source(Style(rng, features, length))
-        return cls(seed, length, rng.random() < 0.3, "mixed classes" in features, text)
+        is_dynamic, may_promote = rng.random() < 0.3, "mixed classes" in features
+        return cls(seed, length, is_dynamic, may_promote, text, "aliases" in features)
 
     def __str__(self):
         settings = ", ".join(f"{k}={v}" for k, v in vars(self).items() if k != "source")
@@ -167,6 +169,8 @@ class PythonCase:
                 not is_known or str(raised) == str(error)
             )
             assert is_alike, f"call {call} error: expected {error!r}, got {raised!r}"
+            if self.may_copy and not any(got["aliases"]):
+                del got["aliases"], wanted["aliases"]
             if is_known:
                 _compare(got, wanted, f"call {call}", self.may_promote)
 

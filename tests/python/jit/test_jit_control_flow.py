@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 
+import cinn
 from support.plain_python import A, K, X, Y, agrees
 
 
@@ -268,3 +269,16 @@ def test_a_list_of_numbers_is_indexed_by_data(x):
     for k, v in zip(K, x, strict=True):
         nearest[k] = min(nearest[k], v)
     return np.array(nearest)
+
+
+def test_a_list_that_a_branch_gives_a_second_name_is_never_copied():
+    def f(x):
+        items, best = [0.0] * 20, [0.0] * 20
+        for i in range(20):
+            items[i] = float(x[i])
+            if x[i] > 1:
+                best = items
+        return best
+
+    x = np.linspace(3, 0.5, 20)
+    assert cinn.jit(f)(x) == f(x)

@@ -271,3 +271,14 @@ def test_a_global_read_through_its_module_is_current(monkeypatch):
     f(X)
     monkeypatch.setattr(module, "GAIN", 4.0)
     assert_agree(f, f.__wrapped__, X)
+
+
+@pytest.mark.parametrize(
+    "make", [np.poly1d, np.polynomial.Polynomial, lambda c: np.polynomial.Polynomial(c, [0, 4])]
+)
+def test_a_captured_polynomial_is_never_stale(make):
+    p = make([1.0, 2.0, 3.0])
+    f = cinn.jit(lambda x: p(x))
+    for value in (1, 5, 7):
+        p.coef[0] = value
+        assert_alike(f(X), p(X))

@@ -186,3 +186,25 @@ def test_eigenvalues_that_turn_complex_are_never_misread():
 
 def test_explain_shows_a_host_step():
     assert "svd" in str(cinn.jit(lambda a: np.linalg.svd(a * 2)[1]).explain(A))
+
+
+def test_a_series_takes_factorials_beyond_64_bits():
+    def exponential(x):
+        return sum(x**k / math.factorial(k) for k in range(25))
+
+    assert_agree(cinn.jit(exponential), exponential, X)
+
+
+def test_the_code_of_a_letter_at_a_run_time_index():
+    def weighted(x):
+        total = 0.0
+        for i in range(30):
+            total += x[i] * ord("héllo wörld, this is a long string"[i])
+        return total
+
+    assert_agree(cinn.jit(weighted), weighted, X)
+
+
+def test_a_star_multiplies_a_sparse_matrix_as_a_matrix():
+    matrix = pytest.importorskip("scipy.sparse").csr_matrix(np.triu(np.outer(X, X)))
+    assert_agree(cinn.jit(lambda x: matrix * x), matrix.dot, X)

@@ -233,3 +233,20 @@ def test_the_remedy_for_catching_an_error_that_the_data_decide_works():
     assert "with an if" in refusal(cinn.jit(caught), X)[0]
     for x in [X, Y]:
         assert_agree(cinn.jit(tested), caught, x)
+
+
+def test_a_cached_helpers_array_is_never_made_anew():
+    @functools.cache
+    def totals(n):
+        return np.zeros(n)
+
+    @cinn.jit
+    def f(x):
+        total = totals(40)
+        total += x
+        return total
+
+    f(X)
+    assert_alike(f(X), 2 * X)
+    totals.cache_clear()
+    assert_alike(f(X), X)

@@ -207,6 +207,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     hasattr: _by_option(_has_attribute),
     getattr: _by_option(_get_attribute),
     setattr: _by_option(lambda value, name, new: setattr(members.owner(value), name, new)),
+    ord: _by_option(ord),
     vars: _variables,
     bool: lambda value=False: truth(value),
     int: _converting(int, numbers.to_int),

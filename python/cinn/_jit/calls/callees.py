@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from cinn._core import Dispatcher
+from cinn._core import Dispatcher, Fetch
 from cinn._jit import libraries
 from cinn._jit.calls import (
     built_ins,
@@ -118,8 +118,8 @@ def _library_callee(function: Any, owner: Any) -> Any:
         )
     if is_a(function, type) and issubclass(function, np.number | np.bool_):
         return functools.partial(distribute, _call_scalar_type, function)
-    if type(function) is np.poly1d:
-        return functools.partial(call_numpy, np.polyval, function.coeffs)
+    if type(function).__hash__ is None:
+        return functools.partial(_call_polynomial, function)
     is_numeric = libraries.package_of(function) in ("numpy", "scipy", "ml_dtypes")
     return (
         functools.partial(call_numpy, function)
@@ -132,6 +132,24 @@ def _call_list_method(method: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not kwargs and not is_run_time((method.__self__, args)):
         return method(*args)
     return ordering.METHODS[method.__name__](method.__self__, *args, **kwargs)
+
+
+def _call_polynomial(polynomial: Any, x: Any) -> Any:
+    outside, name = current().outside, type(polynomial).__name__
+
+    def read(attribute: str) -> Any:
+        position = outside.anchor(polynomial)
+        return outside.get(position, Fetch.ATTRIBUTE, attribute, f"{name}.{attribute}")
+
+    if type(polynomial) is np.poly1d:
+        return call_numpy(np.polyval, read("coeffs"), x)
+    if type(polynomial) is not np.polynomial.Polynomial:
+        raise refusals.refuse(
+            f"a call of a {name}", "Make it outside, or convert a series to a Polynomial."
+        )
+    (a, b), (c, d) = read("domain"), read("window")
+    mapped_x = (b * c - a * d) / (b - a) + (d - c) / (b - a) * as_operands(x)
+    return call_numpy(np.polyval, read("coef")[::-1], mapped_x)
 
 
 def _call_maths(function: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -14,10 +14,11 @@ from cinn._jit.context import current
 from cinn._jit.flow.branches import truth
 from cinn._jit.flow.numbers import python_number
 from cinn._jit.stand_ins import Deferred, is_a, mapped
-from cinn._trace import TracedArray, regions
+from cinn._trace import TracedArray, refusals, regions
 from cinn._trace.dtypes import FLOAT64, INT64, is_float
 from cinn._trace.functions.special import SCIPY
-from cinn._trace.operands import as_traced
+from cinn._trace.lengths import provably_at_most
+from cinn._trace.operands import as_integer, as_traced
 from cinn._trace.primitives import copied, emit, require, select
 
 _DOMAIN = "math domain error"
@@ -132,15 +133,25 @@ def on_host(function: Any, /, *args: Any) -> Any:
     return tuple(numbers) if type(model) is tuple else next(numbers)
 
 
+def _factorial(n: Any) -> Any:
+    """The terms of a series overflow 64 bits from the 21st on, unless its loop is unrolled."""
+    count = as_integer(n)
+    if provably_at_most(count, _LARGEST_FINITE_FACTORIAL) and not provably_at_most(count, 20):
+        raise refusals.needs_unrolling("a factorial beyond 64 bits", "Use math.gamma(n + 1).")
+    return on_host(math.factorial, n)
+
+
 def _harmless_for(x: TracedArray) -> Any:
     harmless = 0.5 if is_float(x.dtype) else 1
     return [harmless] * 2 if x.ndim else harmless
 
 
+_LARGEST_FINITE_FACTORIAL = 170  # As a float.
 _TESTS = ("isnan", "isinf", "isfinite")
 _COMPLEX = ["exp", "log", "log10", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    math.factorial: _factorial,
     **{
         getattr(math, name): functools.partial(_real_function, name)
         for name in (*_OUTSIDE, *_MAY_OVERFLOW, *_UNCHECKED)

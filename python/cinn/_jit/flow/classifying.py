@@ -34,7 +34,7 @@ def form_of(value: Any, is_older: Callable[[object], bool] = lambda value: False
 
     def by_contents(*originals: object) -> Form:
         if own_form := getattr(type(value), "_form", None):
-            return own_form(value)  # type: ignore[no-any-return]
+            return own_form(value, originals)  # type: ignore[no-any-return]
         return group(found, *originals) if (found := contents_of(value)) else Fixed(value)
 
     if not is_a(value, tuple | Deferred) and is_older(value):

@@ -3,7 +3,7 @@
 import functools
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from cinn._jit.context import DEAD, UNBOUND, Restart, current
@@ -93,8 +93,8 @@ class GrowingList(StandIn):
     def parts(self) -> list[tuple[str, object]]:
         return [("", self._state)]
 
-    def _form(self) -> Form:
-        return Items(self._item)
+    def _form(self, originals: tuple[object, ...]) -> Form:
+        return Items(self._item, originals)
 
     def __len__(self) -> Any:
         return self._state["stop"] - self._state["start"]
@@ -223,6 +223,7 @@ class Items(Form):
     """The form of a `GrowingList` that passes from one name to another."""
 
     item: Form
+    originals: tuple[object, ...] = field(default=(), compare=False)
 
     def covers(self, value: Any) -> bool:
         return type(value) in (list, GrowingList)
@@ -241,7 +242,7 @@ class Items(Form):
         ends = [python_number(next(leaves), (0, ROOMY)) for _ in range(2)]
         columns = [TracedArray(next(leaves).variable, Kind.ARRAY) for _ in self.item.leaves(DEAD)]
         made = GrowingList(None, self.item, columns, *ends)
-        seal_reassigned(made)
+        seal_reassigned([made, *self.originals])
         return made
 
     def joined(self, other: Form) -> Form | None:
@@ -251,4 +252,5 @@ class Items(Form):
             items = [other.item]
         else:
             return None
-        return Items(functools.reduce(join, items, self.item).widened())
+        item = functools.reduce(join, items, self.item).widened()
+        return Items(item, self.originals + other.originals)

@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import operator
 from types import CellType, FunctionType, MethodType
 from typing import Any
 
@@ -12,10 +13,11 @@ from cinn._errors import CinnValueError
 from cinn._jit import rewriting
 from cinn._jit.context import UNBOUND, current
 from cinn._jit.outside.containers import ATTRIBUTES, OutsideDict
-from cinn._jit.stand_ins import Fields
+from cinn._jit.stand_ins import Fields, leaves_of
 from cinn._trace import refusals
 
 _CONTENTS = "cell_contents"
+_KEYS = (type(None), bool, int, float, complex, str, bytes)
 
 
 class OuterNames:
@@ -147,3 +149,20 @@ class Inlined(functools.partial[Any]):
         )
 
     explain = compile
+
+
+class Memoised(functools.partial[Any]):
+    """A function under `functools.cache`. What its cache holds is outside state."""
+
+    def __new__(cls, position: int, name: str, wrapped: Any) -> "Memoised":
+        traced = functools.cache(wrapped)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            if not all(type(x) in _KEYS for x in leaves_of((args, kwargs))):
+                return traced(*args, **kwargs)
+            lookup = operator.methodcaller("__call__", *args, **kwargs)
+            return current().outside.get(position, Fetch.APPLY, lookup, f"{name}()")
+
+        return super().__new__(cls, call)
+
+    __get__ = Inlined.__get__

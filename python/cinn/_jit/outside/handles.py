@@ -92,6 +92,12 @@ class SparseMatrix(Handle):
             )
         return super().__getattr__(name)
 
+    def __mul__(self, other: Any) -> Any:
+        is_matrix = any(base.__name__ == "spmatrix" for base in self.kind.__mro__)
+        if not is_matrix or not as_traced(other).ndim:
+            raise refusals.refuse(f"{self.name} * of elements", "Scale the result of @ instead.")
+        return self @ other
+
     def __matmul__(self, other: Any) -> Any:
         x = as_traced(other)
         product = Deferred(operator.matmul, self, x)

@@ -233,7 +233,7 @@ class Outside:
         if kind is functools.cached_property:
             return instances.Cached(part("func"), value.attrname)
         if kind is type(functools.cache(len)):
-            return self.remember(position, functools.cache(part("__wrapped__")))
+            return self.remember(position, functions.Memoised(position, name, part("__wrapped__")))
         if kind is np.vectorize:
             return self.remember(
                 position, current().hooks.callee(np.vectorize)(part("pyfunc"), part("otypes"))
