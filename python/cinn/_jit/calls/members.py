@@ -25,6 +25,7 @@ from cinn._trace.primitives import require
 
 _MOST_OPTIONS = 32
 _GRIDS = {id(np.mgrid): False, id(np.ogrid): True}  # Whether it is sparse.
+_METHODS = (FunctionType, property, classmethod, staticmethod)
 _own = object.__getattribute__
 
 
@@ -55,29 +56,14 @@ class _Members:
     def __getattribute__(self, name: str) -> Any:
         value = _own(self, "value")
         if type(value) is super:
-            instance, kind = _own(value, "__self__"), _own(value, "__self_class__")
-            later = kind.__mro__[kind.__mro__.index(_own(value, "__thisclass__")) + 1 :]
-            base = next((base for base in later if name in vars(base)), object)
-            if libraries.is_library(base):
-                return getattr(value, name)
-            return bound(class_fields(base)[name], None if instance is kind else instance, kind)
-        kind = value if is_a(value, type) else type(value)
-        is_member = any(name in vars(b) for b in kind.__mro__ if not libraries.is_library(b))
-        if type(value) in (ModuleType, FunctionType) or (
-            kind is value and not name.startswith("__")
-        ):
-            if (found := _fields_of(value)[name]) is not UNBOUND and (
-                kind is not value or is_member or name in _fields_of(value).stored
-            ):
-                return bound(found, None, kind) if kind is value else found
-        elif (
-            is_member
-            and not libraries.is_library(type(member := inspect.getattr_static(kind, name)))
-        ) or (
-            is_member and isinstance(member, FunctionType | property | classmethod | staticmethod)
-        ):
-            return bound(class_fields(kind)[name], None if kind is value else value, kind)
-        return getattr(value, name)
+            found = _inherited(value, name)
+        elif type(value) in (ModuleType, FunctionType):
+            found = _fields_of(value)[name]
+        elif is_a(value, type) and not name.startswith("__"):
+            found = _class_member(value, name)
+        else:
+            found = _method(value, name)
+        return getattr(value, name) if found is UNBOUND else found
 
     def __setattr__(self, name: str, new: Any) -> None:
         value = _own(self, "value")
@@ -88,6 +74,39 @@ class _Members:
 
     def __delattr__(self, name: str) -> None:
         setattr(self, name, UNBOUND)
+
+
+# These give `UNBOUND` for a member that Python or a library defines.
+
+
+def _inherited(proxy: Any, name: str) -> Any:
+    instance, kind = _own(proxy, "__self__"), _own(proxy, "__self_class__")
+    later = kind.__mro__[kind.__mro__.index(_own(proxy, "__thisclass__")) + 1 :]
+    base = next((base for base in later if name in vars(base)), object)
+    if libraries.is_library(base):
+        return UNBOUND
+    return bound(class_fields(base)[name], None if instance is kind else instance, kind)
+
+
+def _class_member(kind: type, name: str) -> Any:
+    fields = class_fields(kind)
+    found = fields[name]
+    is_users = _user_defines(kind, name) or name in fields.stored
+    return bound(found, None, kind) if is_users and found is not UNBOUND else UNBOUND
+
+
+def _method(value: Any, name: str) -> Any:
+    kind = value if is_a(value, type) else type(value)
+    if not _user_defines(kind, name):
+        return UNBOUND
+    member = inspect.getattr_static(kind, name)
+    if libraries.is_library(type(member)) and not isinstance(member, _METHODS):
+        return UNBOUND
+    return bound(class_fields(kind)[name], None if kind is value else value, kind)
+
+
+def _user_defines(kind: type, name: str) -> bool:
+    return any(name in vars(base) for base in kind.__mro__ if not libraries.is_library(base))
 
 
 def _fields_of(value: Any) -> Fields:
@@ -120,12 +139,8 @@ class _Items:
         items = self._items
         if type(key) is Either:
             return distribute(lambda all_items, one: container(all_items)[one], items, key)
-        if (
-            not is_a(key, TracedArray)
-            or key.known is not None
-            or isinstance(items, dict)
-            or key.ndim
-        ):
+        is_unknown_number = is_a(key, TracedArray) and key.known is None and not key.ndim
+        if not is_unknown_number or isinstance(items, dict):
             return items[key]
         if key.dtype.kind == "f":
             raise TypeError("indices must be integers or slices, not float")
@@ -169,13 +184,9 @@ class _Indexer:
         if id(value) in _GRIDS and (is_whole or is_run_time(key)):
             lines = list(map(_line, parts))
             grids = call_numpy(np.meshgrid, *lines, indexing="ij", sparse=_GRIDS[id(value)])
-            return (
-                lines[0]
-                if type(key) is slice
-                else grids
-                if _GRIDS[id(value)]
-                else call_numpy(np.stack, grids)
-            )
+            if type(key) is slice:
+                return lines[0]
+            return grids if _GRIDS[id(value)] else call_numpy(np.stack, grids)
         if not is_run_time(key):
             return Router().apply(functools.partial(type(value).__getitem__, value), key)
         if (value is np.r_ or value is np.c_) and not any(type(x) is str for x in parts):

@@ -36,22 +36,20 @@ _SPECIAL = [
     ],
     *["enter", "exit", "str", "repr", "format", "round", "array"],
 ]
+_HEAP_TYPE = 1 << 9  # Py_TPFLAGS_HEAPTYPE, which every class statement sets.
 _OWN_FIELDS = object.__setattr__, object.__delattr__
 
 
 def is_plain_class(kind: type) -> bool:
     """Whether all the state of its instances is in their attributes."""
-    if kind is object:
+    if kind in (object, SimpleNamespace):
         return True
-    return (
-        all(
-            base in _PLAIN_BASES
-            or not libraries.is_library(base)
-            or base.__module__ == "collections.abc"
-            for base in kind.__mro__
-        )
-        and kind.__flags__ & 1 << 9 != 0
-    ) or kind is SimpleNamespace
+    return bool(kind.__flags__ & _HEAP_TYPE) and all(
+        base in _PLAIN_BASES
+        or base.__module__ == "collections.abc"
+        or not libraries.is_library(base)
+        for base in kind.__mro__
+    )
 
 
 def class_fields(kind: type) -> Fields:
