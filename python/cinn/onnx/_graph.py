@@ -43,6 +43,10 @@ class Unsupported:
     dtype: str
 
 
+def _full_name(domain: str, op: str) -> str:
+    return f"{domain}.{op}" if domain else op
+
+
 @dataclass(frozen=True)
 class Node:
     name: str
@@ -56,7 +60,7 @@ class Node:
 
     @property
     def full_op(self) -> str:
-        return f"{self.domain}.{self.op}" if self.domain else self.op
+        return _full_name(self.domain, self.op)
 
     @property
     def label(self) -> str:
@@ -125,7 +129,7 @@ class Reader:
 
     def _node(self, proto: Any) -> Node:
         domain = domain_of(proto)
-        is_in_table = not domain and proto.op_type in TABLE
+        is_in_table = _full_name(domain, proto.op_type) in TABLE
         return Node(
             proto.name,
             domain,

@@ -25,7 +25,7 @@ def check_support(model: Model) -> None:
 
 def draws_numbers(model: Model) -> bool:
     nodes = (part for part, _ in _parts_of_graph(model, model.graph, ()) if isinstance(part, Node))
-    return any(node.call is None and "draws" in TABLE[node.op].parameters for node in nodes)
+    return any("draws" in TABLE[node.full_op].parameters for node in nodes if node.call is None)
 
 
 def _parts_of_graph(
@@ -75,9 +75,11 @@ def _lacking_in_op(node: Node) -> Iterator[str]:
         if not schema or schema.since_version != _first_version(node.op):
             yield f"{node.op} of opset {node.opset}"
             return
+    defined = _attributes_of(node.op, node.domain)
     for name, value in node.attributes.items():
-        is_defined = name in _attributes_of(node.op, node.domain)
-        if not (is_defined and (node.call is not None or TABLE[node.op].takes(name))):
+        # ONNX Runtime's own ops have no schema here, so the table alone says what they take.
+        is_defined = defined is None or name in defined
+        if not (is_defined and (node.call is not None or TABLE[node.full_op].takes(name))):
             yield f"{node.op} with the attribute {name!r}"
         elif (choices := CHOICES.get((node.op, name))) and value not in choices:
             yield f"{node.op} with {name} = {value!r}"
@@ -94,9 +96,11 @@ def _first_version(op: str) -> int | None:
 
 
 @functools.cache
-def _attributes_of(op: str, domain: str) -> frozenset[str]:
-    """Those of any of its versions."""
+def _attributes_of(op: str, domain: str) -> frozenset[str] | None:
+    """Those of any of its versions, or None if ONNX does not define the op."""
     names, opset = set[str](), onnx.defs.onnx_opset_version()
+    if not onnx.defs.has(op, opset, domain):
+        return None
     while onnx.defs.has(op, opset, domain):
         schema = onnx.defs.get_schema(op, opset, domain)
         names.update(schema.attributes)

@@ -52,10 +52,10 @@ class GraphTracer:
                 scope.update(zip(node.outputs, results, strict=False))
 
     def _apply(self, node: Node, operands: list[Any], scope: _Scope) -> Sequence[Any]:
-        if node.op == "NonZero" and len(operands) == 1:
+        if node.full_op == "NonZero" and len(operands) == 1:
             return _positions(operands[0], scope)
         attributes = {name: self._attribute(x, scope) for name, x in node.attributes.items()}
-        return TABLE[node.op](
+        return TABLE[node.full_op](
             operands, attributes, opset=node.opset, outputs=len(node.outputs), draws=self._draws
         )
 

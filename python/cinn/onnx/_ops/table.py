@@ -43,6 +43,7 @@ class Op:
 
 
 TABLE: dict[str, Op] = {}
+"""An op of another domain than ONNX's has that in its name, as in "com.microsoft.FastGelu"."""
 
 
 def op(*names: str, ignoring: Mapping[str, str] | None = None) -> Callable[[_Function], _Function]:
