@@ -33,7 +33,8 @@ TOOLS := "pybind11>=3.0" "numpy>=2.1" "ml_dtypes>=0.4" "pytest>=8.4" pytest-xdis
          scikit-learn scipy selenium tomli threadpoolctl \
          "ruff==0.17.*" "mypy==2.5.*" "clang-format==23.*" "clang-tidy==23.*"
 # What the front ends for models, and running on a cluster, are tested with.
-FRAMEWORKS := "onnx>=1.24" "paddlepaddle>=3.3" torch==2.13.0 expecttest "dask[array,distributed]"
+FRAMEWORKS := "onnx>=1.24" onnxruntime "paddlepaddle>=3.3" torch==2.13.0 expecttest \
+              "dask[array,distributed]"
 PACKAGERS := auditwheel build cibuildwheel patchelf
 CPP_FILES = $(shell find cpp tests $(wildcard examples) -name '*.cc' -o -name '*.h')
 CUDA_DIR = $$($(PYTHON) -c 'from nvidia import cu13; print(cu13.__path__[0])')
