@@ -7,7 +7,7 @@ import cinn
 from cinn.onnx._ops import TABLE
 from support.compare import assert_same, assert_within
 from support.dtypes import is_float
-from support.onnx_cases import CASES, Law
+from support.onnx_cases import CASES, Law, outcome_of, summary_of
 from support.onnx_models import onnx
 
 from onnx.reference import ReferenceEvaluator  # isort: skip
@@ -33,19 +33,6 @@ def schemas():
 
 def cases_for(schema):
     return [case for case in CASES if case.fits(schema)]
-
-
-def outcome_of(model, feed):
-    try:
-        return cinn.onnx.InferenceSession(model).run(None, feed)
-    except cinn.Error as error:
-        return error
-
-
-def summary_of(outcome):
-    if isinstance(outcome, Exception):
-        return "an error"
-    return [(y.dtype, y.shape, y.tobytes()) for y in outcome]
 
 
 def assert_agrees(got, want):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+import cinn
 from support.model_cases import cases
 from support.onnx_models import onnx
 
@@ -39,6 +40,12 @@ _NAMES = {name: _floats(*shape) for name, shape in _SHAPES.items()} | {
     "f": np.float32,
     "floats": _floats,
     "integers": _integers,
+    "u8": lambda *shape: _integers(0, 256, *shape, dtype="uint8"),
+    "s8": lambda *shape: _integers(-128, 128, *shape, dtype="int8"),
+    "s7": lambda *shape: _integers(-64, 64, *shape, dtype="int8"),
+    "scales": lambda *shape: np.exp(_floats(*shape) / 4) / 200,
+    "u": np.uint8,
+    "s": np.int8,
     "float_type": onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, None),
     "sparse": _sparse,
     "graph": onnx.parser.parse_graph,
@@ -85,7 +92,7 @@ class Case(NamedTuple):
                 array = array.astype("float32") if array.dtype == "float64" else array
                 weights.append(onnx.numpy_helper.from_array(array, inputs[i]))
         outputs = [f"y{i}" for i in range(self.outputs)]
-        node = onnx.helper.make_node(self.op, inputs, outputs, **attributes)
+        node = onnx.helper.make_node(self.op, inputs, outputs, domain=schema.domain, **attributes)
         return _model_of(_without_sequences(node), feed, weights, schema), feed
 
 
@@ -112,8 +119,9 @@ def _model_of(nodes, feed, weights, schema):
     ]
     outputs = list(map(helper.make_empty_tensor_value_info, nodes[-1].output))
     graph = helper.make_graph(nodes, "case", inputs, outputs, weights)
-    opset = helper.make_opsetid("", max(schema.since_version, 7))
-    return helper.make_model(graph, opset_imports=[opset], ir_version=10)
+    opsets = {"": 21, schema.domain: 1} if schema.domain else {"": max(schema.since_version, 7)}
+    imports = [helper.make_opsetid(*pair) for pair in opsets.items()]
+    return helper.make_model(graph, opset_imports=imports, ir_version=10)
 
 
 def _cases_in(line):
@@ -125,4 +133,21 @@ def _cases_in(line):
         yield Case(op + rest, op, opsets, *call, expected and eval(expected, _NAMES))
 
 
-CASES = [case for line in cases("onnx") for case in _cases_in(line)]
+def cases_of(name):
+    return [case for line in cases(name) for case in _cases_in(line)]
+
+
+def outcome_of(model, feed, providers=None):
+    try:
+        return cinn.onnx.InferenceSession(model, providers=providers).run(None, feed)
+    except cinn.Error as error:
+        return error
+
+
+def summary_of(outcome):
+    if isinstance(outcome, Exception):
+        return "an error"
+    return [(y.dtype, y.shape, y.tobytes()) for y in outcome]
+
+
+CASES = cases_of("onnx")

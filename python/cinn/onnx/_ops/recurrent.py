@@ -16,6 +16,8 @@ from cinn._trace.primitives import conformed, emit, filled, masked, stacked, str
 from cinn.onnx._ops.table import expect_one_of, op
 
 _Activation: TypeAlias = Callable[[TracedArray], TracedArray]
+Product: TypeAlias = Callable[[TracedArray], TracedArray]
+"""From an input or a state to its share of the gates."""
 
 # Each function, and the defaults for the alpha and the beta that it takes.
 _ACTIVATIONS: dict[str, tuple[Callable[..., TracedArray], list[float]]] = {
@@ -54,6 +56,7 @@ class _Direction:
 
     functions: Sequence[_Activation]
     clip: float | None
+    product: Product
     weights: TracedArray  # [hidden, gates * hidden]
     bias: TracedArray
     peepholes: TracedArray | None = None
@@ -66,7 +69,7 @@ class _Direction:
         return split(x, x.shape[-1] // self.weights.shape[0], -1)
 
     def share_of(self, h: TracedArray) -> TracedArray:
-        return matmul(h, self.weights) + self.bias
+        return self.product(h) + self.bias
 
 
 def _rnn_step(cell: _Direction, x: TracedArray, state: State) -> State:
@@ -101,7 +104,14 @@ def _lstm_step(cell: _Direction, x: TracedArray, state: State, input_forget: int
     return [gate(shown, 1, c) * cell.functions[2](c), c]
 
 
-def _enter(name: str, step: Callable[..., State], states: int, usual: list[str]) -> None:
+def _float_products(w: TracedArray, r: TracedArray, d: int) -> tuple[Product, Product]:
+    from_input, from_state = w[d].T, r[d].T
+    return lambda x: matmul(x, from_input), lambda h: matmul(h, from_state)
+
+
+def _enter(
+    name: str, step: Callable[..., State], states: int, usual: list[str]
+) -> Callable[..., Sequence[TracedArray]]:
     @op(name)
     @in_float32
     def layer(
@@ -121,8 +131,10 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
         direction: str = "forward",
         hidden_size: int | None = None,
         layout: int = 0,
+        products: Callable[[int], tuple[Product, Product]] | None = None,
         **own: Any,
     ) -> list[TracedArray]:
+        """`products` gives what stands for a direction's products with `w` and `r`."""
         expect_one_of("direction", direction, "forward", "reverse", "bidirectional")
         count = 2 if direction == "bidirectional" else 1
         r = conformed(r, (count, r.dims[1], r.dims[2] if hidden_size is None else hidden_size))
@@ -145,8 +157,9 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
             weights = [r[d].T, h_bias] + ([] if peepholes is None else [peepholes[d]])
             state = [stretched(s[d], zeros.dims[1:]) for s in initial]
             backward = d == 1 or direction == "reverse"
-            cell = _Direction(functions[d * len(usual) :], clip, *weights)
-            shares = x @ w[d].T + x_bias
+            of_input, of_state = products(d) if products else _float_products(w, r, d)
+            cell = _Direction(functions[d * len(usual) :], clip, of_state, *weights)
+            shares = of_input(x) + x_bias
             output, final = recur(partial(step, cell, **own), shares, state, lengths, backward)
             outputs.append(output)
             finals.append(final)
@@ -154,7 +167,9 @@ def _enter(name: str, step: Callable[..., State], states: int, usual: list[str])
         last = (batch_second(stacked(each, 0)) for each in zip(*finals, strict=True))
         return [y.transpose(2, 0, 1, 3) if layout else y, *last]
 
+    return layer
+
 
 _enter("RNN", _rnn_step, 1, ["Tanh"])
 _enter("GRU", _gru_step, 1, ["Sigmoid", "Tanh"])
-_enter("LSTM", _lstm_step, 2, ["Sigmoid", "Tanh", "Tanh"])
+lstm = _enter("LSTM", _lstm_step, 2, ["Sigmoid", "Tanh", "Tanh"])

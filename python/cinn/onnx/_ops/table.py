@@ -2,11 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from cinn._trace import TracedArray
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _may_be_left_out(parameter: inspect.Parameter) -> bool:
+    """An optional input that stands before a required one can have no default."""
+    return parameter.default is not parameter.empty or type(None) in get_args(parameter.annotation)
 
 
 class Op:
@@ -33,10 +38,10 @@ class Op:
     ) -> Sequence[TracedArray]:
         while operands and operands[-1] is None:
             operands = operands[:-1]
-        keywords = {k: v for k, v in attributes.items() if k not in self.ignored}
-        keywords |= {k: v for k, v in context.items() if k in self.parameters}
+        keywords = {k: v for k, v in context.items() if k in self.parameters}
+        keywords |= {k: v for k, v in attributes.items() if k not in self.ignored}
         for name, value in self._signature.bind(*operands, **keywords).arguments.items():
-            if value is None and self.parameters[name].default is inspect.Parameter.empty:
+            if value is None and not _may_be_left_out(self.parameters[name]):
                 raise TypeError(f"missing a required argument: {name!r}")
         result = self.function(*operands, **keywords)
         return [result] if isinstance(result, TracedArray) else list(result)
