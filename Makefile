@@ -92,6 +92,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks.examples
 	$(PYTHON) -m benchmarks.models
 	$(PYTHON) -m benchmarks.speech
+	$(PYTHON) -m benchmarks.quantized
 	$(PYTHON) -m benchmarks.service
 
 format: .venv/tools.stamp
@@ -121,9 +122,11 @@ packages:
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check $(PACKAGERS)
 	touch $@
 
-.venv/bench.stamp: pyproject.toml | .venv/frameworks.stamp
+# OpenVINO comes without its dependency openvino-telemetry, which reports each import.
+.venv/bench.stamp: Makefile pyproject.toml | .venv/frameworks.stamp
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check \
 	    $$(sed -n 's/^bench = \[\(.*\)\]/\1/p' pyproject.toml | tr -d '",')
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps openvino
 	touch $@
 
 # .venv imports the package from python/. `install` makes a new file, which a process that has

@@ -63,6 +63,17 @@ def measure(
     return measurement
 
 
+def median_times(
+    workers: Mapping[str, worker.Worker], rounds: int, seconds: float
+) -> dict[str, float]:
+    """Of the call that each has prepared. Taking turns spreads any drift in speed over them all."""
+    times: dict[str, list[float]] = {engine: [] for engine in workers}
+    for _ in range(rounds):
+        for engine, samples in times.items():
+            samples += workers[engine].run(worker.take_turn, seconds)
+    return {engine: statistics.median(samples) for engine, samples in times.items()}
+
+
 def compare(
     measurement: Measurement,
     preparers: Mapping[str, worker.Preparer],
@@ -89,12 +100,8 @@ def compare(
             measurement.errors[engine] = float(np.max(errors))
 
     def timed() -> Measurement:
-        times: dict[str, list[float]] = {engine: [] for engine in engines}
-        # Taking turns spreads any drift in the machine's speed over all of them.
-        for _ in range(rounds):
-            for engine, samples in times.items():
-                samples += workers[engine].run(worker.take_turn, seconds)
-        return replace(measurement, seconds={e: statistics.median(s) for e, s in times.items()})
+        prepared = {engine: workers[engine] for engine in engines}
+        return replace(measurement, seconds=median_times(prepared, rounds, seconds))
 
     result = timed()
     if result.ratio is not None and result.ratio < OUTLIER:

@@ -20,7 +20,8 @@ _ENTRY_POINTS = {
     "streaming": ("streaming", "prepare"),
 }
 ENGINES = list(_ENTRY_POINTS)
-PEERS = [name for name in ENGINES if name not in ("cinn", "streaming")]
+# OpenVINO runs only whole models.
+PEERS = [name for name in ENGINES if name not in ("cinn", "streaming")] + ["openvino"]
 
 
 def load(engine: str) -> tuple[Prepare, str]:

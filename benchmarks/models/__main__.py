@@ -23,7 +23,7 @@ def first_result(engine: str, model: str, file: Path) -> list[float]:
     samples = []
     for _ in range(FIRST_RESULTS):
         with worker.Worker(warm_allocator=False) as process:
-            samples.append(process.run(engines.first_result, engine, model, file))
+            samples.append(process.run(engines.first_result, engine, MODELS[model].feed(), file))
     return list(map(statistics.median, zip(*samples, strict=True)))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.engines import Call
-from benchmarks.models.pretrained import MODELS
+from benchmarks.models.pretrained import MODELS, Feed
 from benchmarks.workloads import Array
 
 # "cinn" takes the ONNX file, and "cinn_torch" the module, with frozen weights.
@@ -24,6 +24,8 @@ def session_of(engine: str, file: Path | bytes) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    # Without VNNI, its products of bytes may otherwise saturate. It leaves 7-bit weights alone.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
 
 
@@ -62,16 +64,15 @@ def save_as_one_file(file: Path, whole: Path) -> None:
     onnx.save(onnx.load(file), whole)
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
 
 
-def first_result(engine: str, model: str, file: Path) -> tuple[float, float, int]:
+def first_result(engine: str, feed: Feed, file: Path) -> tuple[float, float, int]:
     """The seconds to import, those from then to the result, and the rise in peak memory."""
-    feed = MODELS[model].feed()
     start = time.perf_counter()
     importlib.import_module("cinn.onnx" if engine == "cinn" else engine)
-    imported, before = time.perf_counter(), _peak_bytes()
+    imported, before = time.perf_counter(), peak_bytes()
     session_of(engine, file).run(None, feed)
-    return imported - start, time.perf_counter() - imported, _peak_bytes() - before
+    return imported - start, time.perf_counter() - imported, peak_bytes() - before

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.models.pretrained import Feed
 
 _PIPER = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-_KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 _PHONEMES = (
     "ðə kwˈɪk bɹˈaʊn fˈɑːks dʒˈʌmps ˌoʊvɚ ðə lˈeɪzi dˈɑːɡ, "  # noqa: RUF001
     "ænd ðˈɛn ɪt ɹˈʌnz bˈæk ˌɪntʊ ðə wˈʊdz. "  # noqa: RUF001
@@ -16,7 +16,7 @@ _PHONEMES = (
 LSTM_STEPS, LSTM_WIDTH = 100, 256
 
 
-def _downloaded(repository: str, name: str) -> Path:
+def downloaded(repository: str, name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
     return Path(hf_hub_download(repository, name))
@@ -27,12 +27,12 @@ def _sentence(length: int) -> str:
 
 
 def piper_file() -> Path:
-    return _downloaded(*_PIPER)
+    return downloaded(*_PIPER)
 
 
 def piper_feed(phonemes: int) -> Feed:
     """Both scales of noise are 0, so that every engine gives the same sound."""
-    voice = json.loads(_downloaded(_PIPER[0], f"{_PIPER[1]}.json").read_bytes())
+    voice = json.loads(downloaded(_PIPER[0], f"{_PIPER[1]}.json").read_bytes())
     ids = [voice["phoneme_id_map"][sign][0] for sign in "_".join(f"^{_sentence(phonemes)}$")]
     return {
         "input": np.array([ids], np.int64),
@@ -42,12 +42,12 @@ def piper_feed(phonemes: int) -> Feed:
 
 
 def kokoro_file() -> Path:
-    return _downloaded(_KOKORO, "onnx/model.onnx")
+    return downloaded(KOKORO, "onnx/model.onnx")
 
 
 def kokoro_feed(phonemes: int) -> Feed:
     """The voice is made up."""
-    vocabulary = json.loads(_downloaded(_KOKORO, "tokenizer.json").read_bytes())["model"]["vocab"]
+    vocabulary = json.loads(downloaded(KOKORO, "tokenizer.json").read_bytes())["model"]["vocab"]
     ids = [vocabulary[sign] for sign in f"${_sentence(phonemes)}$"]
     return {
         "input_ids": np.array([ids], np.int64),

@@ -1,0 +1,1 @@
+"""Quantised and optimised ONNX files, beside ONNX Runtime and OpenVINO."""
