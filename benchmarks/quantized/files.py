@@ -145,7 +145,7 @@ FILES = {
 
 
 def paths_of(name: str, folder: Path) -> tuple[Path, Path]:
-    """Those of the file and of its original. What is not there is downloaded, or made in `folder`."""
+    """Those of the file and of its original. They are downloaded, or made in `folder`, once."""
     file, original = FILES[name], FILES[name].original(folder)
     if file.published:
         return speech.downloaded(*file.published), original

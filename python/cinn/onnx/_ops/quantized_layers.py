@@ -1,16 +1,17 @@
 """ONNX Runtime's layers from bytes to bytes. Each dequantises, works in floats and quantises."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from cinn._model import activations
+from cinn._model import activations, pooling
 from cinn._trace import TracedArray
 from cinn._trace.array import Dtype
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.primitives import elementwise, emit, filled, reshaped, select
 from cinn.onnx._ops.quantization import dequantize, quantize
 from cinn.onnx._ops.shapes import concat
-from cinn.onnx._ops.spatial import Ints, average_pool, global_average_pool
+from cinn.onnx._ops.spatial import Ints, global_average_pool, sliding
 from cinn.onnx._ops.table import TABLE, op
 
 
@@ -115,15 +116,14 @@ def average(
     pads: Ints = None,
     strides: Ints = None,
 ) -> TracedArray:
-    pool = partial(
-        average_pool,
-        kernel_shape=kernel_shape,
-        auto_pad=auto_pad,
-        ceil_mode=ceil_mode,
-        count_include_pad=count_include_pad,
-        pads=pads,
-        strides=strides,
-    )
+    """Unlike AveragePool, with count_include_pad it also counts the cells that ceil_mode adds."""
+
+    def pool(x: TracedArray) -> TracedArray:
+        how = sliding(x, kernel_shape, auto_pad, ceil_mode, pads, strides, None)
+        if count_include_pad:
+            return pooling.sum_pool(x, how) / math.prod(kernel_shape)
+        return pooling.average_pool(x, how, False)
+
     return _pooled(pool, channels_last, *operands)
 
 

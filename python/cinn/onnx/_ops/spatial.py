@@ -99,7 +99,7 @@ def conv_transpose(
     return convolution.transposed_convolution(x, w, bias, windows, group, extra)
 
 
-def _sliding(
+def sliding(
     x: TracedArray, sizes: Sequence[int], auto_pad: str, ceil_mode: int, *how: Ints
 ) -> pooling.Sliding:
     rounds_up = bool(ceil_mode) and auto_pad in ("NOTSET", "")
@@ -119,7 +119,7 @@ def max_pool(
     strides: Ints = None,
     outputs: int,
 ) -> list[TracedArray]:
-    how = _sliding(x, kernel_shape, auto_pad, ceil_mode, pads, strides, dilations)
+    how = sliding(x, kernel_shape, auto_pad, ceil_mode, pads, strides, dilations)
     y, lengths = pooling.max_pool(x, how), x.dims[2:]
     if outputs == 1:
         return [y]
@@ -143,7 +143,7 @@ def average_pool(
     pads: Ints = None,
     strides: Ints = None,
 ) -> TracedArray:
-    how = _sliding(x, kernel_shape, auto_pad, ceil_mode, pads, strides, dilations)
+    how = sliding(x, kernel_shape, auto_pad, ceil_mode, pads, strides, dilations)
     # Whether what ceil_mode adds counts is left open. PyTorch, which has no dilations, says no.
     if count_include_pad and how.rounds_up and max(dilations or [1]) > 1:
         raise NotImplementedError(
@@ -165,7 +165,7 @@ def lp_pool(
     pads: Ints = None,
     strides: Ints = None,
 ) -> TracedArray:
-    how = _sliding(x, kernel_shape, auto_pad, ceil_mode, pads, strides, dilations)
+    how = sliding(x, kernel_shape, auto_pad, ceil_mode, pads, strides, dilations)
     return power(pooling.sum_pool(power(abs(x), p), how), 1 / p)
 
 
