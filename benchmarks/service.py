@@ -99,7 +99,7 @@ def compile_and_save(model: Path, path: Path) -> tuple[float, float]:
     from cinn.onnx import InferenceSession
 
     start = time.perf_counter()
-    executable = InferenceSession(model)._loaded_code
+    executable = InferenceSession(model)._runner.loaded_code
     compiled = time.perf_counter()
     assert executable is not None
     executable.save(path)

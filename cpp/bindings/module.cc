@@ -27,4 +27,5 @@ PYBIND11_MODULE(_core, module) {
   BindCompiler(module);
   BindJit(module);
   BindMachine(module);
+  BindSession(module);
 }

@@ -17,5 +17,6 @@ void BindFrontend(pybind11::module_& module);
 void BindCompiler(pybind11::module_& module);
 void BindJit(pybind11::module_& module);
 void BindMachine(pybind11::module_& module);
+void BindSession(pybind11::module_& module);
 
 }  // namespace cinn::python

@@ -23,7 +23,7 @@ Interruptible::~Interruptible() { innermost = outer_; }
 
 void Interruptible::Poll() {
   if (innermost == nullptr || Clock::now() < innermost->next_check_) return;
-  innermost->check_();
+  for (const Interruptible* each = innermost; each != nullptr; each = each->outer_) each->check_();
   innermost->next_check_ = Clock::now() + kBetweenChecks;
 }
 

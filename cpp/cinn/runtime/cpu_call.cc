@@ -85,6 +85,7 @@ void CpuCall::Launch(const Plan::Launch& launch, const std::vector<void*>& addre
     ParallelFor(tasks, threads, run);
   }
   RaiseIfFailed();
+  if (!nest_ && std::exchange(is_poll_due_, false)) Poll();
 }
 
 std::shared_ptr<void> CpuCall::Scratch(int64_t bytes) {

@@ -73,10 +73,10 @@ def open_model(path: str, target: str | None) -> Model:
 
 
 def _onnx_model(path: str, target: str) -> Model:
-    from cinn.onnx import InferenceSession
+    from cinn.onnx._session import session_on
     from cinn.onnx._tensors import dtype_of
 
-    session = InferenceSession(path, providers=[f"{target.upper()}ExecutionProvider"])
+    session = session_on(target, path)
     for x in (*session.get_inputs(), *session.get_outputs()):
         if not x.type.startswith("tensor"):
             raise CinnValueError(f"{x.name!r} is a {x.type}, and the command takes only tensors")
@@ -85,10 +85,8 @@ def _onnx_model(path: str, target: str) -> Model:
         for x in session.get_inputs()
     }
     names = [y.name for y in session.get_outputs()]
-    run = partial(session.run, None)
-    return Model(
-        inputs, names, run, session.compile, session._loaded_code, session._code_for_shapes
-    )
+    run, runner = partial(session.run, None), session._runner
+    return Model(inputs, names, run, runner.code_for, runner.loaded_code, runner.code_for_shapes)
 
 
 def _paddle_model(prefix: str, target: str) -> Model:

@@ -19,13 +19,19 @@ _ERRORS: dict[type[Exception], type[_errors.Error]] = {
 
 
 def refuse_all(lacking: Iterable[tuple[str, str]]) -> None:
-    """Raises one error for all that cinn lacks, each with the places in the model that need it."""
+    """Raises one error for all that cinn lacks, each with a count of its places and the first."""
     places = defaultdict(list)
     for what, place in lacking:
         places[what].append(repr(place))
     if places:
-        lines = "".join(f"\n  {what}: {', '.join(names)}" for what, names in places.items())
+        lines = "".join(f"\n  {what}: {_summary(names)}" for what, names in places.items())
         raise _errors.CinnNotImplementedError(f"the model needs what cinn does not support:{lines}")
+
+
+def _summary(places: list[str]) -> str:
+    return (
+        f"1 use, in {places[0]}" if len(places) == 1 else f"{len(places)} uses, as in {places[0]}"
+    )
 
 
 @contextmanager

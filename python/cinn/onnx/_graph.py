@@ -8,8 +8,17 @@ from typing import Any, TypeAlias
 
 from onnx import AttributeProto, helper
 
+from cinn._errors import CinnValueError
+from cinn._typing import Array
 from cinn.onnx._ops import TABLE
-from cinn.onnx._tensors import array_of, dense_array_of, dtype_name, is_supported, self_contained
+from cinn.onnx._tensors import (
+    array_of,
+    dense_array_of,
+    dtype_name,
+    dtype_of,
+    is_supported,
+    self_contained,
+)
 from cinn.onnx._weights import Weight
 
 Opsets: TypeAlias = Mapping[str, int]
@@ -112,11 +121,18 @@ class Reader:
     model_file: Path | None
     weights: list[Weight] = field(default_factory=list)  # All that it has read.
 
-    def graph(self, proto: Any, raw_data: Mapping[int, bytes]) -> Graph:
-        """`raw_data` is that of the initializers from which it was taken, by their position."""
+    def graph(
+        self, proto: Any, raw_data: Mapping[int, bytes], given: Mapping[str, Array] = {}
+    ) -> Graph:
+        """`raw_data` is that of the initializers from which it was taken, by their position.
+
+        The arrays in `given` replace initializers, which are then not read.
+        """
         tables = {node.input[0] for node in proto.node if node.op_type == "Gather" and node.input}
         weights = {
-            x.name: self._tensor(x, raw_data.get(position), x.name in tables)
+            x.name: self._replaced(x, given[x.name])
+            if x.name in given
+            else self._tensor(x, raw_data.get(position), x.name in tables)
             for position, x in enumerate(proto.initializer)
         }
         for sparse in proto.sparse_initializer:
@@ -147,6 +163,16 @@ class Reader:
         if not is_supported(tensor.data_type):
             return Unsupported(dtype_name(tensor.data_type))
         self.weights.append(Weight(array_of(tensor, self.model_file, raw_data, is_table)))
+        return self.weights[-1]
+
+    def _replaced(self, tensor: Any, array: Array) -> Weight:
+        dtype, shape = dtype_of(tensor.data_type), list(tensor.dims)
+        if (array.dtype, list(array.shape)) != (dtype, shape):
+            raise CinnValueError.here(
+                f"the options replace the initializer {tensor.name!r}: "
+                f"expected {dtype}{shape}, got {array.dtype}{list(array.shape)}"
+            )
+        self.weights.append(Weight(array))
         return self.weights[-1]
 
     def _sparse_tensor(self, sparse: Any) -> Weight:

@@ -4,6 +4,7 @@ import copy
 import io
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -11,12 +12,15 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from cinn._errors import CinnFileError, CinnNotImplementedError, CinnValueError, unexpected
-from cinn.onnx._graph import Node, Reader, domain_of, opsets_of
+from cinn._typing import Array
+from cinn.onnx._graph import Node, NodeArg, Reader, domain_of, opsets_of
 from cinn.onnx._parsing import Parsed, parse
 from cinn.onnx._tensors import entries_of, external_tensors, self_contained
 
 # Before it, every initializer was listed among the inputs.
 _FIRST_IR_WITH_DEFAULTS = 4
+# What ONNX Runtime reports for a model that has no version.
+_NO_VERSION = 2**63 - 1
 
 
 class Body(NamedTuple):
@@ -25,6 +29,60 @@ class Body(NamedTuple):
     inputs: list[str]
     nodes: list[Node]
     outputs: list[str]
+
+
+@dataclass
+class Amendments:
+    """What a session's options change in a model as it is read."""
+
+    lengths_by_name: dict[str, int] = field(default_factory=dict)
+    lengths_by_denotation: dict[str, int] = field(default_factory=dict)  # In lower case.
+    initializers: dict[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    """What a model says about itself."""
+
+    __module__ = "cinn.onnx"
+
+    producer_name: str
+    graph_name: str
+    graph_description: str
+    domain: str
+    description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+def _metadata_of(proto: Any) -> ModelMetadata:
+    return ModelMetadata(
+        proto.producer_name,
+        proto.graph.name,
+        proto.graph.doc_string,
+        proto.domain,
+        proto.doc_string,
+        proto.model_version if proto.HasField("model_version") else _NO_VERSION,
+        {entry.key: entry.value for entry in proto.metadata_props},
+    )
+
+
+def _with_fixed_lengths(value: NodeArg, proto: Any, amendments: Amendments) -> NodeArg:
+    if not (value._lengths and proto.type.HasField("tensor_type")):
+        return value
+    lengths = list(value._lengths)
+    for axis, dim in enumerate(proto.type.tensor_type.shape.dim):
+        denoted = amendments.lengths_by_denotation.get(dim.denotation.lower())
+        for length in denoted, amendments.lengths_by_name.get(dim.dim_param):
+            if length is None:
+                continue
+            if isinstance(lengths[axis], int) and lengths[axis] != length:
+                raise CinnValueError.here(
+                    f"the options fix axis {axis} of the input {value.name!r} at {length}, "
+                    f"and its length is already {lengths[axis]}"
+                )
+            lengths[axis] = length
+    return replace(value, _lengths=lengths)
 
 
 def _parsed(stream: BinaryIO, subject: str) -> Parsed:
@@ -90,7 +148,8 @@ def schema_of(node: Node) -> Any:
 class Model:
     """It reads all that it needs when it is made, so its source may then change or go."""
 
-    def __init__(self, source: object) -> None:
+    def __init__(self, source: object, amendments: Amendments | None = None) -> None:
+        amendments = amendments or Amendments()
         file, subject = None, "the model"
         if isinstance(source, str | os.PathLike):
             file, subject = Path(source).absolute(), os.fspath(source)
@@ -111,7 +170,10 @@ class Model:
             )
         self.name = str(proto.graph.name)
         reader = Reader(self._opsets, file)
-        self.graph = reader.graph(proto.graph, raw_data)
+        graph = reader.graph(proto.graph, raw_data, amendments.initializers)
+        inputs = zip(graph.inputs, proto.graph.input, strict=True)
+        self.graph = replace(graph, inputs=[_with_fixed_lengths(*x, amendments) for x in inputs])
+        self.metadata = _metadata_of(proto)
         self.weights = reader.weights
         self.lets_feeds_replace_weights = proto.ir_version >= _FIRST_IR_WITH_DEFAULTS
         self._functions = {

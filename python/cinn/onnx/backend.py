@@ -10,7 +10,7 @@ from onnx.backend import base
 from cinn import _core
 from cinn._errors import CinnNotImplementedError, CinnValueError
 from cinn.onnx._model import Model
-from cinn.onnx._session import InferenceSession
+from cinn.onnx._session import InferenceSession, session_on
 from cinn.onnx._support import check_support
 
 __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device"]
@@ -49,8 +49,7 @@ def is_compatible(model: Any, device: str = "CPU", **kwargs: Any) -> bool:
 def prepare(model: Any, device: str = "CPU", **kwargs: Any) -> _Prepared:
     if device not in ("CPU", "CUDA", "CUDA:0"):
         raise CinnValueError.here(f"prepare: expected the device 'CPU' or 'CUDA', got {device!r}")
-    provider = device.partition(":")[0] + "ExecutionProvider"
-    return _Prepared(InferenceSession(model, providers=[provider]))
+    return _Prepared(session_on(device.partition(":")[0].lower(), model))
 
 
 def run_model(model: Any, inputs: Any, device: str = "CPU", **kwargs: Any) -> tuple[Any, ...]:

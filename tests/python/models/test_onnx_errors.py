@@ -36,13 +36,13 @@ def test_one_error_lists_all_that_is_not_supported():
         <domain: "local", opset_import: ["": 21]>
         Wrapper (a) => (b) { [packed] b = ImageDecoder(a) }""")
     assert refusal_of(NotImplementedError, model).splitlines()[1:] == [
-        "  MaxRoiPool: 'first', 'second'",
-        "  other.Fancy: 'third'",
-        "  the type tensor(float8e4m3fn): 'narrow'",
-        "  Relu with the attribute 'colour': 'odd'",
-        "  ImageDecoder: 'call/packed'",
-        "  Multinomial: 'inside'",
-        "  the type tensor(string): 'words'",
+        "  MaxRoiPool: 2 uses, as in 'first'",
+        "  other.Fancy: 1 use, in 'third'",
+        "  the type tensor(float8e4m3fn): 1 use, in 'narrow'",
+        "  Relu with the attribute 'colour': 1 use, in 'odd'",
+        "  ImageDecoder: 1 use, in 'call/packed'",
+        "  Multinomial: 1 use, in 'inside'",
+        "  the type tensor(string): 1 use, in 'words'",
     ]
 
 
@@ -155,7 +155,7 @@ def test_an_op_whose_meaning_changed_before_opset_7(node):
     text = f"g (float[2, 3, 3] x) => (float[] y) {{ y = {node} }}"
     model = parsed(text, opset=6, w=np.float32([1, 2, 3]))
     message = refusal_of(NotImplementedError, model)
-    assert "of opset 6: 'y'" in message
+    assert "of opset 6: 1 use, in 'y'" in message
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_a_model_and_its_data_may_be_links_into_one_folder(rng, tmp_path):
 
 def test_the_interface_is_that_of_onnx_runtime(rng):
     model, function = perceptron(rng)
-    session = cinn.onnx.InferenceSession(model, None, providers=["Other", "CPUExecutionProvider"])
+    session = cinn.onnx.InferenceSession(model, None, providers=["CPUExecutionProvider"])
     described = [(v.name, v.type, v.shape) for v in session.get_inputs() + session.get_outputs()]
     assert described == [
         ("x", "tensor(float)", ["batch", 24]),

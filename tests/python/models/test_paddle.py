@@ -47,7 +47,7 @@ def test_one_error_lists_the_ops_that_the_fetched_values_need_and_cinn_lacks():
     with new_program() as (program, _):
         x = paddle.static.data("x", [3], "float32")
         fetched, plain = [paddle.lgamma(x), paddle.digamma(x)], x + x
-    with pytest.raises(NotImplementedError, match=r"pd_op.lgamma: 'lgamma_\d+'\n  pd_op.digamma"):
+    with pytest.raises(NotImplementedError, match=r"lgamma: 1 use, in 'lgamma_\d+'\n.*digamma"):
         cinn.paddle.from_program(program, fetched)
     ones = np.ones(3, "float32")
     assert_same(cinn_runs(program, {"x": ones}, [plain])[0], ones * 2)
