@@ -152,10 +152,15 @@ std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const Ba
   const fusion::Group& group = leaf.node->group;
   KernelReport& report = *leaf.node->report;
   const graph::Operation& op = *group.ops[0];
-  const AddLaunches plain = AsPlainStep(group, job.target, job.uses_memcpy, report);
+  const bool may_lengthen = !leaf.in_loop && job.target.arch != Target::Arch::NVGPU;
+  const AddLaunches lengthening =
+      may_lengthen ? AsLengthening(group, job.signature.inputs, report) : AddLaunches();
+  const AddLaunches plain =
+      lengthening ? lengthening : AsPlainStep(group, job.target, job.uses_memcpy, report);
   if (plain || op.def->is_routine()) {
     CompiledPart routine{
-        .prepare = WithoutPacking(plain ? plain : CompileRoutine(op, job.target, report))};
+        .prepare = WithoutPacking(plain ? plain : CompileRoutine(op, job.target, report)),
+        .lengthens = static_cast<bool>(lengthening)};
     for (const Variable& input : op.inputs) routine.buffers.push_back({input});
     for (const Variable& output : op.outputs) routine.buffers.push_back({output});
     return {std::move(routine)};

@@ -55,19 +55,22 @@ class ChainBuilder {
   std::optional<Kernel> Run() && {
     if (!FindRows()) return {};
     // Blocks are of one length, so the last of a matrix may repeat a few rows of the one before.
-    const Dim per_matrix = ir::Max(CeilDiv(height_, kBlockRows), 1);
+    const int64_t block_rows = kBlockRows / bundle_;
+    const Dim per_matrix = ir::Max(CeilDiv(height_, block_rows), 1);
     length_ = AsFactor(CeilDiv(height_, per_matrix));
-    chain_.blocks = matrices_ * AsFactor(CeilDiv(height_, kBlockRows));
-    if (AtWorst(height_) < kFewestRows || AtWorst(chain_.blocks) < kFewestBlocks) return {};
+    chain_.blocks = matrices_ * AsFactor(CeilDiv(height_, block_rows));
+    if (AtWorst(height_ * bundle_) < kFewestRows || AtWorst(chain_.blocks) < kFewestBlocks)
+      return {};
     const Dim block = Dim::Of(BlockNumber());
     chain_.places.push_back({{}, length_.expr()});
     first_row_ = Name(FloorDiv(block, per_matrix) * height_ +
                       ir::Min(Mod(block, per_matrix) * length_, height_ - length_));
 
     for (const Buffer& buffer : passed_) {
-      const std::optional<Dim> width = ExactQuotient(ElementCount(buffer.variable.shape()), rows_);
+      const std::optional<Dim> width =
+          ExactQuotient(ElementCount(buffer.variable.shape()), rows_ * bundle_);
       if (!width || *width == 0) return {};
-      chain_.passed.push_back({buffer.variable.type(), {length_, *width}});
+      chain_.passed.push_back({buffer.variable.type(), {length_ * bundle_, *width}});
     }
     for (const Kernel& link : links_) {
       if (!AddLink(link)) return {};
@@ -102,9 +105,14 @@ class ChainBuilder {
                  AtWorst(axes.Volume(last->columns)));
     if (width == 0 || ends > std::min<double>(AtWorst(width), kBlockRows)) return false;
 
-    const std::vector<Expr> digits =
-        DigitsOf(FloorDiv(Dim::Of(LoadUnder(last->lhs).operand(0)), width));
+    std::vector<Expr> digits = DigitsOf(FloorDiv(Dim::Of(LoadUnder(last->lhs).operand(0)), width));
     if (digits.empty() || (digits.back().axes() & last->rows) == 0) return false;
+    const Dim innermost = ExtentOf(digits.back());
+    if (digits.size() > 1 && AtWorst(innermost) < kFewestRows && innermost != 0 &&
+        (digits.end()[-2].axes() & last->rows) != 0) {
+      bundle_ = innermost.constant();
+      digits.pop_back();
+    }
     height_ = ExtentOf(digits.back());
     for (const Expr& digit : std::span(digits).first(digits.size() - 1))
       matrices_ *= ExtentOf(digit);
@@ -139,26 +147,31 @@ class ChainBuilder {
   }
 
   bool AddLink(const Kernel& link) {
-    const std::vector<Expr> axes = RowAxes(link);
+    std::vector<Expr> axes = RowAxes(link);
+    // A link has either an axis of its own within a bundle, or one that runs through all of them.
+    const bool counts_bundles = axes.size() > 1 && ExtentOf(axes.back()) == bundle_;
+    if (counts_bundles) axes.pop_back();
+    const int64_t steps = counts_bundles ? 1 : bundle_;  // Of its last axis, for each bundle.
     Shape extents;
     std::ranges::transform(axes, std::back_inserter(extents), ir::ExtentOf);
-    if (axes.empty() || ElementCount(extents) != rows_ || !ExactQuotient(extents.back(), height_))
+    if (axes.empty() || ElementCount(extents) != rows_ * steps ||
+        !ExactQuotient(extents.back(), height_ * steps))
       return false;
 
-    ir::Index start = Unflatten(first_row_, extents);
+    ir::Index start = Unflatten(first_row_ * steps, extents);
     ir::ExprMap positions;
     for (size_t i = 0; i < axes.size(); ++i) {
       start[i] = Name(start[i]);
       positions[axes[i]] = start[i].expr();
     }
-    const Expr row = ir::MakeAxis(static_cast<int>(axes.back().payload()), length_);
+    const Expr row = ir::MakeAxis(static_cast<int>(axes.back().payload()), length_ * steps);
     positions[axes.back()] = (start.back() + Dim::Of(row)).expr();
 
     const auto relocate = [&](int64_t number, const Expr& offset) -> std::pair<int, Dim> {
       const Buffer& buffer = link.buffers[number];
       if (!IsPassed(buffer)) return {PositionOf(buffer, whole_.buffers), Dim::Of(offset)};
       return {std::ssize(whole_.buffers) + PositionOf(buffer, passed_),
-              Dim::Of(offset) - Flatten(start, extents) * WidthOf(buffer)};
+              Dim::Of(offset) - Flatten(start, extents) * WidthOf(buffer) * (bundle_ / steps)};
     };
     std::vector<Expr> roots = link.Roots();
     Rewrite(roots, positions, [&](const Expr& node) {
@@ -185,6 +198,9 @@ class ChainBuilder {
   Kernel whole_;
   Chain chain_;
   Dim matrices_ = 1;
+  // A short last axis of the rows stays whole in a block, as do the query heads that share their
+  // keys. The members below count such bundles as one row.
+  int64_t bundle_ = 1;
   Dim rows_;    // Of all the matrices.
   Dim height_;  // Of one.
   Dim length_;  // Of a block.

@@ -177,6 +177,11 @@ std::vector<Tensor> CpuCall::PlaceBuffers() {
     frame_.Place(results.back().data());
   }
   is_guarded ? PlaceRestApart() : PlaceRestInArena();
+  for (size_t i = 0; i < plan.output_count; ++i) {
+    const auto buffer = static_cast<int>(plan.input_count + i);
+    if (plan.buffers[buffer].has_block && results[i].defined())
+      frame_.ExchangeBlock(buffer, results[i]);
+  }
   return results;
 }
 

@@ -122,13 +122,19 @@ const Tensor* Frame::DirectDestination(size_t output) const {
   const Plan::Buffer& buffer = plan_.buffers[inputs_.size() + output];
   // Writing must not change what kernels still read, or another result.
   const auto overlaps = [&](const Tensor& other) { return destination.Overlaps(other); };
-  const bool is_in_place =
-      buffer.starts_as >= 0 && inputs_[buffer.starts_as].data() == destination.data();
+  const bool is_in_place = buffer.starts_as >= 0 &&
+                           inputs_[buffer.starts_as].data() == destination.data() &&
+                           inputs_[buffer.starts_as].bytes() == destination.bytes();
+  // An input that is lengthened by a run-time size is the block until that is too small.
+  const bool can_be_placed =
+      !buffer.has_block ||
+      (is_in_place && destination.shape() == inputs_[buffer.starts_as].shape() &&
+       destination.type() == buffer.type && buffer.shape != plan_.buffers[buffer.starts_as].shape);
   const bool is_aligned = reinterpret_cast<uintptr_t>(destination.data()) % kOutputAlignment == 0;
   const bool is_apart = (is_in_place && may_interleave_) ||
                         (std::ranges::count_if(inputs_, overlaps) <= (is_in_place ? 1 : 0) &&
                          std::ranges::count_if(destinations_, overlaps) <= 1);
-  const bool is_direct = destination.device() == device_ && !buffer.has_block && is_apart &&
+  const bool is_direct = destination.device() == device_ && can_be_placed && is_apart &&
                          (is_aligned || (buffer.may_be_unaligned && device_ == kHost));
   return is_direct ? &destination : nullptr;
 }

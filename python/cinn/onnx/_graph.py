@@ -76,6 +76,11 @@ class Node:
         """Nodes need not have names, but results must."""
         return self.name or next(filter(None, self.outputs), self.op)
 
+    @property
+    def subject(self) -> str:
+        """The start of a message about it."""
+        return f"{self.full_op} node {self.label!r}"
+
     def subgraphs(self) -> Iterator["Graph"]:
         return (value for value in self.attributes.values() if isinstance(value, Graph))
 

@@ -19,6 +19,7 @@ from cinn.onnx._keys import KEYS
 from cinn.onnx._model import Model
 from cinn.onnx._ops import TABLE
 from cinn.onnx._ops.draws import Draws
+from cinn.onnx._ops.operands import Place
 from cinn.onnx._weights import Weight
 
 # A weight is a `Weight` until it is read, and what is left out is None.
@@ -31,6 +32,7 @@ class GraphTracer:
         self._trace = trace
         self._inputs = inputs
         self._draws = Draws(inputs.get(KEYS.name))
+        self._symbols = frozenset(repr(n) for x in inputs.values() for n in x.dims)
 
     def outputs(self) -> list[Value]:
         graph = self._model.graph
@@ -44,7 +46,7 @@ class GraphTracer:
 
     def _run(self, nodes: Sequence[Node], scope: _Scope) -> None:
         for node in nodes:
-            with blaming(f"{node.full_op} node {node.label!r}"):
+            with blaming(node.subject):
                 operands = [_read(scope, name) if name else None for name in node.inputs]
                 results = (self._call if node.call else self._apply)(node, operands, scope)
                 if any(node.outputs[len(results) :]):
@@ -55,9 +57,9 @@ class GraphTracer:
         if node.full_op == "NonZero" and len(operands) == 1:
             return _positions(operands[0], scope)
         attributes = {name: self._attribute(x, scope) for name, x in node.attributes.items()}
-        return TABLE[node.full_op](
-            operands, attributes, opset=node.opset, outputs=len(node.outputs), draws=self._draws
-        )
+        place = Place(node.subject, scope, frozenset() if scope.maps[1:] else self._symbols)
+        context = {"opset": node.opset, "outputs": len(node.outputs), "draws": self._draws}
+        return TABLE[node.full_op](operands, attributes, place=place, **context)
 
     def _attribute(self, value: object, scope: _Scope) -> object:
         if isinstance(value, Graph):

@@ -14,6 +14,7 @@ from cinn._trace import Trace
 from cinn._typing import Array
 from cinn.onnx._feeds import Signature
 from cinn.onnx._model import Model
+from cinn.onnx._ops.operands import MustBeFixed
 from cinn.onnx._tracing import GraphTracer
 from cinn.onnx._weights import set_aside
 
@@ -79,7 +80,7 @@ class Versions:
         found = self._look_up(root, arrays)
         if found is None:
             with self._compiling:
-                found = self._look_up(root, arrays) or self._add(root, arrays)
+                found = self._look_up(root, arrays) or self._add(root, arrays, {})
         if isinstance(found, _Failure):
             raise found.kind(found.message)
         return found
@@ -90,8 +91,10 @@ class Versions:
             found = found.branches.get(found.answer(arrays or ())[1])
         return found
 
-    def _add(self, root: _Root, arrays: Sequence[Any] | None) -> Version:
-        self._count_version()
+    def _add(self, root: _Root, arrays: Sequence[Any] | None, fixed: dict[str, int]) -> Version:
+        """`fixed` has the symbols of the signature that an op allows only one value."""
+        if not fixed:
+            self._count_version()
         branches = self._roots
         key: Hashable = root
         signature, fixes_sizes = root
@@ -112,9 +115,14 @@ class Versions:
         trace = Trace(self._model.name, probe, fixes_sizes)
         try:
             with trace:
-                inputs = {name: trace.input(name, dtype, shape) for name, dtype, shape in signature}
+                inputs = {
+                    name: trace.input(name, dtype, [fixed.get(str(n), n) for n in shape])
+                    for name, dtype, shape in signature
+                }
                 outputs, forms = _flat(GraphTracer(self._model, trace, inputs).outputs())
                 program = trace.build()
+        except MustBeFixed as need:
+            return self._add(root, arrays, fixed | {need.symbol: need.value})
         except (CinnNotImplementedError, CinnValueError) as error:
             branches.setdefault(key, _Failure(type(error), str(error)))
             raise

@@ -31,6 +31,13 @@ def heads_last(q, k, v):
     return np.einsum("bhqk,bkhd->bqhd", weights, v).reshape(*q.shape[:2], -1) + 1
 
 
+def grouped(q, k, v):
+    """Two heads of queries share each of two heads of keys."""
+    pairs = q.reshape(q.shape[0], 2, 2, *q.shape[2:])
+    weights = softmax(np.einsum("bhgqd,bhkd->bhqgk", pairs, k[:, :2]) / 4)
+    return np.einsum("bhqgk,bhkd->bqhgd", weights, v[:, :2])
+
+
 CHAINS = {
     "plain": plain,
     "causal": causal,
@@ -74,7 +81,7 @@ def test_the_scores_are_never_stored(name, queries, keys, dtype, rng):
 
 
 @pytest.mark.usefixtures("guarded")
-@pytest.mark.parametrize("function", [plain, causal, heads_last])
+@pytest.mark.parametrize("function", [plain, causal, heads_last, grouped])
 def test_one_compile_serves_every_length(function, rng):
     jitted = cinn.jit(function, dynamic={"q": {2: "m"}, "k": {2: "n"}, "v": {2: "n"}})
     for queries, keys in [(50, 60), (1, 1), (1, 300), (129, 3), (300, 600)]:

@@ -40,6 +40,7 @@ _NAMES = {name: _floats(*shape) for name, shape in _SHAPES.items()} | {
     "f": np.float32,
     "floats": _floats,
     "integers": _integers,
+    "ids": lambda high, *shape: _integers(0, high, *shape, dtype="int32"),
     "u8": lambda *shape: _integers(0, 256, *shape, dtype="uint8"),
     "s8": lambda *shape: _integers(-128, 128, *shape, dtype="int8"),
     "s7": lambda *shape: _integers(-64, 64, *shape, dtype="int8"),

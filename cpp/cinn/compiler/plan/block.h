@@ -12,6 +12,7 @@ struct CompiledPart {
   std::vector<kernel::Buffer> buffers;
   Prepare prepare;
   std::vector<Reuse> reuses;
+  bool lengthens = false;  // It is a step from AsLengthening.
 };
 
 struct Block;

@@ -273,6 +273,24 @@ class BlockWriter {
   std::optional<size_t> checked_symbols_;  // How many had values at the last check.
 };
 
+/// Pairs of an input and an output that starts as that, or as that with room appended.
+std::vector<std::pair<size_t, size_t>> Continuations(const Block& block, const Sharing& sharing) {
+  const std::vector<Sharing::Lineage>& lineages = sharing.lineages();
+  std::vector<std::pair<size_t, size_t>> pairs;
+  for (size_t input = 0; input < block.inputs.size(); ++input) {
+    const Sharing::Lineage& lineage = lineages[input];
+    if (lineage.output) pairs.emplace_back(input, *lineage.output);
+    if (lineage.is_changed || lineage.is_copied || lineage.last_read < 0 ||
+        lineage.last_read == std::ssize(block.nodes))
+      continue;
+    const Node& reader = block.nodes[lineage.last_read];
+    if (reader.parts.empty() || !reader.parts[0].lengthens) continue;
+    const Sharing::Lineage& longer = lineages[sharing.LineageOf(reader.group.outputs[0])];
+    if (longer.output && !longer.is_swapped) pairs.emplace_back(input, *longer.output);
+  }
+  return pairs;
+}
+
 }  // namespace
 
 void AddSteps(Block& block, PlanBuilder& plan, const std::function<void(Node&)>& added) {
@@ -283,11 +301,9 @@ void AddSteps(Block& block, PlanBuilder& plan, const std::function<void(Node&)>&
   Buffers outputs(block.outputs.size());
   std::iota(inputs.begin(), inputs.end(), 0);
   std::iota(outputs.begin(), outputs.end(), std::ssize(inputs));
-  for (const int input : inputs) {
-    if (const std::optional<size_t> output = sharing.lineages()[input].output) {
-      plan.buffer(outputs[*output]).starts_as = input;
-      plan.buffer(outputs[*output]).may_be_unaligned = true;
-    }
+  for (const auto& [input, output] : Continuations(block, sharing)) {
+    plan.buffer(outputs[output]).starts_as = inputs[input];
+    plan.buffer(outputs[output]).may_be_unaligned = true;
   }
   Context context{plan, added};
   BlockWriter(context, block, sharing, outputs).Write(inputs, std::vector<bool>(inputs.size()));

@@ -48,7 +48,44 @@ AddLaunches Memset(const Operation& fill) {
   };
 }
 
+/// `sizes` are the bytes of a row of the operand, and of the result. Each task is a row.
+void LengthenRows(void* const* buffers, const int64_t* sizes, void* /*scratch*/,
+                  runtime::CallContext* /*context*/, int64_t begin, int64_t end) {
+  const auto* const from = static_cast<const char*>(buffers[0]);
+  auto* const to = static_cast<char*>(buffers[1]);
+  const int64_t kept = std::min(sizes[0], sizes[1]);
+  for (int64_t row = begin; row < end && from != to; ++row)
+    std::fill_n(std::copy_n(from + row * sizes[0], kept, to + row * sizes[1]), sizes[1] - kept, 0);
+}
+
 }  // namespace
+
+AddLaunches AsLengthening(const fusion::Group& group, const graph::Variables& inputs,
+                          KernelReport& report) {
+  using namespace graph::attr;
+  const Operation& op = *group.ops[0];
+  if (group.ops.size() != 1 || op.op_type() != "pad" || op[kMode] != "constant") return {};
+  const graph::Variable& x = op.inputs[0];
+  const Shape& after = op[kAfter];
+  const auto axis = std::ranges::find_if(after, [](const Dim& amount) { return amount != 0; });
+  if (std::ranges::count(inputs, x.id(), &graph::Variable::id) == 0 ||
+      std::ranges::count(op[kBefore], 0) != x.rank() ||
+      std::ranges::count(after, 0) != x.rank() - 1 || axis->is_constant() ||
+      op[kValue].ToBits(x.type()) != 0)
+    return {};
+  const auto outer = static_cast<size_t>(axis - after.begin());
+  const auto row_bytes = [&](const Shape& shape) {
+    return ElementCount(std::span(shape).subspan(outer)) * x.type().bytes();
+  };
+  const Dim rows = ElementCount(std::span(x.shape()).first(outer));
+  const Shape sizes = {row_bytes(x.shape()), row_bytes(op.output().shape())};
+  // With nothing to append, the step most likely runs in place, and should wake no thread.
+  const Dim work = rows * sizes[1] * ir::Min(ir::Max(*axis, 0), 1);
+  report.schedule = "copy with room, unless the result is the input's own array";
+  return [=](const std::vector<int>& buffers, PlanBuilder& plan) {
+    plan.AddStep(Plan::Launch{LengthenRows, buffers, rows, 0, work, sizes}, buffers);
+  };
+}
 
 AddLaunches AsPlainStep(const fusion::Group& group, const Target& target, bool uses_memcpy,
                         KernelReport& report) {

@@ -11,4 +11,10 @@ namespace cinn::compiler {
 AddLaunches AsPlainStep(const fusion::Group& group, const Target& target, bool uses_memcpy,
                         KernelReport& report);
 
+/// For a group on the CPU that only appends a symbolic number of zeros to one axis of an input, as
+/// to a cache that may lack room. The step does nothing if its result lies where that input does.
+/// Empty for any other group.
+AddLaunches AsLengthening(const fusion::Group& group, const graph::Variables& inputs,
+                          KernelReport& report);
+
 }  // namespace cinn::compiler

@@ -4,12 +4,15 @@ An op that is not here is expanded from the function body in its schema, if it h
 """
 
 from cinn.onnx._ops import (  # noqa: F401
+    attention,
     control,
     creation,
     deformable,
     draws,
     elementwise,
     fused,
+    fused_norms,
+    grouped_attention,
     indexing,
     normalization,
     products,
@@ -20,6 +23,7 @@ from cinn.onnx._ops import (  # noqa: F401
     reductions,
     regions_of_interest,
     resize,
+    rotary,
     selections,
     sequences,
     shapes,

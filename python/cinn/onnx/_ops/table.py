@@ -18,8 +18,8 @@ class Op:
     """Its function takes the node's inputs by position, and its attributes by name.
 
     So an attribute that a later opset made an input is one parameter. A function that wants them
-    also gets the `opset`, the number of `outputs`, and the trace's `draws`. An attribute that it
-    does not take is refused, unless `ignored` has the reason why it cannot change a result.
+    also gets the `opset`, the number of `outputs`, the trace's `draws` and the node's `place`. An
+    attribute that it does not take is refused, unless `ignored` says why it cannot change a result.
     """
 
     def __init__(self, function: Callable[..., Any], ignored: Mapping[str, str]) -> None:
