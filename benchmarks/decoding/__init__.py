@@ -1,0 +1,1 @@
+"""Text generation with SmolLM2 in three precisions, beside ONNX Runtime."""
