@@ -19,6 +19,7 @@ using namespace graph;
 constexpr int64_t kSmallCount = 4096;
 constexpr int64_t kMostGrowth = 2;
 /// Past this size, the same goes for its bytes, so large quantised weights stay small.
+/// Those of a matmul do not grow at all.
 constexpr int64_t kSmallBytes = 4 << 20;
 
 bool HasSymbols(const Shape& shape) { return !std::ranges::all_of(shape, &Dim::is_constant); }
@@ -35,10 +36,24 @@ int64_t OwnData(const Operation& op) {
   return op.op_type() == "assign_value" ? op[attr::kValues].size() : 0;
 }
 
+/// The values that reach a matmul through a dequantisation, which its kernel can do as it runs.
+IdSet DecodedByProducts(const Program& program) {
+  IdSet decoded;
+  for (size_t i = program.size(); i-- > 0;) {
+    const Operation& op = *program[i];
+    const bool decodes =
+        (op.def->is_reshape || pass::IsOneOf(op, {"cast", "subtract", "elementwise_mul", "scale",
+                                                  "nibbles", "transpose", "broadcast_to"})) &&
+        decoded.contains(op.output().id());
+    if (decodes || op.op_type() == "matmul") decoded.merge(IdsOf(op.inputs));
+  }
+  return decoded;
+}
+
 /// The ops of a program that depend on constants alone.
 class Constants {
  public:
-  explicit Constants(const Program& program) {
+  explicit Constants(const Program& program) : decoded_(DecodedByProducts(program)) {
     for (const Instruction& op : program.instructions()) total_data_ += OwnData(*op);
     for (const Instruction& op : program.instructions()) Consider(op);
   }
@@ -48,14 +63,16 @@ class Constants {
   /// Whether `op` is one of them, and does work that a call could be spared.
   bool Computes(const Operation& op) const {
     const auto found = op.outputs.empty() ? values_.end() : values_.find(op.output().id());
-    return found != values_.end() && !found->second.is_uniform && !op.def->is_view;
+    return found != values_.end() && !found->second.is_uniform && !found->second.is_too_wide &&
+           !op.def->is_view;
   }
 
  private:
   struct Value {
     int64_t data;  // The number of elements that it is made from.
     bool is_uniform;
-    int narrowest = 8;  // The bytes of the smallest of those elements.
+    int narrowest = 8;         // The bytes of the smallest of those elements.
+    bool is_too_wide = false;  // It is not worth keeping, though what is made from it may be.
   };
 
   void Consider(const Instruction& op) {
@@ -75,14 +92,17 @@ class Constants {
     for (const Variable& output : op->outputs) count += ElementCount(output.shape()).constant();
     const int width = op->output().type().bytes();
     if (op->inputs.empty()) value.narrowest = width;
-    const bool grows = count > std::max(kSmallCount, kMostGrowth * value.data) ||
-                       (count > kSmallBytes / width && width > kMostGrowth * value.narrowest);
+    const bool grows = count > std::max(kSmallCount, kMostGrowth * value.data);
     if (grows && !op->def->is_view && !value.is_uniform) return;
+    value.is_too_wide = decoded_.contains(op->output().id())
+                            ? count > kSmallCount && count / value.narrowest > value.data / width
+                            : count > kSmallBytes / width && width > kMostGrowth * value.narrowest;
     value.data = std::min(value.data, count);
     for (const Variable& output : op->outputs) values_.emplace(output.id(), value);
     ops_.push_back(op);
   }
 
+  IdSet decoded_;
   int64_t total_data_ = 0;
   std::unordered_map<std::string, Value> values_;
   std::vector<Instruction> ops_;

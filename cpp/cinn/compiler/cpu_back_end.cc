@@ -41,40 +41,53 @@ void MakeRoomFor(int64_t bytes) {
   owed_nanoseconds = std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
 }
 
-/// Runs the phase that packs a constant operand.
-Tensor Pack(const std::vector<kernel::Buffer>& buffers, const cpu::LoopProgram& loops,
-            runtime::PhaseFunction function, size_t symbols) {
-  if (loops.packed_constant >= 0) MakeRoomFor(buffers[loops.packed_constant].constant.bytes());
-  Tensor packed;
+/// Runs the phase that packs a constant operand. Gives the packed buffers, by their numbers.
+std::vector<Tensor> Pack(const std::vector<kernel::Buffer>& buffers, const cpu::LoopProgram& loops,
+                         runtime::PhaseFunction function, size_t symbols) {
+  std::vector<Tensor> packed(loops.buffers.size());
   std::vector<void*> arguments;
   for (const kernel::Buffer& buffer : buffers)
     arguments.push_back(buffer.constant.defined() ? buffer.constant.data() : nullptr);
-  for (const cpu::LoopProgram::Buffer& temporary :
-       std::span(loops.buffers).subspan(arguments.size())) {
-    if (temporary.is_packed) {
-      packed = Tensor(temporary.type, {temporary.size.constant()});
-      std::memset(packed.data(), 0, packed.bytes());  // Gaps too are compared.
+  for (size_t i = buffers.size(); i < packed.size(); ++i) {
+    const cpu::LoopProgram::Buffer& temporary = loops.buffers[i];
+    if (temporary.packing && !temporary.packing->derive) {
+      if (temporary.packing->replaces >= 0)
+        MakeRoomFor(buffers[temporary.packing->replaces].constant.bytes());
+      packed[i] = Tensor(temporary.type, {temporary.size.constant()});
+      std::memset(packed[i].data(), 0, packed[i].bytes());  // Gaps too are compared.
     }
-    if (!temporary.in_scratch) arguments.push_back(temporary.is_packed ? packed.data() : nullptr);
+    if (!temporary.in_scratch)
+      arguments.push_back(packed[i].defined() ? packed[i].data() : nullptr);
   }
   runtime::CallContext context;
   function(arguments.data(), std::vector<int64_t>(symbols).data(), nullptr, &context, 0, 1);
-  return ShareWithEqual(packed);
+  for (size_t i = 0; i < packed.size(); ++i) {
+    if (const auto& packing = loops.buffers[i].packing)
+      packed[i] = packing->derive ? packing->derive(packed) : ShareWithEqual(packed[i]);
+  }
+  return packed;
 }
 
-AddLaunches Launching(cpu::LoopProgram loops, cpu::MachineCode code, Tensor packed) {
+/// For code that reads the constants as they are too, or that packs nothing.
+void KeepOriginals(cpu::LoopProgram& loops) {
+  for (cpu::LoopProgram::Buffer& buffer : loops.buffers) {
+    if (buffer.packing) buffer.packing->replaces = -1;
+  }
+}
+
+AddLaunches Launching(cpu::LoopProgram loops, cpu::MachineCode code, std::vector<Tensor> packed) {
   return [loops = std::move(loops), code = std::move(code), packed = std::move(packed)](
              std::vector<int> buffers, PlanBuilder& plan) {
-    for (const cpu::LoopProgram::Buffer& temporary :
-         std::span(loops.buffers).subspan(buffers.size())) {
-      if (temporary.is_packed) {
+    for (size_t i = buffers.size(); i < loops.buffers.size(); ++i) {
+      const cpu::LoopProgram::Buffer& temporary = loops.buffers[i];
+      if (temporary.packing) {
         buffers.push_back(plan.AddConstant(
-            graph::Variable({temporary.type, {temporary.size}}, "packed"), packed));
+            graph::Variable({temporary.type, {packed[i].size()}}, "packed"), packed[i]));
+        if (temporary.packing->replaces >= 0) buffers[temporary.packing->replaces] = buffers.back();
       } else if (!temporary.in_scratch) {
         buffers.push_back(plan.AddTemporary("temporary", temporary.type, {temporary.size}));
       }
     }
-    if (loops.packed_constant >= 0) buffers[loops.packed_constant] = buffers.back();
     for (size_t i = 0; i < loops.phases.size(); ++i) {
       const Phase& phase = loops.phases[i];
       if (phase.packs) continue;
@@ -103,14 +116,17 @@ Prepare CompileForCpu(cpu::LoopProgram loops, const cpu::Processor& processor,
   report.schedule = Join(std::span(loops.phases).subspan(packs ? 1 : 0), "\n", &Phase::schedule);
   // Code for another CPU cannot run here. It can only be saved, and loading it packs.
   if (!packs || !processor.missing.empty()) {
-    loops.packed_constant = -1;
-    return WithoutPacking(Launching(std::move(loops), code, Tensor(UInt(8), {0})));
+    KeepOriginals(loops);
+    std::vector empty(loops.buffers.size(), Tensor(UInt(8), {0}));
+    return WithoutPacking(Launching(std::move(loops), code, std::move(empty)));
   }
   return [loops = std::move(loops), code, &symbols](std::vector<kernel::Buffer>& buffers) {
-    const Tensor packed = Pack(buffers, loops, (*code)[0], symbols.size());
-    if (loops.packed_constant >= 0) {
-      buffers[loops.packed_constant].constant = packed;
-      if (loops.unpacking) buffers[loops.packed_constant].unpack = *loops.unpacking;
+    const std::vector<Tensor> packed = Pack(buffers, loops, (*code)[0], symbols.size());
+    for (size_t i = 0; i < packed.size(); ++i) {
+      const auto& packing = loops.buffers[i].packing;
+      if (!packing || packing->replaces < 0) continue;
+      buffers[packing->replaces].constant = packed[i];
+      buffers[packing->replaces].unpack = packing->unpack;
     }
     return Launching(loops, code, packed);
   };
@@ -204,7 +220,7 @@ Prepare CompileInLoop(const kernel::Kernel& kernel, std::vector<Reuse>& reuses,
   };
   const auto launched = [&](bool is_inlined_too = false) {
     cpu::LoopProgram loops = reusing(BuildLoops(kernel, processor));
-    if (is_inlined_too) loops.packed_constant = -1;  // The inlined code reads it unpacked.
+    if (is_inlined_too) KeepOriginals(loops);
     return CompileForCpu(std::move(loops), processor, symbols, report);
   };
   if (kernel.chain) return launched();

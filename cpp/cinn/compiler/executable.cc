@@ -110,7 +110,7 @@ std::vector<HeldConstant> ConstantsHeld(const Node& node) {
   const auto hold = [&](const graph::Operation& op) {
     const auto* values = std::get_if<Tensor>(op.FindAttr(graph::attr::kValues.name));
     if (values == nullptr) return;
-    const HeldConstant as_it_is{{values->data(), values->bytes()}, values->type(), *values};
+    const HeldConstant as_it_is{{values->data(), values->bytes()}, *values};
     const size_t count = constants.size();
     for (const CompiledPart& part : node.parts) {
       for (const kernel::Buffer& buffer : part.buffers) {

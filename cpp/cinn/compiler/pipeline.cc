@@ -82,6 +82,7 @@ constexpr std::array kGraphPasses = {
     Pass{"InferShape", frontend::InferShape},
     Pass{"ConstPropagate", ConstPropagate},
     Pass{"AlterLayout", AfterTranslating<pass::AlterLayout>, Targets::kCpu},
+    Pass{"IntegerProducts", AfterTranslating<pass::IntegerProducts>, Targets::kCpu},
     Pass{"WinogradConvolution", AfterTranslating<pass::WinogradConvolution>, Targets::kCpu},
     Pass{"ConstantFolding", pass::ConstantFolding},
     Pass{"CommonSubexpressionEliminationPass", pass::CommonSubexpressionElimination},
@@ -182,6 +183,7 @@ PassNames DefaultProgramPasses() {
 // Without CINN's two fusion passes, since stitching makes their merges with fewer estimates.
 PassNames DefaultGraphPasses() {
   return {"AlterLayout",
+          "IntegerProducts",
           "WinogradConvolution",
           "NarrowDotMerger",
           "ConstPropagate",

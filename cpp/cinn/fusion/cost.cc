@@ -23,7 +23,7 @@ double EstimateTime(const Group& group, const Target& target, kernel::Limits lim
   const Prices& prices = target.arch == Target::Arch::NVGPU ? kGpu : kCpu;
   double time = 0;
   for (const kernel::Kernel& part : Lower(group.ops, group.outputs, limits)) {
-    if (limits == kernel::Limits::kFusion) ExpectPlainContraction(part);
+    if (limits == kernel::Limits::kFusion) ExpectTiledContraction(part);
     const kernel::Totals totals = EstimateTotals(part);
     time += prices.launch + prices.byte * (totals.bytes_read + totals.bytes_written) +
             prices.operation * totals.work;

@@ -34,16 +34,17 @@ const Attribute& OpDef::Declared(std::string_view attribute) const {
 const OpTable& CoreOps() {
   using namespace ops;
   static const OpTable* const kTable =
-      NewTable({AddUnary, AddBinary, AddElementwise, AddReduce, AddConstants, AddShape, AddWindows,
-                AddBins, AddIndexing, AddScatter, AddOrder, AddContraction, AddSolvers, AddRandom,
-                AddControlFlow, AddSizes, AddUpdate, AddCustom, AddComplex});
+      NewTable({AddUnary,       AddBinary,  AddElementwise, AddReduce,  AddConstants,
+                AddShape,       AddNibbles, AddWindows,     AddBins,    AddIndexing,
+                AddScatter,     AddOrder,   AddContraction, AddSolvers, AddRandom,
+                AddControlFlow, AddSizes,   AddUpdate,      AddCustom,  AddComplex});
   return *kTable;
 }
 
 const OpTable& Layers() {
   using namespace ops;
   static const OpTable* const kTable =
-      NewTable({AddMatmul, AddConvolution, AddPooling, AddResize, AddNetwork});
+      NewTable({AddMatmul, AddBlockedMatmul, AddConvolution, AddPooling, AddResize, AddNetwork});
   return *kTable;
 }
 

@@ -87,8 +87,8 @@ class ChainBuilder {
   /// The rows are those of the operand that is passed to the last product.
   bool FindRows() {
     const Kernel& link = links_.back();
-    const std::optional<Contraction> first = FindContraction(links_.front());
-    std::optional<Contraction> last = FindContraction(link);
+    const std::optional<Contraction> first = FindPlainContraction(links_.front());
+    std::optional<Contraction> last = FindPlainContraction(link);
     if (!first || !last) return false;
     const auto is_passed = [&](const Expr& operand) {
       const Expr load = LoadUnder(operand);

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "cinn/graph/ops/families.h"
+#include "cinn/pass/known_values.h"
 #include "cinn/pass/passes.h"
-#include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"
 
 namespace cinn::pass {
@@ -11,30 +11,9 @@ namespace cinn::pass {
 namespace {
 
 using namespace graph::attr;
-using Numbers = std::vector<double>;
-
-/// The fill or assign_value that `x` comes from by ops that `passes` holds for, or null.
-const Operation* ConstantUnder(const Rewriter& b, const Variable& x,
-                               bool (*passes)(const Operation&)) {
-  const Operation* op = b.Producer(x);
-  while (op != nullptr && passes(*op)) op = b.Producer(op->inputs[0]);
-  return op != nullptr && (op->def->is_fill || op->op_type() == "assign_value") ? op : nullptr;
-}
 
 bool RearrangesOrConverts(const Operation& op) {
   return op.inputs.size() == 1 && (op.def->is_view || IsPointwise(op));
-}
-
-/// Empty unless `x` is a constant.
-Numbers ElementsOf(const Rewriter& b, const Variable& x) {
-  const Operation* op =
-      ConstantUnder(b, x, [](const Operation& view) { return view.def->is_reshape; });
-  const Dim count = ElementCount(x.shape());
-  Numbers numbers(op != nullptr && count.is_constant() ? count.constant() : 0);
-  for (int64_t i = 0; i < std::ssize(numbers); ++i)
-    numbers[i] =
-        (op->def->is_fill ? (*op)[kValue].CastTo(x.type()) : (*op)[kValues].At(i)).as<double>();
-  return numbers;
 }
 
 /// The axis of the weights of `op` that gives the axis `channel` of its result, if there is one.

@@ -44,6 +44,10 @@ Program BatchNormFolding(const Program& program, const IdSet& fetched);
 /// Gives convolutions, and the ops between them, their channels as the last axis.
 Program AlterLayout(const Program& program, const IdSet& fetched);
 
+/// Where both operands of a matmul or a convolution are bytes, less a zero point and times a scale,
+/// multiplies the bytes themselves, and applies the rest to the sums.
+Program IntegerProducts(const Program& program, const IdSet& fetched);
+
 /// Gives large 3 x 3 convolutions, with their channels last, fewer multiplications.
 Program WinogradConvolution(const Program& program, const IdSet& fetched);
 

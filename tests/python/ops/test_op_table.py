@@ -25,6 +25,8 @@ Y = np.float32([[0.5, 0.75, -2], [-1.5, 3, 0.25]])
 ROW = np.float32([2, 0.5, 3])
 INTS, COUNTS = np.int32([[5, -6, 0], [77, 1, -1]]), np.int32([[1, 2, 0], [3, 0, 4]])
 INDEX = np.int64([1, 0])
+BYTES, SIGNED = np.uint8([[255, 254, 0], [7, 161, 90]]), np.int8([[-128, -127, 5], [127, 0, -1]])
+BYTE_PRODUCT = np.int32(BYTES) @ np.int32(SIGNED).T
 IMAGE = np.float32(np.arange(32) * 7 % 11).reshape(1, 2, 4, 4)
 FILTERS = np.float32(np.arange(16) % 5).reshape(2, 2, 2, 2)
 SQUARE = np.float32([[4, 2], [2, 10]])
@@ -188,6 +190,26 @@ CASES = {
     "scan": primitive("scan", [X], X.cumsum(1)),
     # Linear algebra and images.
     "contract": primitive("contract", [X, ROW], X @ ROW, lhs_labels=[0, -1], rhs_labels=[-1]),
+    "integer_contract": primitive(
+        "integer_contract", [BYTES, SIGNED], BYTE_PRODUCT, lhs_labels=[0, -1], rhs_labels=[1, -1]
+    ),
+    "integer_matmul": primitive("integer_matmul", [BYTES, SIGNED], BYTE_PRODUCT, trans_b=True),
+    "integer_conv2d": primitive(
+        "integer_conv2d",
+        [np.uint8(IMAGE), np.int8(FILTERS - 2), np.array(200, "uint8")],
+        np.int32(
+            PLAIN.forward(
+                np.pad(IMAGE, [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=200), FILTERS - 2
+            )
+        ),
+        padding=[1, 1],
+    ),
+    "blocked_matmul": primitive(
+        "blocked_matmul",
+        [SIGNED[:, None], X[:, :1], INTS[:, :1], BYTES[:, None], Y[:, :1], BYTES[:, 1:2]],
+        np.float32((BYTE_PRODUCT.T - INTS[:, :1] * BYTES[:, 1]) * X[:, :1] * Y[:, 0]),
+    ),
+    "nibbles": primitive("nibbles", [BYTES], np.stack([BYTES % 16, BYTES // 16], -1)),
     "matmul": method("matmul", [SQUARE, X], gives=SQUARE @ X),
     "gemm": primitive("gemm", [SQUARE, X, ROW], SQUARE @ X + ROW),
     "mul": method("mul", [SQUARE, X], gives=SQUARE @ X),

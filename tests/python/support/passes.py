@@ -54,5 +54,6 @@ PASSES = {
     "SingleGroupOptimizePass": layers.fills,
     "CheckFusionAccuracyPass": new_input,
     "WinogradConvolution": layers.convolution,
+    "IntegerProducts": layers.matmul,
     "AttentionFusionPass": layers.matmul,
 }

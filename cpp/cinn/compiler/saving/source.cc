@@ -3,27 +3,15 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cinn/compiler/executable.h"
 #include "cinn/compiler/saving/version_1.h"
 #include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/binary_form.h"
-#include "cinn/graph/builder.h"
 #include "cinn/graph/ops/complex.h"
 
 namespace cinn::compiler {
 namespace {
 
 using Names = std::vector<std::string>;
-
-/// 16-bit weights are packed as float32.
-Tensor Converted(const Tensor& packed, Type type) {
-  if (packed.type() == type) return packed;
-  graph::Builder builder;
-  const graph::Variable narrow =
-      builder.Append("cast", {builder.CreateInput(packed.type(), {packed.size()}, "packed")},
-                     {graph::attr::kDtype(type)})[0];
-  return Compile(builder.Build(), {narrow})({packed})[0];
-}
 
 void CheckComplexArguments(const Signature& signature) {
   graph::Variables arguments = signature.inputs;
@@ -102,7 +90,7 @@ Tensor Source::Data(size_t tensor) const {
   if (!held.empty() && !held[0].unpack) return held[0].held;
   Tensor original(UInt(8), {bytes});
   std::memset(original.data(), 0, bytes);
-  for (const HeldConstant& copy : held) copy.unpack(Converted(copy.held, copy.type), original);
+  for (const HeldConstant& copy : held) copy.unpack(copy.held, original);
   return original;
 }
 

@@ -22,7 +22,6 @@ struct Rewritten {
 /// How a kernel holds a constant: as it is, or as a packed copy that `unpack` can write back.
 struct HeldConstant {
   std::pair<void*, int64_t> original;  // The address and the size that it had.
-  Type type;
   Tensor held;
   kernel::Unpack unpack;
 };

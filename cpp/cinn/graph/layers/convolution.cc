@@ -35,10 +35,11 @@ struct Geometry : Layout {
 };
 
 /// A transposed convolution is the gradient for the input, with its operands the other way round.
-enum class Form : uint8_t { kForward, kInputGradient, kFilterGradient, kTransposed };
+/// An integer one is a forward one of bytes, whose third operand is what the padding holds.
+enum class Form : uint8_t { kForward, kInteger, kInputGradient, kFilterGradient, kTransposed };
 
 Role ResultOf(Form form) {
-  if (form == Form::kForward) return kOutput;
+  if (form == Form::kForward || form == Form::kInteger) return kOutput;
   return form == Form::kFilterGradient ? kFilter : kInput;
 }
 
@@ -104,7 +105,12 @@ Geometry GeometryOf(const Operation& op, Form form) {
 }
 
 void InferConvolution(const Operation& op, Form form, Inference& out) {
-  const Type type = CommonDtype(op.inputs, Takes::kNumbers);
+  const Type type =
+      form == Form::kInteger ? IntegerSumDtype(op) : CommonDtype(op.inputs, Takes::kNumbers);
+  if (form == Form::kInteger) {
+    CommonDtype(std::array{op.inputs[0], op.inputs[2]}, Takes::kBytes);
+    CheckShape("the padding's value", op.inputs[2], {});
+  }
   const Geometry g = GeometryOf(op, form);
   const std::string filter = ListStr(g.ShapeOf(kFilter));
   for (int64_t d = 0; d < g.spatial_rank; ++d) {
@@ -131,12 +137,15 @@ void InferConvolution(const Operation& op, Form form, Inference& out) {
 }
 
 /// A view of the input with axes for the groups and within the windows. Padding is stored, so that
-/// the loops over the windows need no bounds.
-Variable InputWindows(Builder& b, const Geometry& g, Variable x) {
+/// the loops over the windows need no bounds. It holds `filler`, a byte, if that is defined.
+Variable InputWindows(Builder& b, const Geometry& g, Variable x, const Variable& filler) {
   const Shape before = g.Arrange<Dim>({0}, {0}, g.padding.before);
   const Shape after = g.Arrange<Dim>({0}, {0}, g.padding.after);
+  const auto toggled = [&](const Variable& y) {
+    return filler.defined() ? b.Op("bitwise_xor", {y, filler}) : y;
+  };
   if (before != Shape(x.rank()) || after != before)
-    x = Stored(b, Widened(b, b.Pad(x, before, after)));
+    x = Stored(b, Widened(b, toggled(b.Pad(toggled(x), before, after))));
   Shape grouped = x.shape();
   grouped[g.channel()] = g.inputs;
   grouped.insert(grouped.begin() + g.channel(), g.groups);
@@ -184,19 +193,20 @@ Variable Grouped(Builder& b, const Geometry& g, const Variable& x, Role role) {
 
 /// Gives the output from the filter, or the filter's gradient from the output's.
 Variable ContractWindows(Builder& b, const Geometry& g, const Variable& x, const Variable& other,
-                         Role result) {
+                         Role result, const Variable& filler) {
   std::array<Ints, 3> axes = AxesOf(g);
   const Role given = result == kOutput ? kFilter : kOutput;
-  const Variable windows = InputWindows(b, g, x);
-  Variable factor = CastTo(b, Grouped(b, g, other, given), windows.type());
+  const Variable windows = InputWindows(b, g, x, filler);
+  Variable factor = Grouped(b, g, other, given);
+  if (!filler.defined()) factor = CastTo(b, factor, windows.type());
   if (result == kOutput && g.channels_last && g.inputs == 1 && g.groups > 1) {
     // Vectors then run along the groups, so the filter must too.
     Ints order = AxisRange(0, factor.rank());
     for (Ints* list : {&order, &axes[kFilter]}) std::ranges::rotate(*list, list->begin() + 2);
     factor = Stored(b, b.Op("transpose", {factor}, {kAxisList(order)}));
   }
-  const Variable sum = Contract(b, windows, Labels(axes[kInput], axes[result]), factor,
-                                Labels(axes[given], axes[result]));
+  const Variable sum = (filler.defined() ? IntegerContract : Contract)(
+      b, windows, Labels(axes[kInput], axes[result]), factor, Labels(axes[given], axes[result]));
   return b.Reshape(sum, g.ShapeOf(result));
 }
 
@@ -241,7 +251,8 @@ Variables DecomposeConvolution(Builder& b, const Operation& op, Form form) {
   const Role role = ResultOf(form);
   const Variable sum = role == kInput
                            ? InputGradient(b, g, filter, output)
-                           : ContractWindows(b, g, input, role == kOutput ? filter : output, role);
+                           : ContractWindows(b, g, input, role == kOutput ? filter : output, role,
+                                             form == Form::kInteger ? op.inputs[2] : Variable());
   return {CastTo(b, sum, result.type())};
 }
 
@@ -249,7 +260,7 @@ OpDef Convolution(std::string_view name, Form form, Attributes own) {
   own.insert(own.begin(), {kStride(), kPadding(), kDilation(), kGroups(1), kDataFormat("NCHW")});
   return {.name = name,
           .kind = OpKind::kOpaque,
-          .operands = 2,
+          .operands = form == Form::kInteger ? 3 : 2,
           .attributes = std::move(own),
           .stays_whole = true,
           .infer = [=](const Operation& op, Inference& out) { InferConvolution(op, form, out); },
@@ -263,6 +274,7 @@ void AddConvolution(OpTable& table) {
   using enum Form;
   const Attribute padding = kPaddingAlgorithm("EXPLICIT");
   table.push_back(Convolution("conv2d", kForward, {padding}));
+  table.push_back(Convolution("integer_conv2d", kInteger, {padding}));
   table.push_back(Convolution("conv2d_input_grad", kInputGradient, {padding, kOutputShape()}));
   table.push_back(Convolution("conv2d_filter_grad", kFilterGradient, {padding, kOutputShape()}));
   table.push_back(Convolution("conv2d_transpose", kTransposed, {kOutputPadding()}));

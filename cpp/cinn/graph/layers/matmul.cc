@@ -33,10 +33,7 @@ struct MatmulAxes {
   std::array<Ints, 2> labels;
 };
 
-void InferMatmul(const Operation& op, Inference& out) {
-  const Type type = CommonDtype(op.inputs, Takes::kAny);
-  if (!type.is_float() && std::trunc(op[kAlpha]) != op[kAlpha])
-    throw ValueError("expected a whole alpha for ", type, ", got ", op[kAlpha]);
+void InferProduct(const Operation& op, Type type, Inference& out) {
   const MatmulAxes axes(op);
   const std::string operands =
       Str(ListStr(op.inputs[0].shape()), op[kTransA] ? " transposed" : "", " and ",
@@ -62,6 +59,22 @@ void InferMatmul(const Operation& op, Inference& out) {
   out.Result(type, shape);
 }
 
+void InferMatmul(const Operation& op, Inference& out) {
+  const Type type = CommonDtype(op.inputs, Takes::kAny);
+  if (!type.is_float() && std::trunc(op[kAlpha]) != op[kAlpha])
+    throw ValueError("expected a whole alpha for ", type, ", got ", op[kAlpha]);
+  InferProduct(op, type, out);
+}
+
+void InferIntegerMatmul(const Operation& op, Inference& out) {
+  InferProduct(op, IntegerSumDtype(op), out);
+}
+
+Variables DecomposeIntegerMatmul(Builder& b, const Operation& op) {
+  const MatmulAxes axes(op);
+  return {IntegerContract(b, op.inputs[0], axes.labels[0], op.inputs[1], axes.labels[1])};
+}
+
 Variables DecomposeMatmul(Builder& b, const Operation& op) {
   const MatmulAxes axes(op);
   Variable product = Contract(b, op.inputs[0], axes.labels[0], op.inputs[1], axes.labels[1]);
@@ -81,6 +94,14 @@ void AddMatmul(OpTable& table) {
                    .on_complex = OnComplex::kProduct,
                    .infer = InferMatmul,
                    .decompose = DecomposeMatmul});
+  table.push_back({.name = "integer_matmul",
+                   .kind = OpKind::kOpaque,
+                   .operands = 2,
+                   .attributes = {kTransA(false), kTransB(false)},
+                   .is_matrix_product = true,
+                   .stays_whole = true,
+                   .infer = InferIntegerMatmul,
+                   .decompose = DecomposeIntegerMatmul});
 }
 
 }  // namespace cinn::graph::ops

@@ -12,8 +12,7 @@ const Ints& LabelsOf(const Operation& op, size_t operand) {
   return op[operand == 0 ? kLhsLabels : kRhsLabels];
 }
 
-void InferContract(const Operation& op, Inference& out) {
-  const Type type = common::ComputeType(CommonDtype(op.inputs, Takes::kAny));
+void InferContract(const Operation& op, Type type, Inference& out) {
   const std::string mismatch =
       Str("expected labels that suit ", *op.inputs[0], " and ", *op.inputs[1], ", got ",
           ListStr(op[kLhsLabels]), " and ", ListStr(op[kRhsLabels]));
@@ -59,10 +58,25 @@ Expr ContractValue(Element& e) {
     Index at;
     for (const int64_t label : LabelsOf(e.op, operand))
       at.push_back(label < 0 ? positions.at(label) : e.index[label]);
-    factors.push_back(Widen(e.Read(operand, at)));
+    factors.push_back(Convert(e.Read(operand, at), type));
   }
   if (type.is_bool()) return Reduce(IrNodeTy::Or, factors[0] & factors[1], axes);
   return Reduce(IrNodeTy::Add, Call(Builtin::kProduct, factors), axes);
+}
+
+Type SumDtype(const Operation& op) {
+  return common::ComputeType(CommonDtype(op.inputs, Takes::kAny));
+}
+
+OpDef Contraction(std::string_view name, Type (*sum_dtype)(const Operation&)) {
+  return {
+      .name = name,
+      .kind = OpKind::kOpaque,
+      .operands = 2,
+      .attributes = {kLhsLabels(), kRhsLabels()},
+      .is_matrix_product = true,
+      .infer = [=](const Operation& op, Inference& out) { InferContract(op, sum_dtype(op), out); },
+      .value = ContractValue};
 }
 
 }  // namespace
@@ -72,14 +86,20 @@ Variable Contract(Builder& b, const Variable& x, Ints x_labels, const Variable& 
               {kLhsLabels(std::move(x_labels)), kRhsLabels(std::move(y_labels))});
 }
 
+Variable IntegerContract(Builder& b, const Variable& x, Ints x_labels, const Variable& y,
+                         Ints y_labels) {
+  return b.Op("integer_contract", {x, y},
+              {kLhsLabels(std::move(x_labels)), kRhsLabels(std::move(y_labels))});
+}
+
+Type IntegerSumDtype(const Operation& op) {
+  for (const size_t operand : {0, 1}) CheckDtype(op.inputs[operand].type(), Takes::kBytes);
+  return Int(32);
+}
+
 void AddContraction(OpTable& table) {
-  table.push_back({.name = "contract",
-                   .kind = OpKind::kOpaque,
-                   .operands = 2,
-                   .attributes = {kLhsLabels(), kRhsLabels()},
-                   .is_matrix_product = true,
-                   .infer = InferContract,
-                   .value = ContractValue});
+  table.push_back(Contraction("contract", SumDtype));
+  table.push_back(Contraction("integer_contract", IntegerSumDtype));
 }
 
 }  // namespace cinn::graph::ops

@@ -9,5 +9,11 @@ namespace cinn::graph::ops {
 /// Both operands have each negative label, and the sum runs over those. It is done in the dtype
 /// that the operands compute in, which is also the result's.
 Variable Contract(Builder& b, const Variable& x, Ints x_labels, const Variable& y, Ints y_labels);
+/// The same for bytes of either signedness, in int32.
+Variable IntegerContract(Builder& b, const Variable& x, Ints x_labels, const Variable& y,
+                         Ints y_labels);
+
+/// Checks that the first two operands are bytes, and gives the dtype of their products' sum.
+Type IntegerSumDtype(const Operation& op);
 
 }  // namespace cinn::graph::ops

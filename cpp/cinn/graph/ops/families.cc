@@ -21,6 +21,7 @@ void CheckDtype(Type type, Takes takes) {
     case Takes::kFloats: return demand(type.is_float(), "a floating-point");
     case Takes::kIntegers: return demand(type.is_integer(), "an integer");
     case Takes::kIntegersOrBool: return demand(!type.is_float(), "an integer or bool");
+    case Takes::kBytes: return demand(type.is_integer() && type.bits() == 8, "an 8-bit integer");
     case Takes::kBool: return demand(type.is_bool(), "the bool");
   }
 }

@@ -18,6 +18,7 @@ void AddElementwise(OpTable& table);
 void AddReduce(OpTable& table);
 void AddConstants(OpTable& table);
 void AddShape(OpTable& table);
+void AddNibbles(OpTable& table);
 void AddWindows(OpTable& table);
 void AddBins(OpTable& table);
 void AddIndexing(OpTable& table);
@@ -35,6 +36,7 @@ void AddComplex(OpTable& table);
 
 // The layers.
 void AddMatmul(OpTable& table);
+void AddBlockedMatmul(OpTable& table);
 void AddConvolution(OpTable& table);
 void AddPooling(OpTable& table);
 void AddResize(OpTable& table);
@@ -44,7 +46,7 @@ void AddNetwork(OpTable& table);
 const OpTable* NewTable(std::initializer_list<void (*)(OpTable&)> families);
 
 /// The dtypes that an op takes.
-enum class Takes : uint8_t { kAny, kNumbers, kFloats, kIntegers, kIntegersOrBool, kBool };
+enum class Takes : uint8_t { kAny, kNumbers, kFloats, kIntegers, kIntegersOrBool, kBool, kBytes };
 
 void CheckDtype(Type type, Takes takes);
 /// Checks that there are operands, all of one dtype, and gives it.

@@ -19,6 +19,15 @@ Expr ExpandConversion(const Expr& x, Type type, const Capabilities& capabilities
   return Usually(Abs(x) < 0x1p63, Cast(x, type), general, capabilities);
 }
 
+Expr JoinBytes(const Expr& call) {
+  Expr word;
+  for (int i = 0; i < 4; ++i) {
+    const Expr byte = Cast(Cast(call.operand(i), UInt(8)), call.type());
+    word = i == 0 ? byte : word | (byte << (8 * i));
+  }
+  return word;
+}
+
 Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
   const Expr& x = call.operands().front();
   const Expr& y = call.operands().back();
@@ -32,6 +41,7 @@ Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
     case Builtin::kRemainder: return Remainder(x, y);
     case Builtin::kShiftLeft: return ShiftLeft(x, y);
     case Builtin::kShiftRight: return ShiftRight(x, y);
+    case Builtin::kJoinBytes: return JoinBytes(call);
     case Builtin::kExp: return Exp(x);
     case Builtin::kFallingExp: return FallingExp(x);
     case Builtin::kRisingExp: return RisingExp(x);

@@ -14,6 +14,7 @@ from cinn.onnx._ops import (  # noqa: F401
     fused_norms,
     grouped_attention,
     indexing,
+    narrow_weights,
     normalization,
     products,
     quantization,

@@ -6,9 +6,9 @@
 #include <bit>
 #include <cmath>
 
+#include "cinn/backend/cpu/gemm/words.h"
 #include "cinn/backend/cpu/llvm/memory.h"
 #include "cinn/ir/build.h"
-#include "cinn/kernel/access.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -31,23 +31,9 @@ constexpr double kTransposeCost = 8;  // Of a vector.
 constexpr double kLoopCost = 4;
 constexpr double kTaskCost = 200;
 constexpr double kGapCost = 12;  // Where the prefetcher must find a new run of memory.
-/// Packing fewer constants one by one takes less time than compiling a transposition.
-constexpr double kWorthTransposing = 2e6;
 
 int64_t RoundUp(double size, int64_t step) {
   return static_cast<int64_t>(std::ceil(size / step)) * step;
-}
-
-/// The elements between steps of `axis`, in the load under `value`. Infinite if they differ.
-double StrideAlong(const Expr& value, const Expr& axis) {
-  const Expr load = kernel::LoadUnder(value);
-  if (!load.defined()) return INFINITY;
-  return kernel::Access{load, load.type(), Dim::Of(load.operand(0))}.StrideAlong(axis).value_or(
-      INFINITY);
-}
-
-bool IsPlainLoad(const Expr& value) {
-  return value.is(ir::IrNodeTy::Load) && value.operand(1).is_true();
 }
 
 /// With the longest steps in `value` first.
@@ -57,32 +43,48 @@ FlatAxes InOrderOf(const Expr& value, std::vector<Expr> axes) {
   return {std::move(axes)};
 }
 
-/// Whether the operand is data of the program, and no larger once packed than a few times that.
-bool IsConstant(const kernel::Kernel& kernel, const Expr& value, const Dim& volume) {
-  const Expr load = kernel::LoadUnder(value);
-  if (!load.defined()) return false;
-  const Tensor& constant = kernel.buffers[load.payload()].constant;
-  const auto is_variable = [&](const Expr& node) {
-    return node.is(ir::IrNodeTy::Var) || (node.is(ir::IrNodeTy::Load) && node != load);
+/// Whether each constant is no larger once packed than twice what it was.
+bool IsWorthPacking(const kernel::Kernel& kernel, const GemmSchedule::Weights& weights,
+                    const FlatAxes& batch) {
+  const auto fits = [&](const Expr& source) {
+    Dim volume = batch.size() * weights.columns.size();
+    for (const Expr& axis : weights.depth.axes)
+      volume *= Has(source.axes(), axis) ? ExtentOf(axis) : 1;
+    const std::vector<Expr> nodes = ir::PostOrder(source);
+    const auto load = std::ranges::find(nodes, ir::IrNodeTy::Load, &Expr::node_type);
+    constexpr int64_t kSlack = 1024;
+    return load != nodes.end() &&
+           AtWorst(volume) * source.type().bytes() <=
+               2.0 * kernel.buffers[load->payload()].constant.bytes() + kSlack;
   };
-  constexpr double kSmallBytes = 4 << 20;
-  return constant.defined() && AtWorst(volume) <= 2.0 * constant.size() &&
-         AtWorst(volume) * value.type().bytes() <= std::max(2.0 * constant.bytes(), kSmallBytes) &&
-         std::ranges::none_of(ir::PostOrder(load), is_variable);
+  const std::vector<Expr> sources = weights.Sources();
+  return weights.depth.size().is_constant() && !sources.empty() &&
+         std::ranges::all_of(sources, fits);
 }
 
-GemmSchedule Arrange(const kernel::Kernel& kernel, const Contraction& c) {
+GemmSchedule Arrange(const kernel::Kernel& kernel, Contraction c, const Expr& unit,
+                     const Processor& processor) {
   const kernel::Axes axes(ir::PostOrder(kernel.Roots()));
   const Expr output = ir::Load(c.sum.type(), 0, kernel.outputs[0].offset);
-  const FlatAxes rows = InOrderOf(output, axes.Of(c.rows));
+  const FlatAxes batch = InOrderOf(output, axes.Of(c.batch));
+  const FlatAxes rows = c.rows == 0 ? FlatAxes{{unit}} : InOrderOf(output, axes.Of(c.rows));
   const FlatAxes columns = InOrderOf(output, axes.Of(c.columns));
-  const bool is_constant = IsConstant(kernel, c.rhs, axes.Volume(c.batch | c.depth | c.columns));
+  const bool is_constant = IsWeights(kernel, c.rhs);
   const bool lhs_leads =
       is_constant || axes.EstimateVolume(c.rows) >= axes.EstimateVolume(c.columns);
-  const FlatAxes depth = InOrderOf(lhs_leads ? c.lhs : c.rhs, axes.Of(c.depth));
+  std::vector<Expr> depth_axes = JoinIntoWords(c, processor);
+  FlatAxes depth = InOrderOf(lhs_leads ? c.lhs : c.rhs, std::move(depth_axes));
+  std::ranges::stable_partition(depth.axes, [&](const Expr& axis) { return Has(c.blocks, axis); });
+
+  std::optional<GemmSchedule::Weights> weights;
+  if (is_constant) weights = {c.rhs, {}, rows, depth, columns};
+  if (weights && c.blocks != 0) {
+    weights->scaling = c.sum.operand(0);
+    Rewrite(weights->scaling, {{c.block_sum, GemmSchedule::Weights::BlockSum()}});
+  }
+  if (weights && !IsWorthPacking(kernel, *weights, batch)) weights.reset();
 
   // A stand-in for the sum, which lets the outputs' axes join where the operands' cannot.
-  const FlatAxes batch = InOrderOf(output, axes.Of(c.batch));
   const Expr sum =
       ir::Load(c.sum.type(), -1, (rows.position() + columns.position() * rows.size()).expr());
   std::vector<Expr> results = kernel.Roots();
@@ -90,18 +92,20 @@ GemmSchedule Arrange(const kernel::Kernel& kernel, const Contraction& c) {
   Rewrite(results, {{c.sum, sum}});
   return {.batch = batch,
           .lhs = {Plane({c.lhs}, rows, depth)},
-          .rhs = {.plane = Plane({c.rhs}, depth, columns), .is_constant = is_constant},
+          .rhs = {Plane({c.rhs}, depth, columns)},
+          .weights = std::move(weights),
           .result = Plane(std::move(results), rows, columns),
-          .stores_down =
-              StrideAlong(output, rows.innermost()) < StrideAlong(output, columns.innermost())};
+          .stores_down = c.rows != 0 && StrideAlong(output, rows.innermost()) <
+                                            StrideAlong(output, columns.innermost()),
+          .math = processor.math};
 }
 
 class GemmScheduler {
  public:
-  GemmScheduler(const kernel::Kernel& kernel, const Contraction& contraction,
+  GemmScheduler(const kernel::Kernel& kernel, const Contraction& contraction, const Expr& unit,
                 const Processor& processor)
       : processor_(processor),
-        s_(Arrange(kernel, contraction)),
+        s_(Arrange(kernel, contraction, unit, processor)),
         bytes_(std::max(contraction.sum.type().bytes(), 4)),
         rows_(Estimate(s_.rows())),
         columns_(Estimate(s_.columns())),
@@ -109,12 +113,9 @@ class GemmScheduler {
     s_.lanes = static_cast<int>(
         std::min<uint64_t>(processor.vector_bytes / bytes_,
                            std::bit_ceil(static_cast<uint64_t>(std::clamp(columns_, 2.0, 64.0)))));
+    MultipliesBytes(contraction) ? ChooseDotSteps(kernel, contraction.blocks) : ChooseDecoding();
     lhs_copy_ = ChooseCopy(s_.lhs);
-    rhs_copy_ = ChooseCopy(s_.rhs);
-    if (s_.rhs.is_constant) {
-      rhs_copy_ = 0;
-      if (depth_ * columns_ < kWorthTransposing) s_.rhs.way = Way::kCopied;
-    }
+    if (!s_.weights) rhs_copy_ = ChooseCopy(s_.rhs);
     if (CanBroadcastInPlace()) {
       s_.lhs.way = Way::kInPlace;
       lhs_copy_ = 0;
@@ -124,6 +125,7 @@ class GemmScheduler {
     ChooseBlocks();
   }
 
+  bool packs_once() const { return s_.weights.has_value(); }
   GemmSchedule schedule() && { return std::move(s_); }
 
   /// Of the whole product, were all cores used.
@@ -131,8 +133,7 @@ class GemmScheduler {
     const double row_blocks = std::ceil(rows_ / s_.row_block);
     const double column_blocks = std::ceil(columns_ / s_.column_block);
     const double lhs = rows_ * depth_ * column_blocks * (kFetchCost / s_.lanes + lhs_copy_);
-    const double gaps =
-        s_.rhs.is_constant || s_.rhs.way == Way::kTransposed ? 0 : column_blocks - 1;
+    const double gaps = s_.weights || s_.rhs.way == Way::kTransposed ? 0 : column_blocks - 1;
     const double rhs =
         depth_ * row_blocks * (columns_ * (kFetchCost / s_.lanes + rhs_copy_) + gaps * kGapCost);
     const FlatAxes& stored = s_.stores_down ? s_.result.rows : s_.result.columns;
@@ -150,6 +151,28 @@ class GemmScheduler {
   }
 
  private:
+  void ChooseDotSteps(const kernel::Kernel& kernel, ir::AxisSet blocks) {
+    s_.lanes = processor_.dot_bytes / bytes_;
+    const Expr& rhs = s_.rhs.plane.values[0];
+    const Expr load =
+        kernel::LoadUnder(IsCall(rhs, ir::Builtin::kJoinBytes) ? rhs.operand(0) : rhs);
+    const bool are_known = s_.weights && blocks == 0 && load.defined();
+    s_.multiplication = ChooseDots(s_.lhs.plane.values[0], rhs,
+                                   are_known ? kernel.buffers[load.payload()].constant : Tensor(),
+                                   ExtentOf(s_.lhs.plane.columns.innermost()), processor_);
+    if (s_.multiplication.needs_corrections) s_.step = s_.multiplication.group;
+    if (blocks == 0 || !s_.weights) return;
+    for (const Expr& axis : s_.weights->depth.axes)
+      s_.step *= Has(blocks, axis) ? 1 : static_cast<int>(ExtentOf(axis).constant());
+  }
+
+  /// A step takes both nibbles of a byte.
+  void ChooseDecoding() {
+    if (!s_.weights || s_.weights->value.is(ir::IrNodeTy::Load)) return;
+    s_.decodes = true;
+    if (ExtentOf(s_.weights->depth.innermost()) == 2) s_.step = 2;
+  }
+
   /// For each element, where a vector along the runs of `flat` costs `vector`.
   double RunCost(const FlatAxes& flat, double vector) const {
     const double run = std::max(Estimate(ExtentOf(flat.innermost())), 1.0);
@@ -175,7 +198,7 @@ class GemmScheduler {
     const bool has_runs =
         plane.columns.axes.size() == 1 || Estimate(ExtentOf(plane.columns.innermost())) >= 8;
     const double pitch = StrideAlong(plane.values[0], plane.columns.innermost()) * bytes_;
-    return has_runs && pitch <= 64;
+    return has_runs && pitch <= 64 && ExactQuotient(ExtentOf(plane.columns.innermost()), s_.step);
   }
 
   /// For one step of the depth. Loads keep up with multiply-adds, one for one.
@@ -193,13 +216,27 @@ class GemmScheduler {
     return std::floor(rows_ / strip) * across(strip) + across(std::fmod(rows_, strip));
   }
 
+  /// The registers that are left for the sums of a tile with so many vectors in a row.
+  int SumRegisters(int vectors) const {
+    const int registers = processor_.vector_registers;
+    const ir::Builtin function = s_.multiplication.function;
+    if (function == ir::Builtin::kProduct) return registers * 3 / 4;
+    if (s_.step > 2) return vectors == 1 ? 8 : 0;  // A block's weights are many vectors.
+    // A step's weights stay in registers. Each dot product needs a few more, unless it is native.
+    const int weights = vectors * s_.step * (function == ir::Builtin::kDot ? 2 : 1);
+    const int others = function == ir::Builtin::kNativeDot && s_.step == 1 ? 1 : 3 + s_.step;
+    return std::clamp(registers - weights - others, 0, registers * 3 / 4);
+  }
+
   void ChooseTile() {
     // Rows that are read in place may all fall into one set of the cache, which has 8 ways.
     const int most_rows = s_.lhs.way == Way::kInPlace ? 8 : 12;
-    const int sums = processor_.vector_registers * 3 / 4;
-    for (int vectors = 1; vectors <= sums / 6 && (vectors - 1) * s_.lanes < AtWorst(s_.columns());
-         ++vectors) {
-      const int strip = std::min(sums / vectors, most_rows);
+    const int most_vectors = processor_.vector_registers / 8;
+    for (int vectors = 1;
+         vectors <= most_vectors && (vectors - 1) * s_.lanes < AtWorst(s_.columns()); ++vectors) {
+      int strip = std::min(SumRegisters(vectors) / vectors, most_rows);
+      while (strip > 0 && kBand % strip != 0) --strip;
+      if (vectors > 1 && strip < 3) break;
       const int panel = vectors * s_.lanes;
       if (vectors > 1 && TileTime(strip, panel) > TileTime(s_.strip, s_.panel)) continue;
       s_.strip = strip;
@@ -212,12 +249,12 @@ class GemmScheduler {
     constexpr int64_t kFewResults = 1 << 16;
     constexpr int64_t kShortestChunk = 4096;
     constexpr int64_t kMostChunks = 32;
-    if (!s_.rhs.is_constant && AtWorst(s_.batch.size() * s_.rows() * s_.columns()) <= kFewResults)
+    if (!s_.weights && AtWorst(s_.batch.size() * s_.rows() * s_.columns()) <= kFewResults)
       s_.chunks = AsFactor(ir::Max(ir::Min(FloorDiv(s_.depth(), kShortestChunk), kMostChunks), 1));
 
     int64_t longest = kStripDepth / bytes_;
     const Plane& rhs = s_.rhs.plane;
-    if (!s_.rhs.is_constant && s_.rhs.way == Way::kCopied) {
+    if (!s_.weights && s_.rhs.way == Way::kCopied) {
       const double pitch = StrideAlong(rhs.values[0], rhs.rows.innermost()) * bytes_;
       // One strip uses each element once, so all that counts is to read memory in long runs.
       const bool streams = AtWorst(s_.rows()) <= 2 * s_.strip && pitch > kDensePitch;
@@ -235,7 +272,9 @@ class GemmScheduler {
     if (!s_.depth().is_constant()) return;
     const int64_t run = ExtentOf(s_.lhs.plane.columns.innermost()).constant();
     const int64_t step =
-        run > 0 && run <= longest && s_.lhs.plane.columns.axes.size() > 1 ? run : 1;
+        run > 0 && run <= longest && run % s_.step == 0 && s_.lhs.plane.columns.axes.size() > 1
+            ? run
+            : s_.step;
     const double blocks = std::ceil(depth_ / static_cast<double>(longest - longest % step));
     s_.depth_block = RoundUp(depth_ / blocks, step);
   }
@@ -285,10 +324,32 @@ class GemmScheduler {
 
 }  // namespace
 
-GemmSchedule ScheduleGemm(const kernel::Kernel& kernel, const Contraction& contraction,
-                          const Processor& processor) {
-  GemmScheduler straight(kernel, contraction, processor);
-  GemmScheduler swapped(kernel, contraction.Swapped(), processor);
+std::vector<Expr> GemmSchedule::Weights::Values() const {
+  return scaling.defined() ? std::vector{value, scaling} : std::vector{value};
+}
+
+std::vector<Expr> GemmSchedule::Weights::Sources() const {
+  const auto is_source = [](const Expr& node) {
+    return node.is(ir::IrNodeTy::Load) || IsCall(node, ir::Builtin::kJoinBytes);
+  };
+  std::vector<Expr> nodes = ir::PostOrder(Values(), is_source);
+  std::erase_if(nodes, [&](const Expr& node) {
+    return !is_source(node) || (node.axes() & columns.position().axes()) == 0;
+  });
+  return nodes;
+}
+
+std::optional<GemmSchedule> ScheduleGemm(const kernel::Kernel& kernel,
+                                         const Contraction& contraction, const Expr& unit,
+                                         const Processor& processor) {
+  GemmScheduler straight(kernel, contraction, unit, processor);
+  if (!contraction.IsPlain() && !straight.packs_once()) return {};
+  if (!contraction.IsPlain()) return std::move(straight).schedule();
+  GemmScheduler swapped(kernel, contraction.Swapped(), unit, processor);
+  // Narrow weights stay on the right, where they are decoded least often and multiplied fastest.
+  if (straight.packs_once() != swapped.packs_once() &&
+      IsNarrowWeights(kernel, straight.packs_once() ? contraction.rhs : contraction.lhs))
+    return std::move(straight.packs_once() ? straight : swapped).schedule();
   return std::move(swapped.Time() < straight.Time() ? swapped : straight).schedule();
 }
 

@@ -106,14 +106,12 @@ void PlaneCopier::PackRows(const Plane& plane, const Range& rows, const Range& c
 void PlaneCopier::PackSquares(const Plane& plane, const Range& rows, const Range& columns,
                               const Panels& into, Block& block) {
   const Expr column = ir::MakeAxis(spare_, plane.columns.size());
-  const ir::Index index = Unflatten(Dim::Of(column), plane.columns.extents());
   ForEachPanel(columns, into.width, block, [&](const Range& panel, Block& outer) {
     ir::For squares{column, panel.begin, panel.end, lanes_};
     const Dim count = panel.IsMultipleOf(lanes_) ? lanes_ : panel.end - Dim::Of(column);
     ForEachRun(plane.rows, rows, locals_, squares.body, [&](const Run& run, Block& body) {
       ir::ExprMap positions = run.others;
-      for (size_t i = 0; i < index.size(); ++i)
-        positions.emplace(plane.columns.axes[i], index[i].expr());
+      positions.merge(plane.columns.Formulas(Dim::Of(column)));
       std::vector<Expr> source = plane.values;
       Rewrite(source, positions);
       kernel::math::Expand(source, processor_.math);

@@ -1,8 +1,12 @@
 #include "cinn/backend/cpu/gemm/plane.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "cinn/ir/build.h"
+#include "cinn/kernel/access.h"
 #include "cinn/kernel/align.h"
+#include "cinn/kernel/contraction.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -43,6 +47,21 @@ ir::ExprMap FlatAxes::At(const Dim& position, Locals& locals, ir::Block& block) 
   }
   if (!axes.empty()) values[axes[0]] = rest.expr();
   return values;
+}
+
+ir::ExprMap FlatAxes::Formulas(const Dim& position) const {
+  const ir::Index index = ir::Unflatten(position, extents());
+  ir::ExprMap values;
+  for (size_t i = 0; i < axes.size(); ++i) values.emplace(axes[i], index[i].expr());
+  return values;
+}
+
+double StrideAlong(const Expr& value, const Expr& axis) {
+  const Expr load =
+      kernel::LoadUnder(IsCall(value, ir::Builtin::kJoinBytes) ? value.operand(0) : value);
+  if (!load.defined()) return INFINITY;
+  return kernel::Access{load, load.type(), Dim::Of(load.operand(0))}.StrideAlong(axis).value_or(
+      INFINITY);
 }
 
 void ForEachRun(const FlatAxes& flat, const Range& range, Locals& locals, ir::Block& block,

@@ -20,7 +20,16 @@ struct FlatAxes {
   Range Whole() const;
   /// What each axis is at that position. Divisions are done here, at the end of `block`.
   ir::ExprMap At(const Dim& position, Locals& locals, ir::Block& block) const;
+  /// The same, as formulas that the simplifier can see into.
+  ir::ExprMap Formulas(const Dim& position) const;
 };
+
+/// The elements between steps of `axis`, in the load under `value`. Infinite if they differ.
+double StrideAlong(const ir::Expr& value, const ir::Expr& axis);
+
+inline bool IsPlainLoad(const ir::Expr& value) {
+  return value.is(ir::IrNodeTy::Load) && value.operand(1).is_true();
+}
 
 /// A piece of a range of FlatAxes in which only the innermost axis changes.
 struct Run {

@@ -2,23 +2,27 @@
 
 #include <algorithm>
 
+#include "cinn/ir/build.h"
+
 namespace cinn::backend::cpu {
 
-std::optional<Unpacking> Unpacking::Of(const GemmSchedule& schedule) {
-  const Plane& plane = schedule.rhs.plane;
-  const ir::Expr load = kernel::LoadUnder(plane.values[0]);
-  for (ir::Expr cast = plane.values[0]; cast != load; cast = cast.operand(0)) {
-    const Type from = cast.operand(0).type();
-    if (!from.is_float() || !cast.type().is_float() || cast.type().bits() <= from.bits()) return {};
-  }
-  if (!load.operand(1).is_true()) return {};
+std::optional<Unpacking> Unpacking::Of(const Plane& plane, const FlatAxes& batch, int64_t panel) {
+  const ir::Expr& value = plane.values[0];
+  const std::vector<ir::Expr> loads =
+      IsCall(value, ir::Builtin::kJoinBytes) ? value.operands() : plane.values;
+  if (!std::ranges::all_of(loads, IsPlainLoad)) return {};
 
-  const Dim offset = Dim::Of(load.operand(0));
+  const Dim offset = Dim::Of(loads[0].operand(0));
   Unpacking unpacking;
-  unpacking.batch_ = {schedule.batch, offset.constant()};
+  for (const ir::Expr& load : loads) {
+    const Dim distance = Dim::Of(load.operand(0)) - offset;
+    if (!distance.is_constant()) return {};
+    unpacking.parts_.push_back(distance.constant());
+  }
+  unpacking.batch_ = {batch, offset.constant()};
   unpacking.depth_.axes = plane.rows;
   unpacking.columns_.axes = plane.columns;
-  unpacking.panel_ = schedule.panel;
+  unpacking.panel_ = panel;
   const std::array sides = {&unpacking.batch_, &unpacking.depth_, &unpacking.columns_};
   for (const Dim::Term& term : offset.terms()) {
     const auto side = std::ranges::find_if(sides, [&](const Side* side) {
@@ -53,8 +57,11 @@ void Unpacking::Run(const Element* packed, Element* original) const {
     for (int64_t first = 0; first < std::ssize(columns); first += panel_) {
       const int64_t width = std::min(panel_, std::ssize(columns) - first);
       for (const int64_t row : rows) {
-        for (int64_t i = 0; i < width; ++i) original[matrix + row + columns[first + i]] = packed[i];
-        packed += panel_;
+        for (int64_t i = 0; i < width; ++i) {
+          for (const int64_t part : parts_)
+            original[matrix + row + columns[first + i] + part] = *packed++;
+        }
+        packed += (panel_ - width) * std::ssize(parts_);
       }
     }
   }
@@ -64,7 +71,7 @@ void Unpacking::operator()(const Tensor& packed, const Tensor& original) const {
   const auto run_as = [&]<class Element>(Element) {
     Run(static_cast<const Element*>(packed.data()), static_cast<Element*>(original.data()));
   };
-  switch (packed.type().bytes()) {
+  switch (packed.type().bytes() / std::ssize(parts_)) {
     case 1: return run_as(uint8_t{});
     case 2: return run_as(uint16_t{});
     case 4: return run_as(uint32_t{});

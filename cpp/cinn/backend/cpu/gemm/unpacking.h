@@ -3,16 +3,17 @@
 
 #include <optional>
 
-#include "cinn/backend/cpu/gemm/gemm_schedule.h"
+#include "cinn/backend/cpu/gemm/plane.h"
+#include "cinn/runtime/tensor.h"
 
 namespace cinn::backend::cpu {
 
 class Unpacking {
  public:
-  /// For the right operand. Nothing if packing loses bits, or its order is too irregular.
-  static std::optional<Unpacking> Of(const GemmSchedule& schedule);
+  /// For a plane of depth by columns. Nothing if packing loses bits, or its order is too irregular.
+  static std::optional<Unpacking> Of(const Plane& plane, const FlatAxes& batch, int64_t panel);
 
-  /// Writes the elements that were packed to their places in `original`. Both have one dtype.
+  /// Writes the elements that were packed to their places in `original`.
   void operator()(const Tensor& packed, const Tensor& original) const;
 
  private:
@@ -31,6 +32,8 @@ class Unpacking {
   Side depth_;
   Side columns_;
   int64_t panel_ = 0;
+  /// What each part of a packed element adds to the offset. Only a word of bytes has several.
+  std::vector<int64_t> parts_;
 };
 
 }  // namespace cinn::backend::cpu

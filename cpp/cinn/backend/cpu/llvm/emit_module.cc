@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cinn/backend/cpu/llvm/dot_products.h"
 #include "cinn/backend/cpu/llvm/evaluator.h"
 #include "cinn/backend/cpu/llvm/instructions.h"
 #include "cinn/backend/cpu/llvm/shuffles.h"
@@ -103,7 +104,8 @@ class PhaseEmitter {
     const auto& [slot, combiner, lanes] = accumulators_.at(accumulate.var);
     const Type type = accumulate.var.type();
     const Evaluator::Lanes& loop = values_.lanes();
-    if (IsCall(accumulate.value, ir::Builtin::kProduct)) {
+    if (IsCall(accumulate.value, ir::Builtin::kProduct) ||
+        IsCall(accumulate.value, ir::Builtin::kNativeDot)) {
       const Value sum = AddGemm(accumulate.value, Read(accumulate.var));
       return out_.Line("store ", sum, ", ", slot, ", align 16");
     }
@@ -143,7 +145,7 @@ class PhaseEmitter {
 
   void operator()(const ir::Prefetch& prefetch) {
     const Expr& load = prefetch.load;
-    EmitPrefetch(out_, values_.AddressOf(static_cast<int>(load.payload()), load.operand(0)));
+    EmitPrefetch(out_, values_.AddressOf(load));
   }
 
  private:
@@ -195,6 +197,12 @@ class PhaseEmitter {
   }
 
   Value AddGemm(const Expr& product, const Value& sum) {
+    if (IsDot(BuiltinOf(product))) {
+      std::vector<Value> words;
+      for (const Expr& word : product.operands())
+        words.push_back(Result(word, word.type(), sum.lanes));
+      return EmitDot(out_, BuiltinOf(product), words, sum);
+    }
     const Value a = Result(product.operand(0), sum.type, sum.lanes);
     const Value b = Result(product.operand(1), sum.type, sum.lanes);
     if (sum.type.is_float()) return EmitCall(out_, ir::Builtin::kMulAdd, {a, b, sum});

@@ -100,7 +100,20 @@ Value Evaluator::Active(const Value& condition) {
 }
 
 Address Evaluator::AddressOf(int buffer, const Expr& offset, const Expr& guard) {
-  const auto& [type, size, pointer] = buffers_.at(buffer);
+  return AddressIn(buffers_.at(buffer), offset, guard);
+}
+
+Address Evaluator::AddressOf(const Expr& load) {
+  BufferPointer buffer = buffers_.at(static_cast<int>(load.payload()));
+  if (const Type word = load.type(); word.bytes() > buffer.type.bytes()) {
+    buffer = {word, FloorDiv(buffer.size, word.bytes()),
+              out_.Define("bitcast i8* ", buffer.pointer, " to ", TypeName(word), "*")};
+  }
+  return AddressIn(buffer, load.operand(0), load.operand(1));
+}
+
+Address Evaluator::AddressIn(const BufferPointer& buffer, const Expr& offset, const Expr& guard) {
+  const auto& [type, size, pointer] = buffer;
   Address address{pointer, type, Varies(offset) || Varies(guard) ? lanes_.count : 1};
   if (address.lanes > 1) address.mask = lanes_.mask;
   if (address.lanes > 1 && guard.is_true()) address.active = lanes_.active;
@@ -180,9 +193,7 @@ Value Evaluator::EmitNode(const Expr& node) {
       if (lanes == 1) throw InternalError(node, " is used outside its loop");
       return EmitBinary(out_, IrNodeTy::Add, out_.Splat(known_.at(FirstLane()), lanes),
                         LaneNumbers(Int(64), lanes));
-    case IrNodeTy::Load:
-      return EmitLoad(
-          out_, AddressOf(static_cast<int>(node.payload()), node.operand(0), node.operand(1)));
+    case IrNodeTy::Load: return EmitLoad(out_, AddressOf(node));
     case IrNodeTy::Minus:
     case IrNodeTy::Not: return EmitUnary(out_, kind, operand(0));
     case IrNodeTy::Cast:

@@ -53,6 +53,8 @@ class Evaluator {
   Value Evaluate(const ir::Expr& root);
   Value Evaluate(const Dim& dim) { return Evaluate(dim.expr()); }
   Address AddressOf(int buffer, const ir::Expr& offset, const ir::Expr& guard = ir::True());
+  /// A load of a wider type than its buffer's reads words, and its offset counts those.
+  Address AddressOf(const ir::Expr& load);
 
   /// If it is set, it emits what follows the rare case of each scalar that IsUsually.
   std::function<void()> after_unusual;
@@ -74,6 +76,7 @@ class Evaluator {
     Dim size;
     std::string pointer;
   };
+  Address AddressIn(const BufferPointer& buffer, const ir::Expr& offset, const ir::Expr& guard);
 
   LlvmWriter& out_;
   Lanes lanes_;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cinn/backend/cpu/llvm/dot_products.h"
 #include "cinn/common/error.h"
 #include "cinn/ir/build.h"
 
@@ -45,10 +46,6 @@ std::string_view CastOpcode(Type from, Type to) {
   return "trunc";
 }
 
-Value Filled(LlvmWriter& out, const Value& like, Scalar number) {
-  return out.Splat(Constant(ir::Const(like.type, number)), like.lanes);
-}
-
 /// Stores `value` on the stack, and gives its address as a pointer to `element`.
 std::string Spill(LlvmWriter& out, const Value& value, const std::string& element) {
   const std::string slot = out.Allocate(value.type, value.lanes);
@@ -74,6 +71,10 @@ Value CallRuntime(LlvmWriter& out, Builtin function, const Value& chosen, const 
 }
 
 }  // namespace
+
+Value Filled(LlvmWriter& out, const Value& like, Scalar number) {
+  return out.Splat(Constant(ir::Const(like.type, number)), like.lanes);
+}
 
 Value EmitBinary(LlvmWriter& out, IrNodeTy kind, const Value& a, const Value& b) {
   if (kind == IrNodeTy::Min || kind == IrNodeTy::Max) {
@@ -131,6 +132,7 @@ Value EmitBitcast(LlvmWriter& out, const Value& value, Type type) {
 }
 
 Value EmitCall(LlvmWriter& out, Builtin function, const std::vector<Value>& arguments) {
+  if (IsDot(function)) return EmitDot(out, function, arguments);
   static constexpr std::array kNames = {"sqrt", "fabs",    "floor", "ceil", "trunc",
                                         "rint", "fmuladd", "ctlz",  "ctpop"};
   const Value& x = arguments[0];

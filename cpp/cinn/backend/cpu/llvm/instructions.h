@@ -8,6 +8,9 @@
 
 namespace cinn::backend::cpu {
 
+/// `number` in each lane, with the type of `like`.
+Value Filled(LlvmWriter& out, const Value& like, Scalar number);
+
 /// Any node from Add to Shr.
 Value EmitBinary(LlvmWriter& out, ir::IrNodeTy kind, const Value& a, const Value& b);
 /// Minus or Not.

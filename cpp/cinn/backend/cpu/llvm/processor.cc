@@ -2,6 +2,7 @@
 
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -34,6 +35,10 @@ const std::string& HostList() {
     char* message = LLVMGetHostCPUFeatures();
     std::string text = message;
     LLVMDisposeMessage(message);
+#ifdef __aarch64__
+    // LLVM does not look for this one.
+    text += (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? ",+dotprod" : ",-dotprod";
+#endif
     return text;
   }();
   return list;
@@ -59,10 +64,15 @@ Processor ProcessorWith(Features features) {
   processor.vector_registers = avx512 ? 32 : 16;
   processor.math = {.converts_float16 = avx512 || features.contains("f16c"),
                     .fuses_multiply_add = avx512 || features.contains("fma")};
+  processor.dot_bytes = features.contains("avx512bw") ? 64 : std::min(processor.vector_bytes, 32);
+  const bool has_vnni = processor.dot_bytes > 16 &&
+                        features.contains(processor.dot_bytes == 64 ? "avx512vnni" : "avxvnni");
+  processor.dots = has_vnni ? ByteDots::kMixedSigns : ByteDots::kSaturating;
 #else
   processor.vector_registers = 32;
   processor.math = {
       .converts_float16 = true, .fuses_multiply_add = true, .rounds_int64_twice = true};
+  if (features.contains("dotprod")) processor.dots = ByteDots::kEqualSigns;
   host.insert("neon");  // Every such CPU has it, whatever /proc/cpuinfo says.
 #endif
   Features missing;

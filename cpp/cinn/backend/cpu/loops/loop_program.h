@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "cinn/backend/cpu/gemm/unpacking.h"
 #include "cinn/backend/cpu/llvm/processor.h"
 #include "cinn/ir/build.h"
 #include "cinn/ir/stmt.h"
@@ -13,12 +12,20 @@
 namespace cinn::backend::cpu {
 
 struct LoopProgram {
+  /// Of a buffer that is filled when the program compiles.
+  struct Packing {
+    int replaces = -1;      // A constant that only the phase that packs reads.
+    kernel::Unpack unpack;  // The way back to it, if there is one.
+    /// If it is set, it fills the buffer in place of that phase, from the others by their numbers.
+    std::function<Tensor(std::span<const Tensor>)> derive;
+  };
+
   struct Buffer {
     Type type;
     Dim size;
     bool in_scratch = false;  // The others are arguments of each phase, in order.
     Dim scratch_offset;
-    bool is_packed = false;  // Only the phase that packs writes it.
+    std::optional<Packing> packing;
   };
 
   struct Phase {
@@ -34,8 +41,6 @@ struct LoopProgram {
   /// The kernel's own, and then those that pass values between its loop nests.
   std::vector<Buffer> buffers;
   std::vector<Phase> phases;
-  int packed_constant = -1;            // A buffer that only the phase that packs reads.
-  std::optional<Unpacking> unpacking;  // The inverse of that phase.
 };
 
 inline ir::Expr FirstTask() { return ir::Var("begin", Int(64), 1); }

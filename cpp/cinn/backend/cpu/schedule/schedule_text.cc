@@ -31,15 +31,20 @@ std::string PhaseSchedule::str() const {
 
 std::string GemmSchedule::str() const {
   const auto way = [](const Operand& operand) {
-    if (operand.is_constant) return "packed once";
     return std::array{"in place", "packed", "packed by transposing"}[static_cast<int>(operand.way)];
   };
-  return Str("product of ", batch.axes.empty() ? "" : Brief(batch.size()) + " times ",
-             Brief(rows()), " x ", Brief(depth()), " (", way(lhs), ") and ", Brief(depth()), " x ",
-             Brief(columns()), " (", way(rhs), "): blocks of ", row_block, " x ", depth_block,
-             " x ", column_block, ", tiles of ", strip, " x ", panel,
-             chunks == 1 ? "" : Str(", the depth in ", Brief(chunks), " chunks"),
-             stores_down ? ", stored transposed" : "");
+  return Str(
+      "product of ", batch.axes.empty() ? "" : Brief(batch.size()) + " times ", Brief(rows()),
+      " x ", Brief(depth()), " (", way(lhs), ") and ", Brief(depth()), " x ", Brief(columns()),
+      " (", weights ? "packed once" : way(rhs), "): blocks of ", row_block, " x ", depth_block,
+      " x ", column_block, ", tiles of ", strip, " x ", panel,
+      chunks == 1 ? "" : Str(", the depth in ", Brief(chunks), " chunks"),
+      decodes ? ", decoding the weights" : "",
+      multiplication.function == ir::Builtin::kProduct
+          ? ""
+          : Str(", words of bytes by ", NameOf(multiplication.function)),
+      multiplication.needs_corrections ? Str(" in groups of ", step, " with corrections") : "",
+      stores_down ? ", stored transposed" : "");
 }
 
 }  // namespace cinn::backend::cpu

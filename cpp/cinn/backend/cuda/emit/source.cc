@@ -50,7 +50,7 @@ class Generator {
   /// Leaves the epilogue, or everything if there is no product that is worth it.
   void TakeGemm() {
     MergeAxes(rest_);
-    const std::optional<kernel::Contraction> contraction = FindContraction(rest_);
+    const std::optional<kernel::Contraction> contraction = FindPlainContraction(rest_);
     if (!contraction) return;
     const StagedKernel staged = FindStages(rest_, HoistedWork(rest_));
     const Context context{architecture_, staged, kernel::AxisOrder(staged), partial_axes_};
