@@ -15,9 +15,10 @@ from cinn._locks import Lock
 from cinn._model.compiling import compile_model
 from cinn._model.refusals import reason_of
 from cinn._model.values import constant
+from cinn._torch.freezing import frozen_copy, is_weight
 from cinn._torch.placement import Place, Placement
 from cinn._torch.sizes import evaluator
-from cinn._torch.tensors import Layout, as_argument
+from cinn._torch.tensors import Layout
 from cinn._torch.tracing import NodeTracer
 from cinn._trace import Trace
 from cinn._trace.dtypes import BOOL
@@ -78,7 +79,7 @@ class Part:
 
     def _code_for(self, arguments: Sequence[Any]) -> _Code:
         if self._frozen is None:
-            self._frozen = {n: i for n, i in self._may_freeze if _is_weight(n, arguments[i])}
+            self._frozen = {n: i for n, i in self._may_freeze if is_weight(n, arguments[i])}
         # Models of one class share a graph.
         key = tuple([id(arguments[i]) for i in self._frozen.values()])
         if key not in self._codes:
@@ -97,7 +98,7 @@ class Part:
         with Trace("part") as trace:
             tracer = NodeTracer(trace, placement.sizes, lambda n: placement.places[n] is Place.BOTH)
             for node, i in frozen.items():
-                tracer.values[node] = constant(_core.host_copy(as_argument(arguments[i])))
+                tracer.values[node] = constant(frozen_copy(arguments[i]))
             for node in self._nodes:
                 tracer.run(node)
             outputs = [
@@ -127,13 +128,6 @@ class Part:
         sizes = [(self._positions[node], axis) for node, axis in sources]
         run = _runner(executable, placement.device)
         return _Code(run, inputs, sizes, unbound, evaluator(symbols, shapes), watched)
-
-
-def _is_weight(node: Any, tensor: Any) -> bool:
-    """A parameter, or a batch norm's statistics. Other buffers may be state, such as a cache."""
-    norm = torch.ops.aten._native_batch_norm_legit_no_training.default
-    is_statistic = all(user.target is norm and user.args[0] is not node for user in node.users)
-    return isinstance(tensor, torch.nn.Parameter) or is_statistic
 
 
 def _runner(executable: _core.Executable, device: Any) -> Callable[..., object]:

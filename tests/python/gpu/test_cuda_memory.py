@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 import cinn
+from cinn._model.compiling import compile_model
+from cinn._model.values import constant
+from cinn._trace import Trace
 from support.device_arrays import (
     DeviceArray,
     assert_holds,
@@ -32,6 +35,24 @@ def test_empty_cache_frees_the_idle_blocks_of_each_device_and_no_others(emulator
     cinn.runtime.empty_cache()
     assert emulator.allocated_bytes == before
     assert_holds(kept, np.flip(X))
+
+
+def test_programs_that_hold_the_same_constant_share_its_upload(emulator, rng):
+    def picker(table, rows):
+        with Trace("pick") as trace:
+            y = constant(table)[trace.input("i", np.dtype("int64"), [rows])]
+            return compile_model(trace.build(), [y.variable], "cuda")
+
+    table, other = rng.standard_normal((2, 512, 512), "float32")
+    cinn.runtime.empty_cache()
+    before = emulator.allocated_bytes
+    cases = [(picker(x, rows), x, rows) for x, rows in [(table, 1), (table, 2), (other, 1)]]
+    for executable, x, rows in cases:
+        assert_holds(executable(np.arange(rows))[0], x[:rows])
+    assert (emulator.allocated_bytes - before) // table.nbytes == 2
+    del cases[0]
+    cinn.runtime.empty_cache()
+    assert_holds(cases[0][0](np.arange(2))[0], table[:2])
 
 
 def test_empty_cache_does_not_start_the_driver_and_is_harmless_after_a_fork(emulator):

@@ -262,6 +262,24 @@ def test_each_model_has_its_own_frozen_weights_and_is_not_kept_alive():
     assert weight() is None
 
 
+@torch.no_grad()
+def test_graphs_share_frozen_weights_unless_those_have_changed(monkeypatch):
+    from cinn._torch import part
+
+    table, arrays = nn.Embedding(50, 8), []
+    table.weight[0, 0] = torch.nan
+    constant = part.constant
+    monkeypatch.setattr(part, "constant", lambda array: (arrays.append(array), constant(array))[1])
+    function = compiled(table, options={"freeze": True}, dynamic=False)
+    for count in 1, 2, 3:
+        if count == 3:
+            table.weight.data[-1] += 1
+        rows = torch.arange(50 - count, 50)
+        assert_close(function(rows), table(rows))
+    first, second, third = arrays
+    assert first is second is not third
+
+
 def test_what_changes_is_never_frozen():
     class Counter(nn.Linear):
         def __init__(self):

@@ -172,7 +172,7 @@ class GpuCall : Interpreter {
     }
     const int64_t bytes = frame_.ValueOf(plan.arena_bytes);
     if (bytes > 0) arena_ = queue_.Allocate(UInt(8), {bytes});
-    frame_.PlaceRest(arena_.data(), [&](size_t i) { return loaded_->constants[i].data(); });
+    frame_.PlaceRest(arena_.data(), [&](size_t i) { return loaded_->constants[i]->data(); });
     if (loaded_->checks_indices) failure_words_ = PlaceFailureWords();
   }
 

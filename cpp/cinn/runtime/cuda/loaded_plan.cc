@@ -1,16 +1,47 @@
 #include "cinn/runtime/cuda/loaded_plan.h"
 
+#include <tuple>
+
+#include "cinn/common/global_lock.h"
+
 namespace cinn::runtime::cuda {
 namespace {
 
 /// Destroying waits for the device, so it is done for many modules and graphs at once.
 constexpr size_t kManyRetired = 64;
+/// Smaller constants, such as biases and shapes, are many and add up to little.
+constexpr int64_t kFewestSharedBytes = 16 << 10;
 
 /// Not on the caller's stream, which may be being captured.
 Tensor Upload(const Tensor& constant, Device& device) {
   const OutsideCapture outside;
   Tensor copy = constant.To(device.ordinal(), device.own_stream());
   copy.ShareWithAnyStream();
+  return copy;
+}
+
+/// Plans that hold the same memory of the host, as a model's versions do, share one copy of it.
+std::shared_ptr<const Tensor> SharedUpload(const Tensor& constant, Device& device) {
+  struct Entry {
+    std::weak_ptr<void> host_owner;  // Once it has gone, the address may hold other data.
+    std::weak_ptr<const Tensor> copy;
+  };
+  static auto* const kEntries = new std::map<std::tuple<int, void*, int64_t>, Entry>;
+  if (constant.bytes() < kFewestSharedBytes)
+    return std::make_shared<Tensor>(Upload(constant, device));
+  const std::tuple key(device.ordinal(), constant.data(), constant.bytes());
+  {
+    const auto lock = Lock(GlobalLock::kPackedConstants);
+    std::erase_if(*kEntries, [](const auto& entry) {
+      return entry.second.host_owner.expired() || entry.second.copy.expired();
+    });
+    if (const auto found = kEntries->find(key); found != kEntries->end()) {
+      if (auto copy = found->second.copy.lock()) return copy;
+    }
+  }
+  auto copy = std::make_shared<const Tensor>(Upload(constant, device));
+  const auto lock = Lock(GlobalLock::kPackedConstants);
+  (*kEntries)[key] = {constant.owner(), copy};
   return copy;
 }
 
@@ -37,8 +68,8 @@ LoadedPlan::LoadedPlan(const Plan& plan, const Queue& queue) : steps(plan.steps.
     }
   }
   for (const Plan::Buffer& buffer : plan.buffers) {
-    constants.push_back(buffer.constant.defined() ? Upload(buffer.constant, queue.device())
-                                                  : Tensor());
+    constants.push_back(buffer.constant.defined() ? SharedUpload(buffer.constant, queue.device())
+                                                  : nullptr);
   }
 }
 

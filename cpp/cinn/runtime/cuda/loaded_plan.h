@@ -24,8 +24,9 @@ struct LoadedPlan {
     Launcher with_products;
   };
 
-  std::vector<Step> steps;        // One for each of the plan's.
-  std::vector<Tensor> constants;  // One for each buffer, defined for a constant.
+  std::vector<Step> steps;  // One for each of the plan's.
+  /// One for each buffer, which is null unless that is a constant.
+  std::vector<std::shared_ptr<const Tensor>> constants;
   bool checks_indices = false;
   bool calls_host = false;
   bool multiplies = false;
