@@ -72,7 +72,7 @@ test: test-cpp test-python test-without-llvm lint tidy
 
 test-full: PYTEST_OPTIONS := --full
 test-full: .venv/bench.stamp test test-sanitized test-threads test-guarded test-sse4.2 test-arm \
-           test-math test-newest-llvm test-pythons test-wheel test-installed fuzz
+           test-math test-newest-llvm test-pythons test-wheel test-installed test-wrappers fuzz
 
 # The wheel is built from the sdist, which shows that to be whole.
 wheel: .venv/packagers.stamp

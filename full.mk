@@ -5,10 +5,11 @@ FUZZ_MUTATIONS ?= 20000
 SANITIZERS := address,undefined
 NEWEST_LLVM := 22
 ARM_PACKAGES := g++-aarch64-linux-gnu qemu-user
+WRAPPERS := fastembed optimum-onnx
 ON_CPU := $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal --target=cpu
 
 .PHONY: sanitized test-sanitized test-threads test-guarded test-sse4.2 test-arm test-math \
-        test-newest-llvm test-pythons test-wheel test-installed
+        test-newest-llvm test-pythons test-wheel test-installed test-wrappers
 
 sanitized: .venv/tools.stamp
 	$(call build,build/sanitized,$(WITH_LLVM) -DCINN_SANITIZE=$(SANITIZERS),cinn_tests cinn_gpu_tests)
@@ -73,6 +74,16 @@ test-python-3.%: | packages
 	install build/python3.$*/_core*.so build/python3.$*/python/cinn/
 	PYTHONPATH=$(CURDIR)/build/python3.$*/python $(PYTHON) -m pytest -q -n $(JOBS) --target=cpu \
 	    tests/python/jit tests/python/tracer/test_numpy_{functions,refusals}.py
+
+# Optimum needs an older transformers than the benchmarks do. So these libraries get an environment
+# of their own, which takes all else from .venv. The plugins of pytest that are there may not fit it.
+SITE := -c 'import site; print(site.getsitepackages()[0])'
+test-wrappers: WRAPPED := build/wrappers/bin/python
+test-wrappers: extension .venv/frameworks.stamp
+	test -x $(WRAPPED) || $(PYTHON) -m venv build/wrappers
+	$(PYTHON) $(SITE) > $$($(WRAPPED) $(SITE))/outer.pth
+	$(WRAPPED) -m pip install --quiet --disable-pip-version-check --no-warn-conflicts $(WRAPPERS)
+	$(WRAPPED) -m pytest -q --disable-plugin-autoload tests/wrappers
 
 test-wheel: wheel
 	tools/check_wheel.sh $(PYTHON) dist/*.whl
