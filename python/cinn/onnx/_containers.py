@@ -1,4 +1,4 @@
-"""Sequences and optional values as a model's inputs and outputs. Its code sees only arrays.
+"""Sequences, optional values and 4-bit tensors as inputs and outputs. Code sees only arrays.
 
 A sequence comes packed, so that one compile serves every length. Where that code cannot serve a
 call, as when ranks differ or a length of 1 broadcasts, each tensor is an input of its own.
@@ -14,13 +14,24 @@ from onnx import TensorProto, helper
 from cinn import _core, _dlpack
 from cinn._errors import CinnTypeError, unexpected
 from cinn._model import sequences
-from cinn._model.carrying import Form, ListForm, Maybe, MaybeForm, PackedForm, Value
+from cinn._model.carrying import (
+    Form,
+    ListForm,
+    Maybe,
+    MaybeForm,
+    PackedForm,
+    TensorForm,
+    Value,
+    arrays_of,
+    form_of,
+)
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL
 from cinn._trace.lengths import fixed
 from cinn._trace.primitives import filled
 from cinn._typing import Array
 from cinn.onnx._feeds import checked_array
+from cinn.onnx._four_bit import Computed, FourBit
 from cinn.onnx._graph import NodeArg
 from cinn.onnx._tensors import dtype_of
 
@@ -40,12 +51,27 @@ def _packed_parts(declared: NodeArg, code: int | None, rank: int | None) -> list
     ]
 
 
+def _byte_part(declared: NodeArg) -> NodeArg:
+    """NumPy gives each element of 4 bits a byte, of which it uses the low half."""
+    return _part(declared, "bytes", TensorProto.UINT8, declared._lengths)
+
+
+def _as_bytes(declared: NodeArg, given: Any) -> FlatFeed:
+    dtype = helper.tensor_dtype_to_np_dtype(declared._dtype_code)
+    if not (isinstance(given, np.ndarray) and given.dtype == dtype):
+        raise unexpected(f"run: the input {declared.name!r}", f"a NumPy array of {dtype}", given)
+    return [(_byte_part(declared), checked_array(_byte_part(declared), given.view(np.uint8)))]
+
+
 def declared_parts(inputs: Sequence[NodeArg]) -> list[NodeArg]:
     """The tensors that stand for these inputs, in a call that leaves none of them empty."""
     parts = []
     for x in inputs:
         rank = None if x._lengths is None else len(x._lengths)
-        parts += _packed_parts(x, x._dtype_code, rank) if x._is_sequence else [x]
+        if x._is_sequence:
+            parts += _packed_parts(x, x._dtype_code, rank)
+        else:
+            parts.append(_byte_part(x) if x._is_four_bit else x)
     return parts
 
 
@@ -99,7 +125,8 @@ def flat_feeds(inputs: Sequence[NodeArg], feed: Mapping[str, Any]) -> list[FlatF
             tensors = tensors or [(_part(x, "empty", TensorProto.BOOL, [0]), np.empty(0, bool))]
             packed += _packed(x, tensors if feed[x.name] else []) or tensors
         else:
-            tensors = [(x, checked_array(x, feed[x.name]))]
+            given = feed[x.name]
+            tensors = _as_bytes(x, given) if x._is_four_bit else [(x, checked_array(x, given))]
             packed += tensors
         listed += tensors
     is_same = [x for x, _ in packed] == [x for x, _ in listed]
@@ -125,11 +152,28 @@ def traced_inputs(inputs: Sequence[NodeArg], parts: Mapping[str, TracedArray]) -
     values: dict[str, Value] = {}
     for x in inputs:
         value: Any = _traced_sequence(x, parts) if x._is_sequence else parts.get(x.name)
+        if x._is_four_bit and (held := parts.get(_byte_part(x).name)) is not None:
+            value = Computed.cast_from(held, x._dtype_code == TensorProto.INT4)
         if x._is_optional:
             values[x.name] = Maybe(filled(value is not None, BOOL), value)
         elif value is not None:
             values[x.name] = value
     return values
+
+
+def flat_outputs(values: Sequence[Any]) -> tuple[list[TracedArray], list[Form] | None]:
+    """The arrays that stand for them, and their forms unless each is just its array."""
+    arrays: list[TracedArray] = []
+    forms: list[Form] = []
+    for value in values:
+        if isinstance(value, FourBit):
+            code = TensorProto.INT4 if value.is_signed else TensorProto.UINT4
+            forms.append(TensorForm(helper.tensor_dtype_to_np_dtype(code), ()))
+            arrays.append(value.numbers() & 15)
+        else:
+            forms.append(form_of(value))
+            arrays += arrays_of(value, forms[-1])
+    return arrays, None if all(isinstance(value, TracedArray) for value in values) else forms
 
 
 def _unpacked(elements: Array, start: int, *lengths: int) -> Array:
@@ -145,7 +189,11 @@ def _result(arrays: Iterator[Array], form: Form) -> Any:
     if isinstance(form, PackedForm):
         elements, places, count, _ = (next(arrays) for _ in range(4))
         return [_unpacked(elements, *row) for row in places[: int(count)].tolist()]
-    return [next(arrays) for _ in form.items] if isinstance(form, ListForm) else next(arrays)
+    return (
+        [next(arrays) for _ in form.items]
+        if isinstance(form, ListForm)
+        else next(arrays).view(form.dtype)
+    )
 
 
 def results_of(arrays: Sequence[Array], forms: Sequence[Form]) -> list[Any]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from onnx import AttributeProto, helper
+from onnx import AttributeProto, TensorProto, helper
 
 from cinn._errors import CinnValueError
 from cinn._typing import Array
+from cinn.onnx._four_bit import FourBitWeight
 from cinn.onnx._ops import TABLE
 from cinn.onnx._tensors import (
+    FOUR_BIT_TYPES,
     array_of,
     dense_array_of,
     dtype_name,
@@ -23,6 +25,7 @@ from cinn.onnx._weights import Weight
 
 Opsets: TypeAlias = Mapping[str, int]
 """By domain. ONNX's own is ""."""
+_GATHERS = ("Gather", "GatherBlockQuantized")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class NodeArg:
     def shape(self) -> list[int | str | None]:
         """A string names a free length, and None is one without a name."""
         return [] if self._is_sequence else list(self._lengths or ())
+
+    @property
+    def _is_four_bit(self) -> bool:
+        is_tensor = not (self._is_sequence or self._is_optional)
+        return is_tensor and self._dtype_code in FOUR_BIT_TYPES
 
     def __repr__(self) -> str:
         return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
@@ -133,7 +141,7 @@ class Reader:
 
         The arrays in `given` replace initializers, which are then not read.
         """
-        tables = {node.input[0] for node in proto.node if node.op_type == "Gather" and node.input}
+        tables = {node.input[0] for node in proto.node if node.op_type in _GATHERS and node.input}
         weights = {
             x.name: self._replaced(x, given[x.name])
             if x.name in given
@@ -165,9 +173,14 @@ class Reader:
     def _tensor(
         self, tensor: Any, raw_data: bytes | None = None, is_table: bool = False
     ) -> Weight | Unsupported:
-        if not is_supported(tensor.data_type):
-            return Unsupported(dtype_name(tensor.data_type))
-        self.weights.append(Weight(array_of(tensor, self.model_file, raw_data, is_table)))
+        code = tensor.data_type
+        if not (is_supported(code) or code in FOUR_BIT_TYPES):
+            return Unsupported(dtype_name(code))
+        array = array_of(tensor, self.model_file, raw_data, is_table)
+        if code in FOUR_BIT_TYPES:
+            self.weights.append(FourBitWeight(array, tuple(tensor.dims), code == TensorProto.INT4))
+        else:
+            self.weights.append(Weight(array))
         return self.weights[-1]
 
     def _replaced(self, tensor: Any, array: Array) -> Weight:

@@ -65,7 +65,8 @@ class Runner:
         self._signature = declared_signature(self._parts)
         # If not, a feed is not what the executable takes.
         self._takes_only_tensors = not (
-            self._keys or any(x._is_sequence or x._is_optional for x in self.inputs)
+            self._keys
+            or any(x._is_sequence or x._is_optional or x._is_four_bit for x in self.inputs)
         )
         is_plain = self._takes_only_tensors and not self.optional_inputs
         may_vary = not (is_plain and is_fixed(self._signature))

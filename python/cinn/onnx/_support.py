@@ -11,7 +11,7 @@ from cinn.onnx._bodies import CHOICES
 from cinn.onnx._graph import Graph, Node, Unsupported
 from cinn.onnx._model import Model, schema_of
 from cinn.onnx._ops import TABLE
-from cinn.onnx._tensors import dtype_name, is_supported
+from cinn.onnx._tensors import FOUR_BIT_TYPES, dtype_name, is_supported
 
 OLDEST_OPSET = 7
 """Before it, ops broadcast by other rules, and norms and dropout were in training mode."""
@@ -62,7 +62,7 @@ def _lacking(model: Model) -> Iterator[tuple[str, str]]:
 def _lacking_types(graph: Graph) -> Iterator[tuple[str, str]]:
     for value in (*graph.inputs, *graph.outputs):
         code = value._dtype_code
-        if code is None or (code and not is_supported(code)):
+        if code is None or (code and not (is_supported(code) or value._is_four_bit)):
             yield f"the type {value.type}", value.name
     for name, weight in graph.weights.items():
         if isinstance(weight, Unsupported):
@@ -85,7 +85,11 @@ def _lacking_in_op(node: Node) -> Iterator[str]:
             yield f"{node.op} with {name} = {value!r}"
         elif isinstance(value, Unsupported):
             yield f"the type tensor({value.dtype})"
-        elif name in _DTYPE_ATTRIBUTES and value and not is_supported(value):
+        elif (
+            name in _DTYPE_ATTRIBUTES
+            and value
+            and not (is_supported(value) or value in FOUR_BIT_TYPES)
+        ):
             yield f"the type tensor({dtype_name(value)})"
 
 

@@ -18,6 +18,7 @@ from cinn.onnx._weights import read_table
 
 _INTEGERS = [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
 _SUPPORTED = {"BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE", *_INTEGERS}
+FOUR_BIT_TYPES = {TensorProto.INT4: "int4", TensorProto.UINT4: "uint4"}
 
 
 def dtype_name(code: int) -> str:
@@ -40,10 +41,16 @@ def dtype_of(code: int) -> Dtype:
 def array_of(
     tensor: Any, model_file: Path | None, raw_data: bytes | None = None, is_table: bool = False
 ) -> Array:
-    """The elements of a TensorProto, which may be in `raw_data` or a file beside the model's."""
+    """The elements of a TensorProto, which may be in `raw_data` or a file beside the model's.
+
+    Those of 4 bits stay packed, as a vector of bytes.
+    """
     try:
         if tensor.data_location == TensorProto.EXTERNAL:
             return _external_array(tensor, model_file, is_table)
+        if tensor.data_type in FOUR_BIT_TYPES:
+            data = raw_data or tensor.raw_data or np.array(tensor.int32_data).astype(np.uint8).data
+            return np.frombuffer(data, np.uint8)
         if raw_data is not None:
             return np.frombuffer(raw_data, dtype_of(tensor.data_type)).reshape(tuple(tensor.dims))
         return np.asarray(numpy_helper.to_array(tensor))
@@ -54,7 +61,7 @@ def array_of(
 def dense_array_of(sparse: Any, model_file: Path | None) -> Array:
     values, indices = (array_of(part, model_file) for part in (sparse.values, sparse.indices))
     with blaming(f"cannot read the sparse tensor {sparse.values.name!r}"):
-        dense = np.zeros(tuple(sparse.dims), values.dtype)
+        dense = np.zeros(tuple(sparse.dims), dtype_of(sparse.values.data_type))
         if indices.ndim == 1:
             dense.flat[indices] = values
         else:
@@ -78,7 +85,9 @@ def self_contained(proto: Any, model_file: Path | None) -> Any:
     """A copy that holds its external data, for a proto that is read after its files may change."""
     proto = copy.deepcopy(proto)
     for tensor in external_tensors(proto):
-        tensor.CopyFrom(numpy_helper.from_array(array_of(tensor, model_file), tensor.name))
+        tensor.raw_data = array_of(tensor, model_file).tobytes()
+        tensor.ClearField("data_location")
+        tensor.ClearField("external_data")
     return proto
 
 
@@ -99,7 +108,11 @@ def _external_array(tensor: Any, model_file: Path | None, is_table: bool) -> Arr
         raise ValueError(f"its external data {location!r} is outside the model's folder")
     if not path.is_file():
         raise ValueError(f"its external data {location!r} is missing from {model_file.parent}")
-    dtype, count = dtype_of(tensor.data_type), math.prod(tensor.dims)
+    if tensor.data_type in FOUR_BIT_TYPES:
+        dtype, shape = dtype_of(TensorProto.UINT8), [(math.prod(tensor.dims) + 1) // 2]
+    else:
+        dtype, shape = dtype_of(tensor.data_type), list(tensor.dims)
+    count = math.prod(shape)
     offset, size = int(entries.get("offset", 0)), count * dtype.itemsize
     if min(offset, *tensor.dims, 0) < 0 or int(entries.get("length", size)) != size:
         raise ValueError(f"expected {size} bytes of external data, got the entry {entries}")
@@ -109,4 +122,4 @@ def _external_array(tensor: Any, model_file: Path | None, is_table: bool) -> Arr
             f"expected {offset + size} bytes or more, got {available}"
         )
     read = read_table if is_table else np.fromfile
-    return read(path, dtype, count, offset=offset).reshape(tuple(tensor.dims))
+    return read(path, dtype, count, offset=offset).reshape(shape)

@@ -14,10 +14,11 @@ from cinn._model.values import constant
 from cinn._trace import Trace, TracedArray
 from cinn.onnx._bodies import as_its_body_needs
 from cinn.onnx._containers import traced_inputs
+from cinn.onnx._four_bit import FourBitWeight, Stored
 from cinn.onnx._graph import Graph, Node
 from cinn.onnx._keys import KEYS
 from cinn.onnx._model import Model
-from cinn.onnx._ops import TABLE
+from cinn.onnx._ops import TABLE, four_bit
 from cinn.onnx._ops.draws import Draws
 from cinn.onnx._ops.operands import Place
 from cinn.onnx._weights import Weight
@@ -58,12 +59,15 @@ class GraphTracer:
             return _positions(operands[0], scope)
         attributes = {name: self._attribute(x, scope) for name, x in node.attributes.items()}
         place = Place(node.subject, scope, frozenset() if scope.maps[1:] else self._symbols)
-        context = {"opset": node.opset, "outputs": len(node.outputs), "draws": self._draws}
-        return TABLE[node.full_op](operands, attributes, place=place, **context)
+        context: dict[str, Any] = {"opset": node.opset, "outputs": len(node.outputs)}
+        plain = partial(TABLE[node.full_op], place=place, draws=self._draws, **context)
+        return four_bit.applied(node.full_op, plain, operands, attributes)
 
     def _attribute(self, value: object, scope: _Scope) -> object:
         if isinstance(value, Graph):
             return partial(self._subgraph, value, scope)
+        if isinstance(value, FourBitWeight):
+            return Stored(value)
         return value.values() if isinstance(value, Weight) else value
 
     def _subgraph(self, graph: Graph, outer: _Scope, *operands: TracedArray) -> list[TracedArray]:
@@ -95,6 +99,8 @@ def _read(scope: _Scope, name: str) -> Any:
     values = next((values for values in scope.maps if name in values), None)
     if values is None:
         raise ValueError(f"no input, initializer or earlier node gives {name!r}")
+    if isinstance(values[name], FourBitWeight):
+        values[name] = Stored(values[name])
     if not isinstance(values[name], Weight):
         return values[name]
     array = values[name].values()

@@ -8,10 +8,11 @@ from typing import Any, TypeAlias
 from cinn import _core
 from cinn._errors import CinnNotImplementedError, CinnValueError, user_stack_level
 from cinn._locks import Lock
-from cinn._model.carrying import Form, TensorForm, Value, arrays_of, form_of
+from cinn._model.carrying import Form
 from cinn._model.compiling import compile_model
 from cinn._trace import Trace
 from cinn._typing import Array
+from cinn.onnx._containers import flat_outputs
 from cinn.onnx._feeds import Signature
 from cinn.onnx._model import Model
 from cinn.onnx._ops.operands import MustBeFixed
@@ -54,12 +55,6 @@ class _Failure:
 
 _Root: TypeAlias = tuple[Signature, bool]
 _Branches: TypeAlias = dict[Hashable, _Choice | Version | _Failure]
-
-
-def _flat(values: list[Value]) -> tuple[list[_core.Variable], list[Form] | None]:
-    forms = list(map(form_of, values))
-    variables = [x.variable for pair in zip(values, forms, strict=True) for x in arrays_of(*pair)]
-    return variables, None if all(isinstance(form, TensorForm) for form in forms) else forms
 
 
 class Versions:
@@ -119,7 +114,8 @@ class Versions:
                     name: trace.input(name, dtype, [fixed.get(str(n), n) for n in shape])
                     for name, dtype, shape in signature
                 }
-                outputs, forms = _flat(GraphTracer(self._model, trace, inputs).outputs())
+                results, forms = flat_outputs(GraphTracer(self._model, trace, inputs).outputs())
+                outputs = [y.variable for y in results]
                 program = trace.build()
         except MustBeFixed as need:
             return self._add(root, arrays, fixed | {need.symbol: need.value})

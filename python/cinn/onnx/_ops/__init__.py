@@ -20,6 +20,7 @@ from cinn.onnx._ops import (  # noqa: F401
     quantization,
     quantized_layers,
     quantized_products,
+    quantized_tables,
     recurrent,
     reductions,
     regions_of_interest,

@@ -34,7 +34,12 @@ def _shaped(role: str, x: TracedArray, *shape: int) -> TracedArray:
     return reshaped(x, shape)
 
 
-def _unpacked(packed: TracedArray, bits: int) -> TracedArray:
+def expect_block_size(block_size: int) -> None:
+    if block_size < 16 or block_size.bit_count() != 1:
+        raise ValueError(f"expected a power of two from 16 on as block_size, got {block_size}")
+
+
+def unpacked_bits(packed: TracedArray, bits: int) -> TracedArray:
     """The last axis gets an element for each `bits` of its bytes, from the lowest on."""
     codes = packed if bits == 8 else emit("nibbles", packed)
     if bits == 2:
@@ -48,7 +53,7 @@ def _zero_points(given: TracedArray | None, bits: int, columns: int, blocks: int
     if given.dtype != _UINT8:
         return _shaped("zero points", given, columns, blocks)
     packed = _shaped("packed zero points", given, columns, -(-blocks * bits // 8))
-    return sliced(_unpacked(packed, bits), 1, 0, blocks)
+    return sliced(unpacked_bits(packed, bits), 1, 0, blocks)
 
 
 def _product_in_bytes(
@@ -87,8 +92,7 @@ def matmul_n_bits(
     expect_one_of("bits", bits, 2, 4, 8)
     expect_one_of("accuracy_level", accuracy_level, *range(5))
     expect_one_of("weight_prepacked", weight_prepacked, 0)
-    if block_size < 16 or block_size.bit_count() != 1:
-        raise ValueError(f"expected a power of two from 16 on as block_size, got {block_size}")
+    expect_block_size(block_size)
     if b.dtype != _UINT8:
         raise TypeError(f"expected packed weights of uint8, got {b.dtype}")
     lead, blocks = a.dims[:-1], -(-K // block_size)
@@ -105,13 +109,13 @@ def matmul_n_bits(
         if may_use_bytes and zeros.dtype == _UINT8 and g_idx is None:
             y = _product_in_bytes(
                 reshaped(x, (x.dims[0], blocks, block_size)),
-                packed if bits == 4 else _unpacked(packed, bits),
+                packed if bits == 4 else unpacked_bits(packed, bits),
                 scales,
                 2 ** (bits - 1) if zero_points is None else zeros,
             )
         else:
             y = matmul(
-                x, transposed(_weights(_unpacked(packed, bits), scales, zeros, g_idx), (1, 0))
+                x, transposed(_weights(unpacked_bits(packed, bits), scales, zeros, g_idx), (1, 0))
             )
     if bias is not None:
         y = y + widen(_shaped("a bias", bias, N))

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from cinn._model.activations import clamped
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64
-from cinn._trace.lengths import Formula, Length
-from cinn._trace.primitives import cast, length_value, require, taken
+from cinn._trace.lengths import Formula, Length, Shape, common_length
+from cinn._trace.primitives import cast, conformed, length_value, require, taken
 
 _T = TypeVar("_T")
 
@@ -53,6 +53,14 @@ def expect_rank(name: str, x: TracedArray, *ranks: int) -> None:
     if x.ndim not in ranks:
         wanted = " or ".join(map(str, ranks))
         raise ValueError(f"expected {name} of rank {wanted}, got the shape {list(x.dims)}")
+
+
+def expect_shape(role: str, x: TracedArray, shape: Shape) -> TracedArray:
+    """Lengths that are formulas are checked in each call."""
+    pairs = zip(x.dims, shape, strict=False)
+    if x.ndim != len(shape) or any(common_length(pair) is None for pair in pairs):
+        raise ValueError(f"expected {role} of the shape {list(shape)}, got {list(x.dims)}")
+    return conformed(x, shape)
 
 
 def refuse_given(**operands: object) -> None:

@@ -10,8 +10,21 @@ from cinn._model.normalization import along_channels
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32
 from cinn._trace.functions.products import matmul
-from cinn._trace.primitives import as_float, cast, emit, filled, masked, reshaped, saturated
+from cinn._trace.lengths import replaced
+from cinn._trace.operands import as_axis
+from cinn._trace.primitives import (
+    as_float,
+    cast,
+    emit,
+    filled,
+    masked,
+    reshaped,
+    saturated,
+    stretchable,
+    stretched,
+)
 from cinn.onnx._ops.elementwise import FOR_NARROW_FLOATS
+from cinn.onnx._ops.operands import expect_shape
 from cinn.onnx._ops.spatial import conv
 from cinn.onnx._ops.table import op
 from cinn.onnx._tensors import dtype_of
@@ -19,13 +32,31 @@ from cinn.onnx._tensors import dtype_of
 _INT32 = np.dtype(np.int32)
 
 
+def _by_block(parameter: TracedArray, x: TracedArray, axis: int, block_size: int) -> TracedArray:
+    """It is a broadcast between reshapes, through which a product's kernel can read weights."""
+    if block_size < 0:
+        raise ValueError(f"expected a positive block_size, got {block_size}")
+    d = as_axis(axis, x.ndim)
+    count = (x.dims[d] + block_size - 1) // block_size
+    role = f"scales and zero points, for blocks of {block_size} along axis {d},"
+    parameter = expect_shape(role, parameter, replaced(x.dims, d, count))
+    size = x.dims[d] if count == 1 else block_size
+    blocks = reshaped(parameter, replaced(x.dims, d, count, 1))
+    blocks = stretched(blocks, replaced(x.dims, d, count, size))
+    return corner(reshaped(blocks, replaced(x.dims, d, count * size)), x.dims)
+
+
 def _spread(parameter: TracedArray, x: TracedArray, axis: int, block_size: int = 0) -> TracedArray:
     """One for all of `x`, for each position along `axis`, or for each block along it."""
     if block_size:
-        return corner(parameter.repeat(block_size, axis), x.dims)
+        return _by_block(parameter, x, axis, block_size)
     if set(parameter.dims) <= {1}:
         return reshaped(parameter, ())
-    return along_channels(parameter, x.ndim, axis) if parameter.ndim == 1 else parameter
+    if parameter.ndim > 1:
+        return stretchable(parameter, x.dims)
+    d = as_axis(axis, x.ndim)
+    role = f"one scale and zero point, or along axis {d} those"
+    return along_channels(expect_shape(role, parameter, (x.dims[d],)), x.ndim, d)
 
 
 def _centred(
