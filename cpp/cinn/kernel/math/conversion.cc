@@ -49,11 +49,15 @@ Expr RoundToOdd(const Expr& x) {
 Expr ToInteger(const Expr& x, Type type) {
   const Scalar lowest = Scalar::Lowest(type);
   const Scalar highest = Scalar::Highest(type);
-  const Type wide = type.bits() < 32 ? Int(32) : type;
-  const Expr low = Select(IsNan(x), Const(wide, 0), lowest.as<int64_t>());
-  const Expr clamped = Select(x >= highest.as<double>(), Const(wide, highest),
-                              Select(x > lowest.as<double>(), Cast(x, wide), low));
-  return Cast(clamped, type);
+  if (type.bits() < 32) {
+    // A float holds these limits exactly, and each clamp is one instruction.
+    const Expr number = type.is_int() ? Select(IsNan(x), 0, x) : x;
+    const Expr raised = Select(number > lowest.as<double>(), number, lowest.as<double>());
+    return Cast(Cast(Select(raised < highest.as<double>(), raised, highest.as<double>()), Int(32)), type);
+  }
+  const Expr low = Select(IsNan(x), Const(type, 0), lowest.as<int64_t>());
+  return Select(x >= highest.as<double>(), Const(type, highest),
+                Select(x > lowest.as<double>(), Cast(x, type), low));
 }
 
 }  // namespace

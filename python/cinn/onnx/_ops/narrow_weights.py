@@ -62,15 +62,14 @@ def _product_in_bytes(
     """Quantises each block of `x`, which is [rows, blocks, block size], to int8."""
     rows, blocks, size = x.dims
     largest = abs(x).max(2, keepdims=True)
+    if codes.dims[2] != size:
+        x = reshaped(transposed(reshaped(x, (rows, blocks, size // 2, 2)), (0, 1, 3, 2)), x.dims)
     steps = saturated(emit("rint", x * masked(127 / largest, largest > 0, 0)), _INT8)
     sums = emit("reduce_sum", cast(steps, INT32), dim=[2])
     if isinstance(zeros, int):  # One zero point for all is applied once for each row.
         sums, zeros = sums * zeros, filled(1, _UINT8, scales.dims)
-    if codes.dims[2] != size:
-        pairs = reshaped(steps, (rows, blocks, codes.dims[2], 2))
-        steps = reshaped(transposed(pairs, (0, 1, 3, 2)), x.dims)
-    x_scales = reshaped(largest, (rows, blocks)) * np.float32(1 / 127)
-    return emit("blocked_matmul", emit("store", steps), x_scales, sums, codes, scales, zeros)
+    x_scales = reshaped(largest / 127, (rows, blocks))
+    return emit("blocked_matmul", steps, x_scales, sums, codes, scales, zeros)
 
 
 @op("com.microsoft.MatMulNBits")

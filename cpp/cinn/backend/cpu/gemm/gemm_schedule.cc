@@ -203,9 +203,11 @@ class GemmScheduler {
 
   /// For one step of the depth. Loads keep up with multiply-adds, one for one.
   double TileTime(int strip, int panel) const {
-    const auto tile = [](double rows, double vectors) {
-      return rows * vectors == 0 ? 0
-                                 : std::max<double>(rows * vectors, kChains) + (rows + vectors) / 4;
+    const ir::Builtin function = s_.multiplication.function;
+    const bool adds_apart = function == ir::Builtin::kDot || function == ir::Builtin::kShortDot;
+    const double chains = adds_apart ? 1 : kChains;
+    const auto tile = [&](double rows, double vectors) {
+      return rows * vectors == 0 ? 0 : std::max(rows * vectors, chains) + (rows + vectors) / 4;
     };
     const double vectors = std::ceil(columns_ / s_.lanes);
     const int width = panel / s_.lanes;
