@@ -54,11 +54,25 @@ void JoinViewsOfOverwritten(Merger& merger) {
   }
 }
 
+/// Whether `consumer` widens bytes that `producer` makes. If the kernel has to be cut anywhere
+/// near, that is the cheapest place, so only an estimate may join the two.
+bool PassesBytes(const GroupGraph& graph, GroupId producer, GroupId consumer) {
+  const auto& made = graph.members(producer).positions;
+  return std::ranges::any_of(graph.members(consumer).positions, [&](int position) {
+    const graph::Operation& op = graph.op(position);
+    if (op.op_type() != "cast" || !op.inputs[0].type().is_integer() ||
+        op.inputs[0].type().bits() != 8 || op.output().type().bits() < 32)
+      return false;
+    return std::ranges::any_of(
+        made, [&](int maker) { return graph.op(maker).outputs[0].id() == op.inputs[0].id(); });
+  });
+}
+
 Groups JoinPointwise(Merger& merger, GroupId group) {
   if (!merger.PointwiseShape(group)) return {};
   for (const GroupId consumer : merger.graph().Consumers(group)) {
     if (merger.PointwiseShape(consumer) == merger.PointwiseShape(group) &&
-        merger.TryMerge(consumer, group))
+        !PassesBytes(merger.graph(), group, consumer) && merger.TryMerge(consumer, group))
       return {consumer};
   }
   return {};

@@ -165,8 +165,11 @@ class Product {
   }
 
   Variable OfBytes(const Quantized& x, const Variable& w) const {
-    if (!is_matmul_)
-      return b_.Op("integer_conv2d", {x.bytes, w, b_.Reshape(x.zero, {})}, op_.attributes);
+    if (!is_matmul_) {
+      return b_.Op("integer_conv2d",
+                   {InWholeWords(x.bytes), InWholeWords(w), b_.Reshape(x.zero, {})},
+                   op_.attributes);
+    }
     return b_.Op("integer_matmul", {x.bytes, w}, {kTransA(op_[kTransA]), kTransB(op_[kTransB])});
   }
 
@@ -179,6 +182,15 @@ class Product {
   }
 
  private:
+  /// An image of three channels gets a fourth of zeros, since bytes are multiplied four at a time.
+  Variable InWholeWords(const Variable& x) const {
+    Shape after(x.rank());
+    after.back() = Mod(-x.shape().back(), 4);
+    const bool pads = op_[kDataFormat].ends_with('C') && op_[kGroups] == 1 &&
+                      after.back().is_constant() && after.back() != 0;
+    return pads ? b_.Pad(x, Shape(x.rank()), after) : x;
+  }
+
   bool IsTransposed(size_t operand) const { return op_[operand == 0 ? kTransA : kTransB]; }
 
   Builder& b_;

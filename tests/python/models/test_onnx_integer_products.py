@@ -145,3 +145,33 @@ def test_packed_bytes_are_saved(rng, tmp_path, depth):
     text = f"g (uint8[n, {depth}] x) => (int32[n, 77] y) {{y = MatMulInteger(x, w)}}"
     executable_of(text, w=w).save(tmp_path / "saved")
     assert_same(cinn.load(tmp_path / "saved")(x)[0], np.int32(wide(x) @ wide(w)))
+
+
+def test_bytes_pass_between_layers(rng):
+    """The sum reads the first layer's result as bytes, and dequantises that itself."""
+    layers = executable_of(
+        """g (uint8[n, 64] x) => (float[n, 64] y) {
+            a = DequantizeLinear(x, s)
+            v = DequantizeLinear(w, s)
+            b = MatMul(a, v)
+            c = QuantizeLinear(b, s)
+            d = DequantizeLinear(c, s)
+            e = MatMul(d, v)
+            y = Add(d, e)
+        }""",
+        w=any_bytes(rng, "int8", (64, 64)),
+        s=np.float32(0.01),
+    )
+    assert [len(kernel.writes) for kernel in layers.kernels] == [1, 1]
+
+
+@pytest.mark.parametrize("features", ["avx2,avxvnni", "avx512bw,avx512vnni", "avx512bw", "avx512f"])
+def test_other_processors_get_their_instructions(rng, monkeypatch, features):
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86 has those instructions")
+    monkeypatch.setenv("CINN_CPU_FEATURES", features)
+    b = cinn.frontend.NetBuilder()
+    x = b.create_input("uint8", ["n", 64])
+    y = b._op("integer_matmul", x, b.constant(bell_shaped(8)(rng, "int8", (64, 80))))
+    source = cinn.compile(b.build(), [y]).kernels[0].source
+    assert ("vpdpbusd" if "vnni" in features else "pmadd") in source

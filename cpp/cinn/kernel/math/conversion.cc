@@ -53,7 +53,8 @@ Expr ToInteger(const Expr& x, Type type) {
     // A float holds these limits exactly, and each clamp is one instruction.
     const Expr number = type.is_int() ? Select(IsNan(x), 0, x) : x;
     const Expr raised = Select(number > lowest.as<double>(), number, lowest.as<double>());
-    return Cast(Cast(Select(raised < highest.as<double>(), raised, highest.as<double>()), Int(32)), type);
+    return Cast(Cast(Select(raised < highest.as<double>(), raised, highest.as<double>()), Int(32)),
+                type);
   }
   const Expr low = Select(IsNan(x), Const(type, 0), lowest.as<int64_t>());
   return Select(x >= highest.as<double>(), Const(type, highest),

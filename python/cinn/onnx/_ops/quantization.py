@@ -7,6 +7,7 @@ import numpy as np
 from cinn._model.dtypes import widen
 from cinn._model.indexing import corner
 from cinn._model.normalization import along_channels
+from cinn._model.values import repeated_number
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32
 from cinn._trace.functions.products import matmul
@@ -69,8 +70,11 @@ def _centred(
 def _rounded(steps: TracedArray, zero: TracedArray) -> TracedArray:
     """NaN gives the lowest integer, as in ONNX Runtime and the reference."""
     whole = emit("rint", widen(steps))
-    whole = whole + cast(zero, whole.dtype)
-    return saturated(masked(whole, whole > -np.inf, -np.inf), zero.dtype)
+    if repeated_number(zero) != 0:
+        whole = whole + cast(zero, whole.dtype)
+    if zero.dtype.kind != "u":  # The cast gives 0 for NaN.
+        whole = masked(whole, whole > -np.inf, -np.inf)
+    return saturated(whole, zero.dtype)
 
 
 @op("QuantizeLinear", ignoring=FOR_NARROW_FLOATS)

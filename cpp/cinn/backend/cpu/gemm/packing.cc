@@ -21,7 +21,7 @@ int MostVectors(const std::vector<Expr>& values, const Expr& axis) {
            Estimate(Forward(StrideOf(Dim::Of(node.operand(0)), axis).value_or(2))) > 1;
   };
   if (std::ranges::any_of(nodes, is_strided)) return 1;
-  return nodes.size() < 64 ? 4 : 2;
+  return nodes.size() < 160 ? 4 : 2;
 }
 
 }  // namespace
