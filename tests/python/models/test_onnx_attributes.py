@@ -69,7 +69,7 @@ def test_each_attribute_is_in_a_case_or_its_op_is_refused(schema):
         node = onnx.helper.make_node(schema.name, [], ["y"])
         opset = onnx.helper.make_opsetid("", max(schema.since_version, 7))
         graph = onnx.helper.make_graph([node], "case", [], [])
-        with pytest.raises(NotImplementedError, match=f"support:\n  {schema.name}: 'y'"):
+        with pytest.raises(NotImplementedError, match=f"support:\n  {schema.name}: 1 use, in 'y'"):
             cinn.onnx.InferenceSession(onnx.helper.make_model(graph, opset_imports=[opset]))
 
 

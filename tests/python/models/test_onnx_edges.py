@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import cinn
 from support.compare import assert_close, assert_same
-from support.onnx_models import onnx, session_of
+from support.onnx_models import onnx, parsed, session_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:the model has been compiled")
 
@@ -234,3 +234,20 @@ def test_a_long_window_on_a_free_batch_and_length(rng):
         spectra = np.fft.rfft(frames * window)
         want = np.stack([spectra.real, spectra.imag], -1)
         assert_close(stft.run(None, {"x": x[..., None]})[0], want)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_extremes_over_free_lengths_that_may_be_zero(rng, target, dtype):
+    text = f"""g ({dtype.replace("float32", "float")}[n, m] x) => (high, low) {{
+        high = ReduceMax<keepdims = 0>(x, last)
+        low = ReduceMin<keepdims = 0>(x)
+    }}"""
+    providers = [f"{target.upper()}ExecutionProvider"]
+    session = cinn.onnx.InferenceSession(parsed(text, last=[1]), providers=providers)
+    lowest, highest = (-np.inf, np.inf) if dtype == "float32" else (-(2**31), 2**31 - 1)
+    for shape in (3, 0), (0, 5), (70, 0), (3, 5), (2, 9000):
+        x = rng.integers(-999, 999, shape).astype(dtype)
+        high, low = session.run(None, {"x": x})
+        assert_same(high, x.max(1, initial=lowest))
+        assert_same(low, np.asarray(x.min(initial=highest)))
+    assert "pad" not in str(session.compile({"x": x}).explain())

@@ -8,6 +8,9 @@
 namespace cinn::graph::ops {
 namespace {
 
+/// With it, the maximum of no elements is the dtype's lowest value, and the minimum its highest.
+constexpr AttrKey<bool> kAllowEmpty{"allow_empty"};
+
 Shape ReducedShape(const Shape& shape, const Ints& reduced, bool keep) {
   Shape result;
   for (int64_t d = 0; d < std::ssize(shape); ++d) {
@@ -66,15 +69,17 @@ OpDef Reduction(std::string_view name, IrNodeTy combiner, Takes takes) {
     const Variable& x = op.inputs[0];
     CheckDtype(x.type(), takes);
     const Ints reduced = ReducedDimensions(op);
-    if (!has_identity) RequireElements(x, reduced, out);
+    if (!has_identity && !op[kAllowEmpty]) RequireElements(x, reduced, out);
     out.Result(x.type(), ReducedShape(x.shape(), reduced, op[kKeepDim]));
   };
-  return {.name = name,
-          .kind = OpKind::kReduce,
-          .attributes = {kDim(), kKeepDim(false)},
-          .widens = combiner == IrNodeTy::Add || combiner == IrNodeTy::Mul,
-          .infer = infer,
-          .value = [=](Element& e) { return ReduceValue(e, combiner); }};
+  OpDef def = {.name = name,
+               .kind = OpKind::kReduce,
+               .attributes = {kDim(), kKeepDim(false)},
+               .widens = combiner == IrNodeTy::Add || combiner == IrNodeTy::Mul,
+               .infer = infer,
+               .value = [=](Element& e) { return ReduceValue(e, combiner); }};
+  if (!has_identity) def.attributes.push_back(kAllowEmpty(false));
+  return def;
 }
 
 /// A float sum of one element turns -0 into 0, as in NumPy. The Decomposer spells that out, since

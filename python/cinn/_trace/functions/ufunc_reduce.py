@@ -160,8 +160,11 @@ def reduce(
         x = merged_last(x, axes)
         x = joined([stretched(start, (*x.dims[:-1], 1)), x], x.ndim - 1)
         return reshaped(_in_any_order(ufunc, x, (x.ndim - 1,), False), shape)
-    if ufunc.identity is None or ufunc not in _REDUCE_OPS:
-        after = [int(d in axes and not provably_at_most(1, n)) for d, n in enumerate(x.dims)]
+    after = [int(d in axes and not provably_at_most(1, n)) for d, n in enumerate(x.dims)]
+    if ufunc in (np.maximum, np.minimum) and any(after):
+        extreme = emit(_REDUCE_OPS[ufunc], x, dim=axes, keep_dim=bool(keepdims), allow_empty=True)
+        return apply(ufunc, start, extreme)
+    if ufunc not in _REDUCE_OPS:
         x = emit("pad", x, before=[0] * x.ndim, after=after, value=neutral) if any(after) else x
     result = _in_any_order(ufunc, x, axes, keepdims)
     # The ops start from the identity themselves. It can matter, as hypot(0, -3) is 3.
