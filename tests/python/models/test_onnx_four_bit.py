@@ -6,7 +6,7 @@ import pytest
 
 import cinn
 from support.compare import assert_same, assert_within
-from support.onnx_models import onnx, parsed
+from support.onnx_models import executable_of, onnx, parsed
 
 from onnx.reference import ReferenceEvaluator  # isort: skip
 
@@ -114,6 +114,19 @@ def test_the_weights_of_a_product_stay_4_bits(rng, tmp_path, dtype, block_size):
         assert_within(session.run(None, {"x": x})[0], want, 1e-5 * abs(want).max())
     session.compile({"x": x}).save(tmp_path / "saved")
     assert (tmp_path / "saved").stat().st_size < w.size
+
+
+@pytest.mark.parametrize("op", ["DequantizeLinear", "MatMulNBits"])
+def test_like_weights_without_zero_points_are_each_decoded_by_their_product(rng, op):
+    if op == "MatMulNBits":
+        layer = "{1} = com.microsoft.MatMulNBits<K=512, N=512, block_size=32>({0}, w{1}, s{1})"
+        w, scale = drawn(rng, np.uint8, 2, 512, 16, 16), rng.random((2, 512, 16), "float32")
+    else:
+        layer = "v{1} = DequantizeLinear<axis=0, block_size=32>(w{1}, s{1}) {1} = MatMul({0}, v{1})"
+        w, scale = drawn(rng, INT4, 2, 512, 512), rng.random((2, 16, 512), "float32")
+    text = f"g (float[n, 512] x) => (z) {{ {layer.format('x', 'y')} {layer.format('y', 'z')} }}"
+    kernels = executable_of(text, wy=w[0], wz=w[1], sy=scale[0], sz=scale[1]).explain().kernels
+    assert ["decoding the weights" in kernel.schedule for kernel in kernels] == [True, True]
 
 
 def test_inputs_and_outputs(rng, target):

@@ -20,6 +20,7 @@ from cinn._trace.primitives import (
     sliced,
     transposed,
 )
+from cinn.onnx._ops.quantization import converted
 from cinn.onnx._ops.table import expect_one_of, op
 
 _INT8, _UINT8 = np.dtype(np.int8), np.dtype(np.uint8)
@@ -128,7 +129,9 @@ def _weights(
     columns, blocks, size = codes.dims
 
     def for_each_step(parameter: TracedArray) -> TracedArray:
-        wide = cast(parameter, FLOAT32)
+        wide = converted(parameter, FLOAT32)
+        if wide.ndim == 0:
+            return wide
         if blocks_of is None:
             return reshaped(wide, (columns, blocks, 1))
         padded = emit("pad", blocks_of, before=[0], after=[-blocks_of.dims[0] % size])

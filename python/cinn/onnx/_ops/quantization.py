@@ -9,6 +9,7 @@ from cinn._model.indexing import corner
 from cinn._model.normalization import along_channels
 from cinn._model.values import repeated_number
 from cinn._trace import TracedArray
+from cinn._trace.array import Dtype
 from cinn._trace.dtypes import FLOAT32
 from cinn._trace.functions.products import matmul
 from cinn._trace.lengths import replaced
@@ -60,11 +61,20 @@ def _spread(parameter: TracedArray, x: TracedArray, axis: int, block_size: int =
     return along_channels(expect_shape(role, parameter, (x.dims[d],)), x.ndim, d)
 
 
+def converted(parameter: TracedArray, dtype: Dtype) -> TracedArray:
+    """One that repeats a number gives a 0-D fill, which each reader's kernel has to itself.
+
+    Weights of one shape would share its cast, and so be decoded together, before their products.
+    """
+    number = repeated_number(parameter)
+    return cast(parameter, dtype) if number is None else filled(number, dtype)
+
+
 def _centred(
     x: TracedArray, zero: TracedArray | None, axis: int, block_size: int = 0
 ) -> TracedArray:
     wide = cast(x, _INT32)
-    return wide if zero is None else wide - cast(_spread(zero, x, axis, block_size), _INT32)
+    return wide if zero is None else wide - converted(_spread(zero, x, axis, block_size), _INT32)
 
 
 def _rounded(steps: TracedArray, zero: TracedArray) -> TracedArray:
