@@ -1,6 +1,7 @@
 """`IOBinding`: the inputs and outputs of runs, as memory that the caller owns."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from onnx import TensorProto, helper
@@ -17,18 +18,24 @@ if TYPE_CHECKING:
     from cinn.onnx._session import InferenceSession
 
 
-def _deliver(runner: Runner, name: str, result: Any, buffer: Any) -> None:
-    """For a result that its executable has not written to its buffer."""
+def _subject_of(runner: Runner, name: str) -> str:
     source = f" of node {runner.sources[name]!r}" if name in runner.sources else ""
-    subject = f"run_with_iobinding: the output {name!r}{source}"
+    return f"run_with_iobinding: the output {name!r}{source}"
+
+
+def _expect_to_fit(subject: str, result: Any, buffer: Any, feed: Mapping[str, Any]) -> None:
     if not OrtValue(result).is_tensor():
         raise CinnTypeError.here(f"{subject} is no tensor, so bind it to a device alone")
     made, bound = layout_of(result), layout_of(buffer)
-    if (made.dtype, made.shape) != (bound.dtype, bound.shape):
-        kind = CinnValueError if made.dtype == bound.dtype else CinnTypeError
-        raise kind.here(f"{subject} is {made}, and it is bound to a buffer of {bound}")
-    with blaming(subject):
-        write(result, buffer)
+    if (made.dtype, made.shape) == (bound.dtype, bound.shape):
+        return
+    message = f"{subject} is {made}, and it is bound to a buffer of {bound}"
+    if made.dtype != bound.dtype:
+        raise CinnTypeError.here(message)
+    inputs = (name for name, x in feed.items() if OrtValue(x).is_tensor() and layout_of(x) == bound)
+    if math.prod(made.shape) > math.prod(bound.shape) and (past := next(inputs, None)):
+        message += f", which is also the input {past!r}: the cache is full, so bind a longer one"
+    raise CinnValueError.here(message)
 
 
 def foreign_stand_in(names: Iterable[str]) -> Any:
@@ -151,10 +158,16 @@ class IOBinding:
             if name not in self._devices:
                 out[self._positions[name]] = value._content
         results = runner.results_for(feed, out)
-        for name in self._outputs:
-            result, buffer = results[self._positions[name]], out[self._positions[name]]
-            if buffer is None:
-                self._outputs[name] = OrtValue(moved(result, self._devices[name]))
-            elif result is not buffer:
-                _deliver(runner, name, result, buffer)
+        unwritten = [
+            (_subject_of(runner, y.name), result, buffer)
+            for y, result, buffer in zip(runner.outputs, results, out, strict=True)
+            if buffer is not None and result is not buffer
+        ]
+        for subject, result, buffer in unwritten:
+            _expect_to_fit(subject, result, buffer, feed)
+        for subject, result, buffer in unwritten:
+            with blaming(subject):
+                write(result, buffer)
+        for name, device in self._devices.items():
+            self._outputs[name] = OrtValue(moved(results[self._positions[name]], device))
         self.synchronize_outputs()

@@ -19,6 +19,7 @@ from cinn.onnx._graph import NodeArg
 from cinn.onnx._inferring import inferred_outputs
 from cinn.onnx._keys import KEYS, Keys
 from cinn.onnx._model import Model
+from cinn.onnx._ops.operands import is_about_values
 from cinn.onnx._support import check_support, draws_numbers
 from cinn.onnx._values import content_of, on_host
 from cinn.onnx._versions import NeedsFeed, Version, Versions
@@ -98,8 +99,9 @@ class Runner:
         if self.loaded_code is not None and type(feed) is dict:
             try:
                 return _called(self.loaded_code, (feed,), out)
-            except (CinnTypeError, CinnValueError):
-                pass
+            except (CinnTypeError, CinnValueError) as error:
+                if is_about_values(error):
+                    raise
         return self._with_code_for(feed, partial(_results_of, out), self._keys)
 
     def code_for(self, feed: Mapping[str, Any]) -> _core.Executable:

@@ -116,7 +116,6 @@ def test_bad_attributes(rng, attributes, error, message):
         cinn.onnx.InferenceSession(model_for(feed, **attributes)).run(None, feed)
 
 
-@pytest.mark.filterwarnings("ignore:the model has been compiled")
 def test_bad_lengths(rng):
     feed = feed_for(rng, [6], 1, 5) | angles(rng, rows=6)
     session = cinn.onnx.InferenceSession(model_for(feed, do_rotary=1))

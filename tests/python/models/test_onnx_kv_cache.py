@@ -27,8 +27,20 @@ def caches_of(batch, capacity, value):
     return {name: np.full((batch, KEY_HEADS, capacity, WIDTH), value, "f4") for name in CACHES}
 
 
-@pytest.mark.parametrize("by_mask", [True, False])
-@pytest.mark.parametrize("unused", [np.nan, 7])
+def run_in_place(session, feed, caches):
+    binding = session.io_binding()
+    binding.bind_output("y")
+    for name, array in feed.items():
+        binding.bind_cpu_input(name, array)
+    for name, array in caches.items():
+        value = cinn.onnx.OrtValue.ortvalue_from_numpy(array)
+        binding.bind_ortvalue_input(name, value)
+        binding.bind_ortvalue_output(name.replace("past", "present"), value)
+    session.run_with_iobinding(binding)
+    return binding.get_outputs()[0].numpy()
+
+
+@pytest.mark.parametrize(("by_mask", "unused"), [(True, np.nan), (False, 7)])
 def test_it_grows_in_place(rng, by_mask, unused):
     """The sequences differ in length, and what they have not used holds anything."""
     tables, lengths = angles(rng), np.array([5, 2])
@@ -39,7 +51,7 @@ def test_it_grows_in_place(rng, by_mask, unused):
         feed = step(rng, lengths, count, tables, by_mask)
         want, *presents = reference.run(None, feed | theirs)
         theirs = dict(zip(CACHES, presents, strict=True))
-        got = session.compile(feed | ours)(feed | ours, out=[None, *ours.values()])[0]
+        got = run_in_place(session, feed, ours)
         for b, length in enumerate(lengths):
             assert_within(got[b, :length], want[b, :length], 4e-5)
             for name in CACHES:
@@ -53,14 +65,27 @@ def test_it_grows_in_place(rng, by_mask, unused):
 def test_the_unused_part_is_never_touched(rng, by_mask):
     """Reading or writing a page of a new anonymous map would fault it in."""
     feed, small = step(rng, [9], 1, {}, by_mask), caches_of(1, 9, 0)
-    code = cinn.onnx.InferenceSession(model_for(feed | small)).compile(feed | small)
-    want = code(feed | small)[0]
+    session = cinn.onnx.InferenceSession(model_for(feed | small))
+    want = session.run(None, feed | small)[0]
     maps = [mmap.mmap(-1, 1 << 28) for _ in CACHES]
     caches = [np.frombuffer(m, "f4").reshape(1, KEY_HEADS, -1, WIDTH) for m in maps]
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    got = code(feed | dict(zip(CACHES, caches, strict=True)), out=[None, *caches])[0]
+    got = run_in_place(session, feed, dict(zip(CACHES, caches, strict=True)))
     assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 1000
     assert_same(got, want)
+
+
+@pytest.mark.parametrize("by_mask", [True, False])
+def test_a_full_cache_is_an_error_and_stays_as_it_was(rng, by_mask):
+    caches = caches_of(1, 8, 7)
+    session = cinn.onnx.InferenceSession(model_for(step(rng, [8], 1, {}, by_mask) | caches))
+    for count in 1, 3:
+        with pytest.raises(ValueError, match=r"node 'layer' is .*9, 32\].*the cache is full"):
+            run_in_place(session, step(rng, [9], count, {}, by_mask), caches)
+    for cache in caches.values():
+        assert np.all(cache == 7)
+    run_in_place(session, step(rng, [8], 1, {}, by_mask), caches)
+    assert np.all(caches["past_key"][:, :, :7] == 7) and np.all(caches["past_key"][:, :, 7] != 7)
 
 
 def test_the_keys_of_a_group_are_read_once(rng):

@@ -55,14 +55,11 @@ def _given_positions(_: Place, ids: TracedArray, count: Length, total: Length) -
     return select(length_value(count) == length_value(total), from_first, ids)
 
 
-def _last_keys(_: Place, lengths: TracedArray, at: TracedArray, causal: int) -> TracedArray:
-    """The position of the last key that each query sees, in a shape that stretches to scores."""
-    last = reshaped(lengths, (at.dims[0], 1)) - 1
-    last = elementwise("min", at, last) if causal else last
-    return reshaped(last, (last.dims[0], 1, last.dims[1], 1, 1))
-
-
-def _visible(last: TracedArray, step: Step, start: Length, window: int) -> TracedArray:
+def _visible(_: Place, step: Step, start: Length, causal: int, window: int) -> TracedArray:
+    """Whether each query sees each key from `start` on, in a shape that stretches to scores."""
+    last = reshaped(step.lengths, (step.lengths.dims[0], 1)) - 1
+    last = elementwise("min", step.positions, last) if causal else last
+    last = reshaped(last, (last.dims[0], 1, last.dims[1], 1, 1))
     keys = positions((1, 1, 1, 1, step.used - start), 4) + length_value(start)
     is_visible: TracedArray = keys <= last
     return is_visible & (keys > last - window) if window > 0 else is_visible
@@ -129,16 +126,15 @@ def grouped_attention(
         at = step.positions
         if position_ids is not None:
             at = place.once(_given_positions, position_ids, count, step.total)
-        angles = place.once(angles_at, cos_cache, sin_cache, at)
-        q, k = (rotated(x, angles, rotary_interleaved) for x in (q, k))
+        angles = place.once(angles_at, cos_cache, sin_cache, at, rotary_interleaved)
+        q, k = rotated(q, angles), rotated(k, angles)
     if past_value is not None:
         past_value = conformed(past_value, (batch, kv_num_heads, held, width))
     keys, values = appended(place, past_key, k, step), appended(place, past_value, v, step)
-    values = finite_where_unused(values, step)
+    values = finite_where_unused(place, values, step)
 
     # An entry with no new token still sees the window that ends before its position.
     start = greatest(step.first - window, 0) if window > 0 else 0
-    last = place.once(_last_keys, step.lengths, step.positions, causal)
 
     def adjusted(scores: TracedArray) -> TracedArray:
         if softcap > 0:
@@ -146,7 +142,7 @@ def grouped_attention(
         if attention_bias is not None:
             bias = sliced(attention_bias, attention_bias.ndim - 1, start, step.used)
             scores = scores + in_groups(checked_bias(bias, q, step.used - start), kv_num_heads)
-        return masked(scores, _visible(last, step, start, window), -np.inf)
+        return masked(scores, place.once(_visible, step, start, causal, window), -np.inf)
 
     sink = filled(0, widen(q).dtype) if smooth_softmax == 1 else None
     if head_sink is not None:

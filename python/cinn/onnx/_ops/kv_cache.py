@@ -4,7 +4,7 @@ A cache has the axes batch, head, token and element. The present one is the past
 need be and then written in place. So a call that gives one array for both copies nothing.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from cinn._trace.primitives import (
     length_value,
     positions,
     reshaped,
-    stretched,
 )
 from cinn._trace.regions import size_of
 from cinn.onnx._ops.operands import Place
@@ -31,7 +30,8 @@ from cinn.onnx._ops.rotary import following
 _WHOLE = {"axes": [0, 1, 2, 3], "steps": [1] * 4}
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Step:
     """Where the tokens of one call lie in the cache. Each sequence has a length of its own."""
 
     total: Length  # What the model gives as the bound of all lengths.
@@ -75,8 +75,9 @@ def step_of(
     return Step(total, capacity, lengths, following(before, count), first, used, ragged)
 
 
-def _row_numbers(_: Place, at: TracedArray, heads: Length, capacity: Length) -> TracedArray:
+def _row_numbers(_: Place, step: Step, heads: Length) -> TracedArray:
     """Among all rows of the cache, in the order of batch, token and head."""
+    at, capacity = step.positions, step.capacity
     shape = (*at.dims, heads)
     matrix = positions(shape, 0) * length_value(heads) + positions(shape, 2)
     return flattened(matrix * length_value(capacity) + reshaped(at, (*at.dims, 1)))
@@ -95,7 +96,7 @@ def appended(place: Place, past: TracedArray | None, new: TracedArray, step: Ste
         if not provably_at_most(step.capacity, past.dims[2]):
             room = step.capacity - past.dims[2]
             present = emit("pad", present, before=[0] * 4, after=[0, 0, room, 0])
-    numbers = place.once(_row_numbers, step.positions, heads, step.capacity)
+    numbers = place.once(_row_numbers, step, heads)
     rows = reshaped(new, (numbers.dims[0], width))
     return emit("scatter", present, rows, numbers, seen_as=[product(shape[:3]), width])
 
@@ -105,15 +106,20 @@ def rows_between(cache: TracedArray, start: Length, stop: Length) -> TracedArray
     return emit("strided_view", cache, shape=shape, starts=[0, 0, start, 0], **_WHOLE)
 
 
-def finite_where_unused(values: TracedArray, step: Step) -> TracedArray:
+def _past_the_end(_: Place, step: Step) -> TracedArray:
+    """Whether each of the last used rows is past the end of each sequence."""
+    rows = positions((1, 1, step.ragged, 1), 2) + length_value(step.used - step.ragged)
+    is_past: TracedArray = rows >= reshaped(step.lengths, (step.lengths.dims[0], 1, 1, 1))
+    return is_past
+
+
+def finite_where_unused(place: Place, values: TracedArray, step: Step) -> TracedArray:
     """Clears what is not finite between the end of a sequence and that of the longest one.
 
     Those rows may never have been written, and a weight of 0 would not cancel a NaN there.
     """
     start = step.used - step.ragged
     tail = rows_between(values, start, step.used)
-    ends = reshaped(step.lengths, (tail.dims[0], 1, 1, 1))
-    is_stale = (positions(tail.dims, 2) + length_value(start) >= ends) & ~np.isfinite(tail)
+    is_stale = place.once(_past_the_end, step) & ~np.isfinite(tail)
     zeros = filled(0, values.dtype, tail.dims)
-    mask = stretched(is_stale, tail.dims)
-    return emit("update", values, zeros, mask, starts=[0, 0, start, 0], **_WHOLE)
+    return emit("update", values, zeros, is_stale, starts=[0, 0, start, 0], **_WHOLE)

@@ -1,5 +1,6 @@
 """Checks on a node's operands, and what a node may ask of the graph that it is in."""
 
+import re
 from collections.abc import Callable, Hashable, MutableMapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -47,6 +48,11 @@ class Place:
         is_free = isinstance(length, Formula) and repr(length) in self.input_symbols
         if is_free and isinstance(value, int):
             raise MustBeFixed(repr(length), value)
+
+
+def is_about_values(error: Exception) -> bool:
+    """Whether a call failed in `Place.require`, as it would with code for any other shapes."""
+    return re.match(r"\S+ node ['\"]", str(error)) is not None
 
 
 def expect_rank(name: str, x: TracedArray, *ranks: int) -> None:

@@ -6,7 +6,7 @@ from cinn._model.dtypes import widen
 from cinn._model.indexing import pieces
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64
-from cinn._trace.lengths import Length, fixed, replaced
+from cinn._trace.lengths import Length, fixed, product, replaced
 from cinn._trace.primitives import (
     cast,
     conformed,
@@ -14,7 +14,7 @@ from cinn._trace.primitives import (
     joined,
     positions,
     reshaped,
-    select,
+    sliced,
     transposed,
 )
 from cinn.onnx._ops.operands import Place, expect_rank, refuse_given, rows_of
@@ -22,17 +22,27 @@ from cinn.onnx._ops.table import op
 
 
 class Angles(NamedTuple):
-    """Each has the axes batch, token, head and pair, of which the first and third may stretch."""
+    """Both stretch over batch, token, head, and two axes for the pairs of a head's elements.
+
+    With an axis for the two of a pair, one formula serves both, and nothing is concatenated.
+    """
 
     cos: TracedArray
-    sin: TracedArray
+    sin: TracedArray  # It is negated for the first of each pair.
+    axis: int  # Along which the two of a pair lie.
 
 
-def angles_at(place: Place, cos: TracedArray, sin: TracedArray, ids: TracedArray) -> Angles:
+def angles_at(
+    place: Place, cos: TracedArray, sin: TracedArray, ids: TracedArray, interleaved: int
+) -> Angles:
     """`ids` has a position for each token of each sequence."""
     expect_rank("cos_cache", cos, 2)
-    rows = (rows_of(x, ids, "positions", place) for x in (cos, conformed(sin, cos.dims)))
-    return Angles(*(reshaped(widen(x), (*ids.dims, 1, cos.dims[1])) for x in rows))
+    axis, pairs = (4, (cos.dims[1], 1)) if interleaved else (3, (1, cos.dims[1]))
+    cos, sin = (
+        reshaped(widen(rows_of(x, ids, "positions", place)), (*ids.dims, 1, *pairs))
+        for x in (cos, conformed(sin, cos.dims))
+    )
+    return Angles(cos, joined([-sin, sin], axis), axis)
 
 
 def following(first: TracedArray, count: Length) -> TracedArray:
@@ -40,27 +50,22 @@ def following(first: TracedArray, count: Length) -> TracedArray:
     return reshaped(cast(first, INT64), (first.dims[0], 1)) + positions((1, count), 1)
 
 
-def rotated(x: TracedArray, angles: Angles, interleaved: int) -> TracedArray:
+def rotated(x: TracedArray, angles: Angles) -> TracedArray:
     """`x` has the axes batch, token, head and element. Elements past the pairs stay as they are."""
-    pairs, width = (fixed(z.dims[3], "the size of a rotated head") for z in (angles.cos, x))
+    lengths = angles.sin.dims[3:]
+    pairs, width = (fixed(n, "the size of a head") for n in (product(lengths) // 2, x.dims[3]))
     if 2 * pairs > width:
         raise ValueError(f"expected at most {width // 2} angles for a head of {width}, got {pairs}")
     turned, *rest = [x] if 2 * pairs == width else pieces(x, 3, [2 * pairs, width - 2 * pairs])
-    # With an axis for the two of a pair, one formula serves both, and nothing is concatenated.
-    axis, lengths = (4, (pairs, 2)) if interleaved else (3, (2, pairs))
     both = reshaped(widen(turned), replaced(x.dims, 3, *lengths))
-    cos, sin = (reshaped(z, (*z.dims[:axis], 1, *z.dims[axis:])) for z in angles)
-    signed = select(positions(both.dims, axis) == 0, -sin, sin)
-    result = both * cos + emit("reverse", both, axis=[axis]) * signed
+    result = both * angles.cos + emit("reverse", both, axis=[angles.axis]) * angles.sin
     return joined([cast(reshaped(result, turned.dims), x.dtype), *rest], 3)
 
 
-def _angles_of_ids(
-    place: Place, cos: TracedArray, sin: TracedArray, ids: TracedArray, batch: Length, count: Length
-) -> Angles:
+def _each_position(_: Place, ids: TracedArray, batch: Length, count: Length) -> TracedArray:
     if ids.ndim < 2:
-        return angles_at(place, cos, sin, following(reshaped(ids, (1,)), count))
-    return angles_at(place, cos, sin, conformed(ids, (batch, count)))
+        return following(reshaped(ids, (1,)), count)
+    return conformed(ids, (batch, count))
 
 
 @op("com.microsoft.RotaryEmbedding")
@@ -88,11 +93,11 @@ def rotary_embedding(
     else:
         width = x.dims[2] // num_heads if rotary_embedding_dim else 2 * cos.dims[1]
         heads = reshaped(x, (*x.dims[:2], x.dims[2] // width, width))
-    angles = place.once(_angles_of_ids, cos, sin, position_ids, *heads.dims[:2])
     pairs = (rotary_embedding_dim or heads.dims[3]) // 2
     if cos.dims[1] not in (pairs, heads.dims[3] // 2):
         raise ValueError(f"expected a cos_cache of {pairs} columns, got {cos.dims[1]}")
     if pairs != cos.dims[1]:
-        angles = Angles(*(pieces(z, 3, [pairs, cos.dims[1] - pairs])[0] for z in angles))
-    y = rotated(heads, angles, interleaved)
+        cos, sin = sliced(cos, 1, 0, pairs), sliced(conformed(sin, cos.dims), 1, 0, pairs)
+    ids = place.once(_each_position, position_ids, *heads.dims[:2])
+    y = rotated(heads, place.once(angles_at, cos, sin, ids, interleaved))
     return transposed(y, (0, 2, 1, 3)) if x.ndim == 4 else reshaped(y, x.dims)
