@@ -19,6 +19,7 @@
 #include "cinn/fusion/chains.h"
 #include "cinn/graph/op.h"
 #include "cinn/graph/ops/control_flow.h"
+#include "cinn/kernel/factors.h"
 #include "cinn/runtime/allowance.h"
 #include "cinn/runtime/thread_pool.h"
 
@@ -152,9 +153,9 @@ std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const Ba
   const fusion::Group& group = leaf.node->group;
   KernelReport& report = *leaf.node->report;
   const graph::Operation& op = *group.ops[0];
-  const bool may_lengthen = !leaf.in_loop && job.target.arch != Target::Arch::NVGPU;
+  const bool is_cpu_launch = !leaf.in_loop && job.target.arch != Target::Arch::NVGPU;
   const AddLaunches lengthening =
-      may_lengthen ? AsLengthening(group, job.signature.inputs, report) : AddLaunches();
+      is_cpu_launch ? AsLengthening(group, job.signature.inputs, report) : AddLaunches();
   const AddLaunches plain =
       lengthening ? lengthening : AsPlainStep(group, job.target, job.uses_memcpy, report);
   if (plain || op.def->is_routine()) {
@@ -166,8 +167,9 @@ std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const Ba
     return {std::move(routine)};
   }
   std::vector<CompiledPart> compiled;
-  const std::vector<kernel::Kernel> parts = PartsOf(group);
-  for (const kernel::Kernel& part : parts) {
+  std::vector<kernel::Kernel> parts = PartsOf(group);
+  for (kernel::Kernel& part : parts) {
+    if (is_cpu_launch) LoadFactors(part);
     const bool is_first = compiled.empty();
     KernelReport own{is_first ? report.name : Str(report.name, "_part", compiled.size())};
     Dump(own.name + "_kernel.txt", [&] { return part.str(); });

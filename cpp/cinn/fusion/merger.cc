@@ -6,6 +6,7 @@
 
 #include "cinn/common/interrupt.h"
 #include "cinn/fusion/cost.h"
+#include "cinn/fusion/structure.h"
 #include "cinn/graph/op.h"
 
 namespace cinn::fusion {
@@ -52,11 +53,26 @@ bool Merger::Refuse(GroupId a, GroupId b, std::string reason) {
   return false;
 }
 
+double Merger::Estimated(const Group& group, kernel::Limits limits) {
+  std::string key = StructureOf(group);
+  if (key.empty()) return EstimateTime(group, target_, limits);
+  key.push_back(static_cast<char>(limits));
+  auto known = estimates_.find(key);
+  if (known == estimates_.end()) {
+    try {
+      known = estimates_.emplace(key, EstimateTime(group, target_, limits)).first;
+    } catch (const kernel::TooComplex& why) {
+      known = estimates_.emplace(key, why).first;
+    }
+  }
+  if (const auto* why = std::get_if<kernel::TooComplex>(&known->second)) throw *why;
+  return std::get<double>(known->second);
+}
+
 double Merger::TimeOf(GroupId group) {
   std::optional<double>& time = states_[group].time;
   if (!time)
-    time = EstimateTime(graph_.Describe(graph_.members(group), {group}), target_,
-                        kernel::Limits::kNone);
+    time = Estimated(graph_.Describe(graph_.members(group), {group}), kernel::Limits::kNone);
   return *time;
 }
 
@@ -100,8 +116,7 @@ bool Merger::TryMerge(GroupId into, GroupId from) {
   } else {
     if (!tried_.emplace(std::minmax(a.version, b.version)).second) return false;
     try {
-      merged.time =
-          EstimateTime(graph_.Describe(joined, {into, from}), target_, kernel::Limits::kFusion);
+      merged.time = Estimated(graph_.Describe(joined, {into, from}), kernel::Limits::kFusion);
       const double apart = TimeOf(into) + TimeOf(from);
       if (*merged.time > apart)
         return Refuse(into, from, Slower("one kernel", *merged.time, apart));
@@ -148,8 +163,7 @@ bool Merger::TryCopy(GroupId group) {
       continue;
     }
     try {
-      const double time =
-          EstimateTime(graph_.Describe(joined, {consumer}), target_, kernel::Limits::kFusion);
+      const double time = Estimated(graph_.Describe(joined, {consumer}), kernel::Limits::kFusion);
       states.push_back({.time = time});
       without += TimeOf(consumer) + (with_copies == 0 && !stays ? TimeOf(group) : 0);
       with_copies += time;

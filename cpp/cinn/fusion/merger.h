@@ -6,9 +6,12 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "cinn/fusion/group_graph.h"
+#include "cinn/kernel/kernel.h"
 
 namespace cinn::fusion {
 
@@ -47,6 +50,8 @@ class Merger {
                             const std::vector<GroupId>& replaced) const;
   bool IsFreeToCopy(GroupId group, GroupId consumer) const;
   double TimeOf(GroupId group);
+  /// As EstimateTime, which it asks once for each structure.
+  double Estimated(const Group& group, kernel::Limits limits);
 
   GroupGraph graph_;
   const Target& target_;
@@ -54,6 +59,8 @@ class Merger {
   std::vector<State> states_;
   int versions_ = 0;
   std::set<std::pair<int, int>> tried_;  // The versions whose merge has been estimated.
+  /// By structure and limits: a time, or why there is no such kernel.
+  std::unordered_map<std::string, std::variant<double, kernel::TooComplex>> estimates_;
 };
 
 }  // namespace cinn::fusion

@@ -32,6 +32,8 @@ Frame::Frame(const Plan& plan, std::span<const Tensor> inputs, std::span<const T
                      ListStr(std::span(plan.buffers).first(plan.input_count), &Plan::Buffer::name),
                      ", got ", inputs.size());
   }
+  constexpr size_t kLongPlan = 100;  // Its steps repay a few microseconds of setting up.
+  if (plan.steps.size() >= kLongPlan && !plan.has_loops) atoms_.emplace();
   BindSymbols();
   for (size_t i = 0; i < inputs.size(); ++i) Check("input", inputs[i], plan.buffers[i]);
   for (const Requirement& requirement : plan.requirements) Check(requirement);
@@ -58,8 +60,11 @@ void Frame::BindSymbols() {
                        ", got ", inputs_[i]);
     }
     for (size_t d = shape.size(); d-- > 0;) {
-      if (shape[d].is_constant()) continue;
-      const auto symbol = std::ranges::find(plan_.symbols, shape[d].expr());
+      const std::vector<Dim::Term>& terms = shape[d].terms();
+      if (terms.size() != 1 || terms[0].atoms.size() != 1 || terms[0].coefficient != 1 ||
+          shape[d].constant() != 0)
+        continue;
+      const auto symbol = std::ranges::find(plan_.symbols, terms[0].atoms[0]);
       if (symbol != plan_.symbols.end()) {
         symbols_[symbol - plan_.symbols.begin()] = inputs_[i].shape()[d];
       }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "cinn/runtime/atom_values.h"
 #include "cinn/runtime/plan.h"
 
 namespace cinn::runtime {
@@ -34,7 +36,9 @@ class Frame {
   std::string SymbolsStr(const Shape& about = {}) const;
   void Check(const Requirement& requirement) const;
   int64_t ValueOf(const Dim& dim) const {
-    return dim.is_constant() ? dim.constant() : Evaluate(dim, plan_.symbols, symbols_);
+    return dim.is_constant() ? dim.constant()
+           : atoms_          ? atoms_->Evaluate(dim, plan_.symbols, symbols_)
+                             : Evaluate(dim, plan_.symbols, symbols_);
   }
   std::vector<int64_t> ShapeOf(const Plan::Buffer& buffer) const;
 
@@ -81,6 +85,7 @@ class Frame {
   std::span<const Tensor> inputs_;
   std::span<const Tensor> destinations_;
   std::vector<int64_t> symbols_;
+  mutable std::optional<AtomValues> atoms_;  // For a long plan whose symbols seldom change.
   int device_ = kHost;
   bool may_interleave_ = false;
   std::vector<void*> addresses_;
