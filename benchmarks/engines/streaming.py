@@ -16,6 +16,7 @@ from benchmarks.workloads import Array
 FLAGS = ["-O2", "-march=native", "-fopenmp"]
 VERSION = " ".join(FLAGS)
 LINE = 64
+STREAMS = 4
 
 
 @functools.cache
@@ -35,15 +36,24 @@ def _aligned(size: int) -> Array:
     return room[start : start + size]
 
 
-def prepare(workload: str, arrays: list[Array]) -> Call:
-    outputs = with_numpy.prepare(workload, arrays)()
-    buffers = [_aligned(x.nbytes) for x in [*arrays, *outputs]]
+def _moving(read: Sequence[int], written: Sequence[int]) -> Call:
+    buffers = list(map(_aligned, [*read, *written]))
     fields = [field for buffer in buffers for field in (buffer.ctypes.data, buffer.size)]
     table = (ctypes.c_size_t * len(fields))(*fields)
     stream = _library().Stream
 
     def call() -> Sequence[Array]:
-        stream(table, len(arrays), len(buffers))
+        stream(table, len(read), len(buffers))
         return buffers
 
     return call
+
+
+def prepare(workload: str, arrays: list[Array]) -> Call:
+    outputs = with_numpy.prepare(workload, arrays)()
+    return _moving([x.nbytes for x in arrays], [y.nbytes for y in outputs])
+
+
+def reading(size: int, _: list[Array]) -> Call:
+    """Of so many bytes, in several streams, since one alone leaves some of the bandwidth unused."""
+    return _moving([size // STREAMS] * STREAMS, [])
