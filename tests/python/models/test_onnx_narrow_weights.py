@@ -71,12 +71,12 @@ def test_blocks(rng, cpu, target, depth, columns, size, bits, zeros, dtype, leve
 @pytest.mark.parametrize("rows", ["n", 1, 5])
 @pytest.mark.parametrize(("level", "how"), [(0, "decoding the weights"), (4, "words of bytes")])
 def test_weights_stay_narrow_and_are_saved(rng, tmp_path, level, how, rows):
-    layer = Layer(rng, 1024, 700, zeros="packed")
+    layer = Layer(rng, 2048, 1000, zeros="packed")
     product = layer.compile(rows, accuracy_level=level)
     assert how in str(product.explain())
     product.save(tmp_path / "saved")
     assert (tmp_path / "saved").stat().st_size < layer.matrix.size
-    x = rng.standard_normal((1 if rows == 1 else 5, 1024), "float32")
+    x = rng.standard_normal((1 if rows == 1 else 5, 2048), "float32")
     assert_same(cinn.load(tmp_path / "saved")(x)[0], result_of(product, x))
 
 
