@@ -25,6 +25,15 @@ bool IsCheap(const Expr& node) {
   return IsLoad(node) ? IsDirectLoad(node) : !node.is(IrNodeTy::Reduce) && WorkOf(node) <= 4;
 }
 
+/// Large weights are read fastest from panels, and programs for other numbers of rows share those.
+/// A product with small ones gains more from fusing.
+bool SuitsOneRow(const Kernel& kernel, const Expr& value) {
+  constexpr int64_t kLargeBytes = 512 << 10;
+  return IsNarrowWeights(kernel, value) ||
+         (IsLoad(value) && IsWeights(kernel, value) &&
+          kernel.buffers[value.payload()].constant.bytes() >= kLargeBytes);
+}
+
 std::optional<Contraction> AsContraction(const Kernel& kernel, const Expr& reduction) {
   const Expr& term = reduction.operand(0);
   if (CombinerOf(reduction) != IrNodeTy::Add || !IsCall(term, ir::Builtin::kProduct)) return {};
@@ -33,7 +42,7 @@ std::optional<Contraction> AsContraction(const Kernel& kernel, const Expr& reduc
   Contraction c{reduction,     term.operand(0), term.operand(1),     left & right,
                 left & ~right, right & ~left,   BoundAxes(reduction)};
   if (c.columns == 0) c = c.Swapped();
-  if (c.columns == 0 || (c.rows == 0 && !IsNarrowWeights(kernel, c.rhs))) return {};
+  if (c.columns == 0 || (c.rows == 0 && !SuitsOneRow(kernel, c.rhs))) return {};
   return c;
 }
 

@@ -10,7 +10,7 @@ namespace cinn::kernel {
 
 /// sum[batch, rows, columns] = the sum over depth of lhs[batch, rows, depth] * rhs[batch, depth,
 /// columns]. Each of the four may be several axes. The batch may be none, and so may the rows if
-/// the right operand is narrow weights.
+/// the right operand is narrow or large weights.
 struct Contraction {
   Expr sum;  // The Reduce node.
   Expr lhs;  // Any expression without a reduction.

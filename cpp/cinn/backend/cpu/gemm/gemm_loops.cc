@@ -173,7 +173,10 @@ class GemmBuilder {
   void AppendTiles(const Range& band, int strip, bool reads_weights, Block& block) {
     ForEachPiece(band, PieceLengths(s_.rows(), strip, 1), block,
                  [&](const Dim& row, int rows, Block& of_strip) {
-                   ForEachPiece(columns_, PieceLengths(s_.columns(), s_.panel, s_.lanes), of_strip,
+                   std::vector<int> widths = PieceLengths(s_.columns(), s_.panel, s_.lanes);
+                   if (reads_weights && rows == 1 && s_.row_panels > 1)
+                     widths.insert(widths.begin(), s_.row_panels * s_.panel);
+                   ForEachPiece(columns_, widths, of_strip,
                                 [&](const Dim& column, int columns, Block& tile) {
                                   tiles_.Append({row, rows, column, columns, reads_weights}, tile);
                                 });

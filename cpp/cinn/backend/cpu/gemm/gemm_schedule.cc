@@ -123,6 +123,12 @@ class GemmScheduler {
     ChooseTile();
     ChooseDepthBlocks();
     ChooseBlocks();
+    // One row has too few sums in a panel to hide their latency, and memory gives a third more to
+    // two streams than to one. Four were slower from the cache, and blocks leave registers for only
+    // one.
+    if (s_.weights && contraction.blocks == 0 &&
+        std::min<double>(s_.column_block, columns_) >= 2 * s_.panel)
+      s_.row_panels = 2;
   }
 
   bool packs_once() const { return s_.weights.has_value(); }

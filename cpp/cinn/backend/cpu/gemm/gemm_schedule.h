@@ -60,9 +60,10 @@ struct GemmSchedule {
   bool decodes = false;
 
   int lanes = 0;
-  int panel = 0;  // Columns.
-  int strip = 0;  // Rows.
-  int band = 0;   // The rows that are packed, and that go through the epilogue, at once.
+  int panel = 0;       // Columns.
+  int row_panels = 1;  // The panels of weights that a tile of one row takes at once.
+  int strip = 0;       // Rows.
+  int band = 0;        // The rows that are packed, and that go through the epilogue, at once.
   int64_t row_block = 0;
   int64_t column_block = 0;
   int64_t depth_block = 0;

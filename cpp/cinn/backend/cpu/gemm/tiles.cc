@@ -85,6 +85,9 @@ void TileBuilder::Append(const Tile& tile, Block& block) {
                         ? tile.column
                         : locals_.Name("panel", FloorDiv(tile.column, s_.panel) * s_.panel, block);
   const auto column_of = [&](size_t sum) { return tile.column + sum % vectors * s_.lanes; };
+  const auto panel_of = [&](size_t sum) {
+    return panel + sum % vectors * s_.lanes / s_.panel * s_.panel;
+  };
   Exprs elements;  // Of each row, in terms of the depth.
   Exprs sums;
   std::vector<ir::ExprMap> row_axes;  // For the scales.
@@ -111,7 +114,7 @@ void TileBuilder::Append(const Tile& tile, Block& block) {
       Rewrite(row, {{depth.innermost(), (Dim::Of(steps.var) * s_.step + i).expr()}});
       for (int r = 0; r < tile.rows; ++r) lhs[r].push_back(row[r]);
       for (int v = 0; v < vectors; ++v)
-        rhs[v].push_back(RhsVector(tile, first + i, panel, column_of(v)));
+        rhs[v].push_back(RhsVector(tile, first + i, panel_of(v), column_of(v)));
     }
     for (Exprs& vector : rhs) kernel::math::Expand(vector, s_.math);
 
@@ -120,6 +123,10 @@ void TileBuilder::Append(const Tile& tile, Block& block) {
     for (int ahead = 0; s_.prefetches && ahead < tile.columns; ahead += line)
       step.body.emplace_back(
           ir::Prefetch{RhsVector(tile, first + s_.depth_block, panel, tile.column + ahead)});
+    if (is_scaled && tile.rows == 1) {
+      for (const Expr& load : weights_->Ahead({at_.batch, first, panel, panel + Dim::Of(lane_)}))
+        step.body.emplace_back(ir::Prefetch{load});
+    }
     const Builtin function = s_.multiplication.function;
     for (int i = 0; function == Builtin::kProduct && i < s_.step; ++i) {
       for (size_t n = 0; n < sums.size(); ++n)
@@ -132,7 +139,7 @@ void TileBuilder::Append(const Tile& tile, Block& block) {
         ir::ExprMap others = row_axes[n / vectors];
         others.emplace(GemmSchedule::Weights::BlockSum(), term);
         Exprs factors =
-            OfWeights(s_.weights->scaling, first, panel, column_of(n), std::move(others))
+            OfWeights(s_.weights->scaling, first, panel_of(n), column_of(n), std::move(others))
                 .operands();
         kernel::math::Expand(factors, s_.math);
         term = Call(Builtin::kProduct, std::move(factors));

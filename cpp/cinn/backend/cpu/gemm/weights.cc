@@ -92,4 +92,21 @@ ir::ExprMap PackedWeights::At(const Place& place) const {
   return values;
 }
 
+std::vector<Expr> PackedWeights::Ahead(const Place& place) const {
+  constexpr int kPageBytes = 4096;
+  const ir::ExprMap reads = At(place);
+  std::vector<Expr> loads;
+  for (const Source& source : sources_) {
+    const Expr& first = reads.at(source.value);
+    const int size = first.type().bytes();
+    const int64_t in_step =
+        int64_t{s_.step} * s_.panel * size * source.depth.size().constant() / s_.depth().constant();
+    for (int64_t line = 0; line < in_step && 2 * in_step >= kCacheLineBytes;
+         line += kCacheLineBytes)
+      loads.push_back(Load(first.type(), source.panels.buffer,
+                           (Dim::Of(first.operand(0)) + (kPageBytes + line) / size).expr()));
+  }
+  return loads;
+}
+
 }  // namespace cinn::backend::cpu

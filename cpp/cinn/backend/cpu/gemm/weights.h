@@ -24,6 +24,9 @@ class PackedWeights {
   /// What the packed constants, and the axes of the depth and the columns, are at that place.
   ir::ExprMap At(const Place& place) const;
 
+  /// A load for each cache line that lies a page past those which a step reads at that place.
+  std::vector<ir::Expr> Ahead(const Place& place) const;
+
   /// The buffer that StepsToCorrect gives.
   int corrections() const { return corrections_; }
 
