@@ -12,11 +12,13 @@
 #include "cinn/compiler/plan/plain_steps.h"
 #include "cinn/compiler/plan/plan_builder.h"
 #include "cinn/compiler/plan/successions.h"
+#include "cinn/compiler/plan/twins.h"
 #include "cinn/compiler/report/dump.h"
 #include "cinn/compiler/report/explain.h"
 #include "cinn/compiler/report/plan_text.h"
 #include "cinn/compiler/saving/source.h"
 #include "cinn/fusion/chains.h"
+#include "cinn/fusion/structure.h"
 #include "cinn/graph/op.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/kernel/factors.h"
@@ -134,6 +136,7 @@ struct Leaf {
   Node* node;
   bool in_loop;
   std::vector<Succession> successions;
+  const Node* twin = nullptr;  // An earlier one of the same structure.
 };
 
 /// `owner` is the op of a region, and null for the program.
@@ -152,6 +155,12 @@ void CollectLeaves(Block& block, const graph::Operation* owner, bool in_loop,
 std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const BackEnd& back_end) {
   const fusion::Group& group = leaf.node->group;
   KernelReport& report = *leaf.node->report;
+  if (auto parts = leaf.twin ? PartsForTwin(*leaf.twin, group) : std::nullopt) {
+    Dump(report.name + "_kernel.txt", [&] { return Str("as ", leaf.twin->report->name); });
+    report.schedule = leaf.twin->report->schedule;
+    report.source = leaf.twin->report->source;
+    return *std::move(parts);
+  }
   const graph::Operation& op = *group.ops[0];
   const bool is_cpu_launch = !leaf.in_loop && job.target.arch != Target::Arch::NVGPU;
   const AddLaunches lengthening =
@@ -184,11 +193,21 @@ std::vector<CompiledPart> CompileLeaf(const Leaf& leaf, const Job& job, const Ba
   return compiled;
 }
 
-/// They compile in parallel.
-void CompileLeaves(Job& job, const BackEnd& back_end, const Progress& progress) {
-  std::vector<Leaf> leaves;
-  CollectLeaves(job.block, nullptr, /*in_loop=*/false, leaves);
-  std::atomic<size_t> done = 0;
+/// In a loop, or as a lone op, what a group compiles to also depends on its surroundings.
+void FindTwins(std::vector<Leaf>& leaves) {
+  std::unordered_map<std::string, const Node*> firsts;
+  for (Leaf& leaf : leaves) {
+    if (leaf.in_loop || leaf.node->group.ops.size() == 1) continue;
+    std::string structure = StructureOf(leaf.node->group);
+    if (structure.empty()) continue;
+    const auto [first, is_new] = firsts.try_emplace(std::move(structure), leaf.node);
+    if (!is_new) leaf.twin = first->second;
+  }
+}
+
+/// They compile in parallel. `count` is called for each that is done.
+void CompileAll(std::span<const Leaf> leaves, const Job& job, const BackEnd& back_end,
+                const std::function<void()>& count) {
   std::atomic<bool> has_failed = false;
   std::vector<std::exception_ptr> errors(leaves.size());
   const int threads =
@@ -199,7 +218,7 @@ void CompileLeaves(Job& job, const BackEnd& back_end, const Progress& progress) 
       try {
         Interruptible::Poll();
         node.parts = OnDeepStack([&] { return CompileLeaf(leaves[i], job, back_end); });
-        if (progress) progress(++done, leaves.size());
+        count();
       } catch (const kernel::TooComplex& why) {
         errors[i] = std::make_exception_ptr(
             Error(ErrorKind::kNotImplemented, Str(node.report->name, ": as a kernel, ", why.what(),
@@ -213,6 +232,19 @@ void CompileLeaves(Job& job, const BackEnd& back_end, const Progress& progress) 
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
+}
+
+void CompileLeaves(Job& job, const BackEnd& back_end, const Progress& progress) {
+  std::vector<Leaf> leaves;
+  CollectLeaves(job.block, nullptr, /*in_loop=*/false, leaves);
+  if (job.target.arch != Target::Arch::NVGPU) FindTwins(leaves);
+  std::atomic<size_t> done = 0;
+  const auto count = [&] {
+    if (progress) progress(++done, leaves.size());
+  };
+  const auto twins = std::ranges::stable_partition(leaves, std::logical_not(), &Leaf::twin);
+  CompileAll({leaves.begin(), twins.begin()}, job, back_end, count);
+  if (!twins.empty()) CompileAll(twins, job, back_end, count);
 }
 
 Executable Generate(Job job, const Progress& progress) {
