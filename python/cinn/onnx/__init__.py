@@ -1,9 +1,15 @@
 """ONNX models, through ONNX Runtime's interface or the standard one for back ends."""
 
+import importlib as _importlib
+from typing import TYPE_CHECKING
+from typing import Any as _Any
+
 from cinn._errors import needing_extra
 
-with needing_extra("onnx"):
+if TYPE_CHECKING:
     from cinn.onnx import backend
+
+with needing_extra("onnx"):
     from cinn.onnx._binding import IOBinding
     from cinn.onnx._graph import NodeArg
     from cinn.onnx._model import ModelMetadata
@@ -54,3 +60,10 @@ __all__ = [
     "set_global_thread_pool_sizes",
     "set_seed",
 ]
+
+
+def __getattr__(name: str) -> _Any:
+    """The back end imports the package onnx, which most sessions do without."""
+    if name == "backend":
+        return _importlib.import_module("cinn.onnx.backend")
+    raise AttributeError(f"module 'cinn.onnx' has no attribute {name!r}")

@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from onnx import TensorProto, helper
-
 from cinn import _core
 from cinn._errors import CinnTypeError, CinnValueError
 from cinn._locks import importing
 from cinn._model.refusals import blaming
+from cinn.onnx._package import TensorProto, package
 from cinn.onnx._providers import CPU
 from cinn.onnx._runner import Runner
 from cinn.onnx._values import OrtValue, as_value, device_of, layout_of, moved, value_at, write
@@ -43,6 +42,7 @@ def foreign_stand_in(names: Iterable[str]) -> Any:
     with importing():
         from onnxruntime.capi import onnxruntime_inference_collection as theirs
 
+    helper = package().helper
     values = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in set(names)]
     graph = helper.make_graph([], "stand-in", values, values)
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 13)])

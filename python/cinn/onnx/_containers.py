@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from onnx import TensorProto, helper
 
 from cinn import _core, _dlpack
 from cinn._errors import CinnTypeError, unexpected
@@ -33,7 +32,8 @@ from cinn._typing import Array
 from cinn.onnx._feeds import checked_array
 from cinn.onnx._four_bit import Computed, FourBit
 from cinn.onnx._graph import NodeArg
-from cinn.onnx._tensors import dtype_of
+from cinn.onnx._package import TensorProto, package
+from cinn.onnx._tensors import code_of, dtype_of
 
 FlatFeed: TypeAlias = list[tuple[NodeArg, Any]]
 """Inputs that are tensors, each with its array."""
@@ -57,7 +57,7 @@ def _byte_part(declared: NodeArg) -> NodeArg:
 
 
 def _as_bytes(declared: NodeArg, given: Any) -> FlatFeed:
-    dtype = helper.tensor_dtype_to_np_dtype(declared._dtype_code)
+    dtype = package().helper.tensor_dtype_to_np_dtype(declared._dtype_code)
     if not (isinstance(given, np.ndarray) and given.dtype == dtype):
         raise unexpected(f"run: the input {declared.name!r}", f"a NumPy array of {dtype}", given)
     return [(_byte_part(declared), checked_array(_byte_part(declared), given.view(np.uint8)))]
@@ -104,7 +104,7 @@ def _packed(declared: NodeArg, listed: FlatFeed) -> FlatFeed:
     if len(ranks) != 1 or not all(_fits(x.shape, declared) for x in arrays):
         return listed
     (rank,), code = ranks, declared._dtype_code
-    code = code or helper.np_dtype_to_tensor_dtype(arrays[0].dtype if arrays else np.dtype("f"))
+    code = code or code_of(arrays[0].dtype if arrays else np.dtype("f"))
     places = np.zeros((len(arrays), 1 + rank), np.int64)
     places[1:, 0] = np.cumsum([x.size for x in arrays[:-1]])
     places[:, 1:] = np.reshape([x.shape for x in arrays], (len(arrays), rank))
@@ -168,7 +168,7 @@ def flat_outputs(values: Sequence[Any]) -> tuple[list[TracedArray], list[Form] |
     for value in values:
         if isinstance(value, FourBit):
             code = TensorProto.INT4 if value.is_signed else TensorProto.UINT4
-            forms.append(TensorForm(helper.tensor_dtype_to_np_dtype(code), ()))
+            forms.append(TensorForm(package().helper.tensor_dtype_to_np_dtype(code), ()))
             arrays.append(value.numbers() & 15)
         else:
             forms.append(form_of(value))

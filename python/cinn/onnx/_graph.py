@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from onnx import AttributeProto, TensorProto, helper
-
 from cinn._errors import CinnValueError
 from cinn._typing import Array
 from cinn.onnx._four_bit import FourBitWeight
 from cinn.onnx._ops import TABLE
+from cinn.onnx._package import AttributeProto, TensorProto, package
 from cinn.onnx._tensors import (
     FOUR_BIT_TYPES,
     array_of,
@@ -209,4 +208,10 @@ class Reader:
                 return attribute.s.decode(errors="replace")
             case AttributeProto.STRINGS:
                 return [text.decode(errors="replace") for text in attribute.strings]
-        return copy.deepcopy(helper.get_attribute_value(attribute))
+            case AttributeProto.INT if not attribute.ref_attr_name:
+                return attribute.i
+            case AttributeProto.FLOAT if not attribute.ref_attr_name:
+                return attribute.f
+            case AttributeProto.INTS | AttributeProto.FLOATS if not attribute.ref_attr_name:
+                return [*attribute.ints, *attribute.floats]
+        return copy.deepcopy(package().helper.get_attribute_value(attribute))

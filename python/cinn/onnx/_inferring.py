@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
-from onnx import helper
 
 from cinn import _core
 from cinn.onnx._feeds import Signature
 from cinn.onnx._graph import NodeArg
-from cinn.onnx._tensors import dtype_name
+from cinn.onnx._tensors import code_of, dtype_name
 
 _Lengths: TypeAlias = list[int | str | None]
 
@@ -41,7 +40,7 @@ def inferred_outputs(
     for value, (dtype, shape) in zip(outputs, _core.describe_results(code), strict=True):
         if not value._is_optional and not value._is_sequence:
             found = [names.get(n) if isinstance(n, str) else n for n in shape]
-            type_code = value._dtype_code or helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+            type_code = value._dtype_code or code_of(np.dtype(dtype))
             value = replace(
                 value,
                 type=f"tensor({dtype_name(type_code)})",

@@ -3,13 +3,13 @@
 import itertools
 
 import numpy as np
-from onnx import TensorProto
 
 from cinn import _core
 from cinn._trace import Trace
 from cinn._typing import Array
 from cinn.onnx._graph import NodeArg
 from cinn.onnx._ops.draws import fresh_key
+from cinn.onnx._package import TensorProto
 
 KEYS = NodeArg("<random keys>", "tensor(int64)", TensorProto.INT64, [2])
 

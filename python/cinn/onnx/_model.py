@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-import onnx
 from google.protobuf.message import DecodeError
 
 from cinn._errors import CinnFileError, CinnNotImplementedError, CinnValueError, unexpected
 from cinn._typing import Array
 from cinn.onnx._graph import Node, NodeArg, Reader, domain_of, opsets_of
+from cinn.onnx._package import KNOWN_OPSET, FunctionProto, ModelProto, is_message, package
 from cinn.onnx._parsing import Parsed, parse
 from cinn.onnx._tensors import entries_of, external_tensors, self_contained
 
@@ -133,7 +133,7 @@ def _body_for_types(schema: Any, version: int, node: Node, types: Sequence[Any])
         data: bytes = schema.get_context_dependent_function_with_opset_version(
             version, node.call.SerializeToString(), [t.SerializeToString() for t in types]
         )
-    except (onnx.shape_inference.InferenceError, RuntimeError) as error:
+    except (package().shape_inference.InferenceError, RuntimeError) as error:
         raise ValueError(str(error)) from None
     if not data:
         raise ValueError("its attributes or the types of its inputs are not valid")
@@ -141,8 +141,9 @@ def _body_for_types(schema: Any, version: int, node: Node, types: Sequence[Any])
 
 
 def schema_of(node: Node) -> Any:
-    is_known = onnx.defs.has(node.op, node.opset, node.domain)
-    return onnx.defs.get_schema(node.op, node.opset, node.domain) if is_known else None
+    defs = package().defs
+    is_known = defs.has(node.op, node.opset, node.domain)
+    return defs.get_schema(node.op, node.opset, node.domain) if is_known else None
 
 
 class Model:
@@ -156,7 +157,7 @@ class Model:
             proto, raw_data = _parsed_file(source)
         elif isinstance(source, bytes | bytearray | memoryview):
             proto, raw_data = _parsed(io.BytesIO(source), subject)
-        elif isinstance(source, onnx.ModelProto):
+        elif is_message(source, ModelProto):
             proto, raw_data = source, {}
         else:
             raise unexpected("InferenceSession", "a path, bytes or a ModelProto", source)
@@ -164,9 +165,10 @@ class Model:
         self._opsets = opsets_of(proto)
         if not (self._opsets and proto.HasField("graph")):
             raise CinnValueError(f"{subject} is cut off, or is no ONNX model: it names no opset")
-        if self._opsets.get("", 0) > (latest := onnx.defs.onnx_opset_version()):
+        opset = self._opsets.get("", 0)
+        if opset > KNOWN_OPSET and opset > (latest := package().defs.onnx_opset_version()):
             raise CinnNotImplementedError(
-                f"{subject} has opset {self._opsets['']}, and the onnx package knows up to {latest}"
+                f"{subject} has opset {opset}, and the onnx package knows up to {latest}"
             )
         self.name = str(proto.graph.name)
         reader = Reader(self._opsets, file)
@@ -207,7 +209,7 @@ class Model:
                 data = _body_for_types(schema, version, node, types)
             else:
                 return None
-            function = onnx.FunctionProto.FromString(data)
+            function = FunctionProto.FromString(data)
         else:
             return None
         given = [*defaults, *function.attribute_proto, *node.call.attribute]

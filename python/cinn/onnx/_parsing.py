@@ -7,8 +7,9 @@ import os
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
-import onnx
 from google.protobuf.message import DecodeError
+
+from cinn.onnx._package import ModelProto
 
 # The low three bits of a field's key say how its value is written.
 _VARINT, _SIZED = 0, 2
@@ -52,7 +53,7 @@ def _merge_all_but(wanted: int, message: Any, stream: BinaryIO, size: int) -> It
 def parse(stream: BinaryIO) -> Parsed:
     size = stream.seek(0, os.SEEK_END)
     stream.seek(0)
-    model, raw_data = onnx.ModelProto(), {}
+    model, raw_data = ModelProto(), {}
     for graph_size in _merge_all_but(model.GRAPH_FIELD_NUMBER, model, stream, size):
         graph = model.graph
         graph.SetInParent()

@@ -3,14 +3,13 @@
 import functools
 from collections.abc import Iterator, Sequence
 
-import onnx
-
 from cinn._errors import CinnValueError
 from cinn._model.refusals import refuse_all
 from cinn.onnx._bodies import CHOICES
 from cinn.onnx._graph import Graph, Node, Unsupported
 from cinn.onnx._model import Model, schema_of
 from cinn.onnx._ops import TABLE
+from cinn.onnx._package import package
 from cinn.onnx._tensors import FOUR_BIT_TYPES, dtype_name, is_supported
 
 OLDEST_OPSET = 7
@@ -75,11 +74,8 @@ def _lacking_in_op(node: Node) -> Iterator[str]:
         if not schema or schema.since_version != _first_version(node.op):
             yield f"{node.op} of opset {node.opset}"
             return
-    defined = _attributes_of(node.op, node.domain)
     for name, value in node.attributes.items():
-        # ONNX Runtime's own ops have no schema here, so the table alone says what they take.
-        is_defined = defined is None or name in defined
-        if not (is_defined and (node.call is not None or TABLE[node.full_op].takes(name))):
+        if not _is_taken(node, name):
             yield f"{node.op} with the attribute {name!r}"
         elif (choices := CHOICES.get((node.op, name))) and value not in choices:
             yield f"{node.op} with {name} = {value!r}"
@@ -93,20 +89,33 @@ def _lacking_in_op(node: Node) -> Iterator[str]:
             yield f"the type tensor({dtype_name(value)})"
 
 
+def _is_taken(node: Node, attribute: str) -> bool:
+    entry = TABLE[node.full_op] if node.call is None else None
+    if entry and not entry.takes(attribute):
+        return False
+    if entry and entry.is_only_an_attribute(attribute):
+        return True
+    # ONNX Runtime's own ops have no schema here, so the table alone says what they take.
+    defined = _attributes_of(node.op, node.domain)
+    return defined is None or attribute in defined
+
+
 def _first_version(op: str) -> int | None:
     """That of the op in the oldest opset that cinn takes. An older opset may have the same."""
-    is_known = onnx.defs.has(op, OLDEST_OPSET)
-    return onnx.defs.get_schema(op, OLDEST_OPSET).since_version if is_known else None
+    defs = package().defs
+    is_known = defs.has(op, OLDEST_OPSET)
+    return defs.get_schema(op, OLDEST_OPSET).since_version if is_known else None
 
 
 @functools.cache
 def _attributes_of(op: str, domain: str) -> frozenset[str] | None:
     """Those of any of its versions, or None if ONNX does not define the op."""
-    names, opset = set[str](), onnx.defs.onnx_opset_version()
-    if not onnx.defs.has(op, opset, domain):
+    defs = package().defs
+    names, opset = set[str](), defs.onnx_opset_version()
+    if not defs.has(op, opset, domain):
         return None
-    while onnx.defs.has(op, opset, domain):
-        schema = onnx.defs.get_schema(op, opset, domain)
+    while defs.has(op, opset, domain):
+        schema = defs.get_schema(op, opset, domain)
         names.update(schema.attributes)
         opset = schema.since_version - 1
     return frozenset(names)

@@ -8,16 +8,23 @@ from typing import Any
 
 import numpy as np
 from google.protobuf.message import Message
-from onnx import TensorProto, helper, numpy_helper
 
 from cinn._errors import CinnNotImplementedError, CinnValueError
+from cinn._model.dtypes import dtype_named
 from cinn._model.refusals import blaming
 from cinn._trace.array import Dtype
 from cinn._typing import Array
+from cinn.onnx._package import TensorProto, is_message, package
 from cinn.onnx._weights import read_table
 
-_INTEGERS = [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
-_SUPPORTED = {"BOOL", "FLOAT16", "BFLOAT16", "FLOAT", "DOUBLE", *_INTEGERS}
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_CODES: dict[str, int] = {"float32": TensorProto.FLOAT, "float64": TensorProto.DOUBLE} | {
+    name: getattr(TensorProto, name.upper()) for name in ("bool", "float16", "bfloat16", *_INTEGERS)
+}
+_NUMPY_NAMES = {code: name for name, code in _CODES.items()}
+# Where a tensor without raw data has its elements, for the usual dtypes.
+_FIELDS = {"float32": "float_data", "int64": "int64_data"}
+_FIELDS |= dict.fromkeys(["int8", "uint8", "int32"], "int32_data")
 FOUR_BIT_TYPES = {TensorProto.INT4: "int4", TensorProto.UINT4: "uint4"}
 
 
@@ -28,14 +35,19 @@ def dtype_name(code: int) -> str:
 
 
 def is_supported(code: int) -> bool:
-    return dtype_name(code).upper() in _SUPPORTED
+    return code in _NUMPY_NAMES
 
 
 def dtype_of(code: int) -> Dtype:
     if not is_supported(code):
         raise CinnNotImplementedError(f"the dtype {dtype_name(code)} is not supported")
-    dtype: Dtype = helper.tensor_dtype_to_np_dtype(code)
-    return dtype
+    return dtype_named(_NUMPY_NAMES[code])
+
+
+def code_of(dtype: Dtype) -> int:
+    """The number of ONNX's type, which cinn need not support."""
+    code = _CODES.get(dtype.name) if dtype.isnative else None
+    return code or int(package().helper.np_dtype_to_tensor_dtype(dtype))
 
 
 def array_of(
@@ -51,9 +63,14 @@ def array_of(
         if tensor.data_type in FOUR_BIT_TYPES:
             data = raw_data or tensor.raw_data or np.array(tensor.int32_data).astype(np.uint8).data
             return np.frombuffer(data, np.uint8)
+        if raw_data is None and tensor.HasField("raw_data") and is_supported(tensor.data_type):
+            raw_data = tensor.raw_data
         if raw_data is not None:
             return np.frombuffer(raw_data, dtype_of(tensor.data_type)).reshape(tuple(tensor.dims))
-        return np.asarray(numpy_helper.to_array(tensor))
+        if field := _FIELDS.get(_NUMPY_NAMES.get(tensor.data_type, "")):
+            numbers = np.array(getattr(tensor, field))
+            return numbers.astype(dtype_of(tensor.data_type)).reshape(tuple(tensor.dims))
+        return np.asarray(package().numpy_helper.to_array(tensor))
     except (OSError, ValueError) as error:
         raise CinnValueError(f"cannot read the tensor {tensor.name!r}: {error}") from None
 
@@ -71,7 +88,7 @@ def dense_array_of(sparse: Any, model_file: Path | None) -> Array:
 
 def external_tensors(proto: Any) -> Iterator[Any]:
     """The TensorProtos with external data, at any depth of a model or of a part of one."""
-    if isinstance(proto, TensorProto):
+    if is_message(proto, TensorProto):
         if proto.data_location == TensorProto.EXTERNAL:
             yield proto
         return

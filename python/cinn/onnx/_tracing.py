@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from onnx import TypeProto, helper
 
 from cinn._model.carrying import Value
 from cinn._model.refusals import blaming
@@ -21,6 +20,8 @@ from cinn.onnx._model import Model
 from cinn.onnx._ops import TABLE, four_bit
 from cinn.onnx._ops.draws import Draws
 from cinn.onnx._ops.operands import Place
+from cinn.onnx._package import TypeProto, package
+from cinn.onnx._tensors import code_of
 from cinn.onnx._weights import Weight
 
 # A weight is a `Weight` until it is read, and what is left out is None.
@@ -114,4 +115,4 @@ def _type_of(x: object) -> Any:
     if not isinstance(x, TracedArray):
         return TypeProto()
     shape = [n if isinstance(n, int) else repr(n) for n in x.dims]
-    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(x.dtype), shape)
+    return package().helper.make_tensor_type_proto(code_of(x.dtype), shape)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import helper
 
 from cinn import _core, _dlpack
 from cinn._errors import CinnNotImplementedError, CinnTypeError, CinnValueError, unexpected
@@ -14,7 +13,7 @@ from cinn._model.refusals import blaming
 from cinn._trace.array import Dtype
 from cinn._typing import Array
 from cinn.framework import Tensor
-from cinn.onnx._tensors import dtype_name, dtype_of
+from cinn.onnx._tensors import code_of, dtype_name, dtype_of
 
 # Vectors that start at a cache line never cross one.
 _ALIGNMENT = 64
@@ -51,7 +50,7 @@ def element_dtype(subject: str, element_type: Any) -> Dtype:
     """`element_type` is NumPy's, or the number of one of ONNX's."""
     with blaming(f"{subject}: element_type"):
         is_code = isinstance(element_type, int)
-        code = element_type if is_code else helper.np_dtype_to_tensor_dtype(np.dtype(element_type))
+        code = element_type if is_code else code_of(np.dtype(element_type))
         return dtype_of(code)
 
 
@@ -161,7 +160,7 @@ class OrtValue:
         """The number of ONNX's type."""
         is_list = self.is_tensor_sequence() and self._content
         tensor = self._content[0] if is_list else self._tensor("element_type")
-        return int(helper.np_dtype_to_tensor_dtype(layout_of(tensor).dtype))
+        return code_of(layout_of(tensor).dtype)
 
     def data_type(self) -> str:
         text = f"tensor({dtype_name(self.element_type())})"

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import cinn
-from support.onnx_models import onnx, perceptron
+from support.onnx_models import onnx, parsed, perceptron
+from support.processes import output_of
 
 DecodeError = pytest.importorskip("google.protobuf.message").DecodeError
 
@@ -65,3 +66,20 @@ def test_a_model_from_a_pipe(rng):
         session = cinn.onnx.InferenceSession(f"/dev/fd/{reading}")
     x = np.ones((2, 24), "float32")
     np.testing.assert_allclose(session.run(None, {"x": x})[0], function(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("protobuf", ["upb", "python"])
+def test_the_package_onnx_is_not_imported_for_a_plain_model(tmp_path, monkeypatch, protobuf):
+    """The package can still be imported afterwards, and its own models are taken."""
+    text = "g (float[2] x) => (float[2] y) { z = LeakyRelu<alpha = 0.5>(x)  y = Sub(z, w) }"
+    onnx.save(parsed(text, w=np.float32([1, 3])), tmp_path / "plain.onnx")
+    monkeypatch.setenv("PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION", protobuf)
+    script = f"""
+        path = {str(tmp_path / "plain.onnx")!r}
+        print(cinn.onnx.InferenceSession(path).run(None, {{"x": -X}})[0], "onnx" in sys.modules)
+        import onnx
+        onnx.checker.check_model(model := onnx.load(path))
+        print(cinn.onnx.backend.prepare(model).run([-X])[0])
+    """
+    assert output_of(script).splitlines() == ["[-1.5 -4. ] False", "[-1.5 -4. ]"]
+    assert onnx.defs.onnx_opset_version() >= cinn.onnx._package.KNOWN_OPSET

@@ -52,3 +52,19 @@ def test_a_long_plan_follows_sizes_that_change_as_it_runs(rng):
         x = rng.integers(0, 1000, count)
         assert_same(jitted(x), sieve(x))
     assert len(jitted.compile(x).kernels) > 50  # Most have several steps.
+
+
+def test_like_layers_keep_their_own_weights_also_in_a_saved_file(rng, tmp_path):
+    """The third layer has one matrix twice."""
+    weights = rng.standard_normal((4, 2, 48, 48), "float32") / 7
+    weights[2, 1] = weights[2, 0]
+    b = cinn.frontend.NetBuilder()
+    y = b.create_input("float32", ["n", 48], "x")
+    want = x = rng.standard_normal((9, 48), "float32")
+    for first, second in weights:
+        y = b.tanh(b.matmul(b.relu(b.matmul(y, b.constant(first))), b.constant(second)))
+        want = np.tanh(np.maximum(want.astype("float64") @ first, 0) @ second)
+    executable = cinn.compile(b.build(), [y])
+    executable.save(tmp_path / "layers.cinn")
+    for code in executable, cinn.load(tmp_path / "layers.cinn"):
+        assert_close(code(x)[0], want)

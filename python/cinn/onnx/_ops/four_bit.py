@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from onnx import TensorProto
-
 from cinn._model.activations import clamped
 from cinn._trace import TracedArray
 from cinn._trace.operands import as_axis
 from cinn._trace.primitives import filled
 from cinn.onnx._four_bit import SIGNED_OFFSET, UINT8, Computed, FourBit
+from cinn.onnx._package import TensorProto
 from cinn.onnx._tensors import FOUR_BIT_TYPES
 
 Plain: TypeAlias = Callable[[list[Any], dict[str, Any]], Sequence[TracedArray]]

@@ -33,6 +33,14 @@ class Op:
         is_named = attribute in self.parameters or attribute in self.ignored
         return is_named or inspect.Parameter.VAR_KEYWORD in kinds
 
+    def is_only_an_attribute(self, name: str) -> bool:
+        """Whether it is a parameter that is neither an input nor a part of the context."""
+        parameter = self.parameters.get(name)
+        if parameter is None or name in ("opset", "outputs", "draws", "place"):
+            return False
+        has_a_value = parameter.default is not None and parameter.default is not parameter.empty
+        return has_a_value or parameter.kind is parameter.KEYWORD_ONLY
+
     def __call__(
         self, operands: list[Any], attributes: dict[str, Any], **context: object
     ) -> Sequence[TracedArray]:
