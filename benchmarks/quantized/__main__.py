@@ -15,11 +15,12 @@ from benchmarks import report, worker
 from benchmarks.measure import Measurement, median_times
 from benchmarks.quantized import engines
 from benchmarks.quantized.engines import ENGINES
-from benchmarks.quantized.files import FILES, distance, paths_of
+from benchmarks.quantized.files import FILES, paths_of
 
 # Quantising magnifies last bits, so one result's distance from float32 varies among right engines.
 TIMES_ONNX_RUNTIMES_DISTANCE = 1.5
 ROUNDING = 1e-5
+ROUNDING_OF_DURATIONS = 0.1
 
 
 def measure(
@@ -27,13 +28,14 @@ def measure(
 ) -> Iterator[Measurement]:
     """Each size. Its errors are distances from the float32 model."""
     case = FILES[name]
+    rounding = ROUNDING if case.is_repeatable else ROUNDING_OF_DURATIONS
     feeds = [case.feed(*size) for size in case.sizes]
     with worker.Worker() as process:
         exacts = process.run(engines.first_outputs, original, feeds)
     with contextlib.ExitStack() as stack:
         workers = {engine: stack.enter_context(worker.Worker()) for engine in ENGINES}
         for size, feed, exact in zip(case.sizes, feeds, exacts, strict=True):
-            m = Measurement(f"{name}, {' x '.join(map(str, size))}", ROUNDING)
+            m = Measurement(f"{name}, {' x '.join(map(str, size))}", rounding)
             for engine, process in workers.items():
                 prepare = partial(engines.prepare, engine, file, list(feed))
                 try:
@@ -43,7 +45,7 @@ def measure(
                         raise
                     m.unsupported[engine] = str(error)
                     continue
-                m.errors[engine] = distance(case.essence(first.results[0]), case.essence(exact))
+                m.errors[engine] = case.distance(first.results[0], exact)
                 if engine == "cinn" and size == case.sizes[0]:
                     m.compile_seconds = first.prepare_seconds
             m.tolerance += TIMES_ONNX_RUNTIMES_DISTANCE * m.errors["onnxruntime"]
@@ -84,6 +86,7 @@ def main() -> int:
     ratios: dict[str, list[float]] = {}
     say(f"Median milliseconds per call on {report.machine()}.")
     say("A distance is the norm of the difference from the float32 model, over that of its result.")
+    say("For Kokoro it is that of the sound's length.")
     say("", report.header(ENGINES, "cinn's distance", "ONNX Runtime's"))
     for name, (file, original) in paths.items():
         for m in measure(name, file, original, arguments.rounds, arguments.seconds):

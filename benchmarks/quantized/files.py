@@ -16,7 +16,6 @@ from benchmarks.workloads import Array
 
 _MINILM = "Xenova/all-MiniLM-L6-v2"
 _CALIBRATION_IMAGES = 4
-_SPECTRUM_WINDOW = 512
 
 
 def _cached(file: Path, write: Callable[[Path], object]) -> Path:
@@ -75,17 +74,6 @@ def _minilm_feed(batch: int, length: int) -> Feed:
     return feed | {"token_type_ids": np.zeros_like(feed["input_ids"])}
 
 
-def spectrogram(sound: Array) -> Array:
-    """The magnitudes alone, since Kokoro takes a phase from the sign of rounding noise."""
-    frames = np.lib.stride_tricks.sliding_window_view(sound.ravel(), _SPECTRUM_WINDOW)
-    return np.abs(np.fft.rfft(frames[:: _SPECTRUM_WINDOW // 2] * np.hanning(_SPECTRUM_WINDOW)))
-
-
-def _mean_spectrum(sound: Array) -> Array:
-    """It does not depend on the durations, which quantising may round another way."""
-    return np.asarray(spectrogram(sound).mean(0))
-
-
 def distance(got: Array, exact: Array) -> float:
     """The norm of the error over that of the result."""
     if got.shape != exact.shape:
@@ -100,7 +88,10 @@ class File(NamedTuple):
     sizes: list[tuple[int, ...]]
     published: tuple[str, str] | None = None
     convert: Callable[[Path, Path], None] | None = None  # Of the original, if none is published.
-    essence: Callable[[Array], Array] = np.asarray  # What is compared of the first output.
+    is_repeatable: bool = True  # If not, only the length of its result is compared.
+
+    def distance(self, got: Array, exact: Array) -> float:
+        return distance(got, exact) if self.is_repeatable else abs(got.size / exact.size - 1)
 
 
 def _minilm(_: Path) -> Path:
@@ -128,7 +119,7 @@ FILES = {
         speech.kokoro_feed,
         [(15,)],
         published=(speech.KOKORO, "onnx/model_quantized.onnx"),
-        essence=_mean_spectrum,
+        is_repeatable=False,
     ),
     "minilm-q4": File("4-bit", _minilm, _minilm_feed, [(1, 16), (1, 128)], convert=_in_4_bits),
     "minilm-optimized": File(

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def kokoro_feed(phonemes: int) -> Feed:
     }
 
 
-def cut_at_spectrum(kokoro: Path) -> tuple[bytes, str]:
+def cut_at_spectrum(kokoro: Path | BinaryIO) -> tuple[bytes, str]:
     """Kokoro with an input in the place of its STFT's result, and that input's name.
 
     The STFT's own result becomes a second output. Kokoro takes a phase from the sign of rounding
