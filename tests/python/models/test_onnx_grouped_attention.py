@@ -122,6 +122,7 @@ def test_bad_lengths(rng):
     for changes, message in [
         ({"seqlens_k": np.int32([-1])}, "seqlens_k from 0 to"),
         ({"seqlens_k": np.int32([6])}, "seqlens_k from 0 to"),
+        ({"past_value": feed["past_value"][:, :, 1:]}, "past_value of the shape"),
         (feed_for(rng, [6], 1, 4), "more tokens than the past has"),
         (feed_for(rng, [7], 1, 6), "positions from 0 to 5"),
     ]:

@@ -61,18 +61,21 @@ def test_it_grows_in_place(rng, by_mask, unused):
         assert_same(cache[:, :, 8:], np.full_like(cache[:, :, 8:], unused))
 
 
-@pytest.mark.parametrize("by_mask", [True, False])
-def test_the_unused_part_is_never_touched(rng, by_mask):
+@pytest.mark.parametrize(
+    ("by_mask", "lengths"), [(True, "named"), (False, "named"), (True, "unnamed"), (True, "fixed")]
+)
+def test_the_unused_part_is_never_touched(rng, by_mask, lengths):
     """Reading or writing a page of a new anonymous map would fault it in."""
     feed, small = step(rng, [9], 1, {}, by_mask), caches_of(1, 9, 0)
-    session = cinn.onnx.InferenceSession(model_for(feed | small))
-    want = session.run(None, feed | small)[0]
+    want = onnxruntime.InferenceSession(model_for(feed | small)).run(None, feed | small)[0]
     maps = [mmap.mmap(-1, 1 << 28) for _ in CACHES]
-    caches = [np.frombuffer(m, "f4").reshape(1, KEY_HEADS, -1, WIDTH) for m in maps]
+    arrays = (np.frombuffer(m, "f4").reshape(1, KEY_HEADS, -1, WIDTH) for m in maps)
+    caches = dict(zip(CACHES, arrays, strict=True))
+    session = cinn.onnx.InferenceSession(model_for(feed | caches, lengths))
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    got = run_in_place(session, feed, dict(zip(CACHES, caches, strict=True)))
+    got = run_in_place(session, feed, caches)
     assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 1000
-    assert_same(got, want)
+    assert_within(got, want, 1e-5)
 
 
 @pytest.mark.parametrize("by_mask", [True, False])

@@ -46,8 +46,11 @@ def angles(rng, pairs=WIDTH // 2, rows=400, dtype="float32"):
     return {"cos_cache": np.cos(turns).astype(dtype), "sin_cache": np.sin(turns).astype(dtype)}
 
 
-def model_for(feed, **attributes):
-    """With a "mask" in the feed, the total length is that of the mask, as exporters write it."""
+def model_for(feed, lengths="named", **attributes):
+    """With a "mask" in the feed, the total length is that of the mask, as exporters write it.
+
+    The `lengths` that may vary are "named", "unnamed" or "fixed".
+    """
     helper = onnx.helper
     names, nodes = set(feed), []
     if "mask" in feed:
@@ -68,7 +71,10 @@ def model_for(feed, **attributes):
         helper.make_tensor_value_info(
             name,
             helper.np_dtype_to_tensor_dtype(x.dtype),
-            [a or b for a, b in zip(_SHAPES.get(name, x.shape), x.shape, strict=True)],
+            [
+                {"named": free, "unnamed": None, "fixed": n}[lengths] if free else n
+                for free, n in zip(_SHAPES.get(name, [None] * x.ndim), x.shape, strict=True)
+            ],
         )
         for name, x in feed.items()
     ]

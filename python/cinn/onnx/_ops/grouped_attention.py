@@ -6,6 +6,7 @@ from cinn._model.dtypes import widen
 from cinn._model.indexing import pieces
 from cinn._model.normalization import rms_norm
 from cinn._trace import TracedArray
+from cinn._trace.checks import require_equal
 from cinn._trace.dtypes import INT64
 from cinn._trace.lengths import Length, greatest
 from cinn._trace.operands import flattened
@@ -44,6 +45,7 @@ def _heads_of(
     query = in_heads("query", query, heads)
     shape = (*query.dims[:2], shared, query.dims[3])
     others = in_heads("key", key, shared), in_heads("value", value, shared)
+    require_equal(key.dims[1], query.dims[1], "expected a new key for each token of the query")
     return [query, *(conformed(x, shape) for x in others)]
 
 
@@ -114,7 +116,7 @@ def grouped_attention(
     if seqlens_k is None or total_sequence_length is None:
         raise TypeError("expected seqlens_k and total_sequence_length")
     q, k, v = _heads_of(query, key, value, num_heads, kv_num_heads)
-    batch, count, _, width = q.dims
+    batch, count = q.dims[:2]
 
     held = _rows_held(place, past_key, past_value, k)
     step = place.once(step_of, seqlens_k, total_sequence_length, query_seqlens, batch, count, held)
@@ -128,8 +130,6 @@ def grouped_attention(
             at = place.once(_given_positions, position_ids, count, step.total)
         angles = place.once(angles_at, cos_cache, sin_cache, at, rotary_interleaved)
         q, k = rotated(q, angles), rotated(k, angles)
-    if past_value is not None:
-        past_value = conformed(past_value, (batch, kv_num_heads, held, width))
     keys, values = appended(place, past_key, k, step), appended(place, past_value, v, step)
     values = finite_where_unused(place, values, step)
 
@@ -140,8 +140,9 @@ def grouped_attention(
         if softcap > 0:
             scores = emit("tanh", scores / softcap) * softcap
         if attention_bias is not None:
-            bias = sliced(attention_bias, attention_bias.ndim - 1, start, step.used)
-            scores = scores + in_groups(checked_bias(bias, q, step.used - start), kv_num_heads)
+            bias = sliced(checked_bias(attention_bias, q, step.total), 3, start, step.used)
+            bias = conformed(bias, (*bias.dims[:3], step.used - start))
+            scores = scores + in_groups(bias, kv_num_heads)
         return masked(scores, place.once(_visible, step, start, causal, window), -np.inf)
 
     sink = filled(0, widen(q).dtype) if smooth_softmax == 1 else None
@@ -163,6 +164,11 @@ def _rows_held(
         expect_rank(name, past, 4)
         place.fix(past.dims[1], new.dims[2])
         place.fix(past.dims[3], new.dims[3])
+        # To give the past these formulas would make it another value, and not the caller's array.
+        wanted = (new.dims[0], new.dims[2], keys.dims[2], new.dims[3])
+        message = f"expected {name} of the shape {list(wanted)}, got {list(past.dims)}"
+        for length, own in zip(wanted, past.dims, strict=True):
+            require_equal(length, own, message)
     return keys.dims[2]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from cinn._model.values import lengths_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT64
-from cinn._trace.lengths import Length, greatest, product, provably_at_most
+from cinn._trace.lengths import Length, greatest, provably_at_most
 from cinn._trace.operands import flattened
 from cinn._trace.primitives import (
     cast,
@@ -86,19 +86,18 @@ def _row_numbers(_: Place, step: Step, heads: Length) -> TracedArray:
 def appended(place: Place, past: TracedArray | None, new: TracedArray, step: Step) -> TracedArray:
     """`new` has the axes batch, token, head and element."""
     batch, _, heads, width = new.dims
-    shape = (batch, heads, step.capacity, width)
     if past is None:
-        present = filled(0, new.dtype, shape)
+        present = filled(0, new.dtype, (batch, heads, step.capacity, width))
     else:
         if past.dtype != new.dtype:
             raise NotImplementedError(f"a cache of {past.dtype} for {new.dtype} is not supported")
-        present = conformed(past, (batch, heads, past.dims[2], width))
+        present = past
         if not provably_at_most(step.capacity, past.dims[2]):
             room = step.capacity - past.dims[2]
             present = emit("pad", present, before=[0] * 4, after=[0, 0, room, 0])
     numbers = place.once(_row_numbers, step, heads)
     rows = reshaped(new, (numbers.dims[0], width))
-    return emit("scatter", present, rows, numbers, seen_as=[product(shape[:3]), width])
+    return emit("scatter", present, rows, numbers, seen_as=[batch * heads * step.capacity, width])
 
 
 def rows_between(cache: TracedArray, start: Length, stop: Length) -> TracedArray:
@@ -121,5 +120,5 @@ def finite_where_unused(place: Place, values: TracedArray, step: Step) -> Traced
     start = step.used - step.ragged
     tail = rows_between(values, start, step.used)
     is_stale = place.once(_past_the_end, step) & ~np.isfinite(tail)
-    zeros = filled(0, values.dtype, tail.dims)
+    zeros, is_stale = filled(0, values.dtype, tail.dims), conformed(is_stale, tail.dims)
     return emit("update", values, zeros, is_stale, starts=[0, 0, start, 0], **_WHOLE)
