@@ -16,6 +16,17 @@ OLDEST_OPSET = 7
 """Before it, ops broadcast by other rules, and norms and dropout were in training mode."""
 _DEEPEST_CALL = 64
 _DTYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype")
+_OF_CONVOLUTION = ("auto_pad", "dilations", "group", "kernel_shape", "pads", "strides")
+_WITH_AXES = ("Squeeze", "Unsqueeze", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceSum")
+USUAL_ATTRIBUTES: dict[str, tuple[str, ...]] = {
+    "Cast": ("saturate",),
+    "Clip": ("min", "max"),
+    "QuantizeLinear": ("saturate",),
+    "Split": ("split",),
+    **dict.fromkeys(["ConvInteger", "QLinearConv"], _OF_CONVOLUTION),
+    **dict.fromkeys(_WITH_AXES, ("axes",)),
+}
+"""Those that an op's signature does not show to be attributes. The schemas would cost 20 MB."""
 
 
 def check_support(model: Model) -> None:
@@ -93,7 +104,8 @@ def _is_taken(node: Node, attribute: str) -> bool:
     entry = TABLE[node.full_op] if node.call is None else None
     if entry and not entry.takes(attribute):
         return False
-    if entry and entry.is_only_an_attribute(attribute):
+    is_usual = attribute in USUAL_ATTRIBUTES.get(node.full_op, ())
+    if entry and (is_usual or entry.is_only_an_attribute(attribute)):
         return True
     # ONNX Runtime's own ops have no schema here, so the table alone says what they take.
     defined = _attributes_of(node.op, node.domain)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cinn
+from cinn.onnx._support import USUAL_ATTRIBUTES
 from support.onnx_models import onnx, parsed, perceptron
 from support.processes import output_of
 
@@ -83,3 +84,9 @@ def test_the_package_onnx_is_not_imported_for_a_plain_model(tmp_path, monkeypatc
     """
     assert output_of(script).splitlines() == ["[-1.5 -4. ] False", "[-1.5 -4. ]"]
     assert onnx.defs.onnx_opset_version() >= cinn.onnx._package.KNOWN_OPSET
+
+
+def test_the_attributes_that_spare_that_import_are_in_the_schemas():
+    schemas = [x for x in onnx.defs.get_all_schemas_with_history() if not x.domain]
+    defined = {(schema.name, name) for schema in schemas for name in schema.attributes}
+    assert {(op, name) for op, names in USUAL_ATTRIBUTES.items() for name in names} <= defined
