@@ -185,8 +185,14 @@ class GemmBuilder {
 
   /// The usual length, and those for what it leaves of `size`, in multiples of `unit`.
   static std::vector<int> PieceLengths(const Dim& size, int usual, int unit) {
-    if (!size.is_constant())
-      return unit == 1 && usual > 2 ? std::vector{usual, 2, 1} : std::vector{usual, unit};
+    if (!size.is_constant()) {
+      if (unit != 1 || usual <= 2) return {usual, unit};
+      // Rows such as 3 * n are most often those of one token, which should then take one pass.
+      for (int least = usual - 1; least > 2; --least) {
+        if (ExactQuotient(size, least)) return {usual, least, 2, 1};
+      }
+      return {usual, 2, 1};
+    }
     std::vector<int> lengths;
     const int rest = static_cast<int>(CeilDiv(Mod(size, usual), unit).constant()) * unit;
     if (size.constant() >= usual) lengths.push_back(usual);

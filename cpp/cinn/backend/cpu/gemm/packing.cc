@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cinn/backend/cpu/loops/loop_program.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/build.h"
 #include "cinn/kernel/math/expand.h"
@@ -22,6 +23,24 @@ int MostVectors(const std::vector<Expr>& values, const Expr& axis) {
   };
   if (std::ranges::any_of(nodes, is_strided)) return 1;
   return nodes.size() < 160 ? 4 : 2;
+}
+
+/// Where short columns lie end to end, as the keys of attention do, squares read them out of order,
+/// which the hardware does not foresee. So each square fetches as many lines as it reads, in order.
+Block FetchingAhead(const Expr& load, const Expr& row, const Expr& column, const Dim& first_row,
+                    int lanes) {
+  constexpr int64_t kAheadBytes = 4096;
+  if (!load.is(ir::IrNodeTy::Load) || ExtentOf(column).is_constant()) return {};
+  const Dim offset = Dim::Of(load.operand(0));
+  if (StrideOf(offset, row) != Dim(1) || StrideOf(offset, column) != ExtentOf(row)) return {};
+  const int bytes = load.type().bytes();
+  const Dim start = offset + (Dim::Of(row) - first_row) * (lanes - 1) + kAheadBytes / bytes;
+  Block block;
+  for (int i = 0; i < lanes * lanes; i += kCacheLineBytes / bytes) {
+    block.emplace_back(
+        ir::Prefetch{ir::Load(load.type(), static_cast<int>(load.payload()), (start + i).expr())});
+  }
+  return block;
 }
 
 }  // namespace
@@ -116,14 +135,11 @@ void PlaneCopier::PackSquares(const Plane& plane, const Range& rows, const Range
       Rewrite(source, positions);
       kernel::math::Expand(source, processor_.math);
       const Expr offset = into.Offset(run.position, panel.begin, Dim::Of(column)).expr();
-      body.emplace_back(
-          ir::For{plane.rows.innermost(),
-                  run.range.begin,
-                  run.range.end,
-                  lanes_,
-                  lanes_,
-                  !run.range.IsMultipleOf(lanes_),
-                  {ir::TransposeBlock{source[0], column, count, into.buffer, offset}}});
+      Block square =
+          FetchingAhead(source[0], plane.rows.innermost(), column, run.range.begin, lanes_);
+      square.emplace_back(ir::TransposeBlock{source[0], column, count, into.buffer, offset});
+      body.emplace_back(ir::For{plane.rows.innermost(), run.range.begin, run.range.end, lanes_,
+                                lanes_, !run.range.IsMultipleOf(lanes_), std::move(square)});
     });
     outer.emplace_back(std::move(squares));
   });

@@ -123,6 +123,15 @@ void TileBuilder::Append(const Tile& tile, Block& block) {
     for (int ahead = 0; s_.prefetches && ahead < tile.columns; ahead += line)
       step.body.emplace_back(
           ir::Prefetch{RhsVector(tile, first + s_.depth_block, panel, tile.column + ahead)});
+    // A few rows, as of one token's attention, may be the first to read the right operand. They
+    // fetch their own lines and those of the next tile.
+    if (!s_.prefetches && !s_.weights && s_.rhs.way == Way::kInPlace && tile.rows < s_.strip &&
+        !s_.depth().is_constant()) {
+      constexpr int kRowsAhead = 32;
+      for (int ahead = 0; ahead < 2 * tile.columns; ahead += line)
+        step.body.emplace_back(
+            ir::Prefetch{RhsVector(tile, first + kRowsAhead, panel, tile.column + ahead)});
+    }
     if (is_scaled && tile.rows == 1) {
       for (const Expr& load : weights_->Ahead({at_.batch, first, panel, panel + Dim::Of(lane_)}))
         step.body.emplace_back(ir::Prefetch{load});
