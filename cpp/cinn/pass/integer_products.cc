@@ -128,6 +128,22 @@ Quantized WithDtype(Builder& b, Quantized q, Type type) {
   return q;
 }
 
+/// Gives the operands the dtypes that the CPU multiplies fastest, and says whether that negated
+/// `w`. ARM's instructions take bytes of one kind, and x86's one of each. Some of those need the
+/// weights' bytes to be small, and most lie near their zero point.
+bool ChooseDtypes(Builder& b, Quantized& x, Quantized& w) {
+  constexpr int kFarFromZero = 40;
+  const bool is_x86 = common::DefaultHostTarget().arch == Target::Arch::X86;
+  const int centre = w.uniform_zero ? *w.uniform_zero - (w.bytes.type().is_int() ? 0 : 128) : 0;
+  const bool has_unsigned_weights = is_x86 && std::abs(centre) >= kFarFromZero;
+  x = WithDtype(b, x, is_x86 && !has_unsigned_weights ? UInt(8) : Int(8));
+  w = WithDtype(b, w, has_unsigned_weights ? UInt(8) : Int(8));
+  if (!has_unsigned_weights || centre < 0) return false;
+  for (Variable* part : {&w.bytes, &w.zero}) *part = b.Op("bitwise_not", {*part});
+  w.uniform_zero = 127 - centre;
+  return true;
+}
+
 Variable SumAlong(Builder& b, const Variable& x, const Ints& axes) {
   return b.Op("reduce_sum", {x}, {kDim(axes), kKeepDim(true)});
 }
@@ -208,10 +224,9 @@ Variables InIntegers(Rewriter& b, const Operation& op) {
   for (const size_t i : {0, 1}) {
     const std::optional<Quantized> q = Matcher(b).Match(op.inputs[i]);
     if (!q || !product.Takes(i, *q)) return {};
-    // x86's instructions take unsigned by signed bytes, and ARM's take bytes of one kind.
-    const bool is_unsigned = i == 0 && common::DefaultHostTarget().arch == Target::Arch::X86;
-    operands[i] = WithDtype(b, *q, is_unsigned ? UInt(8) : Int(8));
+    operands[i] = *q;
   }
+  const bool is_negated = ChooseDtypes(b, operands[0], operands[1]);
   const auto& [x, w] = operands;
   Dim depth = 1;
   for (const int64_t axis : product.Depth(1)) depth *= w.bytes.shape()[axis];
@@ -229,6 +244,7 @@ Variables InIntegers(Rewriter& b, const Operation& op) {
   }
   if (w.uniform_zero != 0)
     sum = b.Subtract(sum, b.Multiply(product.InResult(1, wide(w.zero)), product.RowSums(x)));
+  if (is_negated) sum = b.Op("negative", {sum});
 
   Variable scale;
   for (const size_t i : {0, 1}) {

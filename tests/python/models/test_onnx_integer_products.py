@@ -71,6 +71,18 @@ def test_sums_that_saturate_are_corrected(rng, monkeypatch, rows, spread):
     assert_same(result_of(product, x), np.int32(wide(x) @ wide(w)))
 
 
+@pytest.mark.parametrize("zero", [0, 45, 80, 190, 255])
+def test_weights_that_lie_around_a_far_zero_point(rng, cpu, zero):
+    w = rng.normal(zero, 6, (512, 50)).clip(0, 255).astype("uint8")
+    w[100:104, 7], w[200:204, 33] = 255, 0
+    text = "g (uint8[n, 512] x, uint8 p) => (int32[n, 50] y) {y = MatMulInteger(x, w, p, q)}"
+    product = executable_of(text, w=w, q=np.uint8(zero))
+    x, p = any_bytes(rng, "uint8", (9, 512)), any_bytes(rng, "uint8", ())
+    x[0], x[1] = 0, 255
+    assert_same(result_of(product, x, p), np.int32((wide(x) - p) @ (wide(w) - zero)))
+    assert cpu != "sse4.2" or "with corrections" in schedules(product)
+
+
 @pytest.mark.sampled(12)
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("is_transposed", [False, True])

@@ -9,6 +9,7 @@ from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT32, INT32
 from cinn._trace.functions.joining import stack
 from cinn._trace.functions.products import matmul
+from cinn._trace.lengths import Length
 from cinn._trace.primitives import (
     cast,
     conformed,
@@ -28,7 +29,7 @@ _INT8_ACCURACY = 4
 _LONGEST_INTEGER_BLOCK = 256  # That the matrix product's tiles take.
 
 
-def _shaped(role: str, x: TracedArray, *shape: int) -> TracedArray:
+def _shaped(role: str, x: TracedArray, *shape: Length) -> TracedArray:
     """Files have these operands flat too, so only the number of elements counts."""
     if math.prod(x.dims) != math.prod(shape):
         raise ValueError(f"expected {role} of the shape {list(shape)}, got {list(x.dims)}")

@@ -1,7 +1,6 @@
 #include "cinn/backend/cpu/gemm/dots.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -13,18 +12,19 @@ namespace {
 
 using ir::Builtin;
 
-/// Weights of one sign may add up to this, since 255 times as much still fits an int16.
-constexpr int kSafeSum = 128;
+/// Weights of one sign may add up to this, since any bytes of the other signedness times as much
+/// still fit an int16.
+constexpr int SafeSum(bool is_signed) { return is_signed ? 128 : 256; }
 /// So many pairs of nibbles times int8 fit one.
 constexpr int kNibbleGroup = 8;
 
 /// The chance of each sum of magnitudes that is safe.
-using Chances = std::array<double, kSafeSum + 1>;
+using Chances = std::vector<double>;
 
 Chances OfTwo(const Chances& one) {
-  Chances two{};
-  for (int a = 0; a <= kSafeSum; ++a) {
-    for (int b = 0; a + b <= kSafeSum; ++b) two[a + b] += one[a] * one[b];
+  Chances two(one.size());
+  for (size_t a = 0; a < one.size(); ++a) {
+    for (size_t b = 0; a + b < one.size(); ++b) two[a + b] += one[a] * one[b];
   }
   return two;
 }
@@ -33,13 +33,16 @@ Chances OfTwo(const Chances& one) {
 double ChanceOfSafety(const Tensor& weights, int group) {
   constexpr int64_t kSamples = 8192;
   constexpr int64_t kLargePrime = 1'000'003;
-  const auto* bytes = static_cast<const int8_t*>(weights.data());
+  const bool is_signed = weights.type().is_int();
+  const auto* bytes = static_cast<const uint8_t*>(weights.data());
   const int64_t count = std::min(weights.size(), kSamples);
   double chance = 1;
   for (const int sign : {1, -1}) {
-    Chances sums{};
-    for (int64_t i = 0; i < count; ++i)
-      sums[std::max(sign * bytes[i * kLargePrime % weights.size()], 0)] += 1.0 / count;
+    Chances sums(SafeSum(is_signed) + 1);
+    for (int64_t i = 0; i < count; ++i) {
+      const uint8_t byte = bytes[i * kLargePrime % weights.size()];
+      sums[std::max(sign * (is_signed ? static_cast<int8_t>(byte) : byte), 0)] += 1.0 / count;
+    }
     for (int terms = 1; terms < 2 * group; terms *= 2) sums = OfTwo(sums);
     chance *= std::reduce(sums.begin(), sums.end());
   }
@@ -62,8 +65,10 @@ Multiplication ChooseForWeights(const Tensor& weights, const Dim& run, int lanes
   return best;
 }
 
-/// `bytes` are a vector of a panel, and the next rows lie `pitch` bytes apart.
-bool IsSafe(const int8_t* bytes, int lanes, int64_t pitch, int group) {
+/// The next rows of the vector's panel lie `pitch` bytes apart.
+template <class Byte>
+bool IsSafe(const void* vector, int lanes, int64_t pitch, int group) {
+  const auto* bytes = static_cast<const Byte*>(vector);
   bool is_safe = true;
   for (int pair = 0; pair < 2 * lanes; ++pair) {
     int sum = 0;
@@ -75,7 +80,7 @@ bool IsSafe(const int8_t* bytes, int lanes, int64_t pitch, int group) {
       }
     }
     // That is twice the larger of the sums of the positive and of the negative weights.
-    is_safe &= magnitudes + std::abs(sum) <= 2 * kSafeSum;
+    is_safe &= magnitudes + std::abs(sum) <= 2 * SafeSum(std::is_signed_v<Byte>);
   }
   return is_safe;
 }
@@ -89,7 +94,7 @@ Multiplication ChooseDots(const ir::Expr& lhs, const ir::Expr& rhs, const Tensor
     return {Builtin::kNativeDot};
   if (processor.dots != ByteDots::kSaturating || !is_mixed) return {Builtin::kDot};
   if (AreNibbles(rhs)) return {Builtin::kShortDot, kNibbleGroup};
-  if (!weights.defined() || weights.type() != Int(8) || rhs.type() != Int(32))
+  if (!weights.defined() || weights.type() != (rhs.type().is_int() ? Int(8) : UInt(8)))
     return {Builtin::kDot};
   return ChooseForWeights(weights, run, processor.dot_bytes / 4);
 }
@@ -97,13 +102,14 @@ Multiplication ChooseDots(const ir::Expr& lhs, const ir::Expr& rhs, const Tensor
 Tensor StepsToCorrect(const Tensor& packed, const PackedWords& layout, int group) {
   const int64_t pitch = int64_t{4} * layout.vectors * layout.lanes;
   const int64_t vectors = layout.panels * layout.vectors;
+  const auto is_safe = packed.type().is_int() ? IsSafe<int8_t> : IsSafe<uint8_t>;
   std::vector<int32_t> list(vectors + 1, static_cast<int32_t>(vectors + 1));
   for (int64_t i = 0; i < vectors; ++i) {
     const int8_t* first = static_cast<const int8_t*>(packed.data()) +
                           i / layout.vectors * layout.depth * pitch +
                           i % layout.vectors * 4 * layout.lanes;
     for (int64_t row = 0; row < layout.depth; row += group) {
-      if (!IsSafe(first + row * pitch, layout.lanes, pitch, group))
+      if (!is_safe(first + row * pitch, layout.lanes, pitch, group))
         list.push_back(static_cast<int32_t>(row / group));
     }
     list[i + 1] = static_cast<int32_t>(list.size());

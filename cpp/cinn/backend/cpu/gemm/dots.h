@@ -20,7 +20,7 @@ struct Multiplication {
 Multiplication ChooseDots(const ir::Expr& lhs, const ir::Expr& rhs, const Tensor& weights,
                           const Dim& run, const Processor& processor);
 
-/// The signed words of a packed constant: panels of `depth` rows, each of `vectors` times `lanes`.
+/// The words of a packed constant: panels of `depth` rows, each of `vectors` times `lanes`.
 struct PackedWords {
   int64_t panels;
   int64_t depth;
