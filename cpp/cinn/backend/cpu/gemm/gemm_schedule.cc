@@ -251,6 +251,8 @@ class GemmScheduler {
       s_.panel = panel;
     }
     s_.band = s_.stores_down || s_.lhs.way == Way::kTransposed ? kBand : s_.strip;
+    // The list of corrections is read once for each band.
+    if (s_.multiplication.needs_corrections) s_.band = std::max(s_.band, kBand / 2);
   }
 
   void ChooseDepthBlocks() {
