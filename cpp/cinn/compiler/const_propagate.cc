@@ -37,7 +37,12 @@ int64_t OwnData(const Operation& op) {
 }
 
 /// The values that reach a matmul through a dequantisation, which its kernel can do as it runs.
+/// One with several readers would have a kernel of its own, so it is not among them.
 IdSet DecodedByProducts(const Program& program) {
+  std::unordered_map<std::string, int> reads;
+  for (const Instruction& op : program.instructions()) {
+    for (const Variable& input : op->inputs) ++reads[input.id()];
+  }
   IdSet decoded;
   for (size_t i = program.size(); i-- > 0;) {
     const Operation& op = *program[i];
@@ -45,7 +50,10 @@ IdSet DecodedByProducts(const Program& program) {
         (op.def->is_reshape || pass::IsOneOf(op, {"cast", "subtract", "elementwise_mul", "scale",
                                                   "nibbles", "transpose", "broadcast_to"})) &&
         decoded.contains(op.output().id());
-    if (decodes || op.op_type() == "matmul") decoded.merge(IdsOf(op.inputs));
+    if (!decodes && op.op_type() != "matmul") continue;
+    for (const Variable& input : op.inputs) {
+      if (reads[input.id()] == 1) decoded.insert(input.id());
+    }
   }
   return decoded;
 }

@@ -142,3 +142,12 @@ def test_other_narrow_weights(rng, tmp_path, cpu, decoding, rows):
         x = rng.standard_normal((count, 700), "float32")
         for executable in product, cinn.load(tmp_path / "saved"):
             assert_within(executable(x)[0], x @ matrix, 1e-5 * (abs(x) @ abs(matrix)).max())
+
+
+def test_weights_that_several_products_read_are_not_decoded_in_each_call(rng):
+    w = rng.standard_normal((100, 100)).astype("float16")
+    body = "{v = Cast<to = 1>(w) h = MatMul(x, v) y = MatMul(h, v)}"
+    twice = executable_of("g (float[n, 100] x) => (float[n, 100] y)" + body, w=w)
+    assert all("cast" not in kernel.ops for kernel in twice.kernels)
+    x = rng.standard_normal((3, 100), "float32")
+    assert_within(twice(x)[0], np.float64(x) @ w @ w, 1e-3)
