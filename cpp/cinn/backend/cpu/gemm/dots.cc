@@ -74,7 +74,7 @@ bool IsSafe(const void* vector, int lanes, int64_t pitch, int group) {
     int sum = 0;
     int magnitudes = 0;
     for (int row = 0; row < group; ++row) {
-      for (const int weight : {bytes[row * pitch + 2 * pair], bytes[row * pitch + 2 * pair + 1]}) {
+      for (const Byte weight : {bytes[row * pitch + 2 * pair], bytes[row * pitch + 2 * pair + 1]}) {
         sum += weight;
         magnitudes += std::abs(weight);
       }

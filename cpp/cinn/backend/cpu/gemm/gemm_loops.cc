@@ -23,10 +23,10 @@ class GemmBuilder {
         outputs_(std::move(outputs)),
         program_(program),
         copier_(s_.lanes, spare[0], processor, locals_),
-        weights_(s_.weights
-                     ? std::optional<PackedWeights>(std::in_place, s_, ir::MakeAxis(spare[1], 1),
-                                                    copier_, locals_, program)
-                     : std::nullopt),
+        weights_(s_.weights ? std::optional<PackedWeights>(std::in_place, s_, *s_.weights,
+                                                           ir::MakeAxis(spare[1], 1), copier_,
+                                                           locals_, program)
+                            : std::nullopt),
         tiles_(s_, at_, weights_ ? &*weights_ : nullptr, spare, locals_) {}
 
   /// The outputs' offsets may depend on `chunk`.

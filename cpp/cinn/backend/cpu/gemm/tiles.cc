@@ -40,7 +40,7 @@ Expr TileBuilder::OfWeights(Expr value, const Dim& depth, const Dim& panel, cons
 
 Expr TileBuilder::RhsVector(const Tile& tile, const Dim& depth, const Dim& panel,
                             const Dim& column) const {
-  if (tile.reads_weights) return OfWeights(s_.weights->value, depth, panel, column);
+  if (tile.reads_weights) return OfWeights(weights_->operand().value, depth, panel, column);
   const Dim position = column + Dim::Of(lane_);
   Expr value = s_.rhs.plane.values[0];
   if (s_.rhs.way != Way::kInPlace) return at_.panels.Read(value.type(), depth, panel, position);
@@ -79,7 +79,7 @@ Expr TileBuilder::Dots(Builtin function, const Exprs& lhs, const Exprs& rhs) con
 
 void TileBuilder::Append(const Tile& tile, Block& block) {
   const bool in_place = s_.lhs.way == Way::kInPlace;
-  const bool is_scaled = s_.weights && s_.weights->scaling.defined();
+  const bool is_scaled = weights_ != nullptr && weights_->operand().scaling.defined();
   const int vectors = tile.columns / s_.lanes;
   const Dim panel = tile.columns == s_.panel || s_.columns().is_constant()
                         ? tile.column
@@ -95,7 +95,7 @@ void TileBuilder::Append(const Tile& tile, Block& block) {
     elements.push_back(in_place ? RowInPlace(tile.row + r, block)
                                 : at_.strips.Read(s_.lhs.plane.values[0].type(), tile.row + r,
                                                   at_.strips.column, Dim::Of(position_)));
-    if (is_scaled) row_axes.push_back(s_.weights->rows.At(tile.row + r, locals_, block));
+    if (is_scaled) row_axes.push_back(weights_->operand().rows.At(tile.row + r, locals_, block));
     for (int v = 0; v < vectors; ++v) {
       sums.push_back(locals_.New("sum", s_.sum_type()));
       block.emplace_back(ir::DeclareAccumulator{sums.back(), IrNodeTy::Add, s_.lanes});
@@ -147,9 +147,9 @@ void TileBuilder::Append(const Tile& tile, Block& block) {
       if (is_scaled) {
         ir::ExprMap others = row_axes[n / vectors];
         others.emplace(GemmSchedule::Weights::BlockSum(), term);
-        Exprs factors =
-            OfWeights(s_.weights->scaling, first, panel_of(n), column_of(n), std::move(others))
-                .operands();
+        Exprs factors = OfWeights(weights_->operand().scaling, first, panel_of(n), column_of(n),
+                                  std::move(others))
+                            .operands();
         kernel::math::Expand(factors, s_.math);
         term = Call(Builtin::kProduct, std::move(factors));
       }
@@ -177,7 +177,7 @@ void TileBuilder::AppendDecoding(const Range& columns, Block& block) {
   for (int i = 0; i < s_.step; ++i) {
     const Dim depth = Dim::Of(steps.var) * s_.step + i;
     for (int first = 0; first < s_.panel; first += s_.lanes) {
-      Expr value = OfWeights(s_.weights->value, depth, panel, panel + first);
+      Expr value = OfWeights(weights_->operand().value, depth, panel, panel + first);
       kernel::math::Expand(std::span(&value, 1), s_.math);
       const Dim offset = at_.panels.Offset(depth, panel, panel + first + Dim::Of(lane_));
       step.body.emplace_back(ir::Store{at_.panels.buffer, offset.expr(), value});
@@ -208,7 +208,7 @@ void TileBuilder::AppendCorrections(const Range& rows, const Range& columns, Blo
   Exprs rhs;
   for (int i = 0; i < s_.step; ++i) {
     Rewrite(lhs[i], plane.columns.At(first + i, locals_, entries.body));
-    rhs.push_back(OfWeights(s_.weights->value, first + i, panel, column));
+    rhs.push_back(OfWeights(weights_->operand().value, first + i, panel, column));
   }
   Rewrite(lhs, plane.rows.At(Dim::Of(each_row.var), locals_, each_row.body));
   kernel::math::Expand(lhs, s_.math);

@@ -20,7 +20,7 @@ GemmSchedule::Way WayToPack(const Plane& plane) {
 }
 
 /// The buffer that `source` reads, unless it reads several or something else reads that too.
-int BufferOnlyIn(const Expr& source, const GemmSchedule& s) {
+int BufferOnlyIn(const Expr& source, const GemmSchedule& s, const GemmSchedule::Weights& weights) {
   const auto is_load = [](const Expr& node) { return node.is(ir::IrNodeTy::Load); };
   std::vector<Expr> own = ir::PostOrder(source);
   std::erase_if(own, std::not_fn(is_load));
@@ -28,7 +28,7 @@ int BufferOnlyIn(const Expr& source, const GemmSchedule& s) {
     return is_load(node) && node.payload() == own[0].payload();
   };
   const auto is_source = [&](const Expr& node) { return node == source; };
-  std::vector<Expr> others = ir::PostOrder(s.weights->Values(), is_source);
+  std::vector<Expr> others = ir::PostOrder(weights.Values(), is_source);
   std::erase(others, source);
   std::ranges::copy(ir::PostOrder(s.result.values), std::back_inserter(others));
   std::ranges::copy(ir::PostOrder(s.lhs.plane.values), std::back_inserter(others));
@@ -38,20 +38,21 @@ int BufferOnlyIn(const Expr& source, const GemmSchedule& s) {
 
 }  // namespace
 
-PackedWeights::PackedWeights(const GemmSchedule& schedule, const Expr& unit, PlaneCopier& copier,
-                             Locals& locals, LoopProgram& program)
-    : s_(schedule) {
+PackedWeights::PackedWeights(const GemmSchedule& schedule, const GemmSchedule::Weights& operand,
+                             const Expr& unit, PlaneCopier& copier, Locals& locals,
+                             LoopProgram& program)
+    : s_(schedule), operand_(operand) {
   ir::For batch{locals.New("batch"), 0, s_.batch.size()};
   const ir::ExprMap of_batch = s_.batch.At(Dim::Of(batch.var), locals, batch.body);
-  for (const Expr& value : s_.weights->Sources()) {
-    FlatAxes depth = s_.weights->depth;
+  for (const Expr& value : operand_.Sources()) {
+    FlatAxes depth = operand_.depth;
     std::erase_if(depth.axes, [&](const Expr& axis) { return !Has(value.axes(), axis); });
     const Dim size = CeilDiv(s_.columns(), s_.panel) * s_.panel * depth.size();
     Panels panels{static_cast<int>(program.buffers.size()), s_.panel, depth.size()};
     sources_.push_back({value, depth, panels, size});
 
-    Plane plane({value}, depth.axes.empty() ? FlatAxes{{unit}} : depth, s_.weights->columns);
-    LoopProgram::Packing packing{.replaces = BufferOnlyIn(value, s_)};
+    Plane plane({value}, depth.axes.empty() ? FlatAxes{{unit}} : depth, operand_.columns);
+    LoopProgram::Packing packing{.replaces = BufferOnlyIn(value, s_, operand_)};
     if (const std::optional<Unpacking> unpacking = Unpacking::Of(plane, s_.batch, s_.panel))
       packing.unpack = *unpacking;
     program.buffers.push_back({.type = value.type(),
@@ -78,17 +79,17 @@ void PackedWeights::AddCorrections(LoopProgram& program) {
 }
 
 ir::ExprMap PackedWeights::At(const Place& place) const {
-  ir::ExprMap values = s_.weights->depth.Formulas(place.depth);
+  ir::ExprMap values = operand_.depth.Formulas(place.depth);
   for (const auto& [value, depth, panels, matrix_size] : sources_) {
     Expr row = depth.position().expr();
     Rewrite(row, values);
     Panels matrix = panels;
     matrix.base = place.batch * matrix_size;
-    const bool is_whole = depth.axes.size() == s_.weights->depth.axes.size();
+    const bool is_whole = depth.axes.size() == operand_.depth.axes.size();
     values.emplace(value, matrix.Read(value.type(), is_whole ? place.depth : Dim::Of(row),
                                       place.panel, place.column));
   }
-  values.merge(s_.weights->columns.Formulas(place.column));
+  values.merge(operand_.columns.Formulas(place.column));
   return values;
 }
 

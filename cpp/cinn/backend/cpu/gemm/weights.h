@@ -12,8 +12,10 @@ namespace cinn::backend::cpu {
 class PackedWeights {
  public:
   /// Adds the phase that packs. `unit` is an axis of length 1 that the product does not use.
-  PackedWeights(const GemmSchedule& schedule, const ir::Expr& unit, PlaneCopier& copier,
-                Locals& locals, LoopProgram& program);
+  PackedWeights(const GemmSchedule& schedule, const GemmSchedule::Weights& operand,
+                const ir::Expr& unit, PlaneCopier& copier, Locals& locals, LoopProgram& program);
+
+  const GemmSchedule::Weights& operand() const { return operand_; }
 
   struct Place {
     Dim batch;
@@ -41,6 +43,7 @@ class PackedWeights {
   void AddCorrections(LoopProgram& program);
 
   const GemmSchedule& s_;
+  const GemmSchedule::Weights& operand_;
   std::vector<Source> sources_;
   int corrections_ = -1;
 };
