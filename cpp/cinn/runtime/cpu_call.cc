@@ -17,6 +17,9 @@ constexpr int64_t kCopiedBytes = 1 << 16;
 
 constexpr int64_t kSmallScratchBytes = 1 << 12;
 
+/// About a millisecond's work. The data of more seldom stay in a core's cache.
+constexpr int64_t kWorkInCache = 200 * kWorkPerThread;
+
 int ThreadsFor(int64_t tasks, int64_t work) {
   return static_cast<int>(
       std::clamp<int64_t>(std::min(tasks, work / kWorkPerThread), 1, NumThreads()));
@@ -71,15 +74,17 @@ void CpuCall::Launch(const Plan::Launch& launch, const std::vector<void*>& addre
     launch.function(arguments_.data(), (sizes_.empty() ? frame_.symbols() : sizes_).data(),
                     static_cast<char*>(scratch.get()) + thread * scratch_bytes, this, begin, end);
   };
-  // In a loop, every second kernel goes backward, and so starts on what the last one left in the
-  // cache. That gains 6 to 15% on stencils of a few megabytes.
-  const bool may_turn = nest_ && tasks > threads && scratch_bytes == 0 && sizes_.empty();
-  if (may_turn && !std::exchange(went_backward_, !went_backward_)) {
-    ParallelFor(tasks, threads, [&](int64_t begin, int64_t end, int thread) {
-      for (int64_t task = begin; task < end; ++task) {
-        const int64_t mirrored = MirroredInShare(task, tasks, threads);
-        run(mirrored, mirrored + 1, thread);
-      }
+  if (nest_ && work / threads < kWorkInCache) {
+    // In a loop, each thread keeps to its share, whose data it still has in its cache. Helping with
+    // another's made stencils of a few megabytes up to 2.5 times as slow. Every second kernel goes
+    // backward, and so starts on what the last one left there, which gains 6 to 15%.
+    const bool may_turn = tasks > threads && scratch_bytes == 0 && sizes_.empty();
+    const bool turns = may_turn && !std::exchange(went_backward_, !went_backward_);
+    ParallelFor(threads, threads, [&](int64_t first_share, int64_t end_share, int thread) {
+      const int64_t begin = tasks * first_share / threads;
+      const int64_t end = tasks * end_share / threads;
+      if (!turns) return run(begin, end, thread);
+      for (int64_t task = end; task-- > begin;) run(task, task + 1, thread);
     });
   } else {
     ParallelFor(tasks, threads, run);

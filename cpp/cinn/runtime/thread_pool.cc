@@ -221,14 +221,6 @@ void SetNumThreads(int64_t count) {
 
 int LimitThreads(int64_t count) { return std::exchange(thread_limit, CheckedThreadCount(count)); }
 
-int64_t MirroredInShare(int64_t task, int64_t tasks, int threads) {
-  const int64_t length = tasks / threads;
-  const int64_t longer = tasks % threads;  // So many shares have one task more.
-  const int64_t thread =
-      task < longer * (length + 1) ? task / (length + 1) : (task - longer) / length;
-  return StartOfShare(thread, tasks, threads) + StartOfShare(thread + 1, tasks, threads) - 1 - task;
-}
-
 void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context,
                  const std::function<void()>& meanwhile) {
   threads = static_cast<int>(std::min<int64_t>({threads, kMaxThreads, tasks}));

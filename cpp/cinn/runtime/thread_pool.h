@@ -24,9 +24,6 @@ using RangeFunction = void (*)(const void* context, int64_t begin, int64_t end, 
 void ParallelFor(int64_t tasks, int threads, RangeFunction function, const void* context,
                  const std::function<void()>& meanwhile = {});
 
-/// The task that is as far from the end of a thread's first share as `task` is from its start.
-int64_t MirroredInShare(int64_t task, int64_t tasks, int threads);
-
 template <class Body>
 void ParallelFor(int64_t tasks, int threads, const Body& body,
                  const std::function<void()>& meanwhile = {}) {
