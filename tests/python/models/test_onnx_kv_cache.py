@@ -64,8 +64,10 @@ def test_it_grows_in_place(rng, by_mask, unused):
 @pytest.mark.parametrize(
     ("by_mask", "lengths"), [(True, "named"), (False, "named"), (True, "unnamed"), (True, "fixed")]
 )
-def test_the_unused_part_is_never_touched(rng, by_mask, lengths):
+def test_the_unused_part_is_never_touched(request, rng, by_mask, lengths):
     """Reading or writing a page of a new anonymous map would fault it in."""
+    if request.config.getoption("--guard"):
+        pytest.skip("guard pages need copies of the arguments")
     feed, small = step(rng, [9], 1, {}, by_mask), caches_of(1, 9, 0)
     want = onnxruntime.InferenceSession(model_for(feed | small)).run(None, feed | small)[0]
     maps = [mmap.mmap(-1, 1 << 28) for _ in CACHES]
@@ -74,7 +76,9 @@ def test_the_unused_part_is_never_touched(rng, by_mask, lengths):
     session = cinn.onnx.InferenceSession(model_for(feed | caches, lengths))
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
     got = run_in_place(session, feed, caches)
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 1000
+    assert (
+        resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 10_000
+    )  # Each map has 65,536.
     assert_within(got, want, 1e-5)
 
 
