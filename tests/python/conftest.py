@@ -4,6 +4,7 @@ import functools
 import os
 import random
 import re
+import sys
 import zlib
 from collections import defaultdict
 from pathlib import Path
@@ -123,6 +124,13 @@ def full(request):
 def rng(request):
     """Seeded by the test's name, so that a case gets the same numbers however it is selected."""
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture(autouse=True)
+def without_earlier_paddle_writes():
+    """Paddle records a static program's writes by its address, which a later one may get again."""
+    if recorder := sys.modules.get("paddle.jit.dy2static.parameter_recorder"):
+        recorder._global_inplace_map.params_dict.clear()
 
 
 @pytest.fixture

@@ -76,9 +76,8 @@ def test_the_unused_part_is_never_touched(request, rng, by_mask, lengths):
     session = cinn.onnx.InferenceSession(model_for(feed | caches, lengths))
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
     got = run_in_place(session, feed, caches)
-    assert (
-        resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 10_000
-    )  # Each map has 65,536.
+    faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+    assert faults < 10_000  # Each map has 65,536 pages.
     assert_within(got, want, 1e-5)
 
 
