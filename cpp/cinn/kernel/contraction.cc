@@ -88,6 +88,7 @@ bool MultipliesBytes(const Contraction& contraction) {
 }
 
 Expr LoadUnder(Expr value) {
+  if (IsCall(value, ir::Builtin::kJoinBytes)) value = value.operand(0);
   while (value.is(IrNodeTy::Cast) || IsCall(value, ir::Builtin::kConvert)) value = value.operand(0);
   return IsLoad(value) ? value : Expr();
 }

@@ -49,7 +49,7 @@ bool IsWeights(const Kernel& kernel, const Expr& value);
 /// The same, where some of them are narrower than `value`.
 bool IsNarrowWeights(const Kernel& kernel, const Expr& value);
 
-/// The Load that `value` is, perhaps converted; undefined if it is none.
+/// The Load that `value` is, perhaps converted, or that of a word's first byte. Undefined if none.
 Expr LoadUnder(Expr value);
 
 }  // namespace cinn::kernel

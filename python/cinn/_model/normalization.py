@@ -43,11 +43,15 @@ def channel_affine(
     return affine(x, *(p if p is None else along_channels(p, x.ndim, axis) for p in (scale, bias)))
 
 
+def inverse_rms(x: TracedArray, axes: Iterable[int], epsilon: float) -> TracedArray:
+    return emit("rsqrt", mean(x * x, axes) + epsilon)
+
+
 @in_float32
 def rms_norm(
     x: TracedArray, scale: TracedArray | None, axes: Iterable[int], epsilon: float
 ) -> TracedArray:
-    return affine(x * emit("rsqrt", mean(x * x, axes) + epsilon), scale, None)
+    return affine(x * inverse_rms(x, axes, epsilon), scale, None)
 
 
 def group_norm(

@@ -1,7 +1,7 @@
 """ONNX Runtime's norms, which take in the sums that come before them."""
 
 from cinn._model.dtypes import widen
-from cinn._model.normalization import affine, mean, standardized
+from cinn._model.normalization import affine, inverse_rms, standardized
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import INT32
 from cinn._trace.operands import as_axis
@@ -9,10 +9,6 @@ from cinn._trace.primitives import cast, conformed, emit, filled, positions, str
 from cinn.onnx._ops.normalization import stashed
 from cinn.onnx._ops.operands import Place, expect_rank, rows_of
 from cinn.onnx._ops.table import expect_one_of, op
-
-
-def _inverse_rms(x: TracedArray, axis: int, epsilon: float) -> TracedArray:
-    return emit("rsqrt", mean(x * x, range(as_axis(axis, x.ndim), x.ndim)) + epsilon)
 
 
 def _along_rows(x: TracedArray, *vectors: TracedArray | None) -> list[TracedArray | None]:
@@ -35,7 +31,7 @@ def simplified_norm(
     stash_type: int = 1,
 ) -> list[TracedArray]:
     wide = stashed(x, stash_type)
-    factor = _inverse_rms(wide, axis, epsilon)
+    factor = inverse_rms(wide, range(as_axis(axis, x.ndim), x.ndim), epsilon)
     return [cast(affine(wide * factor, stretchable(scale, x.dims), None), scale.dtype), factor]
 
 
@@ -49,7 +45,7 @@ def skip_simplified_norm(
     epsilon: float = 1e-12,
 ) -> list[TracedArray]:
     total = _skip_sum(x, skip, bias)
-    factor = _inverse_rms(total, -1, epsilon)
+    factor = inverse_rms(total, [total.ndim - 1], epsilon)
     y = affine(total * factor, *_along_rows(x, gamma, None))
     return [cast(y, x.dtype), filled(0, factor.dtype, factor.dims), factor, cast(total, x.dtype)]
 

@@ -160,8 +160,7 @@ class GemmScheduler {
   void ChooseDotSteps(const kernel::Kernel& kernel, ir::AxisSet blocks) {
     s_.lanes = processor_.dot_bytes / bytes_;
     const Expr& rhs = s_.rhs.plane.values[0];
-    const Expr load =
-        kernel::LoadUnder(IsCall(rhs, ir::Builtin::kJoinBytes) ? rhs.operand(0) : rhs);
+    const Expr load = kernel::LoadUnder(rhs);
     const bool are_known = s_.weights && blocks == 0 && load.defined();
     s_.multiplication = ChooseDots(s_.lhs.plane.values[0], rhs,
                                    are_known ? kernel.buffers[load.payload()].constant : Tensor(),

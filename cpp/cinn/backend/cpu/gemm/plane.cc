@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cinn/ir/build.h"
 #include "cinn/kernel/access.h"
 #include "cinn/kernel/align.h"
 #include "cinn/kernel/contraction.h"
@@ -57,8 +56,7 @@ ir::ExprMap FlatAxes::Formulas(const Dim& position) const {
 }
 
 double StrideAlong(const Expr& value, const Expr& axis) {
-  const Expr load =
-      kernel::LoadUnder(IsCall(value, ir::Builtin::kJoinBytes) ? value.operand(0) : value);
+  const Expr load = kernel::LoadUnder(value);
   if (!load.defined()) return INFINITY;
   return kernel::Access{load, load.type(), Dim::Of(load.operand(0))}.StrideAlong(axis).value_or(
       INFINITY);
