@@ -12,6 +12,8 @@
 
 namespace cinn::graph {
 
+class Backward;
+class Batching;
 class Builder;
 
 /// How an op relates the positions of its results to those of its operands. Weakest first.
@@ -99,6 +101,12 @@ struct OpDef {
   std::function<ir::Expr(Element&)> value;
   /// Returns the results, or nothing to leave the op as it is.
   std::function<Variables(Builder&, const Operation&)> decompose;
+
+  /// Passes the gradients of its results back to its operands. Without it, the gradient is that of
+  /// the decomposition.
+  std::function<void(Backward&)> gradient;
+  /// Gives its results for all indices of a `map` at once.
+  std::function<Variables(Batching&)> batch;
 
   /// Only a front end's spelling has it. It appends the core ops and layers that a use stands for.
   std::function<Variables(Builder&, const Operation&)> translate;
