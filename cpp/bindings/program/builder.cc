@@ -166,7 +166,7 @@ void DefControlFlow(py::class_<PythonBuilder>& bound) {
       .def("outermost",
            [](PythonBuilder& b, py::handle body) {
              py::object result;
-             b.InOutermostScope([&] { result = body(); });
+             b.AtDepth(0, [&] { result = body(); });
              return result;
            })
       .def("op_count", [](const PythonBuilder& b) { return b.value_count(); })

@@ -18,6 +18,25 @@ size_t CountValues(const Operation& outer) {
   return count;
 }
 
+/// Moves out the items from `first` on.
+template <class T>
+std::vector<T> TakeFrom(std::vector<T>& items, size_t first) {
+  std::vector<T> taken(std::move_iterator(items.begin() + first), std::move_iterator(items.end()));
+  items.resize(first);
+  return taken;
+}
+
+/// Runs `last` after `action`, even if that throws.
+void Finally(const std::function<void()>& action, const std::function<void()>& last) {
+  try {
+    action();
+  } catch (...) {
+    last();
+    throw;
+  }
+  last();
+}
+
 }  // namespace
 
 Placeholder ProgramBuilder::CreateInput(Type type, Shape shape, std::string id) {
@@ -63,18 +82,41 @@ Variable ProgramBuilder::AppendOutermost(std::string_view op_type, Attributes at
   return instruction->output();
 }
 
-void ProgramBuilder::InOutermostScope(const std::function<void()>& action) {
-  std::vector<Scope> regions(std::move_iterator(scopes_.begin() + 1),
-                             std::move_iterator(scopes_.end()));
-  scopes_.resize(1);
-  const auto reopen = [&] { std::ranges::move(regions, std::back_inserter(scopes_)); };
-  try {
-    action();
-  } catch (...) {
-    reopen();
-    throw;
-  }
-  reopen();
+void ProgramBuilder::AtDepth(size_t depth, const std::function<void()>& action) {
+  std::vector<Scope> regions = TakeFrom(scopes_, depth + 1);
+  Finally(action, [&] { std::ranges::move(regions, std::back_inserter(scopes_)); });
+}
+
+std::vector<Instruction> ProgramBuilder::VisibleInstructions() const {
+  std::vector<Instruction> visible;
+  for (const Scope& scope : scopes_)
+    std::ranges::copy(scope.instructions, std::back_inserter(visible));
+  return visible;
+}
+
+size_t ProgramBuilder::DepthOf(const Instruction& instruction) const {
+  const auto holds_it = [&](const Scope& scope) {
+    return std::ranges::count(scope.instructions, instruction) != 0;
+  };
+  return std::ranges::find_if(scopes_, holds_it) - scopes_.begin();
+}
+
+Variable ProgramBuilder::Promise(const Instruction& instruction, const TensorType& type) {
+  const Variable result = NewVariable(type);
+  variables_.emplace(result.id(), Definition{result, DepthOf(instruction), instruction});
+  return result;
+}
+
+void ProgramBuilder::Replace(const Instruction& instruction, const std::function<void()>& action) {
+  AtDepth(DepthOf(instruction), [&] {
+    const auto ops = [&]() -> auto& { return scopes_.back().instructions; };
+    const std::vector<Instruction> later =
+        TakeFrom(ops(), std::ranges::find(ops(), instruction) - ops().begin() + 1);
+    ops().pop_back();
+    value_count_ -= std::min(value_count_, CountValues(*instruction));
+    std::erase_if(variables_, [&](auto& entry) { return entry.second.producer == instruction; });
+    Finally(action, [&] { std::ranges::copy(later, std::back_inserter(ops())); });
+  });
 }
 
 Instruction ProgramBuilder::WithResults(Operation given, const std::vector<std::string>& ids) {

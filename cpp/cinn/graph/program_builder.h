@@ -41,8 +41,17 @@ class ProgramBuilder {
   /// Appends an op without operands before any region that is being built, so that all can read it.
   Variable AppendOutermost(std::string_view op_type, Attributes attributes);
 
-  /// The same for all that `action` appends, which may read only what is outermost too.
-  void InOutermostScope(const std::function<void()>& action);
+  /// The number of regions that are being built.
+  size_t depth() const { return scopes_.size() - 1; }
+  /// Has `action` append at a lesser depth. It may not read the values of the regions within.
+  void AtDepth(size_t depth, const std::function<void()>& action);
+  /// The instructions whose results can be read now, in order.
+  std::vector<Instruction> VisibleInstructions() const;
+
+  /// One more result for a visible `instruction`. Later ops may read it, and `Replace` defines it.
+  Variable Promise(const Instruction& instruction, const TensorType& type);
+  /// What `action` appends takes the place of `instruction`, and must give all its results' ids.
+  void Replace(const Instruction& instruction, const std::function<void()>& action);
 
   /// Gives a region's outputs from its parameters. It appends to the builder as usual.
   using Body = std::function<Variables(const Variables&)>;
@@ -97,6 +106,7 @@ class ProgramBuilder {
   /// Makes each of `variables` an input of the scopes, up to `reader`, that do not define it.
   void Capture(const Variables& variables, size_t reader);
   Scope CloseScope();
+  size_t DepthOf(const Instruction& instruction) const;
   /// Keeps new symbols and draws apart from those of `op`.
   void NoteNames(const Operation& op);
 
