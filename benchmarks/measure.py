@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,6 @@ from benchmarks.engines import PEERS, with_numpy
 from benchmarks.workloads import WORKLOADS, Array
 
 CHUNK = 2**18
-OUTLIER = 1.0  # A ratio under this is measured three times, and the median counts.
 
 
 @dataclass
@@ -99,11 +98,5 @@ def compare(
             errors = [relative_error(*pair) for pair in zip(first.results, exact, strict=True)]
             measurement.errors[engine] = float(np.max(errors))
 
-    def timed() -> Measurement:
-        prepared = {engine: workers[engine] for engine in engines}
-        return replace(measurement, seconds=median_times(prepared, rounds, seconds))
-
-    result = timed()
-    if result.ratio is not None and result.ratio < OUTLIER:
-        result = sorted([result, timed(), timed()], key=lambda m: m.ratio or 0)[1]
-    measurement.seconds = result.seconds
+    prepared = {engine: workers[engine] for engine in engines}
+    measurement.seconds = median_times(prepared, rounds, seconds)

@@ -40,11 +40,11 @@ def measure(
 
 
 def family_table(ratios: dict[str, float]) -> str:
-    lines = ["| Family | Cases | Geometric mean | Lowest |", "|---|--:|--:|--:|"]
+    lines = ["| Family | Cases | Geometric mean | Median | Lowest |", "|---|--:|--:|--:|--:|"]
     for family, cases in FAMILIES.items():
         if own := [ratios[case.name] for case in cases if case.name in ratios]:
-            mean = statistics.geometric_mean(own)
-            lines.append(f"| {family} | {len(own)} | {mean:.2f}x | {min(own):.2f}x |")
+            figures = [statistics.geometric_mean(own), statistics.median(own), min(own)]
+            lines.append(f"| {family} | {len(own)} |" + "".join(f" {x:.2f}x |" for x in figures))
     return "\n".join(lines)
 
 

@@ -185,6 +185,52 @@ def _losses() -> Iterator[Case]:
     yield _case("cosine", *[normal(8192, 300)] * 2)
 
 
+def _held_out() -> Iterator[Case]:
+    """These were chosen before the kernels were last tuned, to show what other programs get."""
+    yield _case("exact_gelu", normal(384, 1536))
+    yield _case("exact_gelu", normal(300_001, dtype=F64))
+    yield _case("elu", normal(32, 48, 35, 35))
+    yield _case("hard_swish", normal(8, 72, 56, 56))
+    yield _case("soft_cap", normal(16, 128_256))
+    yield _case("sigmoid_grad", *[normal(777, 1111)] * 2)
+    yield _case("box_muller", *[uniform(1e-6, 1, 500_000)] * 2)
+    for dtype in (F32, F64):
+        yield _case("call_price", *[uniform(0.5, 2, 400_000, dtype=dtype)] * 2)
+    yield _case("decibels", *[normal(3000, 257)] * 2)
+    yield _case("power_law", uniform(0.1, 4, 5000, 101), uniform(-2, 2, 101))
+    yield _case("momentum_step", *[normal(2_359_296)] * 3)
+    yield _case("blend", *[uniform(0, 1, 720, 1280, 3)] * 2, uniform(0, 1, 720, 1280, 1))
+    yield _case("gru_cell", *[normal(128, 1500)] * 2, normal(128, 500))
+    yield _case("instance_norm", normal(4, 64, 75, 75))
+    yield _case("residual_rms_norm", *[normal(700, 2304)] * 2, normal(2304))
+    yield _case("layer_norm", normal(6000, 333), *[normal(333)] * 2)
+    yield _case("layer_norm", normal(25_088, 96), *[normal(96)] * 2)
+    yield _case("biased_softmax", normal(64, 6, 49, 49), normal(6, 49, 49))
+    yield _case("biased_softmax", normal(12, 577, 577), normal(577))
+    yield _case("row_shares", uniform(0, 1, 40_000, 21, dtype=F64))
+    yield _case("clip_by_norm", normal(1024, 3000))
+    yield _case("scale_by_peak", normal(1500, 1280))
+    yield _case("log_sum_exp", normal(100_000, 5, dtype=F64), axis=1)
+    yield _case("log_sum_exp", normal(1500, 1001), axis=0)
+    yield _case("entropy", uniform(1e-4, 1, 10_000, 127))
+    yield _case("kurtosis", normal(50_000, 24, dtype=F64), axis=0)
+    yield _case("kurtosis", normal(300, 4410), axis=1)
+    yield _case("masked_mean", normal(32, 200, 384), uniform(0, 1, 32, 200, 1))
+    for size, dtype in [(2_000_000, F32), (250_000, F64)]:
+        yield _case("margin_loss", normal(size, dtype=dtype), uniform(-1, 1, size, dtype=dtype))
+    yield _case("focal_loss", *[uniform(0.01, 0.99, 8400, 80)] * 2)
+    rows, spreads = normal(30_000, 39), uniform(0.5, 2, 39)
+    yield _case("normal_likelihood", rows, normal(39), spreads)
+    yield _case("triplet_loss", *[normal(4096, 128)] * 3)
+    yield _case("total_variation", normal(1200, 1600))
+    yield _case("box_overlaps", uniform(0.1, 1, 3000, 4), uniform(0.1, 1, 300, 4))
+    points, sources = normal(1500, 3, dtype=F64), normal(700, 3, dtype=F64)
+    yield _case("potential", points, sources, uniform(0, 1, 700, dtype=F64))
+    yield _case("upwind_step", *[normal(900, 1203, dtype=F64)] * 2)
+    yield _case("luminance", uniform(0, 1, 1080, 1920, 3))
+    yield _case("pixel_shuffle", normal(48, 180, 320))
+
+
 FAMILIES = {
     "pointwise": list(_pointwise()),
     "norms": list(_norms()),
@@ -194,5 +240,6 @@ FAMILIES = {
     "layouts": list(_layouts()),
     "gates": list(_gates()),
     "losses": list(_losses()),
+    "held_out": list(_held_out()),
 }
 CASES = {case.name: case for cases in FAMILIES.values() for case in cases}

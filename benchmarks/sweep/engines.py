@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.engines import Call
 from benchmarks.engines.array_forms import Form, Results, Tensor
 from benchmarks.sweep.cases import CASES
+from benchmarks.sweep.held_out_patterns import HeldOutPatterns
 from benchmarks.sweep.patterns import Patterns
 from benchmarks.workloads import Array
 
@@ -34,11 +35,11 @@ def _torch_form(name: str) -> Form:
 def with_cinn(name: str, arrays: list[Array]) -> Call:
     from benchmarks.engines.with_cinn import prepare_form
 
-    return prepare_form(form(Patterns(np), name), arrays)
+    return prepare_form(form(HeldOutPatterns(np), name), arrays)
 
 
 def with_numpy(name: str, arrays: list[Array]) -> Call:
-    return partial(form(Patterns(np), name), *arrays)
+    return partial(form(HeldOutPatterns(np), name), *arrays)
 
 
 def with_eager(name: str, arrays: list[Array]) -> Call:

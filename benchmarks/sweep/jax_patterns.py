@@ -1,11 +1,11 @@
 """The patterns that JAX has functions for."""
 
-from jax import Array, nn
+from jax import Array, lax, nn
 
-from benchmarks.sweep.patterns import Patterns
+from benchmarks.sweep.held_out_patterns import HeldOutPatterns
 
 
-class JaxPatterns(Patterns):
+class JaxPatterns(HeldOutPatterns):
     def softplus(self, x: Array) -> Array:
         return nn.softplus(x)
 
@@ -26,3 +26,18 @@ class JaxPatterns(Patterns):
 
     def mish(self, x: Array) -> Array:
         return nn.mish(x)
+
+    def erf(self, x: Array) -> Array:
+        return lax.erf(x)
+
+    def exact_gelu(self, x: Array) -> Array:
+        return nn.gelu(x, approximate=False)
+
+    def elu(self, x: Array) -> Array:
+        return nn.elu(x)
+
+    def hard_swish(self, x: Array) -> Array:
+        return nn.hard_swish(x)
+
+    def log_sum_exp(self, x: Array, axis: int) -> Array:
+        return nn.logsumexp(x, axis, keepdims=True)

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from benchmarks.sweep.patterns import Patterns
+from benchmarks.sweep.held_out_patterns import HeldOutPatterns
 from benchmarks.workloads import EPSILON
 
 
-class TorchPatterns(Patterns):
+class TorchPatterns(HeldOutPatterns):
     def cast(self, x: Tensor, dtype: str) -> Tensor:
         return x.to(getattr(torch, dtype))
 
@@ -81,3 +81,27 @@ class TorchPatterns(Patterns):
 
     def cross_entropy(self, x: Tensor, labels: Tensor) -> Tensor:
         return functional.cross_entropy(x, labels)
+
+    def erf(self, x: Tensor) -> Tensor:
+        return torch.erf(x)
+
+    def exact_gelu(self, x: Tensor) -> Tensor:
+        return functional.gelu(x)
+
+    def elu(self, x: Tensor) -> Tensor:
+        return functional.elu(x)
+
+    def hard_swish(self, x: Tensor) -> Tensor:
+        return functional.hardswish(x)
+
+    def instance_norm(self, x: Tensor) -> Tensor:
+        return functional.relu(functional.instance_norm(x, eps=EPSILON))
+
+    def log_sum_exp(self, x: Tensor, axis: int) -> Tensor:
+        return torch.logsumexp(x, axis, keepdim=True)
+
+    def margin_loss(self, scores: Tensor, labels: Tensor) -> Tensor:
+        return functional.soft_margin_loss(scores, labels)
+
+    def pixel_shuffle(self, x: Tensor) -> Tensor:
+        return functional.pixel_shuffle(2 * x, 2)
