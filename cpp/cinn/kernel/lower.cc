@@ -10,6 +10,7 @@
 #include "cinn/ir/symbol.h"
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/align.h"
+#include "cinn/kernel/breakpoints.h"
 #include "cinn/kernel/kernel.h"
 #include "cinn/kernel/ranges.h"
 
@@ -367,6 +368,7 @@ Kernel LowerPrimitives(std::span<const Instruction> ops, const Variables& output
     if (ChecksIndices(draft.kernel))
       throw TooComplex("a bad index would be reported only after a write in place");
   }
+  MarkBreakpoints(draft.kernel);
   AlignAxes(draft.kernel);
   return std::move(draft.kernel);
 }
