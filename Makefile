@@ -85,6 +85,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks
 	$(PYTHON) -m benchmarks.sweep
 	$(PYTHON) -m benchmarks.products
+	$(PYTHON) -m benchmarks.compute
 	$(PYTHON) -m benchmarks.loops
 	$(PYTHON) -m benchmarks.programs
 	$(PYTHON) -m benchmarks.writes

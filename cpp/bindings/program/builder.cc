@@ -2,7 +2,9 @@
 #include "bindings/arrays/arrays.h"
 #include "bindings/convert.h"
 #include "bindings/program/divisors.h"
+#include "bindings/program/elements.h"
 #include "bindings/program/frontend.h"
+#include "bindings/program/ir.h"
 #include "bindings/program/origin.h"
 #include "bindings/submodules.h"
 #include "cinn/frontend/net_builder.h"
@@ -107,6 +109,21 @@ py::object AppendOp(PythonBuilder& b, std::string_view op_type, py::handle input
                                      {Argument<std::string>(op_type, id)});
   Blaming(op_type, [&] { RequireDivisors(b, formulas); });
   return ToPython(results);
+}
+
+Variable AppendComputed(PythonBuilder& b, py::handle shape, py::handle function) {
+  Shape extents;
+  for (const py::handle item : Blaming("compute: shape", [&] { return Items(shape); })) {
+    extents.push_back(py::isinstance<Variable>(item) ? b.Here().SizeOf(item.cast<Variable>())
+                                                     : b.Here().Formula("compute: shape", item));
+  }
+  return b.Compute(extents, [&](const compute::Expressions& indices) {
+    py::list arguments;
+    for (const compute::Expression& index : indices) arguments.append(ExprToPython(index.node()));
+    const py::object element = function(arguments);
+    b.Here();  // The function may have appended ops from other lines.
+    return AsExpression("compute: the function's result", element);
+  });
 }
 
 py::object PlacementAttributes(const PythonBuilder& b, const Variable& view, const Variable& base) {
@@ -217,6 +234,7 @@ void BindBuilder(py::module_& module) {
                                      Argument<std::string>("create_input: id_hint", id));
            })
       .def("append", AppendOp)
+      .def("compute", AppendComputed)
       .def("adopt_constant",
            [](PythonBuilder& self, py::handle array) {
              return self.Here().AppendOutermost(

@@ -6,6 +6,7 @@
 #include "bindings/arrays/arrays.h"
 #include "bindings/convert.h"
 #include "bindings/gil.h"
+#include "bindings/program/elements.h"
 #include "bindings/program/origin.h"
 #include "bindings/program/truth.h"
 #include "bindings/submodules.h"
@@ -55,11 +56,14 @@ void BindVariable(py::module_& module) {
             return self;
           },
           py::arg("shape"))
+      .def("__getitem__", ElementAt)
       .def("__eq__", Equals<Variable>)
       .def("__bool__", [](const Variable& self) { return TruthOf(self); })
       .def("__hash__", [](const Variable& self) { return std::hash<std::string>()(self.id()); })
       .def("__str__", &Variable::id)
       .def("__repr__", [](const Variable& self) { return Str(QuoteName(self.id()), ": ", *self); });
+  // Python would otherwise iterate over a variable by its indices, and never end.
+  module.attr("Variable").attr("__iter__") = py::none();
 
   const auto make_placeholder = [](py::handle type, py::handle shape, py::handle id) {
     return Placeholder(Argument<Type>("Placeholder: type", type),

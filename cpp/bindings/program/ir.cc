@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "bindings/convert.h"
+#include "bindings/program/elements.h"
 #include "bindings/submodules.h"
+#include "cinn/frontend/compute/nodes.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/build.h"
 #include "cinn/ir/index.h"
@@ -26,10 +28,10 @@ void BindNodeTypes(py::module_& module) {
       // clang-format off
       "IntImm", "UIntImm", "FloatImm", "StringImm", "_Var_", "Axis",
       "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "EQ", "NE", "LT", "LE", "GT", "GE",
-      "And", "Or", "Xor", "Shl", "Shr", "Minus", "Not", "Select", "Cast", "Bitcast",
+      "And", "Or", "Xor", "Shl", "Shr", "Minus", "Not", "Select", "Cast", "Bitcast", "Call",
       // clang-format on
   };
-  static_assert(kNames.size() == static_cast<size_t>(IrNodeTy::Bitcast) + 1);
+  static_assert(kNames.size() == static_cast<size_t>(IrNodeTy::Call) + 1);
   py::enum_<IrNodeTy> kinds(module, "IrNodeTy");
   for (size_t i = 0; i < kNames.size(); ++i) kinds.value(kNames[i], static_cast<IrNodeTy>(i));
 }
@@ -40,6 +42,8 @@ bool Fits(Scalar integer, Type type) {
 
 Expr MakeExpr(py::handle value) {
   if (py::isinstance<Expr>(value)) return value.cast<Expr>();
+  if (py::isinstance<Dim>(value) || py::isinstance<graph::Variable>(value))
+    return AsExpression("Expr", value).node();
   if (py::isinstance<py::str>(value)) return Expr(Argument<std::string>("Expr", value));
   if (!IsNumber(value)) {
     throw TypeError("Expr: ", Unexpected("a number, a string or an Expr", value).what());
@@ -94,6 +98,7 @@ py::object Combine(IrNodeTy kind, bool reflected, const Expr& self, py::handle o
   // A CINNValue on the other side has the reflected operator.
   if (py::isinstance<CINNValue>(other)) return NotImplemented();
   if (!self.type().is_dtype()) throw TypeError("Expr: expected a dtype, got ", self.type());
+  if (IsOfAnElement(self, other)) return py::cast(CombineElements(kind, reflected, self, other));
   const Expr operand = OperandBeside(self, other);
   if ((kind == IrNodeTy::And || kind == IrNodeTy::Or) && self.type().is_float()) {
     throw TypeError("Expr: expected integers or bools for & and |, got ", self.type());
@@ -121,7 +126,9 @@ void BindOperators(py::class_<Expr>& expr) {
   for (const auto& [name, kind] : {std::pair{"lt", LT}, {"le", LE}, {"gt", GT}, {"ge", GE}}) {
     def(name, kind, false);
   }
-  expr.def("__neg__", [](const Expr& self) { return -self; });
+  expr.def("__neg__", [](const Expr& self) {
+    return compute::IsOfAnElement(self) ? (-compute::Expression(self)).node() : -self;
+  });
 }
 
 py::object ConstantAs(std::string_view subject, Type type, const Expr& self) {
@@ -152,12 +159,11 @@ void BindIr(py::module_& module) {
       .def("type", &Expr::type)
       .def("is_constant", &Expr::is_constant)
       .def("is_var", [](const Expr& self) { return self.is(IrNodeTy::Var); })
-      .def("__eq__", Equals<Expr>)
-      .def("__hash__", &Expr::hash)
       .def("__repr__", &Expr::str);
   // Without this, a NumPy number on the left would make an array of the expression.
   expr.attr("__array_ufunc__") = py::none();
   BindOperators(expr);
+  BindElements(module, expr);
   const auto def_accessor = [&](const char* name, Type type) {
     expr.def(name, [=](const Expr& self) { return ConstantAs(name, type, self); });
   };

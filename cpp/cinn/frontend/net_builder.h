@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cinn/frontend/compute/expression.h"
 #include "cinn/frontend/spellings/spellings.h"
 #include "cinn/graph/builder.h"
 
@@ -260,6 +261,9 @@ class NetBuilder : public Builder {
                          int64_t diag_step = 0, double diag_val = 1);
   Variable RandInt(Shape shape, int64_t min = 0, int64_t max = 0, int64_t seed = 0,
                    std::string_view dtype = "int64");
+
+  /// A tensor of `shape`, each of whose elements is what `element` makes of its indices.
+  Variable Compute(const Shape& shape, const compute::ElementFunction& element);
 
   /// A registered PackedFunc as an op. It gets a tensor for each input, and returns the results.
   Variables CallPacked(std::string function, Variables inputs, std::vector<TensorType> results);

@@ -64,6 +64,7 @@ Punctuation PunctuationOf(const Expr& node) {
     case IrNodeTy::Cast: return {Str(node.type(), "(")};
     case IrNodeTy::Bitcast: return {Str("bitcast<", node.type(), ">(")};
     case IrNodeTy::Call:
+      if (!node.name().empty()) return {node.name() + "("};
       return {Str(
           BuiltinOf(node) == Builtin::kConvert ? node.type().str() : NameOf(BuiltinOf(node)), "(")};
     case IrNodeTy::Rare: return {Str("rarely<", NameOf(BuiltinOf(node)), ">(")};

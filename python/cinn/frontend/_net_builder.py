@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cinn._core import Variable
 from cinn._typing import DtypeLike, Number, ShapeLike
 from cinn.frontend._binary import BinaryOps
+from cinn.frontend._compute import ComputeOps
 from cinn.frontend._constants import ConstantOps
 from cinn.frontend._control_flow import ControlFlowOps
 from cinn.frontend._convolution import ConvolutionOps
@@ -33,6 +34,7 @@ class NetBuilder(
     NetworkOps,
     RandomOps,
     ControlFlowOps,
+    ComputeOps,
 ):
     """Builds a `Program`, with a method for each op.
 
