@@ -72,7 +72,7 @@ class Constants {
   bool Computes(const Operation& op) const {
     const auto found = op.outputs.empty() ? values_.end() : values_.find(op.output().id());
     return found != values_.end() && !found->second.is_uniform && !found->second.is_too_wide &&
-           !op.def->is_view;
+           !found->second.is_position && !op.def->is_view;
   }
 
  private:
@@ -81,7 +81,22 @@ class Constants {
     bool is_uniform;
     int narrowest = 8;         // The bytes of the smallest of those elements.
     bool is_too_wide = false;  // It is not worth keeping, though what is made from it may be.
+    /// It is an `iota`, shifted or compared. A kernel peels its loops by that, but not by a table.
+    bool is_position = false;
   };
+
+  bool IsPosition(const Operation& op) const {
+    if (op.op_type() == "iota") return op.output().type() == Int(64);
+    const auto is_simple = [&](const Variable& input) {
+      const Value& value = values_.at(input.id());
+      return value.is_position || value.is_uniform;
+    };
+    return pass::IsOneOf(
+               op, {"elementwise_add", "subtract", "equal", "not_equal", "less_than", "less_equal",
+                    "greater_than", "greater_equal", "bitwise_and", "bitwise_or", "bitwise_not",
+                    "logical_and", "logical_not", "expand_dims", "broadcast_to"}) &&
+           std::ranges::all_of(op.inputs, is_simple);
+  }
 
   void Consider(const Instruction& op) {
     if (!pass::IsPure(*op) || op->outputs.empty()) return;
@@ -106,6 +121,7 @@ class Constants {
                             ? count > kSmallCount && count / value.narrowest > value.data / width
                             : count > kSmallBytes / width && width > kMostGrowth * value.narrowest;
     value.data = std::min(value.data, count);
+    value.is_position = !value.is_uniform && IsPosition(*op);
     for (const Variable& output : op->outputs) values_.emplace(output.id(), value);
     ops_.push_back(op);
   }
