@@ -9,6 +9,7 @@ from cinn._compiler import compile, load
 from cinn._core import Executable, Report, __version__, set_num_threads
 from cinn._errors import Error
 from cinn._jit import jit
+from cinn._transforms.vmap import vmap
 from cinn.common import *  # noqa: F403
 from cinn.ir import *  # noqa: F403
 
@@ -27,6 +28,7 @@ __all__ = [
     "load",
     "runtime",
     "set_num_threads",
+    "vmap",
 ]
 __all__ += common.__all__
 __all__ += ir.__all__

@@ -8,6 +8,7 @@
 #include "bindings/program/origin.h"
 #include "bindings/submodules.h"
 #include "cinn/frontend/net_builder.h"
+#include "cinn/graph/batching/expand.h"
 #include "cinn/kernel/views.h"
 
 namespace cinn::python {
@@ -187,6 +188,10 @@ void DefControlFlow(py::class_<PythonBuilder>& bound) {
              return result;
            })
       .def("op_count", [](const PythonBuilder& b) { return b.value_count(); })
+      .def("expand_map",
+           [](PythonBuilder& b, const graph::Instruction& map) {
+             return ToPython(ExpandKeepingShared(b, *map));
+           })
       .def("map", [](PythonBuilder& b, py::handle count, py::handle body) {
         return ToPython(b.Map(b.Here().Position("map", count),
                               [&](const Dim& index) { return b.Call("map", body, index); }));

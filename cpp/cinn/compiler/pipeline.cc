@@ -11,6 +11,7 @@
 #include "cinn/frontend/passes/passes.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/graph/ops/complex.h"
+#include "cinn/pass/maps.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 
@@ -62,6 +63,8 @@ constexpr std::array kProgramPasses = {
     Pass{"TranslateSpellings", frontend::TranslateSpellings},
     Pass{"ExpandZeroDim", frontend::ExpandZeroDim},
     Pass{.name = "SimplifyRegions", .rewrite = SimplifyRegions, .rewrite_region = Unchanged},
+    Pass{"LoopScalarMaps", pass::LoopScalarMaps, Targets::kCpu},
+    Pass{"BatchMaps", pass::BatchMaps},
     Pass{"SinkIntoRegions", pass::SinkIntoRegions},
     Pass{"AutoCast", frontend::AutoCast},
     Pass{"BatchNormFolding", AfterTranslating<pass::BatchNormFolding>},
@@ -175,9 +178,9 @@ void Apply(const Pass& pass, fusion::Graph& graph) {
 // Without AutoCast, since every op widens 16-bit floats by itself, and without the passes that fold
 // views and adds into a matmul, since fusion does that.
 PassNames DefaultProgramPasses() {
-  return {"TranslateSpellings", "SimplifyRegions", "SinkIntoRegions",
-          "BatchNormFolding",   "Decomposer",      "DeadCodeEliminate",
-          "RemoveIdentity",     "CastCollapsing",  "TransposeCollapsing"};
+  return {"TranslateSpellings", "SimplifyRegions",  "LoopScalarMaps",     "BatchMaps",
+          "SinkIntoRegions",    "BatchNormFolding", "Decomposer",         "DeadCodeEliminate",
+          "RemoveIdentity",     "CastCollapsing",   "TransposeCollapsing"};
 }
 
 // Without CINN's two fusion passes, since stitching makes their merges with fewer estimates.

@@ -48,6 +48,7 @@ class Fields(StandIn):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.stored[key] = value
+        current().recording.on_change((id(self), key))
 
     def parts(self) -> Iterator[tuple[str, object]]:
         return ((f".{key}", value) for key, value in self.stored.items())

@@ -244,6 +244,7 @@ class TracedArray:
         journals = storage.recording.journals
         if journals and storage.birth < journals[-1].start and storage not in journals[-1].written:
             journals[-1].written[storage] = self, self._restorer()
+            storage.recording.on_change(storage)
         storage.note_write()
         self._hold(variable)
         for watcher in storage.watchers:

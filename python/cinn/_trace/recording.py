@@ -51,6 +51,8 @@ class Recording:
         self.integers: dict[str, int | _core.Dim] = {}  # The formulas of variables, by their ids.
         # It is told of an array that is needed as a Python value, or as the length of a new array.
         self.on_need: Callable[[TracedArray, bool], None] = lambda array, is_length: None
+        # It is told of a region's first write to an older storage, and of a store to an object.
+        self.on_change: Callable[[Hashable], None] = lambda identity: None
 
 
 class _Thread(threading.local):

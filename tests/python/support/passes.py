@@ -19,6 +19,8 @@ PASSES = {
             "TranslateSpellings",
             "SimplifyRegions",
             "SimplifyFoldedRegions",
+            "LoopScalarMaps",
+            "BatchMaps",
             "SinkIntoRegions",
             "SinkFoldedConstants",
             "ExpandSmallRoutines",

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cinn/compiler/loops/loops.h"
-#include "cinn/compiler/loops/replay.h"
 #include "cinn/graph/ops/control_flow.h"
+#include "cinn/graph/replay.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/kernel/kernel.h"
 #include "cinn/pass/rewriter.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "cinn/compiler/loops/replay.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/families.h"
+#include "cinn/graph/replay.h"
 #include "cinn/kernel/work.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"

@@ -4,6 +4,7 @@
 
 #include "cinn/compiler/loops/if_conversion.h"
 #include "cinn/compiler/loops/loops.h"
+#include "cinn/graph/batching/end_checks.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/placement.h"
 #include "cinn/ir/symbol.h"
@@ -11,30 +12,13 @@
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"
-#include "cinn/runtime/failure_text.h"
 
 namespace cinn::compiler {
 namespace {
 
 using namespace graph;
 using ir::Expr;
-using ir::IrNodeTy;
 using ops::Placement;
-
-/// Whether `formula` only rises or only falls with `counter`, so that its ends bound it.
-bool IsMonotonic(const Dim& formula, const Expr& counter) {
-  const auto varies = [&](const Expr& atom) { return Mentions(Dim::Of(atom), counter); };
-  std::vector<Expr> varying;
-  for (const Dim::Term& term : formula.terms())
-    std::ranges::copy_if(term.atoms, std::back_inserter(varying), varies);
-  if (varying.size() != 1) return varying.empty();
-  const Expr& atom = varying[0];
-  if (atom == counter) return true;
-  if (!atom.is(IrNodeTy::IndexMin) && !atom.is(IrNodeTy::IndexMax)) return false;
-  const bool is_first = varies(atom.operand(0));
-  return !(is_first && varies(atom.operand(1))) &&
-         IsMonotonic(Dim::Of(atom.operand(is_first ? 0 : 1)), counter);
-}
 
 /// The ops of a body as primitives, with masks in place of its branches.
 Program Straightened(const Program& body) {
@@ -48,7 +32,6 @@ class LoopAnalysis {
   explicit LoopAnalysis(const Operation& loop)
       : loop_(loop),
         counter_(loop.symbols[0]),
-        count_(ops::CountOf(loop)),
         body_(Straightened(loop.regions[0])),
         updates_(loop.regions[0].outputs().size()) {}
 
@@ -112,10 +95,7 @@ class LoopAnalysis {
                               [&](const Variable& x) { return results.contains(x.id()); }))
         return false;
       if (op->op_type() == "require") {
-        const auto is_monotonic = [&](const Dim& formula) {
-          return IsMonotonic(formula, counter_);
-        };
-        if (!std::ranges::all_of((*op)[attr::kNonNegative], is_monotonic)) return false;
+        if (!CanCheckAtEnds(*op, counter_)) return false;
         checks_.push_back(op);
       } else if (op->op_type() == "assert_true" && op->inputs[0].rank() == 0) {
         assertions_.push_back(op);
@@ -172,32 +152,8 @@ class LoopAnalysis {
     });
   }
 
-  /// An iteration in which `formula` is negative, given that the last is one and the first is not.
-  /// It is the earliest if the formula falls evenly.
-  Dim FailingIteration(const Dim& formula) const {
-    const auto [slope, at_first] = Divide(formula, Dim::Of(counter_));
-    const bool is_even =
-        slope.is_constant() && slope.constant() < 0 && !Mentions(at_first, counter_);
-    return is_even ? ir::FloorDiv(at_first, -slope) + 1 : count_ - 1;
-  }
-
-  /// Checks the first and the last iteration, which bound the others.
-  void AppendCheck(Builder& b, const Operation& check, const Dim& formula) const {
-    for (const auto& [end, failing] :
-         {std::pair<Dim, Dim>(0, 0), {count_ - 1, FailingIteration(formula)}}) {
-      const Dim at_end = ir::Max(Substitute(formula, {{counter_, end.expr()}}), -count_);
-      b.Append("require", {},
-               {attr::kNonNegative({at_end}),
-                attr::kMessage(runtime::WithFormulaFor(check[attr::kMessage], counter_, failing)),
-                attr::kIsIndex(check[attr::kIsIndex])},
-               {}, check.origin);
-    }
-  }
-
   Variables Append(Builder& b, Operation map) const {
-    for (const Instruction& check : checks_) {
-      for (const Dim& formula : (*check)[attr::kNonNegative]) AppendCheck(b, *check, formula);
-    }
+    for (const Instruction& check : checks_) CheckAtEnds(b, *check, counter_);
     // A kernel that writes in place gives nothing else, so each assertion has a pass of its own.
     for (const Instruction& assertion : assertions_) {
       const Variable holds = b.Op("reduce_all", b.Append(MapOf(assertion->inputs)));
@@ -218,7 +174,6 @@ class LoopAnalysis {
 
   const Operation& loop_;
   Expr counter_;
-  Dim count_;
   Program body_;
   std::vector<Instruction> updates_;  // For each carried value.
   std::vector<Instruction> checks_;

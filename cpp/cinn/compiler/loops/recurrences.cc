@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "cinn/compiler/loops/loops.h"
-#include "cinn/compiler/loops/replay.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/graph/ops/placement.h"
+#include "cinn/graph/replay.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/kernel/kernel.h"

@@ -5,10 +5,10 @@
 
 #include "cinn/compiler/loops/if_conversion.h"
 #include "cinn/compiler/loops/loops.h"
-#include "cinn/compiler/loops/replay.h"
 #include "cinn/compiler/loops/sources.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/families.h"
+#include "cinn/graph/replay.h"
 #include "cinn/kernel/evaluate.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"

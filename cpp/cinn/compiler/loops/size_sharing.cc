@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cinn/compiler/loops/loops.h"
-#include "cinn/compiler/loops/replay.h"
 #include "cinn/graph/op.h"
+#include "cinn/graph/replay.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/symbol.h"
 #include "cinn/runtime/failure_text.h"

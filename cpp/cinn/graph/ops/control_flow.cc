@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cinn/graph/batching/expand.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/graph/ops/placement.h"
 #include "cinn/ir/symbol.h"
@@ -133,10 +134,13 @@ void InferMap(const Operation& op, Inference& out) {
   CheckInputs(op, op.regions[0], 0);
   CheckCounter(op);
   if (op.symbols.size() != 1) throw ValueError("expected it to define its counter alone");
+  std::vector<Expr> own = op.symbols;
+  for (const Instruction& inner : op.regions[0].instructions())
+    std::ranges::copy(inner->lasting_symbols(), std::back_inserter(own));
   for (const Variable& output : op.regions[0].outputs()) {
     Shape shape = {Max(CountOf(op), 0)};
     for (const Dim& length : output.shape()) {
-      if (Mentions(length, op.symbols[0]))
+      if (std::ranges::any_of(own, [&](const Expr& symbol) { return Mentions(length, symbol); }))
         throw ValueError("expected results of one shape for all indices, got ", *output);
       shape.push_back(length);
     }
@@ -146,26 +150,8 @@ void InferMap(const Operation& op, Inference& out) {
 
 Expr MapValue(Element& e) { return e.ReadRegion(e.index[0], {e.index.begin() + 1, e.index.end()}); }
 
-/// A map that cannot be an axis runs as a loop, which fills in one row of each result at a time.
-Variables MapAsLoop(Builder& b, const Operation& op) {
-  const Program& region = op.regions[0];
-  if (op.outputs.empty() || CanBeAnAxis(op)) return {};
-  Builder body;
-  for (const Variable& input : region.GetInputs()) body.Assume(input);
-  for (const Instruction& inner : region.instructions()) body.AppendInstruction(inner);
-  Operation loop{.def = &FindOp("for"), .symbols = op.symbols};
-  Variables inputs;
-  Variables outputs;
-  for (const Variable& row : region.outputs()) {
-    const Variable& result = op.outputs[inputs.size()];
-    loop.inputs.push_back(Fill(b, result.shape(), 0, result.type()));
-    inputs.push_back(body.CreateInput(result.type(), result.shape()));
-    outputs.push_back(body.Update(inputs.back(), {Dim::Of(op.symbols[0])}, row));
-  }
-  std::ranges::copy(region.GetInputs(), std::back_inserter(inputs));
-  std::ranges::copy(op.inputs, std::back_inserter(loop.inputs));
-  loop.regions = {{inputs, body.TakeInstructions(), outputs}};
-  return b.Append(std::move(loop));
+Variables DecomposeMap(Builder& b, const Operation& op) {
+  return CanBeAnAxis(op) ? Variables() : ExpandMap(b, op, Branches::kBothIfHarmless);
 }
 
 OpDef WithRegions(std::string_view name, int regions, decltype(OpDef::infer) infer) {
@@ -226,7 +212,7 @@ void AddControlFlow(OpTable& table) {
   OpDef map = WithRegions("map", 1, InferMap);
   map.counts = map.hides_routine = true;
   map.value = MapValue;
-  map.decompose = MapAsLoop;
+  map.decompose = DecomposeMap;
   table.push_back(map);
 }
 

@@ -27,6 +27,12 @@ void RequireSortable(const Dim& length, Inference& out) {
               Str("expected fewer than 2**31 positions to put in order, got ", length));
 }
 
+Variable AsPositions(Builder& b, Variable index) {
+  if (index.type() == UInt(64))
+    index = b.Min(index, Fill(b, {}, std::numeric_limits<int64_t>::max(), UInt(64)));
+  return CastTo(b, index, Int(64));
+}
+
 Type SummingType(Type type) {
   if (type.is_bool()) return Int(64);  // No count of true values wraps to false.
   return type.is_integer() && type.bits() < 32 ? Int(32) : common::ComputeType(type);

@@ -20,4 +20,7 @@ void RequireSortable(const Dim& length, Inference& out);
 Type SummingType(Type type);
 void CheckIsSummingType(Type type);
 
+/// `index` as int64. An unsigned position that int64 cannot hold stays out of range.
+Variable AsPositions(Builder& b, Variable index);
+
 }  // namespace cinn::graph::ops

@@ -1,6 +1,4 @@
 // Ops that write slices at positions that a tensor gives. They act as if in the order of the index.
-#include <limits>
-
 #include "cinn/graph/ops/placement.h"
 #include "cinn/graph/ops/routines.h"
 
@@ -33,19 +31,12 @@ void InferScatter(const Operation& op, Inference& out) {
   if (op[kMode] != "assign") CheckIsSummingType(op.inputs[0].type());
 }
 
-/// An unsigned position that int64 cannot hold stays out of range.
-Variable AsInt64(Builder& b, Variable index) {
-  if (index.type() == UInt(64))
-    index = b.Min(index, Fill(b, {}, std::numeric_limits<int64_t>::max(), UInt(64)));
-  return CastTo(b, index, Int(64));
-}
-
 OpDef Scatter(std::string_view name, const std::string& mode) {
   return Routine(name, 3, {kAxis(0)}, InferSlices, [=](Builder& b, const Operation& op) {
     const Type type = op.output().type();
     const Type inside = mode == "assign" ? type : SummingType(type);
     const Variables operands = {CastTo(b, op.inputs[0], inside), CastTo(b, op.inputs[1], inside),
-                                AsInt64(b, op.inputs[2])};
+                                AsPositions(b, op.inputs[2])};
     return Variables{CastTo(b, b.Op("scatter", operands, {kAxis(op[kAxis]), kMode(mode)}), type)};
   });
 }

@@ -42,7 +42,8 @@ def call(method: Any, /, *args: Any, **kwargs: Any) -> Any:
     shape = broadcast_shape(*(as_traced(x).dims for x in (*args, *kwargs.values())))
     label = f"scipy.stats.{method.__self__.name}.{method.__name__}"
     step = Deferred(*deferred_call(method, args, kwargs))
-    return copied(current().effects.perform(label, step, [(shape, FLOAT64)])[0], scalar=True)
+    (result,) = current().effects.perform(label, step, [(shape, FLOAT64)], is_pure=True)
+    return copied(result, scalar=True)
 
 
 def _of_normal(name: str, x: Any, loc: Any = 0, scale: Any = 1) -> Any:

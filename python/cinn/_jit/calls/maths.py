@@ -127,9 +127,8 @@ def on_host(function: Any, /, *args: Any) -> Any:
     models = model if type(model) is tuple else (model,)
     results = [((), np.dtype(type(number))) for number in models]
     label = f"{function.__module__}.{function.__name__}"
-    numbers = map(
-        python_number, current().effects.perform(label, Deferred(function, *args), results)
-    )
+    step = Deferred(function, *args)
+    numbers = map(python_number, current().effects.perform(label, step, results, is_pure=True))
     return tuple(numbers) if type(model) is tuple else next(numbers)
 
 

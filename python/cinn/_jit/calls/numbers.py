@@ -176,7 +176,9 @@ def rounded(x: TracedArray, ndigits: Any = None) -> Any:
     if ndigits is None:
         return to_int(emit("rint", x) if is_float(x.dtype) else x)
     # Python rounds by the exact decimal digits, which takes its own code.
-    (result,) = current().effects.perform("round", Deferred(round, x, ndigits), [((), x.dtype)])
+    (result,) = current().effects.perform(
+        "round", Deferred(round, x, ndigits), [((), x.dtype)], is_pure=True
+    )
     return python_number(result)
 
 

@@ -27,6 +27,7 @@ class Effects:
     def __init__(self, has_outside: bool, is_on_host: bool) -> None:
         self.trees: list[list[Node]] = []
         self.acts = False  # Whether a step does more than raise.
+        self.is_mapping = False  # Whether the function of a `cinn.vmap` is being traced.
         self._has_outside, self._is_on_host = has_outside, is_on_host
 
     def perform(
@@ -35,10 +36,13 @@ class Effects:
         call: Deferred,
         results: Sequence[tuple[Shape, Dtype]] = (),
         keeps_arrays: bool = False,
+        is_pure: bool = False,
     ) -> list[TracedArray]:
         """With `keeps_arrays`, an array's later writes would show in what the call has kept."""
         if not self._has_outside:
             raise no_outside(label)
+        if self.is_mapping and not is_pure:
+            raise refusals.refuse(*in_vmap(f"a call of {label}"))
         self.acts = True
         delivery = Delivery.KEPT if keeps_arrays else Delivery.COPIED
         step = TracedResult(delivery, call if results else None, [] if results else [call])
@@ -103,6 +107,15 @@ def no_outside(what: str) -> Error:
     return refusals.refuse(
         f"{what} for compile(), since an Executable has no outside",
         "Call the jitted function itself, or take what it needs as arguments and return the rest.",
+    )
+
+
+def in_vmap(effect: str) -> tuple[str, str]:
+    """What is refused, and the remedy."""
+    return (
+        f"{effect} under cinn.vmap, whose examples run in no order",
+        "Do that before or after the mapped function, which takes what it needs as arguments and "
+        "returns the rest. Or write a for loop.",
     )
 
 

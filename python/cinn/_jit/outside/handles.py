@@ -102,9 +102,8 @@ class SparseMatrix(Handle):
         x = as_traced(other)
         product = Deferred(operator.matmul, self, x)
         result = (self.shape[0], *x.dims[1:]), np.result_type(self.dtype, x.dtype)
-        return copied(
-            current().effects.perform(f"{self.name} @", product, [result])[0], Layout.CONTIGUOUS
-        )
+        (y,) = current().effects.perform(f"{self.name} @", product, [result], is_pure=True)
+        return copied(y, Layout.CONTIGUOUS)
 
     def __rmatmul__(self, other: Any) -> Any:
         return (self.T @ as_traced(other).T).T

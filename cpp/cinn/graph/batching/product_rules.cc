@@ -1,0 +1,81 @@
+// Products, solvers and the ops on images. Where one operand is shared, the examples of the other
+// join one of its axes, so that there still is one matrix or one filter.
+#include "cinn/graph/batching/batching.h"
+
+namespace cinn::graph::ops {
+namespace {
+
+Variables Contract(Batching& c) {
+  const auto labels = [&](size_t operand, AttrKey<Ints> key) {
+    const Ints own = Shifted(c.op[key]);
+    return key(c.Varies(operand) ? Prepended(0, own) : own);
+  };
+  return c.Again(c.operands, {labels(0, kLhsLabels), labels(1, kRhsLabels)});
+}
+
+/// The shape of the images of all examples as one batch.
+Shape AsOneBatch(const Batching& c, Shape images) {
+  images[0] *= c.count;
+  return images;
+}
+
+Variable Images(const Batching& c, size_t operand) {
+  return InShape(c.b, c.Stacked(operand), AsOneBatch(c, c.op.inputs[operand].shape()));
+}
+
+Variables ByExample(const Batching& c, const Variables& images) {
+  return {InShape(c.b, images[0], c.WithCount(c.op.output().shape()))};
+}
+
+Variables OnImages(Batching& c) {
+  Variables operands;
+  while (operands.size() < c.operands.size()) operands.push_back(Images(c, operands.size()));
+  return ByExample(c, c.Again(operands));
+}
+
+/// With a filter for each example, the decomposition is a contraction with one more batch axis.
+template <size_t kImages>
+Variables Convolution(Batching& c) {
+  for (size_t i = 0; i < c.operands.size(); ++i) {
+    if (c.Varies(i) != (i == kImages)) return {};
+  }
+  Variables operands = c.operands;
+  operands[kImages] = Images(c, kImages);
+  Attributes changes;
+  if (c.op.FindAttr(kOutputShape.name) != nullptr)
+    changes.push_back(kOutputShape(AsOneBatch(c, c.op[kOutputShape])));
+  return ByExample(c, c.Again(operands, changes));
+}
+
+Variables Solve(Batching& c) {
+  const Shape& shape = c.op.output().shape();
+  const int64_t rank = std::ssize(shape);
+  const bool is_on_left = c.op.FindAttr(kLeftSide.name) == nullptr || c.op[kLeftSide];
+  if (c.Varies(0) || c.op.inputs[1].shape() != shape) {
+    const auto stacked = [&](size_t operand) {
+      const Variable x = c.Aligned(operand, rank);
+      const Shape each(x.shape().begin() + 1, x.shape().end());
+      return c.Varies(operand) ? x : c.examples.Stacked(InShape(c.b, x, each), rank);
+    };
+    return c.Again({stacked(0), stacked(1)});
+  }
+  // The right-hand sides of all examples lie side by side.
+  const int64_t side = rank - (is_on_left ? 1 : 2);
+  const Variable apart = WithAxisMoved(c.b, c.operands[1], 0, side);
+  Shape wide = shape;
+  wide[side] *= c.count;
+  const Variable solved = c.Again({c.operands[0], InShape(c.b, apart, wide)})[0];
+  return {WithAxisMoved(c.b, InShape(c.b, solved, apart.shape()), side, 0)};
+}
+
+}  // namespace
+
+void AddProductRules(OpTable& table) {
+  SetRule(table, Contract, {"contract", "integer_contract"});
+  SetRule(table, IfFixed(OnImages), {"pool2d", "pool2d_grad", "resize"});
+  SetRule(table, IfFixed(Convolution<0>), {"conv2d", "integer_conv2d", "conv2d_transpose"});
+  SetRule(table, IfFixed(Convolution<1>), {"conv2d_input_grad"});
+  SetRule(table, Solve, {"triangular_solve", "forward_substitution"});
+}
+
+}  // namespace cinn::graph::ops
