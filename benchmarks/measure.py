@@ -22,6 +22,7 @@ class Measurement:
     seconds: dict[str, float] = field(default_factory=dict)  # The median call, by engine.
     errors: dict[str, float] = field(default_factory=dict)  # Against float64, by engine.
     unsupported: dict[str, str] = field(default_factory=dict)  # The reason, by engine.
+    first_calls: dict[str, float] = field(default_factory=dict)  # In seconds, by engine.
     compile_seconds: float | None = None  # cinn's, with the making of the program.
 
     def is_wrong(self, engine: str) -> bool:
@@ -92,6 +93,7 @@ def compare(
             measurement.unsupported[engine] = str(error)
             continue
         engines.append(engine)
+        measurement.first_calls[engine] = first.call_seconds
         if engine == "cinn":
             measurement.compile_seconds = first.prepare_seconds
         if engine != "streaming":

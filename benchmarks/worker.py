@@ -44,6 +44,7 @@ class Worker(ProcessPoolExecutor):
 @dataclass
 class FirstCall:
     prepare_seconds: float
+    call_seconds: float
     results: list[Array]
 
 
@@ -60,9 +61,10 @@ def prepare(preparer: Preparer, arrays: list[Array], gives_results: bool) -> Fir
     arrays = [x.copy() for x in arrays]  # In NumPy's own memory, not in that of a pickle.
     start = time.perf_counter()
     _prepared.append(preparer(arrays))
-    seconds = time.perf_counter() - start
+    ready = time.perf_counter()
     results = _prepared[0]()
-    return FirstCall(seconds, [np.asarray(x) for x in results] if gives_results else [])
+    seconds = ready - start, time.perf_counter() - ready
+    return FirstCall(*seconds, [np.asarray(x) for x in results] if gives_results else [])
 
 
 def take_turn(seconds: float) -> list[float]:
