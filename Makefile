@@ -93,6 +93,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks.examples
 	$(PYTHON) -m benchmarks.models
 	$(PYTHON) -m benchmarks.speech
+	$(PYTHON) -m benchmarks.training
 	$(PYTHON) -m benchmarks.quantized
 	$(PYTHON) -m benchmarks.decoding
 	$(PYTHON) -m benchmarks.service

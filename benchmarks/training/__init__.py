@@ -1,0 +1,1 @@
+"""Whole training steps under torch.compile, beside eager PyTorch and Inductor."""
