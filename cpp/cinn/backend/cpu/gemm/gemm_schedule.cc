@@ -23,11 +23,15 @@ constexpr int64_t kPanelsBytes = 256 << 10;  // Half of a small second-level cac
 constexpr int64_t kSumsBytes = 512 << 10;
 constexpr int64_t kDensePitch = 1024;  // Rows this close use a cache as well as panels do.
 
-constexpr int kBand = 48;             // Whole strips, and whole squares to transpose.
-constexpr int kStreamedRows = 16;     // The hardware's prefetcher follows this many.
-constexpr int kChains = 8;            // So many independent sums hide the latency.
-constexpr double kFetchCost = 3;      // Of a vector from beyond the second-level cache.
-constexpr double kTransposeCost = 8;  // Of a vector.
+// Steps of the depth this close are read in place faster than they are transposed.
+constexpr int64_t kBroadcastPitch = 128;
+
+constexpr int kRowsToRepayPanels = 192;  // Of a right operand that would crowd the cache.
+constexpr int kBand = 48;                // Whole strips, and whole squares to transpose.
+constexpr int kStreamedRows = 16;        // The hardware's prefetcher follows this many.
+constexpr int kChains = 8;               // So many independent sums hide the latency.
+constexpr double kFetchCost = 3;         // Of a vector from beyond the second-level cache.
+constexpr double kTransposeCost = 8;     // Of a vector.
 constexpr double kLoopCost = 4;
 constexpr double kTaskCost = 200;
 constexpr double kGapCost = 12;  // Where the prefetcher must find a new run of memory.
@@ -203,7 +207,8 @@ class GemmScheduler {
     const bool has_runs =
         plane.columns.axes.size() == 1 || Estimate(ExtentOf(plane.columns.innermost())) >= 8;
     const double pitch = StrideAlong(plane.values[0], plane.columns.innermost()) * bytes_;
-    return has_runs && pitch <= 64 && ExactQuotient(ExtentOf(plane.columns.innermost()), s_.step);
+    return has_runs && pitch <= kBroadcastPitch &&
+           ExactQuotient(ExtentOf(plane.columns.innermost()), s_.step);
   }
 
   /// For one step of the depth. Loads keep up with multiply-adds, one for one.
@@ -268,7 +273,9 @@ class GemmScheduler {
       // One strip uses each element once, so all that counts is to read memory in long runs.
       const bool streams = AtWorst(s_.rows()) <= 2 * s_.strip && pitch > kDensePitch;
       if (streams) longest = kStreamedRows;
-      if ((streams || pitch <= kDensePitch) && IsPlainLoad(rhs.values[0]) &&
+      const bool crowds =
+          std::min<double>(depth_, longest) * pitch >= kPanelsBytes && rows_ >= kRowsToRepayPanels;
+      if ((streams || (pitch <= kDensePitch && !crowds)) && IsPlainLoad(rhs.values[0]) &&
           rhs.rows.axes.size() == 1 && rhs.columns.axes.size() == 1 &&
           ExactQuotient(s_.columns(), s_.lanes) &&
           StrideOf(Dim::Of(rhs.values[0].operand(0)), rhs.columns.innermost()) == Dim(1)) {
