@@ -11,6 +11,7 @@
 #include "cinn/frontend/passes/passes.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/graph/ops/complex.h"
+#include "cinn/pass/input_gradients.h"
 #include "cinn/pass/maps.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
@@ -85,6 +86,7 @@ constexpr std::array kGraphPasses = {
     Pass{"InferShape", frontend::InferShape},
     Pass{"ConstPropagate", ConstPropagate},
     Pass{"AlterLayout", AfterTranslating<pass::AlterLayout>, Targets::kCpu},
+    Pass{"ConvolveInputGradients", AfterTranslating<pass::ConvolveInputGradients>, Targets::kCpu},
     Pass{"IntegerProducts", AfterTranslating<pass::IntegerProducts>, Targets::kCpu},
     Pass{"WinogradConvolution", AfterTranslating<pass::WinogradConvolution>, Targets::kCpu},
     Pass{"ConstantFolding", pass::ConstantFolding},
@@ -186,6 +188,7 @@ PassNames DefaultProgramPasses() {
 // Without CINN's two fusion passes, since stitching makes their merges with fewer estimates.
 PassNames DefaultGraphPasses() {
   return {"AlterLayout",
+          "ConvolveInputGradients",
           "IntegerProducts",
           "WinogradConvolution",
           "NarrowDotMerger",

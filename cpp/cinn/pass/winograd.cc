@@ -16,6 +16,7 @@
 #include "cinn/graph/layers/spatial.h"
 #include "cinn/graph/ops/contraction.h"
 #include "cinn/graph/ops/families.h"
+#include "cinn/pass/input_gradients.h"
 #include "cinn/pass/passes.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"
@@ -61,14 +62,26 @@ Variable OutputTransform(Builder& b, const Variable& m, int axis) {
                    b.Add(Stretched(b, m, axis, 1, 2), Stretched(b, m, axis, 2, 3)), axis);
 }
 
-/// From [out, 3, 3, in] to [4, 4, out, in].
-Variable FilterTransform(Builder& b, const Variable& filter) {
+/// The transpose of OutputTransform, which makes four values of two.
+Variable GradientTransform(Builder& b, const Variable& y, int axis) {
+  const auto term = [&](int position, const std::vector<double>& signs) {
+    return b.Multiply(Stretched(b, y, axis, position, position, 0, 3),
+                      CastTo(b, b.Constant(signs), y.type()), axis);
+  };
+  return b.Add(term(0, {1, 1, 1, 0}), term(1, {0, 1, -1, -1}));
+}
+
+/// The [4, 4, 3, 3] factors by which the taps go into a transformed filter.
+Variable FilterFactors(Builder& b, Type type) {
   const std::vector<std::vector<double>> taps = {
       {1, 0, 0}, {0.5, 0.5, 0.5}, {-0.5, 0.5, -0.5}, {0, 0, 1}};
-  const Variable one_axis = CastTo(b, b.Constant(taps), filter.type());
-  const Variable both =
-      b.Multiply(b.Reshape(one_axis, {4, 1, 3, 1}), b.Reshape(one_axis, {1, 4, 1, 3}));
-  return Contract(b, both, {0, 1, -1, -2}, filter, {2, -1, -2, 3});
+  const Variable one_axis = CastTo(b, b.Constant(taps), type);
+  return b.Multiply(b.Reshape(one_axis, {4, 1, 3, 1}), b.Reshape(one_axis, {1, 4, 1, 3}));
+}
+
+/// From [out, 3, 3, in] to [4, 4, out, in].
+Variable FilterTransform(Builder& b, const Variable& filter) {
+  return Contract(b, FilterFactors(b, filter.type()), {0, 1, -1, -2}, filter, {2, -1, -2, 3});
 }
 
 /// For each output channel, a power of two that is at least 16 times the sum of the magnitudes of
@@ -157,21 +170,36 @@ Variable WithInfinities(Builder& b, const Variable& m, const Variable& padded,
   return b.Cond(is_finite, [&] { return Variables{m}; }, correct)[0];
 }
 
+/// What an output of this shape lacks to be whole tiles.
+Shape Excess(const Shape& shape) {
+  return {0, CeilDiv(shape[1], 2) * 2 - shape[1], CeilDiv(shape[2], 2) * 2 - shape[2], 0};
+}
+
+Variable PaddedInput(Builder& b, const Operation& op, const Variable& x, const Shape& excess) {
+  const Padding padding = PaddingOf(op, kPadding, {{3}, {3}}, {x.shape()[1], x.shape()[2]});
+  return Stored(b, b.Pad(x, {0, padding.before[0], padding.before[1], 0},
+                         {0, padding.after[0] + excess[1], padding.after[1] + excess[2], 0}));
+}
+
+/// Gives [side, side, batch, tiles down, tiles across, channels].
+Variable Tiles(Builder& b, const Variable& images, int side) {
+  return b.Transpose(Windows(b, images, 1, {{side, 2}, {side, 2}}), {4, 5, 0, 1, 2, 3});
+}
+
+Variable TransformedInput(Builder& b, const Variable& padded) {
+  return InputTransform(b, InputTransform(b, Tiles(b, padded, 4), 0), 1);
+}
+
 Variable Convolve(Builder& b, const Operation& op, bool filter_varies) {
   const Variable& x = op.inputs[0];
   const Shape& shape = op.output().shape();
-  const Padding padding = PaddingOf(op, kPadding, {{3}, {3}}, {x.shape()[1], x.shape()[2]});
-  const Shape tiled = {shape[0], CeilDiv(shape[1], 2) * 2, CeilDiv(shape[2], 2) * 2, shape[3]};
-  const Shape excess = {0, tiled[1] - shape[1], tiled[2] - shape[2], 0};
+  const Shape excess = Excess(shape);
+  const Shape tiled = {shape[0], shape[1] + excess[1], shape[2] + excess[2], shape[3]};
   constexpr double kGrowth = 4;  // The input transform adds four values.
   const Variable headroom = Headroom(b, op.inputs[1]);
   const Variable padded =
-      Stored(b, b.Pad(b.Multiply(x, Fill(b, {}, 1 / kGrowth, x.type())),
-                      {0, padding.before[0], padding.before[1], 0},
-                      {0, padding.after[0] + excess[1], padding.after[1] + excess[2], 0}));
-  // Both d and m are [4, 4, batch, tiles down, tiles across, channels].
-  Variable d = b.Transpose(Windows(b, padded, 1, {{4, 2}, {4, 2}}), {4, 5, 0, 1, 2, 3});
-  d = InputTransform(b, InputTransform(b, d, 0), 1);
+      PaddedInput(b, op, b.Multiply(x, Fill(b, {}, 1 / kGrowth, x.type())), excess);
+  const Variable d = TransformedInput(b, padded);
   const Variable filter = FilterTransform(b, b.Divide(op.inputs[1], headroom, 0));
   Variable m = Contract(b, d, {0, 1, 2, 3, 4, -1}, filter, {0, 1, 5, -1});
   m = WithInfinities(b, m, padded, op.inputs[1], filter_varies);
@@ -181,17 +209,27 @@ Variable Convolve(Builder& b, const Operation& op, bool filter_varies) {
   return tiled == shape ? y : b.Pad(y, Shape(4), {0, -excess[1], -excess[2], 0});
 }
 
-bool IsPlain3x3(const Operation& op) {
-  if (op.op_type() != "conv2d" || op.output().rank() != 4) return false;
-  const Shape& filter = op.inputs[1].shape();
-  return ImageLayout(op).channels_last && op[kGroups] == 1 && filter[1] == 3 && filter[2] == 3 &&
-         ForEachAxis(op, kStride, 2, 1) == Ints{1, 1} &&
+/// The steps of Convolve, transposed. The result is small, so it is simply tested: an overflow or
+/// an infinity on the way leaves some of it not finite.
+Variable FilterGradient(Rewriter& b, const Operation& op) {
+  const Shape excess = Excess(op.inputs[1].shape());
+  const Variable d = TransformedInput(b, PaddedInput(b, op, op.inputs[0], excess));
+  const Variable y = Tiles(b, b.Pad(op.inputs[1], Shape(4), excess), 2);
+  const Variable m = GradientTransform(b, GradientTransform(b, y, 0), 1);
+  const Variable filter = Contract(b, m, {0, 1, -1, -2, -3, 2}, d, {0, 1, -1, -2, -3, 3});
+  const Variable taps =
+      Contract(b, FilterFactors(b, d.type()), {-1, -2, 1, 2}, filter, {-1, -2, 0, 3});
+  return UnlessInfinite(b, op, taps, taps);
+}
+
+bool IsPlain3x3(const Operation& op, const Shape& filter) {
+  return filter.size() == 4 && ImageLayout(op).channels_last && op[kGroups] == 1 &&
+         filter[1] == 3 && filter[2] == 3 && ForEachAxis(op, kStride, 2, 1) == Ints{1, 1} &&
          ForEachAxis(op, kDilation, 2, 1) == Ints{1, 1};
 }
 
-/// A symbolic batch is judged as one image.
-bool Gains(const Operation& op, bool filter_varies) {
-  const Shape& shape = op.output().shape();
+/// `shape` is that of the convolution's output. A symbolic batch is judged as one image.
+bool Gains(const Operation& op, const Shape& shape, bool filter_varies) {
   const Dim& channels = op.inputs[0].shape()[3];
   const Dim count =
       (shape[0].is_constant() ? shape[0] : 1) * CeilDiv(shape[1], 2) * CeilDiv(shape[2], 2);
@@ -217,12 +255,15 @@ IdSet DependingOnInputs(const Program& program) {
 }  // namespace
 
 Program WinogradConvolution(const Program& program, const IdSet& fetched) {
-  if (!HasOneOf(program, {"conv2d"})) return program;
+  if (!HasOneOf(program, {"conv2d", "conv2d_filter_grad"})) return program;
   const IdSet varying = DependingOnInputs(program);
   return Rewriter::Run(program, fetched, [&](Rewriter& b, const Operation& op) -> Variables {
-    if (!IsPlain3x3(op)) return {};
+    if (op.op_type() == "conv2d_filter_grad" && IsPlain3x3(op, op.output().shape()) &&
+        Gains(op, op.inputs[1].shape(), true))
+      return {FilterGradient(b, op)};
+    if (op.op_type() != "conv2d" || !IsPlain3x3(op, op.inputs[1].shape())) return {};
     const bool filter_varies = varying.contains(op.inputs[1].id());
-    if (!Gains(op, filter_varies)) return {};
+    if (!Gains(op, op.output().shape(), filter_varies)) return {};
     return {Convolve(b, op, filter_varies)};
   });
 }

@@ -55,6 +55,7 @@ PASSES = {
     "StitchFusionPass": new_input,
     "SingleGroupOptimizePass": layers.fills,
     "CheckFusionAccuracyPass": new_input,
+    "ConvolveInputGradients": layers.convolution,
     "WinogradConvolution": layers.convolution,
     "IntegerProducts": layers.matmul,
     "AttentionFusionPass": layers.matmul,
