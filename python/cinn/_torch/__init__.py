@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import torch
-from functorch.compile import min_cut_rematerialization_partition
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.exc import TorchDynamoException
 
@@ -14,6 +13,7 @@ from cinn._errors import CinnValueError
 from cinn._model.refusals import reason_of
 from cinn._torch.decompositions import decompositions
 from cinn._torch.partition import with_compiled_parts
+from cinn._torch.saving import forward_and_backward
 
 
 def backend(
@@ -41,7 +41,8 @@ def backend(
         fw_compiler=compile_graph,
         inference_compiler=partial(compile_graph, freezes=bool(options and options.get("freeze"))),
         decompositions=decompositions(),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=forward_and_backward,
+        keep_inference_input_mutations=True,  # A write is then a `copy_` in the graph.
     )
     try:
         return compiler(module, example_inputs)  # type: ignore[no-any-return]
@@ -56,6 +57,5 @@ def _unchanged_members(module: Any) -> set[Any]:
     """The inputs that belong to a module, less those that the graph changes."""
     facts = torch._guards.TracingContext.get().fw_metadata
     inputs = module.graph.find_nodes(op="placeholder")
-    return {
-        inputs[i] for i in facts.static_input_indices if i not in facts.mutated_inp_runtime_indices
-    }
+    changed = {*facts.mutated_inp_runtime_indices, *facts.mutated_graph_handled_indices}
+    return {inputs[i] for i in facts.static_input_indices if i not in changed}

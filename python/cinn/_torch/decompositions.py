@@ -9,6 +9,7 @@ from torch._decomp import core_aten_decompositions, get_decompositions
 
 from cinn._torch.corrections import corrected
 from cinn._torch.fidelity import faithful
+from cinn._torch.foreach import foreach_decompositions
 from cinn._torch.ops import TABLE, name_of, op_named
 from cinn._torch.tensors import Layout
 from cinn._trace.primitives import inverse_permutation
@@ -60,4 +61,4 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     chosen = corrected(chosen)
     rehearsed = filter(_can_be_rehearsed, [*chosen, *map(op_named, TABLE)])
     chosen |= {op: faithful(op, chosen.get(op)) for op in rehearsed}
-    return chosen | {aten.native_dropout.default: _dropout}
+    return chosen | foreach_decompositions() | {aten.native_dropout.default: _dropout}

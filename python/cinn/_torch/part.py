@@ -2,7 +2,7 @@
 
 import contextlib
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,8 +20,9 @@ from cinn._torch.placement import Place, Placement
 from cinn._torch.sizes import evaluator
 from cinn._torch.tensors import Layout
 from cinn._torch.tracing import NodeTracer
-from cinn._trace import Trace
+from cinn._trace import Trace, TracedArray
 from cinn._trace.dtypes import BOOL
+from cinn._trace.primitives import conformed, emit
 
 
 class NotCompiledError(Exception):
@@ -36,6 +37,7 @@ class _Code(NamedTuple):
     run: Callable[[tuple[Any, ...], tuple[Any, ...]], object]  # On the inputs and the results.
     # For each of its inputs, the position of the argument and how that is passed.
     inputs: Sequence[tuple[int, Callable[[Any], Any]]]
+    changed: list[int]  # The inputs that are results too, after the new ones.
     sizes: list[tuple[int, int | None]]  # For each symbol, the argument and its axis.
     unbound: list[int]  # The symbols that are the length of no input's axis.
     shapes: Callable[..., Any]  # Those of the results, from the symbols.
@@ -43,7 +45,10 @@ class _Code(NamedTuple):
 
 
 class Part:
-    """It is compiled in its first call, and again for each other set of frozen weights."""
+    """It is compiled in its first call, and again for each other set of frozen weights.
+
+    `changes` has the new value of each input that it writes to.
+    """
 
     def __init__(
         self,
@@ -51,12 +56,16 @@ class Part:
         nodes: Sequence[Any],
         inputs: Sequence[Any],
         outputs: Sequence[Any],
+        changes: Mapping[Any, Any],
         frozen: set[Any],
     ) -> None:
         self._placement = placement
         self._nodes = nodes
         self._positions = {node: i for i, node in enumerate(inputs)}
         self._outputs = {node: Layout(node.meta["val"]) for node in outputs}
+        self._targets: dict[Any, list[Any]] = {}
+        for target, value in changes.items():
+            self._targets.setdefault(value, []).append(target)
         self._may_freeze = [(node, i) for node, i in self._positions.items() if node in frozen]
         self._frozen: dict[Any, int] | None = None
         self._codes: dict[tuple[int, ...], _Code] = {}
@@ -71,8 +80,9 @@ class Part:
         # PyTorch can resize only its own memory, and track only that on other streams.
         layouts = self._outputs.values()
         results = list(map(Layout.empty, layouts, code.shapes(*sizes)))
+        out = (*map(Layout.permuted, layouts, results), *map(arrays.__getitem__, code.changed))
         try:
-            code.run(tuple(arrays), tuple(map(Layout.permuted, layouts, results)))
+            code.run(tuple(arrays), out)
         except CinnIndexError as error:
             raise BadIndexError(*error.args) from None
         return results
@@ -99,12 +109,17 @@ class Part:
             tracer = NodeTracer(trace, placement.sizes, lambda n: placement.places[n] is Place.BOTH)
             for node, i in frozen.items():
                 tracer.values[node] = constant(frozen_copy(arguments[i]))
+            written = {}
             for node in self._nodes:
                 tracer.run(node)
+                for target in self._targets.get(node, ()):
+                    written[target] = _write(tracer, target, node)
             outputs = [
                 layout.in_memory_order(tracer.values[node]).variable
                 for node, layout in self._outputs.items()
             ]
+            outputs += [x.variable for x in written.values()]
+            changed = list(map(list(tracer.inputs).index, written))
             shapes = [tracer.values[node].dims for node in self._outputs]
             inputs = [
                 (self._positions[node], layout.argument if layout else np.array)
@@ -127,7 +142,20 @@ class Part:
         sources = map(placement.sizes.sources.__getitem__, symbols)
         sizes = [(self._positions[node], axis) for node, axis in sources]
         run = _runner(executable, placement.device)
-        return _Code(run, inputs, sizes, unbound, evaluator(symbols, shapes), watched)
+        return _Code(run, inputs, changed, sizes, unbound, evaluator(symbols, shapes), watched)
+
+
+def _write(tracer: NodeTracer, target: Any, value: Any) -> TracedArray:
+    """An update of the input, which is made in place since the call passes one array for both.
+
+    Later ops read the value from the input, so it needs no memory of its own.
+    """
+    layout, old = Layout(target.meta["val"]), tracer.read(target)
+    old, new = map(layout.in_memory_order, (old, conformed(tracer.values[value], old.dims)))
+    whole = {"starts": [0] * old.ndim, "axes": list(range(old.ndim)), "steps": [1] * old.ndim}
+    updated = emit("update", old, new, **whole)
+    tracer.values[value] = layout.from_memory_order(updated)
+    return updated
 
 
 def _runner(executable: _core.Executable, device: Any) -> Callable[..., object]:

@@ -10,6 +10,7 @@ import torch
 from cinn._model.refusals import reason_of
 from cinn._torch.part import NotCompiledError, Part
 from cinn._torch.placement import Place, Placement
+from cinn._torch.tensors import Layout
 from cinn._torch.tracing import is_number
 
 
@@ -35,7 +36,7 @@ def with_compiled_parts(
             return forward(*arguments)
         except NotCompiledError as error:
             warn("a graph", str(error))
-        forward = module.forward  # The graph does not change its inputs, so it can start again.
+        forward = module.forward  # Inputs change only once all has compiled, so it can start again.
         return forward(*arguments)
 
     run._boxed_call = True  # type: ignore[attr-defined]
@@ -48,21 +49,48 @@ class _Rewriter:
         self._placement = placement
         self._frozen = frozen
         self._copies: dict[Any, Any] = {}
+        self._writes: list[Any] = []
         stages = defaultdict(list)
         for node, stage in placement.stages.items():
             if placement.places[node] is not Place.BOTH:
                 stages[stage].append(node)
         (output,) = original.find_nodes(op="output")
+        last = max((stage for stage in stages if stage % 2), default=-1)
+        self._writes = self._writes_in_place(stages.get(last + 1, []), last, output)
+        stages[last + 1] = [node for node in stages[last + 1] if node not in self._writes]
         inputs = {stage: self._inputs_of(nodes) for stage, nodes in stages.items() if stage % 2}
         in_pytorch = [node for stage in stages for node in inputs.get(stage, stages[stage])]
         self._handed_on = self._needed_for([*in_pytorch, output])
         for stage in sorted(stages):
             if stage in inputs:
-                self._add_part(stages[stage], inputs[stage])
+                self._add_part(stages[stage], inputs[stage], self._writes if stage == last else [])
             else:
                 for node in stages[stage]:
                     self._copy(node)
         self._copy(output)
+
+    def _writes_in_place(self, following: list[Any], last: int, output: Any) -> list[Any]:
+        """The `copy_`s to inputs that the last part can make itself, as it computes their values.
+
+        Nothing that PyTorch does after that part may need the old elements.
+        """
+        placement = self._placement
+
+        def fits(node: Any) -> bool:
+            if node.target is not torch.ops.aten.copy_.default or node.args[0].op != "placeholder":
+                return False
+            value = node.args[1]
+            old, new = node.args[0].meta["val"], value.meta["val"]
+            is_made = placement.places[value] is Place.CINN and placement.stages[value] == last
+            is_plain = old.device == new.device and Layout(old).is_dense and not old.is_neg()
+            # Comparing symbolic lengths themselves would add guards to the graph.
+            is_alike = old.dtype == new.dtype and str(old.shape) == str(new.shape)
+            return is_made and is_plain and is_alike
+
+        writes = set(filter(fits, following))
+        others = [node for node in (*following, *output.all_input_nodes) if node not in writes]
+        needed = self._needed_for(others)
+        return [node for node in following if node in writes and node.args[0] not in needed]
 
     def _inputs_of(self, part: list[Any]) -> list[Any]:
         """What its nodes read from outside it, through any views."""
@@ -81,7 +109,8 @@ class _Rewriter:
         """All that PyTorch must have if it is to have these."""
         needed, pending = set(nodes), list(nodes)
         while pending:
-            if self._placement.places.get(node := pending.pop()) is not Place.CINN:
+            node = pending.pop()
+            if self._placement.places.get(node) is not Place.CINN and node not in self._writes:
                 pending += (read for read in node.all_input_nodes if read not in needed)
                 needed.update(node.all_input_nodes)
         return needed
@@ -91,9 +120,11 @@ class _Rewriter:
             self._copies[node] = self.graph.node_copy(node, self._copy)
         return self._copies[node]
 
-    def _add_part(self, nodes: list[Any], inputs: list[Any]) -> None:
+    def _add_part(self, nodes: list[Any], inputs: list[Any], writes: list[Any]) -> None:
         outputs = [node for node in nodes if node in self._handed_on]
-        part = Part(self._placement, nodes, inputs, outputs, self._frozen)
+        changes = {write.args[0]: write.args[1] for write in writes}
+        inputs = list(dict.fromkeys([*inputs, *changes]))
+        part = Part(self._placement, nodes, inputs, outputs, changes, self._frozen)
 
         def compiled_part(*arguments: Any) -> list[Any]:
             return part(*arguments)
@@ -101,3 +132,5 @@ class _Rewriter:
         call = self.graph.call_function(compiled_part, tuple(map(self._copy, inputs)))
         for i, node in enumerate(outputs):
             self._copies[node] = self.graph.call_function(operator.getitem, (call, i))
+        for write in writes:
+            self._copies[write] = self._copy(write.args[0])

@@ -81,6 +81,8 @@ class Placement:
 
     def _reads_of(self, node: Any) -> list[Any]:
         """Traces it alone, and raises if it cannot be compiled."""
+        if node.target is torch.ops.aten.copy_.default:
+            raise LeftQuietlyError("a part may take over a write to an input, once all is placed")
         if REFUSAL in node.meta or name_of(node.target) not in TABLE:
             raise NotImplementedError(node.meta.get(REFUSAL, "cinn lacks it"))
         if any("val" not in read.meta for read in node.all_input_nodes):

@@ -87,6 +87,7 @@ for _name in ("logical_not", "logical_and", "logical_or", "logical_xor"):
 op("isnan")(lambda x: np.isnan(x))
 op("isinf")(lambda x: np.isinf(x))
 op("signbit")(lambda x: np.signbit(x))
+pointwise("prims.fma")(lambda x, y, z: x * y + z)  # Eager mode, too, rounds the product.
 pointwise("fmax")(lambda x, y: np.fmax(x, y))
 pointwise("fmin")(lambda x, y: np.fmin(x, y))
 pointwise("clamp clamp.Tensor")(lambda x, min=None, max=None: activations.clamped(x, min, max))
