@@ -9,6 +9,7 @@ from cinn._compiler import compile, load
 from cinn._core import Executable, Report, __version__, set_num_threads
 from cinn._errors import Error
 from cinn._jit import jit
+from cinn._transforms.gradient import grad, value_and_grad
 from cinn._transforms.vmap import vmap
 from cinn.common import *  # noqa: F403
 from cinn.ir import *  # noqa: F403
@@ -23,11 +24,13 @@ __all__ = [
     "decomposition",
     "framework",
     "frontend",
+    "grad",
     "ir",
     "jit",
     "load",
     "runtime",
     "set_num_threads",
+    "value_and_grad",
     "vmap",
 ]
 __all__ += common.__all__

@@ -4,11 +4,14 @@
 #include "bindings/program/divisors.h"
 #include "bindings/program/elements.h"
 #include "bindings/program/frontend.h"
+#include "bindings/program/gradients.h"
 #include "bindings/program/ir.h"
 #include "bindings/program/origin.h"
 #include "bindings/submodules.h"
 #include "cinn/frontend/net_builder.h"
 #include "cinn/graph/batching/expand.h"
+#include "cinn/graph/gradients/backward.h"
+#include "cinn/graph/ops/growing.h"
 #include "cinn/kernel/views.h"
 
 namespace cinn::python {
@@ -127,6 +130,15 @@ Variable AppendComputed(PythonBuilder& b, py::handle shape, py::handle function)
   });
 }
 
+/// By the rule of a core op or a layer, for a result that something else has computed.
+py::object PullBack(PythonBuilder& b, std::string_view op_type, const py::dict& attributes,
+                    py::handle operands, const Variable& result, const Variable& gradient) {
+  const graph::OpDef& def = graph::FindOp(op_type);
+  graph::Operation op{&def, b.Operands(op_type, operands), def.attributes, {result}};
+  for (const auto& [name, value] : attributes) op.Set(ReadAttribute(def, name, value));
+  return ToPython(graph::PullBack(b, op, gradient));
+}
+
 py::object PlacementAttributes(const PythonBuilder& b, const Variable& view, const Variable& base) {
   const auto placement = kernel::PlacementOfView(b, view, base);
   if (!placement) return py::none();
@@ -211,6 +223,10 @@ void DefRunTimeSizes(py::class_<PythonBuilder>& bound) {
                             py::handle x) { return ToPython(b.Here().Position("integer_of", x)); })
       .def("nonzero",
            [](PythonBuilder& b, py::handle x) { return b.NonZero(b.Here().Operand("nonzero", x)); })
+      .def("with_room",
+           [](PythonBuilder& b, const Variable& x, const Variable& needed) {
+             return graph::ops::WithRoom(b.Here(), x, needed);
+           })
       .def("pick",
            [](PythonBuilder& b, py::handle x, py::handle index) {
              const Variable operand = b.Here().Operand("pick", x);
@@ -249,6 +265,13 @@ void BindBuilder(py::module_& module) {
            [](PythonBuilder& self, py::handle place, int line) {
              self.place = {Argument<std::string>("set_origin", place), line};
            })
+      .def("gradients",
+           [](PythonBuilder& self, py::handle loss, py::handle values, py::handle host_rule) {
+             const Variable result = self.Here().Operand("gradients", loss);
+             return ToPython(pass::Gradients(self, result, self.Operands("gradients", values),
+                                             AsHostRule(host_rule)));
+           })
+      .def("pull_back", PullBack)
       .def("producer", &PythonBuilder::ProducerOf)
       .def("placement", PlacementAttributes)
       .def("steps", StepsAsLists)
@@ -258,6 +281,7 @@ void BindBuilder(py::module_& module) {
            })
       .def("append_instruction", &PythonBuilder::AppendInstruction)
       .def("build", [](PythonBuilder& self) { return self.Build(); });
+  BindBackward(module);
   DefControlFlow(bound);
   DefRunTimeSizes(bound);
 }

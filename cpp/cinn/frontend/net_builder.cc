@@ -1,5 +1,7 @@
 #include "cinn/frontend/net_builder.h"
 
+#include "cinn/pass/gradients/gradients.h"
+
 namespace cinn::frontend {
 
 using namespace attr;
@@ -219,6 +221,10 @@ Variable NetBuilder::RandInt(Shape shape, int64_t min, int64_t max, int64_t seed
   return Op("randint", {},
             {kShape(std::move(shape)), kMin(min), kMax(max), kSeed(seed),
              kDtype(DtypeFor("randint", dtype))});
+}
+
+Variables NetBuilder::Gradients(In loss, const Variables& values) {
+  return pass::Gradients(*this, loss, values);
 }
 
 Variables NetBuilder::CallPacked(std::string function, Variables inputs,

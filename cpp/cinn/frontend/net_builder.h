@@ -265,6 +265,9 @@ class NetBuilder : public Builder {
   /// A tensor of `shape`, each of whose elements is what `element` makes of its indices.
   Variable Compute(const Shape& shape, const compute::ElementFunction& element);
 
+  /// The gradient of `loss`, which has one element, for each of `values`.
+  Variables Gradients(In loss, const Variables& values);
+
   /// A registered PackedFunc as an op. It gets a tensor for each input, and returns the results.
   Variables CallPacked(std::string function, Variables inputs, std::vector<TensorType> results);
 

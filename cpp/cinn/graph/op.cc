@@ -5,6 +5,7 @@
 
 #include "cinn/common/interrupt.h"
 #include "cinn/graph/batching/batching.h"
+#include "cinn/graph/gradients/rules.h"
 #include "cinn/graph/ops/complex.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/ir/bounds.h"
@@ -34,18 +35,19 @@ const Attribute& OpDef::Declared(std::string_view attribute) const {
 
 const OpTable& CoreOps() {
   using namespace ops;
-  static const OpTable* const kTable =
-      NewTable({AddUnary,       AddBinary,  AddElementwise, AddReduce,      AddConstants, AddShape,
-                AddNibbles,     AddWindows, AddBins,        AddIndexing,    AddScatter,   AddOrder,
-                AddContraction, AddSolvers, AddRandom,      AddControlFlow, AddSizes,     AddUpdate,
-                AddCustom,      AddComplex, AddBatchRules});
+  static const OpTable* const kTable = NewTable(
+      {AddUnary,       AddBinary,  AddElementwise, AddReduce,       AddConstants, AddShape,
+       AddNibbles,     AddWindows, AddBins,        AddIndexing,     AddScatter,   AddOrder,
+       AddContraction, AddSolvers, AddRandom,      AddControlFlow,  AddSizes,     AddUpdate,
+       AddCustom,      AddComplex, AddBatchRules,  AddCoreGradients});
   return *kTable;
 }
 
 const OpTable& Layers() {
   using namespace ops;
-  static const OpTable* const kTable = NewTable({AddMatmul, AddBlockedMatmul, AddConvolution,
-                                                 AddPooling, AddResize, AddNetwork, AddBatchRules});
+  static const OpTable* const kTable =
+      NewTable({AddMatmul, AddBlockedMatmul, AddConvolution, AddPooling, AddResize, AddNetwork,
+                AddBatchRules, AddLayerGradients});
   return *kTable;
 }
 

@@ -177,6 +177,12 @@ def masked(x: TracedArray, kept: TracedArray, other: complex) -> TracedArray:
     return select(kept, x, filled(other, x.dtype))
 
 
+def root_of_squares(squares: TracedArray) -> TracedArray:
+    """For a norm or a deviation, whose gradient at 0 is taken to be 0."""
+    root = emit("sqrt", squares)
+    return masked(root, squares != 0, 0) if active_recording().differentiates else root
+
+
 def slice_attributes(slices: Iterable[tuple[int, slice]]) -> dict[str, list[Length]]:
     """For the ops `slice` and `slice_assign`, from axes and their slices of lengths."""
 

@@ -47,6 +47,8 @@ class Recording:
         self.journals: list[Journal] = []  # Of the open regions, from the outermost on.
         self.doubted: list[Storage] = []  # Those that a write may or may not have changed.
         self.names_lines = False  # Whether an assertion names the user's line.
+        self.differentiates = False  # Whether the function of a `cinn.grad` is being traced.
+        self.host_rules: dict[str, Callable[..., Any]] = {}  # Gradients of host steps, by name.
         self.router: Router | None = None
         self.integers: dict[str, int | _core.Dim] = {}  # The formulas of variables, by their ids.
         # It is told of an array that is needed as a Python value, or as the length of a new array.

@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 
 from cinn._core import Variable
 from cinn._trace.array import Dtype, TracedArray
-from cinn._trace.lengths import Length, Shape, replaced
-from cinn._trace.primitives import emit, length_value
+from cinn._trace.lengths import Length, Shape
 from cinn._trace.refusals import active_recording
 
 Arrays: TypeAlias = Sequence[TracedArray]
@@ -115,12 +114,7 @@ def updated(x: TracedArray, starts: Sequence[Length], values: TracedArray) -> Tr
 
 def with_room(x: TracedArray, needed: TracedArray) -> TracedArray:
     """If it has fewer rows than that, it more than doubles."""
-
-    def grown(carried: Arrays) -> Arrays:
-        zeros = (0,) * x.ndim
-        return [emit("pad", carried[0], before=zeros, after=replaced(zeros, 0, size_of(needed)))]
-
-    return while_loop(lambda carried: needed > length_value(carried[0].dims[0]), grown, [x])[0]
+    return TracedArray(active_recording().builder.with_room(x.variable, needed.variable))
 
 
 def nonzero(x: TracedArray) -> TracedArray:

@@ -76,6 +76,10 @@ class NetBuilder(
         """Clamps to [0, 6]. As in CINN, `threshold` has no effect."""
         return self._op("relu6", a)
 
+    def gradients(self, loss: Variable, values: Sequence[Variable]) -> list[Variable]:
+        """The gradient of `loss`, which has one element, for each of `values`."""
+        return self._native.gradients(loss, values, None)
+
     def call_packed(
         self,
         name: str,

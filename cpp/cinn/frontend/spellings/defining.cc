@@ -1,5 +1,7 @@
 #include "cinn/frontend/spellings/defining.h"
 
+#include "cinn/graph/gradients/backward.h"
+
 namespace cinn::frontend {
 namespace {
 
@@ -75,6 +77,13 @@ OpDef Alias(std::string_view name, const OpDef& like, Attributes attributes,
       const Operation meant = WithResults(meaning(e.op));
       Forwarded element(meant, e);
       return meant.def->value(element);
+    };
+  }
+  if (like.gradient) {
+    def.gradient = [=](Backward& g) {
+      Operation meant = meaning(g.op);
+      meant.outputs = g.op.outputs;
+      g.TreatAs(meant);
     };
   }
   if (like.decompose) {

@@ -54,10 +54,6 @@ Variable WithAxisMoved(Builder& b, const Variable& x, int64_t from, int64_t to) 
   return b.Op("transpose", {x}, {kAxisList(order)});
 }
 
-Variable Positions(Builder& b, const Shape& shape, int64_t axis) {
-  return b.Op("iota", {}, {kShape(shape), kAxis(axis), kDtype(Int(64))});
-}
-
 void SetRule(OpTable& table, const BatchRule& rule, std::initializer_list<std::string_view> names) {
   for (OpDef& def : table) {
     if (std::ranges::count(names, def.name) != 0) def.batch = rule;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cinn/graph/batching/examples.h"
-#include "cinn/graph/ops/families.h"
+#include "cinn/graph/ops/shorthands.h"
 
 namespace cinn::graph {
 
@@ -53,8 +53,6 @@ Ints Shifted(Ints axes);
 Variable InShape(Builder& b, const Variable& x, const Shape& shape);
 /// As NumPy's `moveaxis`.
 Variable WithAxisMoved(Builder& b, const Variable& x, int64_t from, int64_t to);
-/// Each element's position along `axis`, as int64.
-Variable Positions(Builder& b, const Shape& shape, int64_t axis);
 
 using BatchRule = decltype(OpDef::batch);
 /// Gives `rule` to those of these ops that the table has.

@@ -1,7 +1,7 @@
 """Host steps that act on the outside as the program runs: prints, appends, draws and errors."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,8 +37,12 @@ class Effects:
         results: Sequence[tuple[Shape, Dtype]] = (),
         keeps_arrays: bool = False,
         is_pure: bool = False,
+        rule: Callable[..., Any] | None = None,
     ) -> list[TracedArray]:
-        """With `keeps_arrays`, an array's later writes would show in what the call has kept."""
+        """With `keeps_arrays`, an array's later writes would show in what the call has kept.
+
+        `rule` gives the gradient, as those of library steps do.
+        """
         if not self._has_outside:
             raise no_outside(label)
         if self.is_mapping and not is_pure:
@@ -54,10 +58,15 @@ class Effects:
             )
         if keeps_arrays and step.copied:
             _watch_copies(step.copied)
+        if rule:
+            current().recording.host_rules[self._next_name(label)] = rule
         return self._emit(label, step, results=list(results))
 
+    def _next_name(self, label: str) -> str:
+        return f"{FAMILY}: {len(self.trees)} {label}"
+
     def _emit(self, label: str, step: TracedResult, **attributes: Any) -> list[TracedArray]:
-        name = f"{FAMILY}: {len(self.trees)} {label}"
+        name = self._next_name(label)
         self.trees.append(step.tree)
         return emit_all("call_packed", *map(TracedArray, step.outputs), function=name, **attributes)
 

@@ -102,8 +102,13 @@ class SparseMatrix(Handle):
         x = as_traced(other)
         product = Deferred(operator.matmul, self, x)
         result = (self.shape[0], *x.dims[1:]), np.result_type(self.dtype, x.dtype)
-        (y,) = current().effects.perform(f"{self.name} @", product, [result], is_pure=True)
+        label = f"{self.name} @"
+        (y,) = current().effects.perform(label, product, [result], is_pure=True, rule=self._rule)
         return copied(y, Layout.CONTIGUOUS)
+
+    def _rule(self, results: Any, x: Any) -> Any:
+        """The gradient of a product."""
+        yield x, lambda: self.T @ results.gradients[0]
 
     def __rmatmul__(self, other: Any) -> Any:
         return (self.T @ as_traced(other).T).T

@@ -36,6 +36,7 @@ from cinn._trace.primitives import (
     stretchable,
     taken,
 )
+from cinn._trace.refusals import active_recording
 from cinn._trace.sizes import Size, as_size
 
 _DIGITS_OF_INFINITY = 309  # Ten to this power is beyond float64.
@@ -98,7 +99,12 @@ def clip(
     low, high = _within(a.dtype, min, max) if is_integer(a.dtype) else (min, max)
     bounds = [bound for bound in (low, high) if bound is not None]
     ufunc = [np.positive, np.minimum if low is None else np.maximum, CLIP][len(bounds)]
-    return apply(ufunc, a, *bounds, out=out, **options)
+    if options or not (active_recording().differentiates and is_float(a.dtype)):
+        return apply(ufunc, a, *bounds, out=out, **options)
+    # An element on a bound gets the whole gradient, where a maximum would share it.
+    clipped = apply(ufunc, a, *bounds)
+    kept = select(clipped == a, cast(a, clipped.dtype), clipped)
+    return apply(np.positive, kept, out=out)
 
 
 @implements(np.clip)

@@ -17,7 +17,7 @@ from cinn._trace.functions.ufunc_reduce import Axes, reduce, reduced_shape
 from cinn._trace.functions.views import diagonal, moveaxis
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.operands import as_axes
-from cinn._trace.primitives import cast, copied, emit, reshaped, stretched
+from cinn._trace.primitives import cast, copied, reshaped, root_of_squares, stretched
 
 
 @implements(np.linalg.vector_norm)
@@ -37,7 +37,7 @@ def vector_norm(
     elif ord in (0, 1):
         norm = total(abs(wide) if ord else wide != 0, axis, widened(dtype), keepdims=keepdims)
     elif ord in (2, None):
-        norm = emit("sqrt", total(squared_magnitude(wide), axis, keepdims=keepdims))
+        norm = root_of_squares(total(squared_magnitude(wide), axis, keepdims=keepdims))
     else:
         norm = total(abs(wide) ** float(ord), axis, keepdims=keepdims) ** (1 / float(ord))
     return cast(norm, dtype)

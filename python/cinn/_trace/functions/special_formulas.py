@@ -36,7 +36,8 @@ def _gaussian(x: TracedArray, scale: float, dtype: Dtype) -> TracedArray:
 
 def _erfc_of_scaled(given: TracedArray, square_of_scale: float) -> TracedArray:
     scale, wide = math.sqrt(square_of_scale), cast(given, FLOAT64)
-    size = emit("min", abs(wide), filled(_ERFC_UNDERFLOWS / scale, FLOAT64))
+    # Unlike `abs`, this has a slope at 0.
+    size = emit("min", select(wide < 0, -wide, wide), filled(_ERFC_UNDERFLOWS / scale, FLOAT64))
     x = size * scale
     u = x / (x + polynomials.CENTER)
     slow = (1 + u * _polynomial(polynomials.ERFC, given.dtype, 2 * u - 1)) / (1 + 2 * x)

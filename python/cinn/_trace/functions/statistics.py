@@ -22,6 +22,7 @@ from cinn._trace.primitives import (
     length_value,
     masked,
     require,
+    root_of_squares,
     stretched,
     transposed,
 )
@@ -131,7 +132,7 @@ def _enter_spread(skips_nan: bool, is_root: bool, *functions: object) -> None:
         )
         if is_root and not is_float(wanted):
             check_casting(variance.dtype, wanted, "same_kind")
-        return cast(apply(np.sqrt, variance) if is_root else variance, wanted)
+        return cast(root_of_squares(variance) if is_root else variance, wanted)
 
 
 _enter_spread(False, False, np.var, np.ndarray.var)

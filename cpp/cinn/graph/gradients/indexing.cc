@@ -1,0 +1,242 @@
+// The gradients of ops that pick or replace elements.
+#include <algorithm>
+
+#include "cinn/graph/gradients/rules.h"
+#include "cinn/graph/gradients/term.h"
+#include "cinn/graph/ops/routines.h"
+
+namespace cinn::graph::ops {
+namespace {
+
+/// The gradient of a view at `place`, which may also have dropped or added axes of length 1.
+void AddAt(Backward& g, Placement place) {
+  if (!g.PassParts(place)) return;
+  Variable values = Reshaped(g.b, g.Gradient(), place.shape);
+  // Going forward lets the part be padded.
+  Ints backward;
+  for (int64_t a = 0; a < values.rank(); ++a) {
+    if (place.steps[a] != -1 || place.shape[a] == 1) continue;
+    backward.push_back(a);
+    place.starts[place.axes[a]] += 1 - place.shape[a];
+    place.steps[a] = 1;
+  }
+  if (!backward.empty()) values = g.b.Op("reverse", {values}, {kAxisList(backward)});
+  g.Add(0, Part{std::move(place), values});
+}
+
+/// `place` without these of its own axes, which have length 1.
+Placement Without(Placement place, Ints dropped) {
+  std::ranges::sort(dropped, std::greater());
+  for (const int64_t a : dropped) {
+    place.shape.erase(place.shape.begin() + a);
+    place.axes.erase(place.axes.begin() + a);
+    place.steps.erase(place.steps.begin() + a);
+  }
+  return place;
+}
+
+void SliceGradient(Backward& g) {
+  const Ints dropped = NormalizeAxes(g.op[kDecreaseAxis], g.op.inputs[0].rank());
+  AddAt(g, Without(PlacementOfSlice(g.op), dropped));
+}
+
+/// Whether no two elements of the view are the same one of its operand.
+bool IsInjective(const Placement& place) {
+  Ints moved;
+  for (size_t a = 0; a < place.shape.size(); ++a) {
+    if (place.shape[a] == 1) continue;
+    const bool moves = place.steps[a].is_constant() && place.steps[a] != 0;
+    if (!moves || std::ranges::count(moved, place.axes[a]) != 0) return false;
+    moved.push_back(place.axes[a]);
+  }
+  return true;
+}
+
+void ViewGradient(Backward& g) {
+  const Placement place = Placement::Of(g.op);
+  if (IsInjective(place)) return AddAt(g, place);
+  AddPicked(g, g.Gradient(), [&](const Variable& x) { return ViewAt(g.b, x, place); });
+}
+
+/// `mask`, if it is defined, says which of the elements at `place` were written.
+void WriteGradient(Backward& g, const Placement& place, const Variable& mask) {
+  Builder& b = g.b;
+  const Variable gradient = place.seen_as.empty() ? g.RoomyGradient() : g.Gradient();
+  g.is_masked |= mask.defined();
+  if (g.Wants(1)) {
+    const Variable part = ViewAt(b, gradient, place);
+    const Variable& values = g.op.inputs[1];
+    g.Add(1, Unbroadcast(b, mask.defined() ? Masked(b, part, mask) : part, values.shape(),
+                         Alignment(values, part.rank())));
+  }
+  if (!g.Wants(0)) return;
+  if (IsBestPadded(place, gradient.shape())) {
+    const Variable written = mask.defined() ? mask : Fill(b, place.shape, true, Bool());
+    const Variable is_gone = PaddedTo(b, written, place, gradient.shape());
+    return g.AddRoomy(0, b.Select(is_gone, Fill(b, {}, 0, gradient.type()), gradient));
+  }
+  Variables operands = {gradient, Fill(b, place.shape, 0, gradient.type())};
+  if (mask.defined()) operands.push_back(mask);
+  g.AddRoomy(0, b.Op("update", operands, place.attributes()));
+}
+
+/// A position that counts from the end if it is negative, as one that does not.
+Variable FromStart(Builder& b, const Variable& index, const Dim& length) {
+  const Term position(b, CastTo(b, index, Int(64)));
+  return Where(position < 0, position + Term(b, b.ValueOf(length)), position).value();
+}
+
+void TakeGradient(Backward& g) {
+  Builder& b = g.b;
+  Shape shape = g.op.inputs[0].shape();
+  const int64_t axis = NormalizeAxis(g.op[kAxis], std::ssize(shape));
+  const Variable index = g.Operand(1);
+  if (g.repeats && index.rank() == 0) {
+    Placement place = Without(Whole(shape), {axis});
+    place.starts[axis] = b.IntegerOf(FromStart(b, index, shape[axis]));
+    return AddAt(g, place);
+  }
+  shape[axis] = ElementCount(index.shape());
+  const Variable values = Reshaped(b, g.Gradient(), shape);
+  g.Add(0, Part{{}, values, Reshaped(b, index, {shape[axis]}), axis});
+}
+
+void TakeAlongAxisGradient(Backward& g) {
+  AddPicked(g, g.Gradient(), [&](const Variable& x) {
+    return g.b.Op("take_along_axis", {x, g.Operand(1)}, g.op.attributes);
+  });
+}
+
+/// For `gather_nd` and `lookup_table`, which pick rows by the coordinates of their first axes.
+void RowsGradient(Backward& g) {
+  Builder& b = g.b;
+  const Shape& shape = g.op.inputs[0].shape();
+  const Variable index = g.Operand(1);
+  const auto within = shape.begin() + index.shape().back().constant();
+  const Shape leading(shape.begin(), within);
+  const Dim rows = ElementCount(leading);
+  const Dim width = ElementCount(Shape(within, shape.end()));
+  const auto picked = [&](const Variable& x) {
+    const Variable column = b.Append({g.op.def, {x, index}, g.op.attributes})[0];
+    return Reshaped(b, column, {ElementCount(column.shape()), 1});
+  };
+  const Variable numbers = picked(Reshaped(b, Positions(b, {rows}, 0), leading));
+  const Dim count = numbers.shape()[0];
+  Variable values = Reshaped(b, g.Gradient(), {count, width});
+  if (g.op.FindAttr(kPaddingIdx.name) != nullptr)
+    values = Masked(b, values, picked(Fill(b, leading, true, Bool())));
+  g.Add(0, Part{{.seen_as = {rows, width}}, values, Reshaped(b, numbers, {count})});
+}
+
+void OneHotGradient(Backward& g) {
+  Builder& b = g.b;
+  for (const size_t operand : {1, 2}) {
+    if (!g.Wants(operand)) continue;
+    const Variables operands = {g.Operand(0), Fill(b, {}, operand == 1, Bool()),
+                                Fill(b, {}, operand == 2, Bool())};
+    const Variable has_it =
+        b.Op("one_hot", operands, {kDepth(g.op[kDepth]), kAxis(g.op[kAxis]), kDtype(Bool())});
+    const Variable sum = b.Op("reduce_sum", {Masked(b, g.Gradient(), has_it)});
+    g.Add(operand, Reshaped(b, sum, g.op.inputs[operand].shape()));
+  }
+}
+
+/// The slices that a `scatter` writes, in tensors of the shape of its first operand.
+class Slices {
+ public:
+  explicit Slices(Backward& g)
+      : b_(g.b), op_(g.op), index_(g.Operand(2)), axis_(WorkingAxis(g.op)) {}
+
+  Term In(const Term& x) const {
+    const Variable seen = Reshaped(b_, x.value(), ShapeAsSeen(op_));
+    return {b_,
+            Conformed(b_, b_.Op("take", {seen, index_}, {kAxis(axis_)}), op_.inputs[1].shape())};
+  }
+
+  Term Combined(const Term& x, const Term& values, const std::string& mode) const {
+    return {b_, Scattered(b_, x.value(), {{.seen_as = op_[kSeenAs]}, values.value(), index_, axis_},
+                          mode)};
+  }
+
+  /// Whether each slice of the updates is the last one for its position.
+  Term AreLast() const {
+    Shape line(op_.inputs[1].rank(), 1);
+    line[axis_] = op_.inputs[1].shape()[axis_];
+    const Variable turns = Positions(b_, index_.shape(), 0);
+    const Variable last =
+        b_.Op("scatter", {Fill(b_, {ShapeAsSeen(op_)[axis_]}, 0, Int(64)), turns, index_});
+    return {b_, Reshaped(b_, b_.Equal(b_.Op("take", {last, index_}), turns), line)};
+  }
+
+ private:
+  Builder& b_;
+  const Operation& op_;
+  Variable index_;
+  int64_t axis_;
+};
+
+void AssignGradient(Backward& g, const Slices& slices, const Term& gradient) {
+  if (g.Wants(1)) {
+    const Term taken = slices.In(gradient);
+    const bool is_single = g.op.inputs[2].shape()[0] == 1;
+    g.Add(1, (is_single ? taken : Where(slices.AreLast(), taken, 0)).value());
+  }
+  g.Add(0, slices.Combined(gradient, {g.b, Zeros(g.b, *g.op.inputs[1])}, "assign").value());
+}
+
+/// A factor of 0 gets the product of the others, which no division gives.
+void ProductGradient(Backward& g, const Slices& slices, const Term& gradient) {
+  Builder& b = g.b;
+  const Term factors(b, g.Operand(1));
+  g.Add(0, slices.Combined(gradient, factors, "mul").value());
+  const Term is_zero = Equals(factors, 0);
+  const Term divisors = Where(is_zero, 1, factors);
+  const Term own(b, b.Cast(is_zero.value(), g.op.output().type()));
+  const Term zeros = slices.In(slices.Combined({b, Zeros(b, *g.op.output())}, own, "add"));
+  const Term product =
+      slices.In(slices.Combined(gradient * Term(b, g.Operand(0)), divisors, "mul"));
+  g.Add(1, Where(zeros > own, 0, product / divisors).value());
+}
+
+/// The values that equal the extremum share its gradient.
+void ExtremumGradient(Backward& g, const Slices& slices, const Term& gradient) {
+  Builder& b = g.b;
+  const auto hits = [&](size_t operand, const Term& extremum) {
+    return Term(b, b.Cast(b.Equal(g.Operand(operand), extremum.value()), g.op.output().type()));
+  };
+  const Term result(b, g.Result());
+  const Term own = hits(0, result);
+  const Term given = hits(1, slices.In(result));
+  const Term share = gradient / slices.Combined(own, given, "add");
+  g.Add(0, (own * share).value());
+  g.Add(1, (given * slices.In(share)).value());
+}
+
+void ScatterGradient(Backward& g) {
+  const Slices slices(g);
+  const Term gradient(g.b, g.Gradient());
+  if (g.op[kMode] == "assign") return AssignGradient(g, slices, gradient);
+  if (g.op[kMode] == "mul") return ProductGradient(g, slices, gradient);
+  if (g.op[kMode] != "add") return ExtremumGradient(g, slices, gradient);
+  if (g.Wants(1)) g.Add(1, slices.In(gradient).value());
+  g.Add(0, gradient.value());
+}
+
+}  // namespace
+
+void AddIndexingGradients(OpTable& table) {
+  SetGradient(table, {"slice"}, SliceGradient);
+  SetGradient(table, {"strided_view"}, ViewGradient);
+  SetGradient(table, {"slice_assign"},
+              [](Backward& g) { WriteGradient(g, PlacementOfSlice(g.op), {}); });
+  SetGradient(table, {"update"}, [](Backward& g) {
+    WriteGradient(g, Placement::Of(g.op), g.op.inputs.size() == 3 ? g.Operand(2) : Variable());
+  });
+  SetGradient(table, {"take"}, TakeGradient);
+  SetGradient(table, {"take_along_axis"}, TakeAlongAxisGradient);
+  SetGradient(table, {"gather_nd", "lookup_table"}, RowsGradient);
+  SetGradient(table, {"one_hot"}, OneHotGradient);
+  SetGradient(table, {"scatter"}, ScatterGradient);
+}
+
+}  // namespace cinn::graph::ops
