@@ -166,8 +166,8 @@ def _eigh(r: Results, a: Any, UPLO: str = "L") -> Terms:
 
 
 @_rule_of("numpy.linalg.eigvalsh")
-def _eigvalsh(r: Results, a: Any, UPLO: str = "L") -> Terms:
-    return _eigh(Results(np.linalg.eigh(a, UPLO), [r.gradients[0], None]), a)
+def _eigvalsh(r: Results, a: Any, UPLO: Any = "L") -> Terms:
+    return _eigh(Results([*np.linalg.eigh(a, UPLO)], [r.gradients[0], None]), a)
 
 
 @_rule_of("numpy.linalg.svdvals")
@@ -199,8 +199,8 @@ def _transform(kind: str, r: Results, a: Any, s: Any, axes: Any, norm: str | Non
         lengths = [g.shape[d] for d in own]
         if kind == "rfft":
             lengths[-1] = a.shape[own[-1]] if s is None or s[-1] is None else s[-1]
-        dual = {"ifft": np.fft.fftn, "irfft": np.fft.rfftn}.get(kind, np.fft.ifftn)
-        x = dual(g, lengths, own, _DUAL_NORMS[norm])
+        dual: Any = {"ifft": np.fft.fftn, "irfft": np.fft.rfftn}.get(kind, np.fft.ifftn)
+        x: Any = dual(g, lengths, own, _DUAL_NORMS[norm])
         if kind == "irfft":  # The frequencies that are left out mirror all but the ends.
             frequency = positions(x.dims, own[-1] % x.ndim)
             is_end = (frequency == 0) | (2 * frequency == length_value(g.dims[own[-1]]))
