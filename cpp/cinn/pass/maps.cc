@@ -13,18 +13,6 @@ namespace {
 
 using graph::AnyOp;
 
-/// The CPU unrolls a kernel of up to this many elements into scalars.
-constexpr int kMostScalars = 9;
-
-bool IsSmall(const Variable& value) { return AtWorst(ElementCount(value.shape())) <= kMostScalars; }
-
-bool WorksOnArrays(const Operation& op) {
-  if (!op.regions.empty() || op.def->is_view) return false;
-  if (op.def->overwrites != nullptr) return !IsSmall(op.inputs[1]);
-  return !std::ranges::all_of(op.outputs, IsSmall) ||
-         (!op.def->checks_indices && !std::ranges::all_of(op.inputs, IsSmall));
-}
-
 Program RewriteMaps(const Program& program, const IdSet& fetched, const Rewriter::Rule& rule) {
   if (!HasOneOf(program, {"map"})) return program;
   return Rewriter::Run(program, fetched, [&](Rewriter& b, const Operation& op) {
@@ -36,9 +24,14 @@ Program RewriteMaps(const Program& program, const IdSet& fetched, const Rewriter
 
 Program LoopScalarMaps(const Program& program, const IdSet& fetched) {
   return RewriteMaps(program, fetched, [](Builder& b, const Operation& map) {
-    const Program& body = map.regions[0];
-    const bool suits = AnyOp(body, graph::ops::IsLoop) && !AnyOp(body, WorksOnArrays);
-    return suits ? MapAsLoop(b, map) : Variables();
+    const auto is_scalar_region = [](const Operation& op) {
+      const auto can_only_be_taken = [](const Program& side) { return !IsHarmless(side); };
+      return (graph::ops::IsLoop(op) || std::ranges::any_of(op.regions, can_only_be_taken)) &&
+             WorksOnScalars(op);
+    };
+    if (!AnyOp(map.regions[0], is_scalar_region)) return Variables();
+    if (WorksOnScalars(map)) return MapAsLoop(b, map);
+    return ExpandMap(b, map, {.runs_both_sides = true, .loops_over_scalars = true});
   });
 }
 
@@ -48,7 +41,7 @@ Program BatchMaps(const Program& program, const IdSet& fetched) {
       return op.def->kind == graph::OpKind::kReduce || IsProduct(op);
     };
     if (graph::ops::CanBeAnAxis(map) && !AnyOp(map.regions[0], sums)) return Variables();
-    return ExpandMap(b, map, graph::Branches::kBothIfHarmless);
+    return ExpandMap(b, map, {.runs_both_sides = true});
   });
 }
 

@@ -5,8 +5,9 @@
 
 namespace cinn::pass {
 
-/// Turns a `map` whose body loops over single elements into a `for`. Its iterations then get
-/// threads and lanes, and keep their values in registers, which a loop over whole vectors cannot.
+/// Has the loops and branches of a `map` that work on single elements run in a `for` over its
+/// indices. That gets threads and lanes, and keeps values in registers, as no loop over vectors
+/// can.
 graph::Program LoopScalarMaps(const graph::Program& program, const graph::IdSet& fetched);
 
 /// Gives a `map` its batched form, unless it is no more than an axis of one elementwise kernel.

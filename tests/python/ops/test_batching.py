@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cinn import _core
+from fuzz.mapped import mapped_case
 from ops.test_op_table import CASES
 from support.compare import assert_close, assert_same
 from support.dtypes import is_float
@@ -84,3 +85,11 @@ def test_only_a_few_ops_need_a_loop():
         if "for" in names and not LOOPED.get(name, set()) & set(varying):
             looped.add((name, varying))
     assert not looped
+
+
+@pytest.mark.sampled(12)
+@pytest.mark.parametrize("seed", range(400))
+def test_a_random_program_under_a_map(seed, target):
+    case = mapped_case(seed)
+    print(case)  # pytest shows it only if the test fails.
+    case.check(target)

@@ -110,4 +110,7 @@ class EagerBuilder:
         return if_true() if predicate else if_false()
 
     def map(self, count, body):
-        return np.stack([body(i) for i in range(count)])
+        rows = [body(i) for i in range(count)]
+        if isinstance(rows[0], list):
+            return [np.stack(results) for results in zip(*rows, strict=True)]
+        return np.stack(rows)

@@ -53,8 +53,8 @@ Variables LoopOverExamples(Builder& b, const Operation& map, const std::vector<T
   }));
 }
 
-Examples::Examples(Builder& b, const Operation& map, Branches branches)
-    : b(b), branches(branches), counter(map.symbols[0]), count(Max(CountOf(map), 0)), map_(map) {}
+Examples::Examples(Builder& b, const Operation& map, MapOptions options)
+    : b(b), options(options), counter(map.symbols[0]), count(Max(CountOf(map), 0)), map_(map) {}
 
 // A copy walks the region, since the symbols and checks of a region end with it.
 Variables Examples::Run(const Program& region, std::span<const Variable> operands) const {

@@ -18,10 +18,10 @@ Variables LoopOverExamples(Builder& b, const Operation& map, const std::vector<T
 
 class Examples {
  public:
-  Examples(Builder& b, const Operation& map, Branches branches);
+  Examples(Builder& b, const Operation& map, MapOptions options);
 
   Builder& b;
-  const Branches branches;
+  const MapOptions options;
   const ir::Expr counter;
   const Dim count;
 

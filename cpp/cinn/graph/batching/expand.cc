@@ -31,7 +31,7 @@ std::vector<Instruction> WithEarlyChecks(const std::vector<Instruction>& ops) {
 }
 
 /// `region` as Examples wants it at any depth: with no spelling, no `map`, and early checks.
-Program Prepared(const Program& region, Branches branches) {
+Program Prepared(const Program& region, MapOptions options) {
   Builder b;
   b.Assume(region);
   Replay values(b, region, region.GetInputs());
@@ -42,9 +42,9 @@ Program Prepared(const Program& region, Branches branches) {
     if (op.def->translate) {
       values.Bind(original->outputs, op.def->translate(b, op));
     } else if (op.op_type() == "map") {
-      values.Bind(original->outputs, ExpandMap(b, op, branches));
+      values.Bind(original->outputs, ExpandMap(b, op, options));
     } else {
-      for (Program& inner : op.regions) inner = Prepared(inner, branches);
+      for (Program& inner : op.regions) inner = Prepared(inner, options);
       values.Bind(original->outputs, b.Append(std::move(op)));
     }
   }
@@ -59,12 +59,12 @@ Variables AsLoop(Builder& b, const Operation& map, const Program& region) {
 
 }  // namespace
 
-Variables ExpandMap(Builder& b, const Operation& map, Branches branches) {
-  const Program region = Prepared(map.regions[0], branches);
+Variables ExpandMap(Builder& b, const Operation& map, MapOptions options) {
+  const Program region = Prepared(map.regions[0], options);
   if (AnyOp(region, HasOwnEffect)) return AsLoop(b, map, region);
   const Dim count = ops::CountOf(map);
   const auto batched = [&] {
-    const Examples examples(b, map, branches);
+    const Examples examples(b, map, options);
     Variables results = examples.Run(region, map.inputs);
     for (size_t i = 0; i < results.size(); ++i)
       results[i] = examples.Stacked(results[i], region.outputs()[i].rank());
@@ -72,8 +72,8 @@ Variables ExpandMap(Builder& b, const Operation& map, Branches branches) {
   };
   const auto empty = [&] {
     Variables results;
-    for (const Variable& result : map.outputs)
-      results.push_back(ops::Fill(b, result.shape(), 0, result.type()));
+    for (const auto& [type, shape] : Infer(map).results)
+      results.push_back(ops::Fill(b, shape, 0, type));
     return results;
   };
   if (ir::ProvablyAtMost(count, 0)) return empty();
@@ -83,8 +83,8 @@ Variables ExpandMap(Builder& b, const Operation& map, Branches branches) {
 }
 
 Variables ExpandKeepingShared(Builder& b, const Operation& map) {
-  const Program region = Prepared(map.regions[0], Branches::kOnlyIfTaken);
-  return Examples(b, map, Branches::kOnlyIfTaken).Run(region, map.inputs);
+  const Program region = Prepared(map.regions[0], {});
+  return Examples(b, map, {}).Run(region, map.inputs);
 }
 
 Variables MapAsLoop(Builder& b, const Operation& map) { return AsLoop(b, map, map.regions[0]); }

@@ -5,15 +5,18 @@
 
 namespace cinn::graph {
 
-/// What becomes of an `if` whose predicate differs between examples.
-enum class Branches : uint8_t {
-  kOnlyIfTaken,  // A gradient needs this, since a NaN of the other branch would reach it.
-  kBothIfHarmless,
+/// The defaults suit a program that is yet to be differentiated, for any target.
+struct MapOptions {
+  /// Both sides of an `if` may run for every example, if neither can fail. A gradient would then
+  /// get the NaNs of the side that is not taken.
+  bool runs_both_sides = false;
+  /// A loop or a branch on single elements runs for one example after another.
+  bool loops_over_scalars = false;
 };
 
 /// Appends ops, of which none is a `map`, and gives the results of `map`. `b` must know its
 /// operands. An op that has no batched form gets a loop of its own.
-Variables ExpandMap(Builder& b, const Operation& map, Branches branches = Branches::kOnlyIfTaken);
+Variables ExpandMap(Builder& b, const Operation& map, MapOptions options = {});
 
 /// The same, but a result that is sure to be alike for all examples lacks their axis. What gives it
 /// runs even if there is no example.

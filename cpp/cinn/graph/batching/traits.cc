@@ -1,9 +1,26 @@
 #include "cinn/graph/batching/traits.h"
 
+#include <algorithm>
+
 #include "cinn/graph/op.h"
 #include "cinn/graph/ops/control_flow.h"
 
 namespace cinn::graph {
+namespace {
+
+/// The CPU unrolls a kernel of up to this many elements into scalars.
+constexpr int kMostScalars = 9;
+
+bool IsSmall(const Variable& value) { return AtWorst(ElementCount(value.shape())) <= kMostScalars; }
+
+bool WorksOnArrays(const Operation& op) {
+  if (!op.regions.empty() || op.def->is_view) return false;
+  if (op.def->overwrites != nullptr) return !IsSmall(op.inputs[1]);
+  return !std::ranges::all_of(op.outputs, IsSmall) ||
+         (!op.def->checks_indices && !std::ranges::all_of(op.inputs, IsSmall));
+}
+
+}  // namespace
 
 bool AnyOp(const Program& region, const std::function<bool(const Operation&)>& test) {
   bool found = false;
@@ -15,9 +32,8 @@ bool AnyOp(const Program& region, const std::function<bool(const Operation&)>& t
 bool IsRequire(const Operation& op) { return op.op_type() == "require"; }
 
 bool HasOwnEffect(const Operation& op) {
-  // The library steps are NumPy's and SciPy's pure functions.
   return op.op_type() == "call_packed" && !op[attr::kNeverReturns] &&
-         !op[attr::kFunction].starts_with("cinn.library:");
+         !op[attr::kFunction].starts_with(kLibraryStep);
 }
 
 bool MayFail(const Operation& op) {
@@ -26,6 +42,15 @@ bool MayFail(const Operation& op) {
   const bool runs_a_routine =
       def.kind == OpKind::kOpaque && (def.is_routine() || def.hides_routine);
   return runs_a_routine || def.checks_indices || !Infer(op).requirements.empty();
+}
+
+// A loop could be long for those examples.
+bool IsHarmless(const Program& side) {
+  return !AnyOp(side, [](const Operation& op) { return MayFail(op) || ops::IsLoop(op); });
+}
+
+bool WorksOnScalars(const Operation& op) {
+  return std::ranges::none_of(op.regions, [](const Program& x) { return AnyOp(x, WorksOnArrays); });
 }
 
 bool IsProduct(const Operation& op) {

@@ -55,6 +55,12 @@ def _as_argument(length: Length | None) -> Any:
     return None if length is None else as_size(length)
 
 
+def _from_the_end(axis: Any, a: TracedArray) -> int:
+    """A `map` gives the step one more first axis. NumPy refuses an axis that is out of range."""
+    axis = operator.index(axis)
+    return int(axis - a.ndim if 0 <= axis < a.ndim else axis)
+
+
 def _enter_along_one_axis(function: Any) -> None:
     name = function.__name__
 
@@ -62,7 +68,7 @@ def _enter_along_one_axis(function: Any) -> None:
     def transform(
         a: TracedArray, n: Any = None, axis: int = -1, norm: str | None = None, out: Out = None
     ) -> TracedArray:
-        length, axis = _optional_length(n), operator.index(axis)
+        length, axis = _optional_length(n), _from_the_end(axis, a)
 
         def shapes() -> list[Shape]:
             return [_shape(name, a, [length], [axis])]
@@ -82,10 +88,11 @@ def _enter_along_axes(function: Any, default_axes: tuple[int, int] | None) -> No
         out: Out = None,
     ) -> TracedArray:
         given = None if s is None else list(map(_optional_length, s))
-        axes = None if axes is None else tuple(map(operator.index, axes))
+        axes = range(a.ndim) if axes is None and s is None else axes
+        axes = None if axes is None else tuple(_from_the_end(axis, a) for axis in axes)
 
         def shapes() -> list[Shape]:
-            own = range(-len(a.dims if given is None else given), 0) if axes is None else axes
+            own = range(-len(given or ()), 0) if axes is None else axes
             lengths: list[Any] = [-1] * len(own) if given is None else given
             lengths = [a.dims[d] if n == -1 else n for n, d in zip(lengths, own, strict=True)]
             if given is None and name in _DOUBLING:
