@@ -1,0 +1,1 @@
+"""The values and gradients of ten losses, beside JAX and PyTorch."""
