@@ -1,6 +1,7 @@
 # The parts of `make test-full` beyond `make test`. Each also runs alone.
 
 FUZZ_PROGRAMS ?= 20000
+FUZZ_GRADIENTS ?= 5000
 FUZZ_MUTATIONS ?= 20000
 SANITIZERS := address,undefined
 NEWEST_LLVM := 22
@@ -25,10 +26,11 @@ test-threads: .venv/tools.stamp
 	    setarch --addr-no-randomize build/threads/cinn_tests --gtest_brief=1 --gtest_filter='-Fork.*'
 
 fuzz: export PYTHONPATH := $(PYTHONPATH):$(CURDIR)/tests/python
-fuzz: extension sanitized
+fuzz: extension sanitized .venv/frameworks.stamp
 	$(PYTHON) -m fuzz --count $(FUZZ_PROGRAMS)
 	$(PYTHON) -m fuzz --count $(FUZZ_PROGRAMS) --regions
 	$(PYTHON) -m fuzz --count $(FUZZ_PROGRAMS) --jit
+	$(PYTHON) -m fuzz --count $(FUZZ_GRADIENTS) --gradients
 	rm -rf build/corpus
 	$(PYTHON) -m fuzz --count 200 --corpus build/corpus
 	CINN_CORPUS=build/corpus CINN_MUTATIONS=$(FUZZ_MUTATIONS) \

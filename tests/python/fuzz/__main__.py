@@ -57,18 +57,24 @@ def python_report(seed):
     return "seed {}:\n{}\n{}".format(seed, *python_shrinking.shrunk(case, failure))
 
 
-def check_python(seeds, jobs):
-    cinn.jit(abs)  # This imports the tracer once, for all the processes.
-    failed = refused = 0
+def python_reports_among(seeds):
+    return list(filter(None, map(python_report, seeds)))
+
+
+def run(search, seeds, jobs, excuse=None, most_excused=0):
+    """A report that starts with the word `excuse` is no failure, unless too large a share do."""
+    batches = [seeds[i : i + BATCH] for i in range(0, len(seeds), BATCH)]
+    failed = excused = 0
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork")) as pool:
-        for done, report in enumerate(pool.map(python_report, seeds, chunksize=BATCH), 1):
-            if report:
+        for batch, reports in zip(batches, pool.map(search, batches), strict=True):
+            for report in reports:
                 print(report, flush=True)
-                refused += report.startswith("Refusal")
-                failed += not report.startswith("Refusal")
-            if done % 1000 == 0 or done == len(seeds):
-                print(f"{done} programs, {failed} failed, {refused} refused", flush=True)
-    return int(failed > 0 or refused > MOST_REFUSED * len(seeds))
+                is_excused = bool(excuse) and report.startswith(excuse)
+                excused, failed = excused + is_excused, failed + (not is_excused)
+            if (done := batch.stop - seeds.start) % 1000 == 0 or batch is batches[-1]:
+                others = f", {excused} ended in {excuse}" if excuse else ""
+                print(f"{done} programs, {failed} failed{others}", flush=True)
+    return int(failed > 0 or excused > most_excused * len(seeds))
 
 
 def write_corpus(folder, seeds):
@@ -92,23 +98,20 @@ def main():
     parser.add_argument("--corpus", type=Path, help="only write the programs to this folder")
     parser.add_argument("--regions", action="store_true", help="draw loops, branches and writes")
     parser.add_argument("--jit", action="store_true", help="draw Python functions for cinn.jit")
+    parser.add_argument("--gradients", action="store_true", help="compare gradients with PyTorch's")
     options = parser.parse_args()
     os.environ["CINN_CACHE_DIR"] = ""
     seeds = range(options.first, options.first + options.count)
     if options.corpus:
         return write_corpus(options.corpus, seeds)
+    cinn.jit(abs)  # This imports the tracer once, for all the processes.
     if options.jit:
-        return check_python(seeds, options.jobs)
-    batches = [seeds[i : i + BATCH] for i in range(0, len(seeds), BATCH)]
-    failed, search = 0, region_failures_among if options.regions else failures_among
-    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
-        for batch, reports in zip(batches, pool.map(search, batches), strict=True):
-            failed += len(reports)
-            for report in reports:
-                print(report, flush=True)
-            if (done := batch.stop - seeds.start) % 1000 == 0 or batch is batches[-1]:
-                print(f"{done} programs, {failed} failed", flush=True)
-    return int(failed > 0)
+        return run(python_reports_among, seeds, options.jobs, "Refusal", MOST_REFUSED)
+    if options.gradients:
+        from fuzz.gradients import search  # Only this search needs PyTorch.
+
+        return run(search.reports_among, seeds, options.jobs, "Unsettled", search.MOST_UNSETTLED)
+    return run(region_failures_among if options.regions else failures_among, seeds, options.jobs)
 
 
 sys.exit(main())

@@ -39,15 +39,20 @@ def _halves(rng, *shape):
     return rng.integers(0, 18, shape) / 2
 
 
+def executed(text, names):
+    """The globals of a module that starts with these names. cinn.jit can read its source."""
+    scope, name = {"__name__": "drawn", **names}, f"<program {zlib.crc32(text.encode())}>"
+    linecache.cache[name] = (len(text), None, text.splitlines(True), name)
+    exec(compile(text, name, "exec"), scope)
+    return scope
+
+
 class World:
     """One copy of the program's module, with its own outside state."""
 
     def __init__(self, case):
         self.data = np.random.default_rng(case.seed)
-        self.scope = {"__name__": "drawn", "np": np, "Failure": Failure}
-        name = f"<program {zlib.crc32(case.source.encode())}>"
-        linecache.cache[name] = (len(case.source), None, case.source.splitlines(True), name)
-        exec(compile(case.source, name, "exec"), self.scope)
+        self.scope = executed(case.source, {"np": np, "Failure": Failure})
         self.function = self.scope["f"]
 
     def reset(self, length):

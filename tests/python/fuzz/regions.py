@@ -156,7 +156,7 @@ class Writer:
 
     def function(self, parameters, kinds, positions=(), result=None):
         """Defines one that gives values of these kinds, and gives its name."""
-        inner = Writer(
+        inner = type(self)(
             self.rng,
             self.values | parameters,
             [*self.positions, *positions],
@@ -248,13 +248,15 @@ class Writer:
         body = self.function({}, [(self.a(inner), inner)], positions, "{}")
         self.let(outer, f"b.map({length}, {body})")
 
+    def plain_statements(self):
+        return [self.arithmetic, self.reduction, self.read, self.read, self.ragged, self.write]
+
     def statements(self, count):
-        plain = [self.arithmetic, self.reduction, self.read, self.read, self.ragged, self.write]
         nested = [self.for_loop, self.for_loop, self.for_loop, self.while_loop, self.branch]
         nested += [self.branch, *[self.map] * (self.depth == 0 or not self.is_large)]
         for _ in range(count):
             nests = self.depth < DEEPEST and self.rng.random() < 0.5 - 0.1 * self.depth
-            self.rng.choice(nested if nests else plain)()
+            self.rng.choice(nested if nests else self.plain_statements())()
 
 
 def helpers(b, dtype):

@@ -7,7 +7,7 @@ def _listed(values):
     return list(values) if isinstance(values, list | tuple) else [values]
 
 
-def _key(axes, starts, ends, strides):
+def key_of(axes, starts, ends, strides):
     key = [slice(None)] * (max(axes) + 1)
     for axis, *bounds in zip(axes, starts, ends, strides or [1] * len(axes), strict=True):
         key[axis] = slice(*map(int, bounds))
@@ -73,11 +73,11 @@ class EagerBuilder:
         return x[tuple(index)]
 
     def slice(self, x, axes, starts, ends, strides=()):
-        return x[_key(axes, starts, ends, strides)]
+        return x[key_of(axes, starts, ends, strides)]
 
     def slice_assign(self, x, values, axes, starts, ends, strides=()):
         x = x.copy()
-        x[_key(axes, starts, ends, strides)] = values
+        x[key_of(axes, starts, ends, strides)] = values
         return x
 
     def scatter_add(self, x, updates, index):
