@@ -4,7 +4,7 @@ One compiled program is a whole step: the forward pass, the gradients and the up
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,6 @@ import cinn
 from cinn.frontend import NetBuilder, Variable
 
 Array = NDArray[Any]
-# From the gradient for a layer's result to that for its input.
-Backward = Callable[[Variable], Variable]
 
 CLASSES, HELD_OUT = 10, 360
 EPOCHS, BATCH, LEARNING_RATE = 12, 32, 0.2
@@ -30,86 +28,36 @@ SHAPES = {
 }
 
 
-class Network:
-    """Each layer builds its forward ops at once, and leaves a function that builds its gradient."""
-
-    def __init__(self) -> None:
-        self.b = b = NetBuilder("digits")
-        self.weights = {name: b.create_input("float32", SHAPES[name], name) for name in SHAPES}
-        self.gradients: dict[str, Variable] = {}
-        self.tape: list[Backward] = []
-
-        x: Variable = b.create_input("float32", ["batch", 1, 8, 8], "images")
-        x = self.max_pool(self.relu(self.bias(self.convolve(x, "filters1"), "bias1")))
-        x = self.max_pool(self.relu(self.bias(self.convolve(x, "filters2"), "bias2")))
-        self.logits = self.bias(self.dense(x, "dense"), "bias3")
-
-    def convolve(self, x: Variable, name: str) -> Variable:
-        b, w = self.b, self.weights[name]
-
-        def backward(dy: Variable) -> Variable:
-            self.gradients[name] = b.conv(
-                x, dy, paddings=[1, 1], conv_type="backward_filter", output_shape=w.shape()
-            )
-            return b.conv(w, dy, paddings=[1, 1], conv_type="backward_data", output_shape=x.shape())
-
-        self.tape.append(backward)
-        return b.conv2d(x, w, paddings=[1, 1])
-
-    def dense(self, x: Variable, name: str) -> Variable:
-        b, w = self.b, self.weights[name]
-        rows = b.reshape(x, [0, -1])
-
-        def backward(dy: Variable) -> Variable:
-            self.gradients[name] = b.matmul(dy, rows, transpose_x=True)
-            return b.reshape(b.matmul(dy, w), x.shape())
-
-        self.tape.append(backward)
-        return b.matmul(rows, w, transpose_y=True)
-
-    def bias(self, x: Variable, name: str) -> Variable:
-        def backward(dy: Variable) -> Variable:
-            dx, self.gradients[name] = self.b.elementwise_add_grad(dy, x, self.weights[name], 1)
-            return dx
-
-        self.tape.append(backward)
-        return self.b.add(x, self.weights[name], axis=1)
-
-    def relu(self, x: Variable) -> Variable:
-        y = self.b.relu(x)
-        self.tape.append(lambda dy: self.b.relu_grad(dy, y))
-        return y
-
-    def max_pool(self, x: Variable) -> Variable:
-        y = self.b.pool2d(x, "max", [2, 2], stride=[2, 2])
-        self.tape.append(lambda dy: self.b.pool2d_grad(x, y, dy, "max", [2, 2], stride=[2, 2]))
-        return y
+def network(b: NetBuilder) -> tuple[Sequence[Variable], Variable]:
+    """The weights, which are the first inputs, and the logits for the images that follow them."""
+    weights = [b.create_input("float32", shape, name) for name, shape in SHAPES.items()]
+    filters1, bias1, filters2, bias2, dense, bias3 = weights
+    x: Variable = b.create_input("float32", ["batch", 1, 8, 8], "images")
+    for filters, bias in (filters1, bias1), (filters2, bias2):
+        x = b.relu(b.add(b.conv2d(x, filters, paddings=[1, 1]), bias, axis=1))
+        x = b.pool2d(x, "max", [2, 2], stride=[2, 2])
+    return weights, b.add(b.matmul(b.reshape(x, [0, -1]), dense, transpose_y=True), bias3)
 
 
 def compile_step() -> cinn.Executable:
     """From the weights, images and labels to the summed cross-entropy and the new weights."""
-    net = Network()
-    b = net.b
+    b = NetBuilder("step")
+    weights, logits = network(b)
     labels = b.create_input("int64", ["batch"], "labels")
     truth = b.one_hot(labels, b.constant(1), b.constant(0), CLASSES)
-    log_chances = b.softmax(net.logits, mode="log")
-    loss = b.negative(b.reduce_sum(b.multiply(truth, log_chances)))
-
-    gradient = b.subtract(b.exp(log_chances), truth)
-    for backward in reversed(net.tape):
-        gradient = backward(gradient)
+    loss = b.negative(b.reduce_sum(b.multiply(truth, b.softmax(logits, mode="log"))))
     updated = [
-        b.subtract(weight, b.scale(net.gradients[name], LEARNING_RATE / BATCH))
-        for name, weight in net.weights.items()
+        b.subtract(weight, b.scale(gradient, LEARNING_RATE / BATCH))
+        for weight, gradient in zip(weights, b.gradients(loss, weights), strict=True)
     ]
     return cinn.compile(b.build(), [loss, *updated])
 
 
 def compile_prediction() -> cinn.Executable:
     """From the weights and images to the likeliest digits."""
-    net = Network()
-    digits = net.b.argmax(net.logits, axis=1)
-    return cinn.compile(net.b.build(), [digits])
+    b = NetBuilder("prediction")
+    digits = b.argmax(network(b)[1], axis=1)
+    return cinn.compile(b.build(), [digits])
 
 
 def initial_weights(rng: np.random.Generator) -> list[Array]:
