@@ -20,6 +20,7 @@ from cinn._trace.primitives import (
     rounded,
     select,
 )
+from cinn._trace.refusals import active_recording
 
 Loop: TypeAlias = Callable[..., TracedArray | tuple[TracedArray, ...]]
 
@@ -56,7 +57,10 @@ def _comparison(name: str) -> Loop:
 
 def _ignoring_nan(name: str) -> Loop:
     def extreme(x: TracedArray, y: TracedArray) -> TracedArray:
-        return select(emit("isnan", y), x, select(emit("isnan", x), y, elementwise(name, x, y)))
+        keeps_x = emit("isnan", y)
+        if active_recording().differentiates:  # At a tie, the first gets the whole gradient.
+            keeps_x = keeps_x | (x == y)
+        return select(keeps_x, x, select(emit("isnan", x), y, elementwise(name, x, y)))
 
     return extreme
 
@@ -67,8 +71,10 @@ def _heaviside(x: TracedArray, at_zero: TracedArray) -> TracedArray:
 
 def _logaddexp2(x: TracedArray, y: TracedArray) -> TracedArray:
     x, y = (cast(z, widened(z.dtype)) for z in (x, y))
-    rest = emit("log1p", emit("exp2", -abs(x - y))) * (1 / math.log(2))
-    return select(x == y, x + 1, elementwise("max", x, y) + rest)
+    # Unlike `max` and `abs`, these choices leave the right derivatives where the two are equal.
+    larger, smaller = select(x < y, y, x), select(x < y, x, y)
+    gap = masked(smaller - larger, ~((x == y) & emit("isinf", x)), 0)
+    return larger + emit("log1p", emit("exp2", gap)) / math.log(2)
 
 
 def _modf(x: TracedArray) -> tuple[TracedArray, TracedArray]:
