@@ -28,7 +28,7 @@ np.take_along_axis(m, np.argsort(a), 1); np.median(m, axis=0)
 x @ y; m @ x; x @ m; m @ a; m.T @ m; np.outer(x, y); m[:2] @ a[:, 1:]; np.dot(m, a.T)
 np.einsum("pq,q,p->", m, x, y); np.einsum("pp->p", m); np.einsum("pq,rq->pqr", m, a)
 np.tensordot(m, a, 2); np.stack([m, a]) @ m; np.kron(x[:2], y); np.linalg.matrix_power(m, 2)
-np.cross(x[[0, 1, 2]], y[[-1, 0, 1]]); np.convolve(x, y[[0, 1, 2]], "same")
+np.cross(x[[0, 1, 2]], y[[-1, 0, 1]]); np.convolve(x, y[[0, 1, 2]])
 np.correlate(x, y[[1, 2]], "full")
 m[i]; m[:, j]; m.T; x[1:]; x[::2]; x[:i]; x[i:] * y[i:]; m[1:, :-1]; m[:i, j:]; m[i, :j] @ x[:j]
 x[k]; x[k - N]; m[k]; m[:, k]; m[k, np.flip(k)]; m[np.arange(N), k]; m[k[:, None], k]; m[i, k]
