@@ -25,6 +25,7 @@ WARM_ALLOCATOR = {
 }
 UNSET = ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]  # They slow NumPy.
 FEWEST_CALLS = 3
+SPIN_SECONDS = 0.15  # OpenBLAS's threads spin this long after a call, and slow whoever is next.
 
 _prepared: list[engines.Call] = []  # In a worker, the call of the present workload.
 
@@ -68,8 +69,12 @@ def prepare(preparer: Preparer, arrays: list[Array], gives_results: bool) -> Fir
 
 
 def take_turn(seconds: float) -> list[float]:
-    """The times of whole calls, each with the allocation and release of its results."""
     (call,) = _prepared
+    return times_of(call, seconds)
+
+
+def times_of(call: Callable[[], object], seconds: float) -> list[float]:
+    """The times of whole calls, each with the allocation and release of its results."""
     clock = time.perf_counter
     # Warming up also outlasts the spinning of the previous engine's threads.
     deadline = clock() + seconds / 2

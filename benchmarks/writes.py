@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 import cinn
+from benchmarks.worker import SPIN_SECONDS
 
 ROUNDS = 9
-SPIN_SECONDS = 0.15  # OpenBLAS's threads spin this long after a call, and slow whoever is next.
 
 
 def row(a: Any, v: Any) -> None:

@@ -1,0 +1,1 @@
+"""Times each function of the tracer's table beside NumPy."""
