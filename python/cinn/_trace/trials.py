@@ -33,8 +33,12 @@ def _ramp(shape: tuple[int, ...], dtype: Dtype) -> Array:
 
 
 def _ones(shape: tuple[int, ...], dtype: Dtype) -> Array:
-    """For a filter's coefficients, of which some must be 1."""
-    return np.ones(shape, dtype) if is_float(dtype) else _ramp(shape, dtype)
+    """For a filter's coefficients, of which some must be 1, and for integer matrices to invert."""
+    if is_float(dtype):
+        return np.ones(shape, dtype)
+    if len(shape) > 1 and shape[-1] == shape[-2]:
+        return np.broadcast_to(np.eye(shape[-1]), shape).astype(dtype, "C")
+    return _ramp(shape, dtype)
 
 
 class Trial(NamedTuple):
