@@ -70,8 +70,9 @@ FAMILIES = {
     "choosing": ("Choosing and comparing", ""),
     "ordering": (
         "Order",
-        "Sorts are stable, and partitions are sorts. Quantiles have the methods linear, lower, "
-        "higher, nearest and midpoint, and no weights.",
+        "Sorts are stable. As in NumPy, the order on each side of a partition is open, and it may "
+        "differ between processors. Quantiles have the methods linear, lower, higher, nearest and "
+        "midpoint, and no weights.",
     ),
     "products": (
         "Products",

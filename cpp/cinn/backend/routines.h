@@ -23,12 +23,14 @@ struct Rows {
   Dim elements() const { return count() * length; }
 };
 
-/// Puts each row in stable order, and gives its first `kept` elements.
+/// Puts each row in stable order, and gives its first `kept` elements. With `places`, a second
+/// operand lists that many int64, and any partition about those places will do for the order.
 struct Sort {
   enum class Results : uint8_t {
     kValues,
     kPositionsAndRanks,   // Both int32. All elements are kept.
     kValuesAndPositions,  // The positions are int64.
+    kPositions,           // int64.
   };
 
   Type type;
@@ -36,6 +38,10 @@ struct Sort {
   Dim kept;
   bool descending;
   Results results;
+  std::optional<Dim> places;
+
+  /// The number of the first result's buffer.
+  int first_result() const { return places ? 2 : 1; }
 
   // Elements are compared by unsigned keys, which are made from their bits with these.
   uint64_t all_bits() const { return ~0ULL >> (64 - 8 * type.bytes()); }

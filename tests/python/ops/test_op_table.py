@@ -186,6 +186,8 @@ CASES = {
     "cummax": primitive("cummax", [X], np.maximum.accumulate(X, 1)),
     "cummin": primitive("cummin", [X], np.minimum.accumulate(X, 1)),
     "partial_sort": primitive("partial_sort", [ROW], [ROW[[1, 0]], np.int64([1, 0])], k=2),
+    "partition": primitive("partition", [ROW, np.int64([1])], np.sort(ROW)),
+    "argpartition": primitive("argpartition", [ROW, np.int64([1])], np.argsort(ROW)),
     "ordered_prod": primitive("ordered_prod", [X], X.prod(1, keepdims=True)),
     "scan": primitive("scan", [X], X.cumsum(1)),
     # Linear algebra and images.

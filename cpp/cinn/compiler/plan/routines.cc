@@ -53,11 +53,17 @@ Routine Describe(const Operation& op) {
     const Dim kept = RowsOf(op, op.output()).length;
     return backend::Sort{x.type(), RowsOf(op, x), kept, !op[kIsAscend], results};
   };
+  const auto partition = [&](Results results) {
+    const backend::Rows rows = RowsOf(op, x);
+    return backend::Sort{x.type(), rows, rows.length, false, results, op.inputs[1].shape()[0]};
+  };
   const auto batch = [&] { return ElementCount(std::span(x.shape()).first(x.rank() - 2)); };
   const std::string_view name = op.op_type();
   if (name == "sort") return sort(Results::kValues);
   if (name == "argsort") return sort(Results::kPositionsAndRanks);
   if (name == "partial_sort") return sort(Results::kValuesAndPositions);
+  if (name == "partition") return partition(Results::kValues);
+  if (name == "argpartition") return partition(Results::kPositions);
   if (name == "scan") {
     return backend::Scan{x.type(),       RowsOf(op, x), CombinerOf(op[kMode]),
                          op[kExclusive], op[kReverse],  op[kInFloat64]};

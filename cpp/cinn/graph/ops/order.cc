@@ -20,6 +20,21 @@ void InferArgSort(const Operation& op, Inference& out) {
   out.results.assign(2, {Int(32), SortedShape(op, out)});
 }
 
+Shape PartitionedShape(const Operation& op, Inference& out) {
+  const Variable& places = op.inputs[1];
+  if (places.type() != Int(64)) throw TypeError("expected places of int64, got ", *places);
+  if (places.rank() != 1) throw ValueError("expected 1-D places, got ", *places);
+  return SortedShape(op, out);
+}
+
+void InferPartition(const Operation& op, Inference& out) {
+  out.Result(op.inputs[0].type(), PartitionedShape(op, out));
+}
+
+void InferArgPartition(const Operation& op, Inference& out) {
+  out.Result(Int(64), PartitionedShape(op, out));
+}
+
 void InferFirstK(const Operation& op, Inference& out) {
   if (op[kK] < 0) throw ValueError("expected a k of 0 or more, got ", op[kK]);
   Shape shape = SortedShape(op, out);
@@ -86,6 +101,11 @@ void AddOrder(OpTable& table) {
   table.push_back(Routine("partial_sort", 1, {kK(1), kAxis(-1), kIsAscend(true)}, InferFirstK));
   table.push_back(
       Routine("top_k", 1, {kK(1), kAxis(-1), kLargest(true)}, InferFirstK, DecomposeTopK));
+  // Each row in an order that has the sort's value at each of the given places, with none larger
+  // before it and none smaller after it. A negative place counts from the end, and one that is out
+  // of range asks for nothing.
+  table.push_back(Routine("partition", 2, {kAxis(-1)}, InferPartition));
+  table.push_back(Routine("argpartition", 2, {kAxis(-1)}, InferArgPartition));
 
   // It takes 32 or 64 bits. With in_float64, floats are added and multiplied in that dtype.
   table.push_back(Routine(

@@ -8,7 +8,7 @@ import numpy as np
 from cinn._trace.array import TracedArray
 from cinn._trace.dtypes import INT64, is_float, is_integer, limits
 from cinn._trace.functions.counting import tally
-from cinn._trace.functions.ordering import sort, sorted_by_numpy
+from cinn._trace.functions.ordering import sort
 from cinn._trace.functions.ufunc_reduce import reduce
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.implements import Gives, implements
@@ -103,7 +103,7 @@ def _by_sorting(x: TracedArray, wanted: list[bool], equal_nan: bool) -> list[Tra
     """Those of the four results of `in_order` that are wanted, for a 1-D array."""
     if wanted[1] or wanted[2]:
         return list(itertools.compress(in_order(x, 0, True, equal_nan), wanted))
-    ordered = sort(x) if _is_short(x) else sorted_by_numpy(x)
+    ordered = sort(x)
     runs = runs_in(as_rows(ordered, 0), equal_nan)
     return [taken(ordered, runs.starts, 0), runs.counts][: 1 + wanted[3]]
 

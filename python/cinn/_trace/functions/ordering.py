@@ -12,13 +12,14 @@ from cinn._trace.dtypes import INT64, is_complex, is_float, is_integer, promoted
 from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.without_nan import is_number
 from cinn._trace.implements import Gives, as_destination, implements
-from cinn._trace.lengths import Formula, least, product
-from cinn._trace.library import hosted
-from cinn._trace.operands import along, as_traced, holds_traced
+from cinn._trace.lengths import Formula, least, product, provably_at_most
+from cinn._trace.operands import along, as_traced, flattened, holds_traced
 from cinn._trace.primitives import cast, emit, filled, length_value, require, select, taken
 
 # A sort's length is below 2**31.
 _MOST_HALVINGS = 31
+# A row of this length is sorted as fast as it is partitioned, and in a loop a sort may be inlined.
+_LONGEST_SORTED = 64
 
 
 def _check_options(kind: Any, order: Any, stable: bool | None) -> None:
@@ -41,14 +42,15 @@ def sort(
     return emit("sort", x, axis=d, is_ascend=not descending)
 
 
-def sorted_by_numpy(x: TracedArray) -> TracedArray:
-    """Along the last axis. NumPy's vectorised sort takes a third of the time of ours.
+def partitioned(x: TracedArray, places: TracedArray, axis: int = -1) -> TracedArray:
+    """With the values of a sort at `places`, none larger before them and none smaller after."""
+    if provably_at_most(x.dims[axis], _LONGEST_SORTED):
+        return sort(x, axis)
+    return emit("partition", x, flattened(cast(places, INT64)), axis=axis)
 
-    It is for programs with run-time sizes, where a GPU waits for the host anyway.
-    """
-    if x.dtype.kind not in "iuf":
-        return sort(x)
-    return hosted(np.sort, lambda: [x.dims], x)  # type: ignore[no-any-return]
+
+def _partition_order(x: TracedArray, places: TracedArray, axis: int) -> TracedArray:
+    return emit("argpartition", x, flattened(cast(places, INT64)), axis=axis)
 
 
 @implements(np.argsort, np.ndarray.argsort, keeps_order=False)
@@ -78,8 +80,7 @@ def sort_in_place(
     as_destination(a).assign(sort(a, operator.index(axis), kind, order, stable=stable))
 
 
-def _check_partition(a: TracedArray, kth: Any, axis: int, kind: Any, order: Any) -> None:
-    """All else is a sort, which gives one of the partitions that NumPy may give."""
+def _as_places(a: TracedArray, kth: Any, axis: int, kind: Any, order: Any) -> TracedArray:
     places = as_traced(kth) if holds_traced(kth) else np.asarray(kth)
     np.empty(1).partition(np.zeros((1,) * places.ndim, places.dtype), kind=kind, order=order)
     # NumPy does not check the places in an empty array.
@@ -90,10 +91,11 @@ def _check_partition(a: TracedArray, kth: Any, axis: int, kind: Any, order: Any)
     elif places.size:
         needed = max(int(places.max()) + 1, -int(places.min()))
         require_at_most(least(count, 1) * needed, length, problem)
+    return as_traced(places)
 
 
-def _enter_partition(by_sorting: Callable[..., TracedArray], *functions: object) -> None:
-    @implements(*functions, keeps_order=by_sorting is sort)
+def _enter_partition(arrange: Callable[..., TracedArray], *functions: object) -> None:
+    @implements(*functions, keeps_order=arrange is partitioned)
     def partition(
         a: TracedArray,
         kth: Any,
@@ -101,13 +103,12 @@ def _enter_partition(by_sorting: Callable[..., TracedArray], *functions: object)
         kind: str = "introselect",
         order: Any = None,
     ) -> TracedArray:
-        result = by_sorting(a, axis)
-        _check_partition(result, kth, axis or 0, kind, order)
-        return result
+        x, d = along(a, axis, takes_0d=arrange is not partitioned)
+        return arrange(x, _as_places(x, kth, d, kind, order), d)
 
 
-_enter_partition(sort, np.partition)
-_enter_partition(argsort, np.argpartition, np.ndarray.argpartition)
+_enter_partition(partitioned, np.partition)
+_enter_partition(_partition_order, np.argpartition, np.ndarray.argpartition)
 
 
 def _sorts_before(x: TracedArray, y: TracedArray) -> TracedArray:

@@ -1,4 +1,4 @@
-"""Medians and quantiles, which follow from a sort."""
+"""Medians and quantiles, which follow from a partition."""
 
 import numpy as np
 
@@ -7,19 +7,20 @@ from cinn._trace.array import Dtype, Operand, TracedArray
 from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import INT64, inexact, is_float, promoted, widened
 from cinn._trace.functions.choosing import clip
-from cinn._trace.functions.ordering import sort, sorted_by_numpy
+from cinn._trace.functions.ordering import partitioned, sort
 from cinn._trace.functions.reductions import total
 from cinn._trace.functions.taking import take_along_axis
 from cinn._trace.functions.ufunc_reduce import Axes, merged_last, reduced_shape
 from cinn._trace.functions.views import moveaxis
 from cinn._trace.functions.without_nan import is_number
 from cinn._trace.implements import Out, dtype_of_out, implements
-from cinn._trace.lengths import is_run_time
+from cinn._trace.lengths import product
 from cinn._trace.operands import as_axes, as_traced, check_casting, flattened, holds_traced
 from cinn._trace.primitives import (
     as_float,
     cast,
     emit,
+    joined,
     length_value,
     masked,
     require,
@@ -31,23 +32,27 @@ from cinn._trace.primitives import (
 _PICKING = {"lower": "floor", "higher": "ceil", "nearest": "rint"}
 
 
-class _Sorted:
-    """The elements of each reduction in order along the last axis, and how many of them count."""
+class _Ranked:
+    """The elements of each reduction along the last axis, and how many of them count."""
 
     def __init__(self, a: TracedArray, axis: Axes, keepdims: bool, skips_nan: bool) -> None:
         axes = as_axes(axis, a.ndim)
         self.shape = reduced_shape(a.dims, axes, keepdims)
-        rows = merged_last(a, axes)
-        self.rows = sorted_by_numpy(rows) if is_run_time(rows.dims[-1]) else sort(rows)
-        numbers = total(is_number(self.rows), -1, keepdims=True)
-        self.count = numbers if skips_nan else length_value(self.rows.dims[-1])
-        self.is_defined = numbers > 0 if skips_nan else (numbers == self.count) & (numbers > 0)
+        self.rows = merged_last(a, axes)
         self.length = self.rows.dims[-1]
-        self.rows = emit("pad", self.rows, **_one_more(self.rows))
+        numbers = total(is_number(self.rows), -1, keepdims=True)
+        self.count = numbers if skips_nan else length_value(self.length)
+        self.is_defined = numbers > 0 if skips_nan else (numbers == self.count) & (numbers > 0)
 
-    def at(self, index: TracedArray) -> TracedArray:
-        index = clip(index, 0, clip(self.count - 1, 0))
-        return take_along_axis(self.rows, index[(None,) * (self.rows.ndim - index.ndim)])
+    def at(self, *ranks: TracedArray) -> list[TracedArray]:
+        """The elements that a sort would put at these positions."""
+        places = [clip(rank, 0, clip(self.count - 1, 0)) for rank in ranks]
+        if product(self.count.dims) == 1:  # All rows have the same places.
+            rows = partitioned(self.rows, joined(list(map(flattened, places)), 0))
+        else:
+            rows = sort(self.rows)
+        rows = emit("pad", rows, **_one_more(rows))
+        return [take_along_axis(rows, at[(None,) * (rows.ndim - at.ndim)]) for at in places]
 
     def where_defined(self, x: TracedArray) -> TracedArray:
         return masked(x, self.is_defined, np.nan) if is_float(x.dtype) else x
@@ -55,7 +60,7 @@ class _Sorted:
     def interpolated(self, place: TracedArray, dtype: Dtype) -> TracedArray:
         below = emit("floor", place)
         # The gap has the elements' dtype, as in NumPy: integers wrap, and bool is an error.
-        ends = (self.at(cast(below, INT64) + i) for i in (0, 1))
+        ends = self.at(*(cast(below, INT64) + i for i in (0, 1)))
         low, high = (cast(end, widened(end.dtype)) for end in ends)
         weight, gap = cast(place - below, widened(dtype)), high - low
         return cast(select(weight < 0.5, low + gap * weight, high - gap * (1 - weight)), dtype)
@@ -75,8 +80,9 @@ def _enter_median(skips_nan: bool, function: object) -> None:
         overwrite_input: bool = False,
         keepdims: bool = False,
     ) -> TracedArray:
-        ordered, dtype = _Sorted(a, axis, keepdims, skips_nan), inexact(a.dtype)
-        low, high = (cast(ordered.at((ordered.count - i) // 2), widened(dtype)) for i in (1, 0))
+        ordered, dtype = _Ranked(a, axis, keepdims, skips_nan), inexact(a.dtype)
+        ends = ordered.at(*((ordered.count - i) // 2 for i in (1, 0)))
+        low, high = (cast(end, widened(dtype)) for end in ends)
         middle = select(ordered.count % 2 == 1, low, (low + high) / 2)
         return reshaped(
             cast(ordered.where_defined(middle), dtype_of_out(out) or dtype), ordered.shape
@@ -112,7 +118,7 @@ def _enter_quantile(skips_nan: bool, whole: int, function: object) -> None:
             # NumPy raises for those that it does not take either.
             np.quantile([0], 0, method=method, weights=None if weights is None else [1])  # type: ignore[call-overload]
             raise refusals.unsupported(f"a quantile by the method {method!r}")
-        fractions, ordered = _as_fractions(q, whole), _Sorted(a, axis, keepdims, skips_nan)
+        fractions, ordered = _as_fractions(q, whole), _Ranked(a, axis, keepdims, skips_nan)
         if not skips_nan:
             require_at_most(1, ordered.length, "expected elements, got none", IndexError)
         place = flattened(as_float(fractions))
@@ -120,7 +126,7 @@ def _enter_quantile(skips_nan: bool, whole: int, function: object) -> None:
         checked = None if skips_nan else dtype_of_out(out)  # Those that skip NaN fill any `out`.
         if method in _PICKING or (method == "linear" and not is_float(fractions.dtype)):
             # Nothing is computed from the elements, so an infinite one stays so.
-            result = ordered.at(cast(emit(_PICKING.get(method, "floor"), place), INT64))
+            (result,) = ordered.at(cast(emit(_PICKING.get(method, "floor"), place), INT64))
             check_casting(checked or a.dtype, a.dtype, "safe")
         else:
             if method == "midpoint":

@@ -1,12 +1,12 @@
 // A radix sort of keys and positions, a row to a task. Where few elements are kept, only those that
-// beat the best so far are sorted.
+// beat the best so far are sorted. It serves wherever the vector sort does not.
 #include <array>
 #include <numeric>
 #include <span>
 #include <utility>
 
 #include "cinn/backend/cpu/llvm/processor.h"
-#include "cinn/backend/cpu/routines/routines.h"
+#include "cinn/backend/cpu/routines/vector_sort.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -56,7 +56,7 @@ void StableSort(Entry<Key>*& entries, Entry<Key>*& spare, size_t count) {
 
 template <class Bits>
 struct SortRow {
-  int64_t length, inner, kept, capacity, sign_bit, ceiling, flipped_bits, results;
+  int64_t length, inner, kept, capacity, sign_bit, ceiling, flipped_bits, results, first_result;
 
   Bits KeyOf(Bits bits) const {
     const auto sign = static_cast<Bits>(sign_bit);
@@ -99,7 +99,8 @@ struct SortRow {
         context.buffer<int32_t>(2)[place(position)] = i;
         continue;
       }
-      context.buffer<Bits>(1)[place(i)] = row[position * inner];
+      if (wanted != Sort::Results::kPositions)
+        context.buffer<Bits>(first_result)[place(i)] = row[position * inner];
       if (wanted != Sort::Results::kValues) context.buffer<int64_t>(2)[place(i)] = position;
     }
   }
@@ -108,6 +109,7 @@ struct SortRow {
 }  // namespace
 
 Launches LaunchesOf(const Sort& sort) {
+  if (std::optional<Launches> launches = VectorSortOf(sort)) return *std::move(launches);
   const Rows& rows = sort.rows;
   const Dim capacity = ir::Min(rows.length, sort.kept + ir::Max(sort.kept, kLeastCandidates));
   const int64_t entry_bytes =
@@ -117,7 +119,7 @@ Launches LaunchesOf(const Sort& sort) {
            .scratch_bytes = 2 * capacity * entry_bytes + kCacheLineBytes,  // Threads share no line.
            .work = rows.count() * (30 * rows.length + 300 * sort.kept),
            .sizes = {rows.length, rows.inner, sort.kept, capacity, sort.sign_bit(), sort.ceiling(),
-                     sort.flipped_bits(), static_cast<int>(sort.results)}}};
+                     sort.flipped_bits(), static_cast<int>(sort.results), sort.first_result()}}};
 }
 
 }  // namespace cinn::backend::cpu

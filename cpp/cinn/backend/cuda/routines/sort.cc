@@ -94,6 +94,7 @@ constexpr auto kResults = std::to_array<ResultsText>({
      "positions[element] = int(position);\n  ranks[origin] = int(rank);"},
     {"Bits* sorted, int64* positions",
      "sorted[element] = values[origin];\n  positions[element] = position;"},
+    {"int64* positions", "positions[element] = position;"},
 });
 
 void DefineFunctions(RoutineWriter& out, const Sort& sort) {
@@ -144,8 +145,9 @@ void Write(RoutineWriter& out, const Sort& sort, std::vector<int> buffers) {
 }
 
 void Write(RoutineWriter& out, const Sort& sort) {
-  Write(out, sort,
-        sort.results == Sort::Results::kValues ? std::vector{0, 1} : std::vector{0, 1, 2});
+  using enum Sort::Results;
+  const bool has_one = sort.results == kValues || sort.results == kPositions;
+  Write(out, sort, has_one ? std::vector{0, sort.first_result()} : std::vector{0, 1, 2});
 }
 
 }  // namespace cinn::backend::cuda
