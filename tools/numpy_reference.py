@@ -76,7 +76,8 @@ FAMILIES = {
     ),
     "products": (
         "Products",
-        "`cross` takes vectors of length 3, and `multi_dot` keeps the given order.",
+        "`cross` takes vectors of length 3, and `multi_dot` takes a dynamic length for 512 as it "
+        "chooses its order.",
     ),
     "einsum": (
         "Einsum",
@@ -127,6 +128,7 @@ PARTS = {
     "comparing": "choosing",
     "taking": "choosing",
     "quantiles": "ordering",
+    "searching": "ordering",
     "copying": "creation",
 }
 

@@ -54,6 +54,30 @@ struct Sort {
   }
 };
 
+/// Finds the place of each of a row's `values` among the `length` elements of its sorted row.
+struct Search {
+  Type type;
+  Dim rows;
+  Dim length;
+  Dim values;
+  bool right;  // The place is after the elements that tie.
+};
+
+/// Gives an int64 for each row of bools. A position that is not found is the row's length.
+struct BoolQuery {
+  enum class Kind : uint8_t { kFirstTrue, kFirstFalse, kCountTrue };
+
+  Dim rows;
+  Dim length;
+  Kind kind;
+};
+
+/// Gives `count` int64: the positions of the true ones among `length` bools, and then zeros.
+struct TruePositions {
+  Dim length;
+  Dim count;
+};
+
 /// Running sums, products, maxima or minima along each row, of 32 or 64 bits. NaN passes on.
 struct Scan {
   Type type;
@@ -105,7 +129,7 @@ struct Substitution {
   bool unit_diagonal;
 };
 
-using Routine = std::variant<Sort, Scan, OrderedProduct, Scatter, Cholesky, Substitution>;
+using Routine = std::variant<Sort, Search, BoolQuery, TruePositions, Scan, OrderedProduct, Scatter, Cholesky, Substitution>;
 
 /// What is added to the extent to make the word of runtime::BadIndex.
 constexpr int64_t FailureCode(ir::Check check) {

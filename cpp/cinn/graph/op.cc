@@ -8,6 +8,7 @@
 #include "cinn/graph/gradients/rules.h"
 #include "cinn/graph/ops/complex.h"
 #include "cinn/graph/ops/families.h"
+#include "cinn/graph/ops/searches.h"
 #include "cinn/ir/bounds.h"
 #include "cinn/ir/symbol.h"
 
@@ -37,7 +38,7 @@ const OpTable& CoreOps() {
   using namespace ops;
   static const OpTable* const kTable = NewTable(
       {AddUnary,       AddBinary,  AddElementwise, AddReduce,       AddConstants, AddShape,
-       AddNibbles,     AddWindows, AddBins,        AddIndexing,     AddScatter,   AddOrder,
+       AddNibbles,     AddWindows, AddBins,        AddIndexing,     AddScatter,   AddOrder, AddSearches,
        AddContraction, AddSolvers, AddRandom,      AddControlFlow,  AddSizes,     AddUpdate,
        AddCustom,      AddComplex, AddBatchRules,  AddCoreGradients});
   return *kTable;

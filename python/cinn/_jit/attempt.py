@@ -61,6 +61,7 @@ class Attempt:
     ) -> None:
         self._name, self._parameters, self._call = name, parameters, call
         self._trace = Trace(name)
+        self._trace.recording.is_for_cpu = not choices.on_gpu
         self._delivery = Delivery.ON_GPU if choices.on_gpu else Delivery.ON_HOST
         if call.mode is Mode.COMPILED:
             self._delivery = Delivery.NEW

@@ -18,6 +18,11 @@ def as_kept(axes: Iterable[int], shape: Shape) -> Order:
     return () if long == sorted(long) else tuple(long)
 
 
+def as_stored(x: TracedArray, axes: Iterable[int]) -> tuple[int, ...]:
+    """These axes, from the outermost in memory on. Merging them in this order moves no element."""
+    return tuple(sorted(axes, key=lambda d: x.order.index(d) if d in x.order else -1))
+
+
 def order_of_reshape(x: TracedArray, shape: Shape) -> Order:
     """It is lost unless the reshape only adds or drops axes of length 1."""
     if not x.order or [n for n in x.dims if n != 1] != [n for n in shape if n != 1]:

@@ -46,6 +46,8 @@ class Recording:
         self.layout_matters = False
         self.journals: list[Journal] = []  # Of the open regions, from the outermost on.
         self.doubted: list[Storage] = []  # Those that a write may or may not have changed.
+        # Whether the code is known to be for the CPU, where a run-time test waits for no device.
+        self.is_for_cpu = False
         self.names_lines = False  # Whether an assertion names the user's line.
         self.differentiates = False  # Whether the function of a `cinn.grad` is being traced.
         self.host_rules: dict[str, Callable[..., Any]] = {}  # Gradients of host steps, by name.

@@ -188,6 +188,13 @@ CASES = {
     "partial_sort": primitive("partial_sort", [ROW], [ROW[[1, 0]], np.int64([1, 0])], k=2),
     "partition": primitive("partition", [ROW, np.int64([1])], np.sort(ROW)),
     "argpartition": primitive("argpartition", [ROW, np.int64([1])], np.argsort(ROW)),
+    "search_sorted": primitive(
+        "search_sorted", [np.sort(ROW), X], np.searchsorted(np.sort(ROW), X)
+    ),
+    "first_true": primitive("first_true", [INTS < 0], np.int64([1, 2])),
+    "first_false": primitive("first_false", [INTS != 0], np.int64([2, 3])),
+    "count_true": primitive("count_true", [INTS > 0], np.int64([1, 2])),
+    "true_positions": primitive("true_positions", [INTS > 0], np.int64([0, 3, 4]), shape=[3]),
     "ordered_prod": primitive("ordered_prod", [X], X.prod(1, keepdims=True)),
     "scan": primitive("scan", [X], X.cumsum(1)),
     # Linear algebra and images.

@@ -46,6 +46,13 @@ ir::IrNodeTy CombinerOf(std::string_view mode) {
   return mode == "max" ? Max : Min;
 }
 
+backend::Search DescribeSearch(const Operation& op) {
+  const std::span table(op.inputs[0].shape());
+  const size_t shared = table.size() - 1;
+  return {op.inputs[0].type(), ElementCount(table.first(shared)), table.back(),
+          ElementCount(std::span(op.inputs[1].shape()).subspan(shared)), op[kMode] == "right"};
+}
+
 Routine Describe(const Operation& op) {
   using Results = backend::Sort::Results;
   const Variable& x = op.inputs[0];
@@ -57,6 +64,10 @@ Routine Describe(const Operation& op) {
     const backend::Rows rows = RowsOf(op, x);
     return backend::Sort{x.type(), rows, rows.length, false, results, op.inputs[1].shape()[0]};
   };
+  const auto query = [&](backend::BoolQuery::Kind kind) {
+    return backend::BoolQuery{ElementCount(op.output().shape()), graph::ops::ShapeAsSeen(op).back(),
+                              kind};
+  };
   const auto batch = [&] { return ElementCount(std::span(x.shape()).first(x.rank() - 2)); };
   const std::string_view name = op.op_type();
   if (name == "sort") return sort(Results::kValues);
@@ -64,6 +75,12 @@ Routine Describe(const Operation& op) {
   if (name == "partial_sort") return sort(Results::kValuesAndPositions);
   if (name == "partition") return partition(Results::kValues);
   if (name == "argpartition") return partition(Results::kPositions);
+  if (name == "search_sorted") return DescribeSearch(op);
+  if (name == "first_true") return query(backend::BoolQuery::Kind::kFirstTrue);
+  if (name == "first_false") return query(backend::BoolQuery::Kind::kFirstFalse);
+  if (name == "count_true") return query(backend::BoolQuery::Kind::kCountTrue);
+  if (name == "true_positions")
+    return backend::TruePositions{ElementCount(x.shape()), op.output().shape()[0]};
   if (name == "scan") {
     return backend::Scan{x.type(),       RowsOf(op, x), CombinerOf(op[kMode]),
                          op[kExclusive], op[kReverse],  op[kInFloat64]};

@@ -1,5 +1,7 @@
 #include "cinn/kernel/math/expand.h"
 
+#include <cmath>
+
 #include "cinn/ir/dim.h"
 #include "cinn/ir/walk.h"
 #include "cinn/kernel/math/functions.h"
@@ -7,16 +9,30 @@
 namespace cinn::kernel::math {
 namespace {
 
+Expr Branching(const Expr& test, const Expr& usual, const Expr& general) {
+  return Expr::Make(IrNodeTy::After, general.type(), {test, Select(test, usual, general)});
+}
+
 Expr Usually(const Expr& test, const Expr& usual, const Expr& general,
              const Capabilities& capabilities) {
-  if (!capabilities.branches) return general;
-  return Expr::Make(IrNodeTy::After, general.type(), {test, Select(test, usual, general)});
+  return capabilities.branches ? Branching(test, usual, general) : general;
 }
 
 Expr ExpandConversion(const Expr& x, Type type, const Capabilities& capabilities) {
   Expr general = ConvertTo(x, type, capabilities);
   if (x.type() != Float(64) || type != Int(64)) return general;
   return Usually(Abs(x) < 0x1p63, Cast(x, type), general, capabilities);
+}
+
+/// An exponent that all elements share may turn out to need no logarithm.
+Expr ExpandPower(const Expr& x, const Expr& y, const Capabilities& capabilities) {
+  if (!x.type().is_float()) return IntegerPow(x, y);
+  const Expr general = Pow(x, y);
+  if (!capabilities.branches_in_lanes || y.is_constant() || y.axes() != 0) return general;
+  // Unlike sqrt, pow takes -0 and -inf for their magnitudes.
+  const Expr root = Sqrt(Select(Eq(x, -INFINITY), INFINITY, x + 0));
+  const Expr rest = Branching(Eq(y, 0.5), root, Branching(Eq(y, -1), 1 / x, general));
+  return Branching(Eq(y, 2) | Eq(y, 1), x * Select(Eq(y, 2), x, 1), rest);
 }
 
 Expr JoinBytes(const Expr& call) {
@@ -51,7 +67,7 @@ Expr ExpandCall(const Expr& call, const Capabilities& capabilities) {
     case Builtin::kLog2: return Log2(x);
     case Builtin::kLog10: return Log10(x);
     case Builtin::kLog1p: return Log1p(x);
-    case Builtin::kPow: return x.type().is_float() ? Pow(x, y) : IntegerPow(x, y);
+    case Builtin::kPow: return ExpandPower(x, y, capabilities);
     case Builtin::kCbrt: return Cbrt(x);
     case Builtin::kHypot: return Hypot(x, y);
     case Builtin::kErf: return Erf(x);

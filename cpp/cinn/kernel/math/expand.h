@@ -14,6 +14,8 @@ struct Capabilities {
   bool rounds_int64_twice = false;  // Its Cast to float32 goes through float64.
   /// It emits a scalar that IsUsually as a branch, which keeps the rare case off the critical path.
   bool branches = false;
+  /// It emits a vector that IsUsually as a branch, if all lanes share the test.
+  bool branches_in_lanes = false;
 };
 
 /// Such a node is `after(test, select(test, usual, general))`, where `general` is right for all

@@ -12,7 +12,7 @@ from cinn._model.normalization import mean
 from cinn._torch.ops.table import Result, op, operand
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import BOOL, FLOAT32, INT64
-from cinn._trace.functions.ordering import searchsorted
+from cinn._trace.functions.searching import searchsorted
 from cinn._trace.lengths import Length, product
 from cinn._trace.operands import along, as_axes
 from cinn._trace.primitives import cast, emit, length_value, require

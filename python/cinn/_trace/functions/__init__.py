@@ -25,6 +25,7 @@ from cinn._trace.functions import (  # noqa: F401
     quantiles,
     reductions,
     running,
+    searching,
     selecting,
     sequences,
     solvers,

@@ -11,8 +11,8 @@ from cinn._trace.dtypes import BOOL, FLOAT64, is_complex, promoted
 from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.complex_arithmetic import conjugate
 from cinn._trace.functions.joining import concatenate
-from cinn._trace.functions.ordering import searchsorted
 from cinn._trace.functions.reductions import total
+from cinn._trace.functions.searching import searchsorted
 from cinn._trace.functions.ufunc_calls import apply
 from cinn._trace.functions.views import flip, windows, with_rank
 from cinn._trace.implements import Gives, implements, layout_from

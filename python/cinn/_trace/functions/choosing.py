@@ -21,7 +21,7 @@ from cinn._trace.implements import (
     implements,
     layout_from,
 )
-from cinn._trace.lengths import greatest, least
+from cinn._trace.lengths import Length, greatest, least, provably_at_most
 from cinn._trace.operands import as_element, as_filling, as_traced, check_casting, flattened
 from cinn._trace.primitives import (
     as_float,
@@ -33,7 +33,9 @@ from cinn._trace.primitives import (
     parts,
     positions,
     select,
+    sliced,
     stretchable,
+    stretched,
     taken,
 )
 from cinn._trace.refusals import active_recording
@@ -225,9 +227,22 @@ def _fill_only_diagonal(x: TracedArray, value: TracedArray, wrap: bool) -> None:
     x[key] = cycled(value, turn)
 
 
+def repeated_to(value: TracedArray, count: Length) -> TracedArray:
+    """`cycled` for the turns up to `count`, without a gather where the lengths allow."""
+    length = value.dims[0]
+    if length == count or length == 1:
+        return value
+    if isinstance(length, int) and isinstance(count, int) and length > 0:
+        rows = stretched(value, (-(-count // length), length))
+        return sliced(flattened(rows), 0, 0, count)
+    return cycled(value, positions((count,)))
+
+
 def cycled(value: TracedArray, turn: TracedArray) -> TracedArray:
     if value.dims == (1,):
         return value
+    if provably_at_most(1, value.dims[0]):
+        return taken(value, turn % length_value(value.dims[0]), 0)
     # One more element, so that there is one to read even if no value is given.
     padded = emit("pad", value, before=[0], after=[1])
     return taken(padded, turn % length_value(value.dims[0]), 0)

@@ -9,7 +9,7 @@ from cinn._trace.functions.ufunc_calls import apply
 from cinn._trace.functions.ufunc_reduce import reduce
 from cinn._trace.implements import Gives, Out, implements
 from cinn._trace.lengths import common_length
-from cinn._trace.operands import as_traced, flattened
+from cinn._trace.operands import as_traced
 
 
 def _is_infinity(x: TracedArray, infinity: float, out: Out) -> TracedArray:
@@ -62,18 +62,3 @@ def array_equal(a1: TracedArray, a2: TracedArray, equal_nan: bool = False) -> Tr
         return False
     equal = a1 == a2
     return _python_bool(equal | (apply(np.isnan, a1) & apply(np.isnan, a2)) if equal_nan else equal)
-
-
-@implements(np.isin, gives=Gives.ARRAY, keeps_order=False)
-def isin(
-    element: TracedArray,
-    test_elements: TracedArray,
-    assume_unique: bool = False,
-    invert: bool = False,
-    *,
-    kind: str | None = None,
-) -> TracedArray:
-    # NumPy checks that the kind of search suits the dtypes.
-    np.isin(np.ones(1, element.dtype), np.ones(1, test_elements.dtype), kind=kind)  # type: ignore[arg-type]
-    found = reduce(np.logical_or, element[..., None] == flattened(test_elements), -1)
-    return ~found if invert else found

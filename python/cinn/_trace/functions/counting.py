@@ -11,7 +11,7 @@ from cinn._trace.dense import twins
 from cinn._trace.dtypes import BOOL, FLOAT64, INT32, INT64, inexact, is_float, limits, promoted
 from cinn._trace.functions.choosing import clip
 from cinn._trace.functions.creation import linspace
-from cinn._trace.functions.ordering import searchsorted
+from cinn._trace.functions.searching import searchsorted
 from cinn._trace.functions.ufunc_calls import apply
 from cinn._trace.functions.ufunc_reduce import reduce
 from cinn._trace.implements import implements

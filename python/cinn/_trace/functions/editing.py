@@ -7,7 +7,7 @@ import numpy as np
 from cinn._trace.array import Operand, TracedArray
 from cinn._trace.checks import require_at_most, require_equal
 from cinn._trace.dtypes import BOOL, INT64, is_integer
-from cinn._trace.functions.choosing import cycled
+from cinn._trace.functions.choosing import cycled, repeated_to
 from cinn._trace.functions.indexing import as_position
 from cinn._trace.functions.slicing import checked_position
 from cinn._trace.functions.taking import as_indices, by_mode
@@ -43,6 +43,9 @@ from cinn._trace.primitives import (
 )
 from cinn._trace.storage import Layout
 
+# So many runs of neighbours are copied as slices, and not gathered.
+_MOST_RUNS = 3
+
 
 def _is_traced(obj: Any) -> bool:
     return holds_traced((obj.start, obj.stop, obj.step) if isinstance(obj, slice) else obj)
@@ -58,7 +61,11 @@ def delete(arr: TracedArray, obj: Any, axis: int | None = None) -> TracedArray:
 def _without(x: TracedArray, obj: Any, d: int) -> TracedArray:
     length = x.dims[d]
     if isinstance(length, int) and not _is_traced(obj):
-        return taken(x, as_traced(np.delete(np.arange(length), obj)), d)
+        kept_places = np.delete(np.arange(length), obj)
+        runs = np.split(kept_places, np.flatnonzero(np.diff(kept_places) > 1)[:_MOST_RUNS] + 1)
+        if len(runs) > _MOST_RUNS or not kept_places.size:
+            return taken(x, as_traced(kept_places), d)
+        return joined([sliced(x, d, int(run[0]), int(run[-1]) + 1) for run in runs], d)
     index = obj if isinstance(obj, slice) else as_index_array(obj)
     if not isinstance(index, slice) and index.dtype == BOOL:
         problem = f"expected a mask of shape ({length},), got {index.dims}"
@@ -76,8 +83,13 @@ def _without(x: TracedArray, obj: Any, d: int) -> TracedArray:
     return compacted(x, kept, d)
 
 
-def _inserted_at_one(x: TracedArray, place: TracedArray, new: TracedArray, d: int) -> TracedArray:
+def _inserted_at_one(
+    x: TracedArray, place: TracedArray | int, new: TracedArray, d: int
+) -> TracedArray:
     new = stretched(new, replaced(x.dims, d, count := new.dims[d]))
+    if type(place) is int:
+        whole = joined([sliced(x, d, None, place), new, sliced(x, d, place, None)], d)
+        return conformed(whole, replaced(x.dims, d, x.dims[d] + count))
     index, size = positions((x.dims[d] + count,)), length_value(x.dims[d])
     later = select(
         index < place + length_value(count), index - place + size, index - length_value(count)
@@ -100,7 +112,8 @@ def insert(arr: TracedArray, obj: Any, values: Operand, axis: int | None = None)
     places = select(places < 0, places + size, places)
     if places.dims in ((), (1,)):
         new = reshaped(new, (1,) * (x.ndim - new.ndim) + new.dims)
-        return _inserted_at_one(x, places, new if places.ndim else moveaxis(new, 0, d), d)
+        place = obj if type(obj) is int else places
+        return _inserted_at_one(x, place, new if places.ndim else moveaxis(new, 0, d), d)
     count = places.dims[0]
     ranks = cast(emit_all("argsort", places, axis=0)[1], INT64)
     # Each place of the result names its element, among the old ones followed by the new.
@@ -119,7 +132,7 @@ def resize(a: TracedArray, new_shape: Any) -> TracedArray:
     for length in shape:
         require_at_most(0, length, f"expected no negative length, got {shape}")
     count = product(shape)
-    return reshaped(stretched(cycled(flattened(a), positions((count,))), (count,)), shape)
+    return reshaped(stretched(repeated_to(flattened(a), count), (count,)), shape)
 
 
 @implements(np.put, np.ndarray.put, gives=Gives.ITS_OWN)
@@ -130,7 +143,7 @@ def put(a: Operand, indices: Operand, values: Operand, mode: str = "raise") -> N
     count = index.dims[0] * least(new.dims[0], 1)  # With no values, NumPy does nothing.
     index = checked_position(conformed(sliced(index, 0, 0, count), (count,)), size)
     x = x if x.ndim else x[None]
-    x[tuple(unraveled(index, x.dims))] = cycled(new, positions((count,)))
+    x[tuple(unraveled(index, x.dims))] = repeated_to(new, count)
 
 
 def _mask_for(x: TracedArray, mask: TracedArray) -> TracedArray:
@@ -139,19 +152,22 @@ def _mask_for(x: TracedArray, mask: TracedArray) -> TracedArray:
     return conformed(flattened(cast(mask, BOOL)), (size,))
 
 
-def _fill_in_turn(x: TracedArray, kept: TracedArray, values: Operand, turn: TracedArray) -> None:
+def _fill_in_turn(
+    x: TracedArray, kept: TracedArray, values: Operand, turn: TracedArray | None
+) -> None:
     if isinstance(values, np.ndarray):
         check_casting(values.dtype, x.dtype, "safe")
     new = flattened(as_traced(values, x.dtype))
     kept = kept & (length_value(new.dims[0]) > 0)
-    dense = reshaped(stretched(cycled(new, turn), kept.dims), x.dims)
+    new = repeated_to(new, kept.dims[0]) if turn is None else cycled(new, turn)
+    dense = reshaped(stretched(new, kept.dims), x.dims)
     x.assign(select(reshaped(kept, x.dims), dense, x))
 
 
 @implements(np.putmask, gives=Gives.ITS_OWN)
 def putmask(a: Operand, mask: TracedArray, values: Operand) -> None:
     kept = _mask_for(x := as_destination(a), mask)
-    _fill_in_turn(x, kept, values, positions(kept.dims))
+    _fill_in_turn(x, kept, values, None)
 
 
 @implements(np.place, gives=Gives.ITS_OWN)

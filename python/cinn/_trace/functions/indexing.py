@@ -10,7 +10,7 @@ from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import BOOL, INT64, is_float
 from cinn._trace.functions.keys import WHOLE, Indices, Item, Key, Mask, Pick, parse_key
 from cinn._trace.functions.masking import ELEMENTS_PER_SCATTER, Masked
-from cinn._trace.functions.ordering import searchsorted
+from cinn._trace.functions.searching import searchsorted
 from cinn._trace.functions.slicing import basic_view, checked_position
 from cinn._trace.functions.taking import as_indices, by_mode
 from cinn._trace.functions.views import moveaxis

@@ -1,4 +1,4 @@
-"""Sorting and searching."""
+"""Sorts and partitions."""
 
 import operator
 from collections.abc import Callable
@@ -7,17 +7,13 @@ from typing import Any
 import numpy as np
 
 from cinn._trace.array import Operand, TracedArray
-from cinn._trace.checks import require_at_most, require_equal
-from cinn._trace.dtypes import INT64, is_complex, is_float, is_integer, promoted
-from cinn._trace.functions.choosing import clip
-from cinn._trace.functions.without_nan import is_number
+from cinn._trace.checks import require_at_most
+from cinn._trace.dtypes import INT64
 from cinn._trace.implements import Gives, as_destination, implements
-from cinn._trace.lengths import Formula, least, product, provably_at_most
+from cinn._trace.lengths import least, product, provably_at_most
 from cinn._trace.operands import along, as_traced, flattened, holds_traced
-from cinn._trace.primitives import cast, emit, filled, length_value, require, select, taken
+from cinn._trace.primitives import cast, emit, length_value, require
 
-# A sort's length is below 2**31.
-_MOST_HALVINGS = 31
 # A row of this length is sorted as fast as it is partitioned, and in a loop a sort may be inlined.
 _LONGEST_SORTED = 64
 
@@ -109,55 +105,3 @@ def _enter_partition(arrange: Callable[..., TracedArray], *functions: object) ->
 
 _enter_partition(partitioned, np.partition)
 _enter_partition(_partition_order, np.argpartition, np.ndarray.argpartition)
-
-
-def _sorts_before(x: TracedArray, y: TracedArray) -> TracedArray:
-    return (x < y) | (is_number(x) & ~is_number(y)) if is_float(x.dtype) else x < y
-
-
-def _in_order_of(a: TracedArray, sorter: TracedArray) -> TracedArray:
-    if not is_integer(sorter.dtype) or sorter.ndim != 1:
-        raise TypeError(f"expected a 1-D sorter of integers, got {sorter}")
-    require_equal(
-        sorter.dims[0], a.dims[0], f"expected a sorter of shape {a.dims}, got {sorter.dims}"
-    )
-    index = clip(cast(sorter, INT64), 0, length_value(a.dims[0] - 1))
-    require(index == sorter, "an index of the sorter is out of range")
-    return taken(a, index, 0)
-
-
-@implements(np.searchsorted, np.ndarray.searchsorted, keeps_order=False)
-def searchsorted(
-    a: TracedArray, v: TracedArray, side: str = "left", sorter: Operand = None
-) -> TracedArray:
-    if a.ndim != 1 or side not in ("left", "right"):
-        raise ValueError(f"expected a 1-D array and 'left' or 'right', got {a.dims} and {side!r}")
-    dtype = promoted(a, v)
-    table = cast(a if sorter is None else _in_order_of(a, as_traced(sorter)), dtype)
-    values, length = cast(v, dtype), table.dims[0]
-    # One more element, so that there is one to read even if the table is empty.
-    table = emit("pad", table, before=[1], after=[0])
-    end = length_value(length)
-    count = filled(0, INT64, values.dims)
-    for bit in reversed(
-        range(_MOST_HALVINGS if isinstance(length, Formula) else length.bit_length())
-    ):
-        tried = clip(count + (1 << bit), None, end)
-        element = taken(table, tried, 0)
-        passes = (
-            _sorts_before(element, values) if side == "left" else ~_sorts_before(values, element)
-        )
-        count = select(passes, tried, count)
-    return count
-
-
-@implements(np.digitize, keeps_order=False)
-def digitize(x: TracedArray, bins: TracedArray, right: bool = False) -> TracedArray:
-    if is_complex(x.dtype) or is_complex(bins.dtype):
-        raise TypeError(f"expected real numbers, got {x.dtype} and {bins.dtype}")
-    if bins.ndim != 1:
-        raise ValueError(f"expected 1-D bins, got {bins.dims}")
-    rises, falls = ~(bins[:-1] > bins[1:]).any(), ~(bins[:-1] < bins[1:]).any()
-    require(rises | falls, "bins must be monotonically increasing or decreasing")
-    count = searchsorted(select(rises, bins, bins[::-1]), x, "left" if right else "right")
-    return select(rises, count, length_value(bins.dims[0]) - count)

@@ -1,6 +1,6 @@
 """Products of vectors, matrices and tensors."""
 
-import functools
+import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -11,12 +11,31 @@ from cinn._trace.array import Dtype, TracedArray
 from cinn._trace.dtypes import promoted
 from cinn._trace.functions.complex_arithmetic import conjugate
 from cinn._trace.implements import Gives, Out, as_destination, implements
-from cinn._trace.lengths import broadcast_shape, common_length, fixed
+from cinn._trace.lengths import broadcast_shape, common_length, fixed, provably_at_most
+from cinn._trace.numbering import number_of
 from cinn._trace.operands import as_axes, as_axis, flattened, key_along
-from cinn._trace.primitives import cast, copied, emit, reshaped, stacked, stretchable
+from cinn._trace.primitives import (
+    cast,
+    copied,
+    emit,
+    joined,
+    positions,
+    reshaped,
+    select,
+    sliced,
+    stacked,
+    stretchable,
+    transposed,
+)
 from cinn._trace.storage import Layout
 
 Labels = Sequence[Hashable]
+
+# With fewer rows or a shorter depth, joining the strips takes as long as they save.
+_STRIP_ROWS = 64
+_MOST_STRIPS = 6
+_LEAST_SYMMETRIC_DEPTH = 100
+_LIKELY_LENGTH = 512  # The compiler takes a symbol for this too.
 
 
 def contracted(
@@ -42,7 +61,39 @@ def contracted(
     return emit("contract", *operands, lhs_labels=left, rhs_labels=right)
 
 
+def _is_transpose_of(x: TracedArray, y: TracedArray) -> bool:
+    op = refusals.active_recording().builder.producer(x.variable)
+    if op is None or op.op_type() != "transpose" or op.get_attr("axis") != [1, 0]:
+        return False
+    return number_of(TracedArray(op.inputs()[0])) == number_of(y)
+
+
+def _strips_for(x: TracedArray, y: TracedArray) -> int:
+    """If `x @ y` is symmetric and large, so many strips of it skip much of its lower half."""
+    if x.ndim != 2 or x.dtype.kind != "f" or not refusals.active_recording().is_for_cpu:
+        return 1
+    rows, depth = x.dims
+    if not (isinstance(rows, int) and provably_at_most(_LEAST_SYMMETRIC_DEPTH, depth)):
+        return 1
+    is_symmetric = _is_transpose_of(x, y) or _is_transpose_of(y, x)
+    return min(rows // _STRIP_ROWS, _MOST_STRIPS) if is_symmetric else 1
+
+
+def _symmetric_product(x: TracedArray, y: TracedArray, count: int) -> TracedArray:
+    rows = fixed(x.dims[0], "a symmetric product")
+    edges = [rows * i // count // _STRIP_ROWS * _STRIP_ROWS for i in range(count)] + [rows]
+    strips = []
+    for start, stop in itertools.pairwise(edges):
+        strip = emit("matmul", sliced(x, 0, start, stop), sliced(y, 1, start, None))
+        strips.append(emit("pad", strip, before=[0, start], after=[0, 0]))
+    upper = emit("store", joined(strips, 0))
+    is_upper = positions(upper.dims, 0) <= positions(upper.dims, 1)
+    return select(is_upper, upper, transposed(upper, [1, 0]))
+
+
 def matmul(x: TracedArray, y: TracedArray) -> TracedArray:
+    if (strips := _strips_for(x, y)) > 1:
+        return _symmetric_product(x, y, strips)
     batch = broadcast_shape(x.dims[:-2], y.dims[:-2])
     x, y = (stretchable(z, (*batch, *z.dims[-2:])) for z in (x, y))
     return emit("matmul", x, y)
@@ -110,6 +161,30 @@ def vdot(a: TracedArray, b: TracedArray) -> TracedArray:
     return dot(conjugate(flattened(a)), flattened(b))
 
 
+def _in_cheapest_order(arrays: list[TracedArray]) -> TracedArray:
+    """Brackets a chain of products so that it takes the fewest multiplications."""
+    first, last = arrays[0], arrays[-1]
+    edges = [
+        first.dims[0] if first.ndim > 1 else 1,
+        *(x.dims[0] if x.ndim else 1 for x in arrays[1:]),
+        last.dims[-1] if last.ndim > 1 else 1,
+    ]
+    sizes = [n if isinstance(n, int) else _LIKELY_LENGTH for n in edges]
+    # For each run of arrays, from `i` to before `j`: its cost, and where it is split.
+    best = {(i, i + 1): (0, i) for i in range(len(arrays))}
+    for count in range(2, len(arrays) + 1):
+        for i, j in enumerate(range(count, len(arrays) + 1)):
+            best[i, j] = min(
+                (best[i, k][0] + best[k, j][0] + sizes[i] * sizes[k] * sizes[j], k)
+                for k in range(i + 1, j)
+            )
+
+    def run(i: int, j: int) -> TracedArray:
+        return arrays[i] if j == i + 1 else dot(run(i, best[i, j][1]), run(best[i, j][1], j))
+
+    return run(0, len(arrays))
+
+
 @implements(np.linalg.multi_dot, keeps_order=False)
 def multi_dot(arrays: list[TracedArray], *, out: Out = None) -> TracedArray:
     if len(arrays) < 2:
@@ -121,10 +196,7 @@ def multi_dot(arrays: list[TracedArray], *, out: Out = None) -> TracedArray:
         )
     arrays = _of_one_dtype(*arrays)
     _check_out_of_dot(out, arrays[0].dtype)
-    # From the end that is a vector, if one is.
-    if arrays[-1].ndim == 1:
-        return functools.reduce(lambda right, left: dot(left, right), reversed(arrays))
-    return functools.reduce(dot, arrays)
+    return _in_cheapest_order(arrays)
 
 
 @implements(np.linalg.matmul, keeps_order=False)

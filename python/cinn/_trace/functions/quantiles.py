@@ -16,6 +16,7 @@ from cinn._trace.functions.without_nan import is_number
 from cinn._trace.implements import Out, dtype_of_out, implements
 from cinn._trace.lengths import product
 from cinn._trace.operands import as_axes, as_traced, check_casting, flattened, holds_traced
+from cinn._trace.orders import as_stored
 from cinn._trace.primitives import (
     as_float,
     cast,
@@ -38,7 +39,7 @@ class _Ranked:
     def __init__(self, a: TracedArray, axis: Axes, keepdims: bool, skips_nan: bool) -> None:
         axes = as_axes(axis, a.ndim)
         self.shape = reduced_shape(a.dims, axes, keepdims)
-        self.rows = merged_last(a, axes)
+        self.rows = merged_last(a, as_stored(a, axes))
         self.length = self.rows.dims[-1]
         numbers = total(is_number(self.rows), -1, keepdims=True)
         self.count = numbers if skips_nan else length_value(self.length)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from cinn._trace.array import Operand, TracedArray
+from cinn._trace.bool_rows import asked
+from cinn._trace.checks import require_at_most
 from cinn._trace.dtypes import BOOL, INT64, as_dtype
 from cinn._trace.functions.ufunc_calls import apply
 from cinn._trace.functions.ufunc_reduce import Axes, reduce, reduced_axes, reduced_shape
@@ -13,6 +15,8 @@ from cinn._trace.operands import along, check_casting
 from cinn._trace.primitives import (
     cast,
     emit,
+    length_value,
+    masked,
     reshaped,
 )
 
@@ -104,8 +108,13 @@ def position_of(op: str, a: TracedArray, axis: int | None, out: Out, keepdims: b
     if (dtype := dtype_of_out(out)) is not None:
         check_casting(dtype, INT64, "safe")
     x, d = along(a, axis)
-    found = emit(op, x, axis=d, keep_dim=False, dtype=INT64)
-    return reshaped(found, reduced_shape(a.dims, reduced_axes(a, axis), keepdims))
+    axes = reduced_axes(a, axis)
+    if first := asked("first_true" if op == "argmax" else "first_false", a, axes):
+        require_at_most(1, first[1], "expected an element along the axis, got none")
+        found = masked(first[0], first[0] < length_value(first[1]), 0)
+    else:
+        found = emit(op, x, axis=d, keep_dim=False, dtype=INT64)
+    return reshaped(found, reduced_shape(a.dims, axes, keepdims))
 
 
 @implements(np.argmax, np.ndarray.argmax)

@@ -5,19 +5,22 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cinn._trace.array import Dtype, Operand, TracedArray
+from cinn._trace.bool_rows import asked
 from cinn._trace.checks import require_at_most
 from cinn._trace.dense import filled_out
-from cinn._trace.dtypes import as_dtype, is_complex, is_float, limits
+from cinn._trace.dtypes import INT64, as_dtype, is_complex, is_float, limits
 from cinn._trace.functions.complex_products import product_along
 from cinn._trace.functions.ufunc_calls import apply, as_mask
 from cinn._trace.implements import NO_VALUE, Out, dtype_of_out, implements
 from cinn._trace.lengths import Length, Shape, product, provably_at_most
 from cinn._trace.operands import as_axes, as_element
+from cinn._trace.orders import as_stored
 from cinn._trace.primitives import (
     cast,
     emit,
     filled,
     joined,
+    length_value,
     masked,
     reshaped,
     select,
@@ -123,6 +126,19 @@ def _in_any_order(
     return reshaped(_by_halves(ufunc, merged_last(x, axes)), reduced_shape(x.dims, axes, keepdims))
 
 
+def _of_stored_bools(
+    ufunc: np.ufunc, x: TracedArray, axes: tuple[int, ...], dtype: Dtype
+) -> TracedArray | None:
+    if ufunc is np.add and dtype == INT64:
+        found = asked("count_true", x, as_stored(x, axes))
+        return found[0] if found else None
+    if ufunc is np.logical_or and (found := asked("first_true", x, as_stored(x, axes))):
+        return cast(found[0] < length_value(found[1]), dtype)
+    if ufunc is np.logical_and and (found := asked("first_false", x, as_stored(x, axes))):
+        return cast(found[0] == length_value(found[1]), dtype)
+    return None
+
+
 @implements(np.ufunc.reduce)
 def reduce(
     ufunc: np.ufunc,
@@ -138,6 +154,9 @@ def reduce(
     x = cast(array, total_dtype(ufunc, array, dtype, out))
     shape = reduced_shape(x.dims, axes, keepdims)
     neutral, start, mask = _neutral(ufunc, x.dtype), _start(ufunc, initial, x.dtype), as_mask(where)
+    is_plain = initial is NO_VALUE and mask is None
+    if is_plain and (answer := _of_stored_bools(ufunc, array, axes, x.dtype)) is not None:
+        return reshaped(answer, shape)
     if neutral is None and len(axes) > 1:
         raise ValueError(f"expected one axis, as the order of elements matters, got {axes}")
     if start is None:

@@ -94,14 +94,16 @@ class PhaseEmitter {
 
   void operator()(const ir::DeclareAccumulator& declare) {
     const Type type = declare.var.type();
-    const std::string slot = out_.Allocate(type, declare.lanes);
-    const Value identity = out_.Splat(Constant(Identity(declare.combiner, type)), declare.lanes);
-    out_.Line("store ", identity, ", ", slot, ", align 16");
-    accumulators_[declare.var] = {slot, declare.combiner, declare.lanes};
+    // LLVM would carry more bools than a register has bytes through a loop one by one.
+    const Type held = type.is_bool() && declare.lanes > 16 ? UInt(8) : type;
+    const std::string slot = out_.Allocate(held, declare.lanes);
+    const Value identity = EmitCast(out_, Constant(Identity(declare.combiner, type)), held);
+    out_.Line("store ", out_.Splat(identity, declare.lanes), ", ", slot, ", align 16");
+    accumulators_[declare.var] = {slot, declare.combiner, declare.lanes, held};
   }
 
   void operator()(const ir::Accumulate& accumulate) {
-    const auto& [slot, combiner, lanes] = accumulators_.at(accumulate.var);
+    const auto& [slot, combiner, lanes, held] = accumulators_.at(accumulate.var);
     const Type type = accumulate.var.type();
     const Evaluator::Lanes& loop = values_.lanes();
     if (IsCall(accumulate.value, ir::Builtin::kProduct) ||
@@ -115,7 +117,7 @@ class PhaseEmitter {
       value = EmitSelect(out_, loop.mask, value,
                          out_.Splat(Constant(Identity(combiner, type)), loop.count));
     }
-    value = Resize(out_, value, combiner, lanes);
+    value = EmitCast(out_, Resize(out_, value, combiner, lanes), held);
     const Value sum = EmitBinary(out_, combiner, Read(accumulate.var), value);
     out_.Line("store ", sum, ", ", slot, ", align 16");
   }
@@ -153,6 +155,7 @@ class PhaseEmitter {
     std::string slot;
     IrNodeTy combiner;
     int lanes;
+    Type held;
   };
 
   void Emit(const ir::Block& block) {
@@ -191,9 +194,8 @@ class PhaseEmitter {
   }
 
   Value Read(const Expr& accumulator) {
-    const auto& [slot, combiner, lanes] = accumulators_.at(accumulator);
-    const Type type = accumulator.type();
-    return out_.Emit(type, lanes, "load ", TypeName(type, lanes), ", ", slot, ", align 16");
+    const auto& [slot, combiner, lanes, held] = accumulators_.at(accumulator);
+    return out_.Emit(held, lanes, "load ", TypeName(held, lanes), ", ", slot, ", align 16");
   }
 
   Value AddGemm(const Expr& product, const Value& sum) {

@@ -1,5 +1,6 @@
 #include "cinn/backend/cpu/llvm/evaluator.h"
 
+#include <array>
 #include <cmath>
 
 #include "cinn/backend/cpu/llvm/flow_writer.h"
@@ -61,7 +62,8 @@ std::vector<Expr> Evaluator::Needs(const Expr& node) const {
   if (node.is(IrNodeTy::Axis)) return {};
   if (kernel::math::IsUsually(node)) {
     const std::vector<Expr>& parts = node.operand(1).operands();
-    return Varies(node) ? std::vector{parts[2]} : std::vector{parts[0], parts[1]};
+    if (Varies(parts[0])) return {parts[2]};
+    return Varies(node) ? std::vector{parts[0]} : std::vector{parts[0], parts[1]};
   }
   // An offset with a stride is needed in one lane alone, which AddressOf sees to.
   if (node.is(IrNodeTy::Load)) {
@@ -158,8 +160,26 @@ Dim Evaluator::InFirstLane(const Dim& position, const Dim& stride) const {
   return position + stride * (Dim::Of(FirstLane()) - Dim::Of(lanes_.axis));
 }
 
+Value Evaluator::EmitEitherVector(const Expr& choice) {
+  const std::array labels = {out_.NewName("usual"), out_.NewName("unusual")};
+  const std::string after = out_.NewName("chosen");
+  out_.Line("br ", known_.at(choice.operand(0)), ", label ", labels[0], ", label ", labels[1]);
+  std::vector<std::string> ways;
+  for (size_t way = 0; way < labels.size(); ++way) {
+    out_.BeginBlock(labels[way]);
+    const Scope scope(*this);
+    const Value value = out_.Splat(Evaluate(choice.operand(1 + way)), lanes_.count);
+    ways.push_back(Str("[", value.name, ", ", out_.current_block(), "]"));
+    out_.Line("br label ", after);
+  }
+  out_.BeginBlock(after);
+  return out_.Emit(choice.type(), lanes_.count, "phi ", TypeName(choice.type(), lanes_.count), " ",
+                   Join(ways));
+}
+
 Value Evaluator::EmitUsually(const Expr& choice) {
-  if (Varies(choice)) return out_.Splat(known_.at(choice.operand(2)), lanes_.count);
+  if (Varies(choice.operand(0))) return out_.Splat(known_.at(choice.operand(2)), lanes_.count);
+  if (Varies(choice)) return EmitEitherVector(choice);
   const std::string before = out_.current_block();
   const std::string unusual = out_.NewName("unusual");
   const std::string after = out_.NewName("usual");

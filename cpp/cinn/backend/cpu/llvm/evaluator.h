@@ -66,6 +66,7 @@ class Evaluator {
   /// The operands that must be known before `node` is emitted.
   std::vector<ir::Expr> Needs(const ir::Expr& node) const;
   Value EmitNode(const ir::Expr& node);
+  Value EmitEitherVector(const ir::Expr& choice);
   Value EmitUsually(const ir::Expr& choice);
   Dim InFirstLane(const Dim& position, const Dim& stride) const;
   void FindRecords(const Dim& first, const Dim& buffer_size, Address& address);

@@ -75,6 +75,7 @@ Processor ProcessorWith(Features features) {
   if (features.contains("dotprod")) processor.dots = ByteDots::kEqualSigns;
   host.insert("neon");  // Every such CPU has it, whatever /proc/cpuinfo says.
 #endif
+  processor.math.branches_in_lanes = true;
   Features missing;
   for (const std::string& feature : features) {
     if (host.contains(feature)) continue;

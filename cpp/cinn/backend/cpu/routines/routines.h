@@ -15,6 +15,9 @@ namespace cinn::backend::cpu {
 using Launches = std::vector<runtime::Plan::Launch>;
 
 Launches LaunchesOf(const Sort& sort);
+Launches LaunchesOf(const Search& search);
+Launches LaunchesOf(const BoolQuery& query);
+Launches LaunchesOf(const TruePositions& positions);
 Launches LaunchesOf(const Scan& scan);
 Launches LaunchesOf(const OrderedProduct& product);
 Launches LaunchesOf(const Scatter& scatter);

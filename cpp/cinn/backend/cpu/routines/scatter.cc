@@ -12,7 +12,12 @@ struct CheckIndex {
   int64_t length, updates;
 
   void Run(const TaskContext& context, int64_t /*number*/) const {
-    for (const int64_t position : std::span(context.buffer<int64_t>(kIndex), updates)) {
+    const std::span index(context.buffer<int64_t>(kIndex), updates);
+    // This first pass has no branch, and so gets vectors. A bad position sets the sign bit.
+    uint64_t signs = 0;
+    for (const uint64_t position : index) signs |= (position + length) | (length - 1 - position);
+    if (signs >> 63 == 0) return;
+    for (const int64_t position : index) {
       if (position < -length || position >= length)
         return context.Fail(ir::Check::kScatter, position, length);
     }

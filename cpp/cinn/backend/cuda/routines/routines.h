@@ -43,8 +43,13 @@ class RoutineWriter {
 
 /// `buffers` are the operand and the results.
 void Write(RoutineWriter& out, const Sort& sort, std::vector<int> buffers);
+/// The two buffers may be one.
+void Write(RoutineWriter& out, const Scan& scan, int values, int results);
 
 void Write(RoutineWriter& out, const Sort& sort);
+void Write(RoutineWriter& out, const Search& search);
+void Write(RoutineWriter& out, const BoolQuery& query);
+void Write(RoutineWriter& out, const TruePositions& positions);
 void Write(RoutineWriter& out, const Scan& scan);
 void Write(RoutineWriter& out, const OrderedProduct& product);
 void Write(RoutineWriter& out, const Scatter& scatter);

@@ -110,10 +110,12 @@ void WriteLevel(RoutineWriter& out, const Scan& scan, int values, int results, i
 
 }  // namespace
 
-void Write(RoutineWriter& out, const Scan& scan) {
+void Write(RoutineWriter& out, const Scan& scan, int values, int results) {
   DefineChunks(out, scan);
-  WriteLevel(out, scan, /*values=*/0, /*results=*/1, /*level=*/0, /*is_needed=*/1);
+  WriteLevel(out, scan, values, results, /*level=*/0, /*is_needed=*/1);
 }
+
+void Write(RoutineWriter& out, const Scan& scan) { Write(out, scan, /*values=*/0, /*results=*/1); }
 
 void Write(RoutineWriter& out, const OrderedProduct& product) {
   const Scan scan{.type = product.type,
