@@ -9,6 +9,7 @@
 #include "bindings/arrays/tensor.h"
 #include "bindings/convert.h"
 #include "bindings/gil.h"
+#include "cinn/common/limits.h"
 
 namespace cinn::python {
 namespace {
@@ -93,12 +94,12 @@ struct Memory : PyObject {
 };
 
 /// Without `strides` the array is contiguous.
-py::object NewArray(Type type, std::span<const int64_t> shape, const int64_t* strides, void* data,
-                    bool writable, py::object owner) {
+py::object NewArray(PyObject* dtype, std::span<const int64_t> shape, const int64_t* strides,
+                    void* data, bool writable, py::object owner) {
   const NumpyApi& numpy = NumpyApi::get();
   py::object array = Steal(numpy.PyArray_NewFromDescr_(
-      numpy.PyArray_Type_, Py_NewRef(NumpyDtypeOf(type)), static_cast<int>(shape.size()),
-      shape.data(), strides, data, writable ? NumpyApi::NPY_ARRAY_WRITEABLE_ : 0, nullptr));
+      numpy.PyArray_Type_, Py_NewRef(dtype), static_cast<int>(shape.size()), shape.data(), strides,
+      data, writable ? NumpyApi::NPY_ARRAY_WRITEABLE_ : 0, nullptr));
   if (numpy.PyArray_SetBaseObject_(array.ptr(), owner.release().ptr()) != 0) {
     throw py::error_already_set();
   }
@@ -169,14 +170,27 @@ bool IsComplexNumber(py::handle object) {
 }
 
 py::object ToNumpy(const Tensor& tensor) {
-  return NewArray(tensor.type(), tensor.shape(), nullptr, tensor.data(), true,
+  return NewArray(NumpyDtypeOf(tensor.type()), tensor.shape(), nullptr, tensor.data(), true,
                   Memory::Holding(tensor.owner()));
 }
 
 py::object ToNumpy(const ForeignArray& foreign) {
-  return NewArray(foreign.type, foreign.shape,
+  return NewArray(NumpyDtypeOf(foreign.type), foreign.shape,
                   foreign.byte_strides.empty() ? nullptr : foreign.byte_strides.data(),
                   foreign.data, foreign.writable, foreign.owner);
+}
+
+py::object Transposed(py::object array, py::handle axes) {
+  const auto* const own = py::detail::array_proxy(array.ptr());
+  std::array<int64_t, limits::kRank> shape;
+  std::array<int64_t, limits::kRank> strides;
+  for (int d = 0; d < own->nd; ++d) {
+    const int64_t axis = PyLong_AsLong(PyTuple_GET_ITEM(axes.ptr(), d));
+    shape.at(d) = own->dimensions[axis];
+    strides.at(d) = own->strides[axis];
+  }
+  return NewArray(own->descr, std::span(shape).first(own->nd), strides.data(), own->data, true,
+                  std::move(array));
 }
 
 py::object ArrayOfNumber(py::handle number) {
@@ -218,6 +232,7 @@ Tensor ArrayArgument::Read() const {
 std::vector<int64_t> ArrayArgument::Strides() const {
   if (is_dense_ || array_.dtype().byteorder() == '>') return {};
   std::vector<int64_t> strides;
+  strides.reserve(array_.ndim());
   for (py::ssize_t axis = 0; axis < array_.ndim(); ++axis) {
     const int64_t bytes = array_.shape(axis) == 1 ? type_.bytes() : array_.strides(axis);
     if (bytes % type_.bytes() != 0) return {};
@@ -240,10 +255,9 @@ Tensor ArrayArgument::Span() const {
 
 py::object ArrayArgument::View(int64_t offset, std::span<const int64_t> shape,
                                std::span<const int64_t> strides, bool writable) const {
-  py::array view(array_.dtype(), shape, strides, static_cast<const char*>(array_.data()) + offset,
-                 array_);
-  if (!writable) py::detail::array_proxy(view.ptr())->flags &= ~NumpyApi::NPY_ARRAY_WRITEABLE_;
-  return view;
+  char* const data = static_cast<char*>(const_cast<void*>(array_.data())) + offset;
+  return NewArray(py::detail::array_proxy(array_.ptr())->descr, shape, strides.data(), data,
+                  writable && array_.writeable(), array_);
 }
 
 Tensor ArrayArgument::Share() const {

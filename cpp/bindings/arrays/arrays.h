@@ -28,6 +28,9 @@ pybind11::object ToNumpy(const Tensor& tensor);
 /// An array over that memory. If it is on a GPU, NumPy can describe it but must never read it.
 pybind11::object ToNumpy(const ForeignArray& foreign);
 
+/// `array.transpose(axes)`, for a writable NumPy array and a tuple that is a permutation.
+pybind11::object Transposed(pybind11::object array, pybind11::handle axes);
+
 /// A 0-D array with a Python float or a NumPy scalar.
 pybind11::object ArrayOfNumber(pybind11::handle number);
 

@@ -16,6 +16,8 @@ namespace cinn::python {
 CINNValue Pack(py::handle object, int nesting) {
   constexpr int kMaxListNesting = 64;
   if (object.is_none()) return {};
+  // An array is the usual result of a host step, and the tests for other classes are slow.
+  if (py::isinstance<py::array>(object)) return ArrayArgument(object).Share();
   if (py::isinstance<CINNValue>(object)) return object.cast<CINNValue>();
   if (py::isinstance<ir::Expr>(object)) return object.cast<ir::Expr>();
   if (py::isinstance<py::str>(object)) return Argument<std::string>("string", object);

@@ -24,7 +24,7 @@ class ResultBuilder {
       case Tag::kList: return BuildList(node);
       case Tag::kDict: return BuildDict(node);
       case Tag::kArray:
-        return node.object.is_none() ? NextOutput() : NextOutput().attr("transpose")(node.object);
+        return node.object.is_none() ? NextOutput() : Transposed(NextOutput(), node.object);
       case Tag::kThen:
         for (int64_t i = 0; i < node.detail; ++i) Build();
         return Build();
@@ -47,7 +47,9 @@ class ResultBuilder {
   }
 
  private:
-  py::object NextOutput() { return outputs_[next_output_++]; }
+  py::object NextOutput() {
+    return py::reinterpret_borrow<py::object>(PyTuple_GET_ITEM(outputs_.ptr(), next_output_++));
+  }
 
   /// One on a GPU stays there, since fetching it would wait for the kernels.
   static py::object AsScalar(const py::object& output) {

@@ -129,7 +129,8 @@ struct Substitution {
   bool unit_diagonal;
 };
 
-using Routine = std::variant<Sort, Search, BoolQuery, TruePositions, Scan, OrderedProduct, Scatter, Cholesky, Substitution>;
+using Routine = std::variant<Sort, Search, BoolQuery, TruePositions, Scan, OrderedProduct, Scatter,
+                             Cholesky, Substitution>;
 
 /// What is added to the extent to make the word of runtime::BadIndex.
 constexpr int64_t FailureCode(ir::Check check) {

@@ -202,7 +202,7 @@ void Frame::CallPacked(const Plan::PackedCall& call, Stream stream) const {
                                                : view.Clone());
   }
   const CINNValue returned = call.function.Call(arguments);
-  Blaming(Str("call_packed ", Quote(call.name)), [&] {
+  const auto deliver = [&] {
     CINNValue::List results;
     if (returned.is<CINNValue::List>()) {
       results = returned.as<CINNValue::List>();
@@ -224,7 +224,12 @@ void Frame::CallPacked(const Plan::PackedCall& call, Stream stream) const {
       }
       view.CopyFrom(result, stream);
     }
-  });
+  };
+  try {
+    deliver();
+  } catch (const Error&) {  // Quoting the name takes too long to do in every call.
+    Blaming(Str("call_packed ", Quote(call.name)), [] { throw; });
+  }
 }
 
 void Frame::Deliver(std::vector<Tensor>& results, Stream stream) const {

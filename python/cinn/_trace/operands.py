@@ -13,7 +13,7 @@ from cinn._trace.checks import require_fits
 from cinn._trace.dtypes import INT64, as_dtype, is_complex, is_float, is_integer
 from cinn._trace.integers import Integer
 from cinn._trace.lengths import Length, Shape, product
-from cinn._trace.primitives import cast, copied, filled, real_of, reshaped, stacked, stretched
+from cinn._trace.primitives import cast, copied, emit, filled, real_of, reshaped, stacked, stretched
 from cinn._trace.regions import formula_of
 from cinn._trace.sizes import Size
 from cinn._typing import Array
@@ -141,6 +141,11 @@ def check_casting(source: Dtype, target: Dtype, casting: Any) -> None:
 
 def flattened(x: TracedArray) -> TracedArray:
     return reshaped(x, (product(x.dims),))
+
+
+def flat_copy(x: TracedArray) -> TracedArray:
+    """`flattened(x)`, to be sliced. Through a permutation, each read would take a division."""
+    return flattened(emit("store", x) if x.order else x)
 
 
 def along(x: TracedArray, axis: int | None, takes_0d: bool = True) -> tuple[TracedArray, int]:

@@ -22,6 +22,7 @@ LOOPED = {
     "while": {0},
     "require": {0, 1},
     "lookup_table": {0},
+    "true_positions": {0},
     "one_hot": {1, 2},
 }
 

@@ -24,10 +24,13 @@ EXACT = [
     "np.partition(x, [3, -2])[:, [3, -2]], np.partition(d, p, None)[p], np.unique(n)",
     "np.take_along_axis(d, np.argpartition(d, -9), 1)[:, -9]",
     "np.delete(x, [0, 5], 1), np.delete(x, slice(3, 9)), np.insert(x, -2, 7, 0), np.resize(v, 999)",
+    "np.ediff1d(x), np.delete(x, 3), np.insert(x, 3, 1), np.flatnonzero(m), x[m]",
+    "np.fft.rfft(t, 9, 1), np.fft.ifft2(t), np.fft.irfftn(t, (4, 6), (2, 0)), np.fft.rfftn(x)",
     "np.putmask(x, m, v[:7]); np.putmask(d, m, y); x, d",
 ]
 NEAR = [
     "np.linalg.multi_dot([c, x, y.T, x[:, :2]]), np.linalg.multi_dot([x[:2], y.T, y, v])",
+    "r = d.ravel(); np.convolve(r, v[:4]), np.convolve(r, v[:2], 'same'), np.correlate(r, v[:1])",
     "np.interp(np.sort(d[0]), np.sort(v), v), np.interp(d, np.sort(v), v)",
 ]
 
@@ -52,6 +55,18 @@ def test_bools_of_a_dynamic_shape(rng):
         check(function, rng.random(shape) < 0.01, jitted=jitted)
     with pytest.raises(ValueError, match="expected an element"):
         jitted(np.empty((3, 0), bool))
+
+
+def test_the_first_extreme_of_a_long_row(rng):
+    def function(x):
+        return x.argmax(1), x.argmin(1, keepdims=True), x.argmax()
+
+    jitted = cinn.jit(function)
+    for places in [0], [1023, 1024], [5000, 69_000], [69_500, 69_999], [69_999]:
+        for value in 9, -9, np.nan:
+            x = rng.random((2, 70_000))
+            x[1, places] = value
+            check(function, x, jitted=jitted)
 
 
 def test_a_chain_of_products_takes_its_cheapest_order():

@@ -1,6 +1,7 @@
 // The ops for which the examples are just one more axis, before those that they work on.
 #include "cinn/graph/batching/batching.h"
 #include "cinn/graph/ops/binary.h"
+#include "cinn/graph/ops/placement.h"
 #include "cinn/graph/ops/reduce.h"
 
 namespace cinn::graph::ops {
@@ -52,6 +53,24 @@ Variables Along(Batching& c) {
   return c.Again(WithAnAxis(c), {kKey(Shifted(c.op[kKey]))});
 }
 
+/// A partition about the places of all examples is one about those of each.
+Variables Partition(Batching& c) {
+  const Variable& places = c.operands[1];
+  const Variable rows =
+      c.op.inputs[0].rank() == 0 ? c.b.Reshape(c.Stacked(0), {c.count, 1}) : c.Stacked(0);
+  return c.Again({rows, InShape(c.b, places, {ElementCount(places.shape())})},
+                 {kAxis(Shifted(c.op[kAxis]))});
+}
+
+Variables Search(Batching& c) {
+  const bool shares_row = !c.Varies(0) && c.op.inputs[0].rank() == 1;
+  return c.Again(shares_row ? c.operands : c.AllStacked());
+}
+
+Variables EachRow(Batching& c) {
+  return c.Again(c.operands, {kSeenAs(c.WithCount(ShapeAsSeen(c.op)))});
+}
+
 Variables Reduce(Batching& c) {
   const Ints axes = ReducedDimensions(c.op);
   return c.Again(WithAnAxis(c), {kDim(axes.empty() ? Ints{1} : Shifted(axes))});
@@ -94,6 +113,9 @@ void AddAxisRules(OpTable& table) {
       table, IfFixed(Along<kAxis>),
       {"repeat", "concat", "split", "bins", "argmax", "argmin", "sort", "argsort", "partial_sort",
        "top_k", "scan", "ordered_prod", "cumsum", "cumprod", "cummax", "cummin"});
+  SetRule(table, Partition, {"partition", "argpartition"});
+  SetRule(table, Search, {"search_sorted"});
+  SetRule(table, IfFixed(EachRow), {"first_true", "first_false", "count_true"});
   SetRule(table, Along<kAxisList>, {"reverse"});
   SetRule(table, IfFixed(Along<kAxes>), {"windows", "overlaps"});
   SetRule(table, Reduce,

@@ -12,9 +12,8 @@ void InferSearch(const Operation& op, Inference& out) {
   const Variable& values = op.inputs[1];
   CheckIsSummingType(CommonDtype(op.inputs, Takes::kAny));
   CheckChoice(op, kMode, {"left", "right"});
-  const std::string mismatch =
-      Str("expected rows, and values that start with their other axes, got ", *table, " and ",
-          *values);
+  const std::string mismatch = Str(
+      "expected rows, and values that start with their other axes, got ", *table, " and ", *values);
   if (table.rank() == 0 || values.rank() < table.rank() - 1) throw ValueError(mismatch);
   for (int64_t d = 0; d + 1 < table.rank(); ++d)
     out.RequireEqual(table.shape()[d], values.shape()[d], mismatch);

@@ -34,6 +34,9 @@ from cinn._trace.primitives import (
     taken,
 )
 
+# A shorter signal is convolved in less time than it takes to compile its ends apart.
+_SHORTEST_SPLIT = 2048
+
 
 @implements(np.diff, gives=Gives.ITS_OWN)
 def diff(
@@ -146,6 +149,15 @@ def interp(
     return select(emit("isnan", x) & (length_value(xp.dims[0]) > 1), x, value)
 
 
+def _filtered(signal: TracedArray, weights: TracedArray, before: int, after: int) -> TracedArray:
+    width = fixed(weights.dims[0], "np.convolve")
+    padded = emit("pad", signal, before=[before], after=[after])
+    products = windows(padded, width) * flip(weights)
+    # An infinite weight must not meet the padding.
+    inside = emit("pad", filled(True, BOOL, signal.dims), before=[before], after=[after])
+    return total(products, -1, signal.dtype, where=windows(inside, width))
+
+
 @implements(np.convolve)
 def convolve(a: TracedArray, v: TracedArray, mode: str = "full") -> TracedArray:
     dtype = promoted(a, v)
@@ -168,11 +180,15 @@ def convolve(a: TracedArray, v: TracedArray, mode: str = "full") -> TracedArray:
     if mode not in paddings:
         raise ValueError(f"expected the mode 'full', 'same' or 'valid', got {mode!r}")
     before, after = paddings[mode]
-    padded = emit("pad", signal, before=[before], after=[after])
-    products = windows(padded, width) * flip(weights)
-    # An infinite weight must not meet the padding.
-    inside = emit("pad", filled(True, BOOL, signal.dims), before=[before], after=[after])
-    return total(products, -1, dtype, where=windows(inside, width))
+    if not provably_at_most(max(_SHORTEST_SPLIT, 4 * width), signal.dims[0]):
+        return _filtered(signal, weights, before, after)
+    # Only the ends meet the padding, so the long middle needs no test for it.
+    pieces = [
+        *([_filtered(signal[: width - 1], weights, before, 0)] if before else []),
+        _filtered(signal, weights, 0, 0),
+        *([_filtered(signal[1 - width :], weights, 0, after)] if after else []),
+    ]
+    return joined(pieces, 0)
 
 
 @implements(np.correlate)

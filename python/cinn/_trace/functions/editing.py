@@ -21,6 +21,7 @@ from cinn._trace.operands import (
     as_shape,
     as_traced,
     check_casting,
+    flat_copy,
     flattened,
     holds_traced,
 )
@@ -53,7 +54,7 @@ def _is_traced(obj: Any) -> bool:
 
 @implements(np.delete, gives=Gives.ITS_OWN)
 def delete(arr: TracedArray, obj: Any, axis: int | None = None) -> TracedArray:
-    x, d = along(arr, axis, takes_0d=False)
+    x, d = along(flat_copy(arr) if axis is None else arr, axis, takes_0d=False)
     # Along a later axis, the order in NumPy's memory depends on `obj`.
     return copied(_without(x, obj, d), Layout.UNKNOWN if d else layout_from([x]))
 
@@ -99,7 +100,7 @@ def _inserted_at_one(
 
 @implements(np.insert)
 def insert(arr: TracedArray, obj: Any, values: Operand, axis: int | None = None) -> TracedArray:
-    x, d = along(arr, axis, takes_0d=False)
+    x, d = along(flat_copy(arr) if axis is None else arr, axis, takes_0d=False)
     size, new = length_value(x.dims[d]), as_traced(values, x.dtype)
     places = positions((x.dims[d],))[obj] if isinstance(obj, slice) else as_index_array(obj)
     if places.ndim > 1 or (places.dtype == BOOL and not places.ndim):

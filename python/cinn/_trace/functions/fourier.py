@@ -1,7 +1,7 @@
 """`np.fft`. The transforms are library steps, and the rest is generated."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,15 @@ from cinn._trace.implements import Device, Gives, Out, dtype_of_out, implements,
 from cinn._trace.lengths import Length, Shape, greatest
 from cinn._trace.library import hosted
 from cinn._trace.operands import as_axis, as_length, check_casting, is_sequence
-from cinn._trace.primitives import length_value, positions, select
+from cinn._trace.orders import as_stored
+from cinn._trace.primitives import (
+    copied,
+    inverse_permutation,
+    length_value,
+    positions,
+    select,
+    transposed,
+)
 from cinn._trace.sizes import as_size
 
 # These give the first half of a symmetric spectrum along their last axis, and these take one.
@@ -47,6 +55,17 @@ def _delivered(name: str, result: TracedArray, out: Out) -> TracedArray:
     return store(result, out)
 
 
+def _where_it_lies(
+    a: TracedArray, transform: Callable[[TracedArray, Callable[[int], int]], TracedArray]
+) -> TracedArray:
+    """Calls `transform` with the axes of `a` in the order of its memory, and a way to find each."""
+    if not a.order:
+        return transform(a, operator.index)
+    order = as_stored(a, range(a.ndim))
+    result = transform(transposed(a, order), lambda axis: order.index(as_axis(axis, a.ndim)))
+    return copied(transposed(result, inverse_permutation(order)))
+
+
 def _optional_length(n: Any) -> Length | None:
     return None if n is None else as_length(n)
 
@@ -64,22 +83,25 @@ def _from_the_end(axis: Any, a: TracedArray) -> int:
 def _enter_along_one_axis(function: Any) -> None:
     name = function.__name__
 
-    @implements(function, gives=Gives.ITS_OWN, keeps_order=False)
+    @implements(function, gives=Gives.ITS_OWN)
     def transform(
         a: TracedArray, n: Any = None, axis: int = -1, norm: str | None = None, out: Out = None
     ) -> TracedArray:
         length, axis = _optional_length(n), _from_the_end(axis, a)
 
-        def shapes() -> list[Shape]:
-            return [_shape(name, a, [length], [axis])]
+        def step(x: TracedArray, place_of: Callable[[int], int]) -> Any:
+            def shapes() -> list[Shape]:
+                return [_shape(name, x, [length], [place_of(axis)])]
 
-        return _delivered(name, hosted(function, shapes, a, _as_argument(length), axis, norm), out)
+            return hosted(function, shapes, x, _as_argument(length), place_of(axis), norm)
+
+        return _delivered(name, _where_it_lies(a, step), out)
 
 
 def _enter_along_axes(function: Any, default_axes: tuple[int, int] | None) -> None:
     name = function.__name__
 
-    @implements(function, gives=Gives.ITS_OWN, keeps_order=False)
+    @implements(function, gives=Gives.ITS_OWN)
     def transform(
         a: TracedArray,
         s: Any = None,
@@ -91,16 +113,24 @@ def _enter_along_axes(function: Any, default_axes: tuple[int, int] | None) -> No
         axes = range(a.ndim) if axes is None and s is None else axes
         axes = None if axes is None else tuple(_from_the_end(axis, a) for axis in axes)
 
-        def shapes() -> list[Shape]:
-            own = range(-len(given or ()), 0) if axes is None else axes
-            lengths: list[Any] = [-1] * len(own) if given is None else given
-            lengths = [a.dims[d] if n == -1 else n for n, d in zip(lengths, own, strict=True)]
-            if given is None and name in _DOUBLING:
-                lengths[-1] = 2 * (lengths[-1] - 1)
-            return [_shape(name, a, lengths, own)]
-
+        own = range(-len(given or ()), 0) if axes is None else axes
         sizes = None if given is None else tuple(map(_as_argument, given))
-        return _delivered(name, hosted(function, shapes, a, sizes, axes, norm), out)
+
+        def step(x: TracedArray, place_of: Callable[[int], int]) -> Any:
+            places = tuple(map(place_of, own))
+
+            def shapes() -> list[Shape]:
+                lengths: list[Any] = [-1] * len(own) if given is None else given
+                lengths = [
+                    x.dims[d] if n == -1 else n for n, d in zip(lengths, places, strict=True)
+                ]
+                if given is None and name in _DOUBLING:
+                    lengths[-1] = 2 * (lengths[-1] - 1)
+                return [_shape(name, x, lengths, places)]
+
+            return hosted(function, shapes, x, sizes, axes if x is a else places, norm)
+
+        return _delivered(name, _where_it_lies(a, step), out)
 
 
 for _name in "fft", "ifft", "rfft", "irfft":

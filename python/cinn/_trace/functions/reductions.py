@@ -15,10 +15,14 @@ from cinn._trace.operands import along, check_casting
 from cinn._trace.primitives import (
     cast,
     emit,
+    joined,
     length_value,
     masked,
+    positions,
     reshaped,
 )
+
+_BLOCK = 1024
 
 
 @implements(np.sum, np.ndarray.sum)
@@ -104,6 +108,18 @@ def count_nonzero(a: TracedArray, axis: Axes = None, *, keepdims: bool = False) 
     return total(cast(a, BOOL), axis, keepdims=keepdims)
 
 
+def _position_by_blocks(op: str, x: TracedArray, length: int) -> TracedArray:
+    """Reads a long row once for the extreme of each block, and then only the best block again."""
+    extreme, whole = f"reduce_{op.removeprefix('arg')}", length // _BLOCK
+    blocks = reshaped(x[..., : whole * _BLOCK], (*x.dims[:-1], whole, _BLOCK))
+    last = emit(extreme, x[..., -_BLOCK:], dim=[-1], keep_dim=True)
+    extremes = joined([emit(extreme, blocks, dim=[-1]), last], x.ndim - 1)
+    best = emit(op, emit("store", extremes), axis=-1, keep_dim=True, dtype=INT64)
+    start = apply(np.minimum, best * _BLOCK, length - _BLOCK)
+    block = emit("take_along_axis", x, start + positions((_BLOCK,)), axis=-1)
+    return start + emit(op, emit("store", block), axis=-1, keep_dim=True, dtype=INT64)
+
+
 def position_of(op: str, a: TracedArray, axis: int | None, out: Out, keepdims: bool) -> TracedArray:
     if (dtype := dtype_of_out(out)) is not None:
         check_casting(dtype, INT64, "safe")
@@ -112,6 +128,8 @@ def position_of(op: str, a: TracedArray, axis: int | None, out: Out, keepdims: b
     if first := asked("first_true" if op == "argmax" else "first_false", a, axes):
         require_at_most(1, first[1], "expected an element along the axis, got none")
         found = masked(first[0], first[0] < length_value(first[1]), 0)
+    elif d == x.ndim - 1 and isinstance(n := x.dims[d], int) and n >= 64 * _BLOCK and not a.order:
+        found = _position_by_blocks(op, x, n)
     else:
         found = emit(op, x, axis=d, keep_dim=False, dtype=INT64)
     return reshaped(found, reduced_shape(a.dims, axes, keepdims))

@@ -14,7 +14,7 @@ from cinn._trace.functions.running import accumulate
 from cinn._trace.functions.ufunc_calls import apply
 from cinn._trace.functions.views import expand_dims
 from cinn._trace.implements import Gives, implements
-from cinn._trace.operands import as_axis, as_length, as_traced, check_casting, flattened
+from cinn._trace.operands import as_axis, as_length, as_traced, check_casting, flat_copy, flattened
 from cinn._trace.primitives import (
     cast,
     conformed,
@@ -37,7 +37,7 @@ def ediff1d(ary: TracedArray, to_end: Operand = None, to_begin: Operand = None) 
         check_casting((array := as_traced(end)).dtype, ary.dtype, "same_kind")
         return [cast(flattened(array), ary.dtype)]
 
-    x = flattened(ary)
+    x = flat_copy(ary)
     return joined([*given(to_begin), x[1:] - x[:-1], *given(to_end)], 0)
 
 

@@ -82,15 +82,22 @@ void FillPositions(Bools mask, int64_t at, std::span<int64_t> positions) {
   int64_t* next = positions.data();
   int64_t* const end = next + positions.size();
   while (at + kBlock <= std::ssize(mask) && end - next >= kBlock) {
+    // The loads come first, since each would wait for the address of a store before it.
+    std::array<uint64_t, kBlock / 8> words;
+    uint64_t any = 0;
+    for (size_t i = 0; i < words.size(); ++i) any |= words[i] = WordAt(&mask[at + 8 * i]);
+    if (any == 0) {
+      at += kBlock;
+      continue;
+    }
     // Each word writes eight positions, and the next overwrites those that were not true.
-    const int64_t* const before = next;
-    for (const int64_t stop = at + kBlock; at < stop; at += 8) {
-      const uint64_t word = WordAt(&mask[at]);
+#pragma GCC unroll 8
+    for (const uint64_t word : words) {
       const std::array<int64_t, 8>& numbers = kSetBits[word * kGatherBits >> 56];
       for (int i = 0; i < 8; ++i) next[i] = at + numbers[i];
       next += word * kLowBits >> 56;
+      at += 8;
     }
-    if (next == before) at += FirstTrue(mask.subspan(at));
   }
   for (; next < end; ++at) {
     at += FirstTrue(mask.subspan(at));

@@ -105,7 +105,8 @@ Key SampledPivot(std::span<Key> keys, int64_t rank) {
   std::array<Key, kSample> sample;
   const size_t step = keys.size() / kSample;
   // The offsets vary, so that a period in the data does not meet that of the sample.
-  for (size_t i = 0; i < kSample; ++i) sample[i] = keys[i * step + (i * i * 40'503 % 256) * step / 256];
+  for (size_t i = 0; i < kSample; ++i)
+    sample[i] = keys[i * step + (i * i * 40'503 % 256) * step / 256];
   SortShort<Key, kNetworkVectors>(sample.data(), kSample);
   return sample[std::clamp<int64_t>(rank, 0, kSample - 1)];
 }

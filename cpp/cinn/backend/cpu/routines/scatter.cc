@@ -1,5 +1,7 @@
 // Checks the index, and then applies the updates to the result, which starts as the operand. One
 // task takes all those of a row, in order.
+#include <array>
+
 #include "cinn/backend/cpu/routines/combining.h"
 
 namespace cinn::backend::cpu {
@@ -30,13 +32,21 @@ struct UpdateStrip {
 
   /// A histogram is such a row, and spends its time in this loop.
   void UpdateRow(const TaskContext& context, int64_t row) const {
-    const int64_t end = length;  // A store to the row could change the member.
-    const T* from = context.buffer<T>(kUpdates) + row * updates;
-    T* const to = context.buffer<T>(kResult) + row * length;
-    for (const int64_t position : std::span(context.buffer<int64_t>(kIndex), updates)) {
-      T& element = to[position < 0 ? position + end : position];
-      element = Combine()(element, *from++);
+    const int64_t end = length;  // A store to the row could change the members.
+    const int64_t count = updates;
+    const int64_t* const index = context.buffer<int64_t>(kIndex);
+    const T* const from = context.buffer<T>(kUpdates) + row * count;
+    T* const to = context.buffer<T>(kResult) + row * end;
+    const auto element = [=](int64_t i) { return to + index[i] + (end & index[i] >> 63); };
+    // A load may have to wait for the addresses of the stores before it, so a batch loads first.
+    constexpr int kBatch = 8;
+    int64_t i = 0;
+    for (; i + kBatch <= count; i += kBatch) {
+      std::array<T*, kBatch> elements;
+      for (int j = 0; j < kBatch; ++j) elements[j] = element(i + j);
+      for (int j = 0; j < kBatch; ++j) *elements[j] = Combine()(*elements[j], from[i + j]);
     }
+    for (; i < count; ++i) *element(i) = Combine()(*element(i), from[i]);
   }
 
   void Run(const TaskContext& context, int64_t number) const {

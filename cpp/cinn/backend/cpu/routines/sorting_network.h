@@ -151,7 +151,8 @@ struct Network {
         Vector low = v[i];
         Vector high = L::template Flipped<2 * kHalf - 1>(v[kVectors - 1 - i]);
         L::Order(low, high);
-        v[kVectors - 1 - i] = L::template Flipped<2 * kHalf - 1>(L::template Mixed<kHalf>(high, low));
+        v[kVectors - 1 - i] =
+            L::template Flipped<2 * kHalf - 1>(L::template Mixed<kHalf>(high, low));
         v[i] = L::template Mixed<kHalf>(low, high);
       }
       FinishAcross<kHalf / 2>();

@@ -259,10 +259,12 @@ std::optional<Launches> VectorSortOf(const Sort& sort) {
     return {};
   const Rows& rows = sort.rows;
   const bool has_values = sort.results == Sort::Results::kValues;
-  const Dim buffered = sort.results == Sort::Results::kPositionsAndRanks ? 1 : Exceeds(rows.inner, 1);
+  const Dim buffered =
+      sort.results == Sort::Results::kPositionsAndRanks ? 1 : Exceeds(rows.inner, 1);
   const Dim entries = buffered * ir::Min(rows.inner, kStripWidth) * (rows.length + kStripWidth);
   return Launches{
-      {.function = has_values ? ForKeysOf<SortValues>(sort.type) : ForKeysOf<SortPositions>(sort.type),
+      {.function =
+           has_values ? ForKeysOf<SortValues>(sort.type) : ForKeysOf<SortPositions>(sort.type),
        .tasks = rows.outer * ir::CeilDiv(rows.inner, kStripWidth) * Exceeds(rows.length, 0),
        .scratch_bytes = InCacheLines(entries * (has_values ? sort.type.bytes() : 8)),
        .work = (sort.places ? 40 : 100) * rows.elements(),
