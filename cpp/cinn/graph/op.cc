@@ -37,10 +37,10 @@ const Attribute& OpDef::Declared(std::string_view attribute) const {
 const OpTable& CoreOps() {
   using namespace ops;
   static const OpTable* const kTable = NewTable(
-      {AddUnary,       AddBinary,  AddElementwise, AddReduce,       AddConstants, AddShape,
-       AddNibbles,     AddWindows, AddBins,        AddIndexing,     AddScatter,   AddOrder, AddSearches,
-       AddContraction, AddSolvers, AddRandom,      AddControlFlow,  AddSizes,     AddUpdate,
-       AddCustom,      AddComplex, AddBatchRules,  AddCoreGradients});
+      {AddUnary,    AddBinary,      AddElementwise, AddReduce,     AddConstants,    AddShape,
+       AddNibbles,  AddWindows,     AddBins,        AddIndexing,   AddScatter,      AddOrder,
+       AddSearches, AddContraction, AddSolvers,     AddRandom,     AddControlFlow,  AddSizes,
+       AddUpdate,   AddCustom,      AddComplex,     AddBatchRules, AddCoreGradients});
   return *kTable;
 }
 

@@ -176,6 +176,12 @@ def order(a):
     return np.median(a) + np.percentile(a, 30, axis=0) @ np.sort(a)[2] + np.partition(a[0], 3)[3]
 
 
+def long_order(x):
+    smallest = np.partition(x, 9)[:9]
+    between = np.interp(x, np.linspace(-3, 3, 80) + x / 99, x)
+    return np.median(x) + np.percentile(x, 30) + np.sin(smallest).sum() + between.var()
+
+
 def scans(a):
     return np.cumprod(a, 0).sum() + np.maximum.accumulate(a, 1).var() + a[:2].prod()
 
@@ -272,7 +278,7 @@ def gradient_steps(x):
 PROGRAMS = [
     *((f, LONG) for f in (recurrence, filter_in_place, read_before_and_after_a_write)),
     *((f, LONG) for f in (positions_from_data, branches_in_a_loop, shrinking, prefixes)),
-    *((f, LONG) for f in (scatters_in_a_loop, masks)),
+    *((f, LONG) for f in (scatters_in_a_loop, masks, long_order)),
     *((f, A) for f in (factor_by_rows, soft_alignment, diffusion, pairs, order, scans, windows)),
     *((f, A) for f in (diagonals, small_systems, large_systems, systems_in_a_loop)),
     *((f, A) for f in (scipys_systems, spectra, transforms)),

@@ -26,6 +26,7 @@ EXACT = [
     "np.delete(x, [0, 5], 1), np.delete(x, slice(3, 9)), np.insert(x, -2, 7, 0), np.resize(v, 999)",
     "np.ediff1d(x), np.delete(x, 3), np.insert(x, 3, 1), np.flatnonzero(m), x[m]",
     "np.fft.rfft(t, 9, 1), np.fft.ifft2(t), np.fft.irfftn(t, (4, 6), (2, 0)), np.fft.rfftn(x)",
+    "np.sort(t, 0), np.argsort(t, 1, kind='stable'), np.cumsum(i, 0), np.maximum.accumulate(t, 2)",
     "np.putmask(x, m, v[:7]); np.putmask(d, m, y); x, d",
 ]
 NEAR = [
@@ -67,6 +68,22 @@ def test_the_first_extreme_of_a_long_row(rng):
             x = rng.random((2, 70_000))
             x[1, places] = value
             check(function, x, jitted=jitted)
+
+
+def test_order_and_searches_in_a_loop_and_under_vmap(rng):
+    def of_row(row, edges):
+        places = np.searchsorted(edges, row) + np.searchsorted(np.sort(row), edges[:1])
+        return np.median(row) + np.quantile(row, abs(row[0]) % 1) + places.sum() + row[row > 0][-1]
+
+    def by_loop(rows, edges):
+        results = np.zeros(len(rows))
+        for i in range(len(rows)):
+            results[i] = of_row(rows[i], edges)
+        return results
+
+    rows, edges = rng.standard_normal((40, 90)), np.linspace(-2, 2, 20)
+    check(by_loop, rows, edges, compare=assert_nearly)
+    assert_nearly(cinn.vmap(of_row, (0, None))(rows, edges), by_loop(rows, edges))
 
 
 def test_a_chain_of_products_takes_its_cheapest_order():

@@ -113,6 +113,16 @@ void SortGradient(Backward& g) {
   g.Add(0, g.b.Op("take_along_axis", {g.Gradient(), ranks}, {kAxis(g.op[kAxis])}));
 }
 
+/// An element of the operand has become the one of the result that has the same rank.
+void PartitionGradient(Backward& g) {
+  if (g.op.output().rank() == 0) return g.Add(0, g.Gradient());
+  const Attributes axis = {kAxis(g.op[kAxis])};
+  const Variable order = g.b.Append("argsort", {g.Result()}, axis)[0];
+  const Variable ranks = g.b.Append("argsort", {g.Operand(0)}, axis)[1];
+  const Variable by_rank = g.b.Op("take_along_axis", {g.Gradient(), order}, axis);
+  g.Add(0, g.b.Op("take_along_axis", {by_rank, ranks}, axis));
+}
+
 void PartialSortGradient(Backward& g) {
   if (g.op.inputs[0].rank() == 0) return g.Add(0, g.b.Op("reduce_sum", {g.Gradient()}));
   AddAlong(g, g.Gradient(), g.Result(1));
@@ -129,6 +139,7 @@ void AddReductionGradients(OpTable& table) {
               [](Backward& g) { ProductGradient(g, {WorkingAxis(g.op)}); });
   SetGradient(table, {"scan"}, ScanGradient);
   SetGradient(table, {"sort"}, SortGradient);
+  SetGradient(table, {"partition"}, PartitionGradient);
   SetGradient(table, {"partial_sort"}, PartialSortGradient);
 }
 

@@ -1,7 +1,7 @@
 """`np.fft`. The transforms are library steps, and the rest is generated."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,11 @@ from cinn._trace.implements import Device, Gives, Out, dtype_of_out, implements,
 from cinn._trace.lengths import Length, Shape, greatest
 from cinn._trace.library import hosted
 from cinn._trace.operands import as_axis, as_length, check_casting, is_sequence
-from cinn._trace.orders import as_stored
+from cinn._trace.permuted import PlaceOfAxis, where_it_lies
 from cinn._trace.primitives import (
-    copied,
-    inverse_permutation,
     length_value,
     positions,
     select,
-    transposed,
 )
 from cinn._trace.sizes import as_size
 
@@ -55,17 +52,6 @@ def _delivered(name: str, result: TracedArray, out: Out) -> TracedArray:
     return store(result, out)
 
 
-def _where_it_lies(
-    a: TracedArray, transform: Callable[[TracedArray, Callable[[int], int]], TracedArray]
-) -> TracedArray:
-    """Calls `transform` with the axes of `a` in the order of its memory, and a way to find each."""
-    if not a.order:
-        return transform(a, operator.index)
-    order = as_stored(a, range(a.ndim))
-    result = transform(transposed(a, order), lambda axis: order.index(as_axis(axis, a.ndim)))
-    return copied(transposed(result, inverse_permutation(order)))
-
-
 def _optional_length(n: Any) -> Length | None:
     return None if n is None else as_length(n)
 
@@ -89,13 +75,13 @@ def _enter_along_one_axis(function: Any) -> None:
     ) -> TracedArray:
         length, axis = _optional_length(n), _from_the_end(axis, a)
 
-        def step(x: TracedArray, place_of: Callable[[int], int]) -> Any:
+        def step(x: TracedArray, place_of: PlaceOfAxis) -> Any:
             def shapes() -> list[Shape]:
                 return [_shape(name, x, [length], [place_of(axis)])]
 
             return hosted(function, shapes, x, _as_argument(length), place_of(axis), norm)
 
-        return _delivered(name, _where_it_lies(a, step), out)
+        return _delivered(name, where_it_lies(a, step), out)
 
 
 def _enter_along_axes(function: Any, default_axes: tuple[int, int] | None) -> None:
@@ -116,7 +102,7 @@ def _enter_along_axes(function: Any, default_axes: tuple[int, int] | None) -> No
         own = range(-len(given or ()), 0) if axes is None else axes
         sizes = None if given is None else tuple(map(_as_argument, given))
 
-        def step(x: TracedArray, place_of: Callable[[int], int]) -> Any:
+        def step(x: TracedArray, place_of: PlaceOfAxis) -> Any:
             places = tuple(map(place_of, own))
 
             def shapes() -> list[Shape]:
@@ -130,7 +116,7 @@ def _enter_along_axes(function: Any, default_axes: tuple[int, int] | None) -> No
 
             return hosted(function, shapes, x, sizes, axes if x is a else places, norm)
 
-        return _delivered(name, _where_it_lies(a, step), out)
+        return _delivered(name, where_it_lies(a, step), out)
 
 
 for _name in "fft", "ifft", "rfft", "irfft":

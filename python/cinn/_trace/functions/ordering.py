@@ -12,7 +12,8 @@ from cinn._trace.dtypes import INT64
 from cinn._trace.implements import Gives, as_destination, implements
 from cinn._trace.lengths import least, product, provably_at_most
 from cinn._trace.operands import along, as_traced, flattened, holds_traced
-from cinn._trace.primitives import cast, emit, length_value, require
+from cinn._trace.permuted import emit_along
+from cinn._trace.primitives import cast, length_value, require
 
 # A row of this length is sorted as fast as it is partitioned, and in a loop a sort may be inlined.
 _LONGEST_SORTED = 64
@@ -35,18 +36,18 @@ def sort(
 ) -> TracedArray:
     _check_options(kind, order, stable)
     x, d = along(a, axis, takes_0d=False)
-    return emit("sort", x, axis=d, is_ascend=not descending)
+    return emit_along("sort", x, axis=d, is_ascend=not descending)
 
 
 def partitioned(x: TracedArray, places: TracedArray, axis: int = -1) -> TracedArray:
     """With the values of a sort at `places`, none larger before them and none smaller after."""
     if provably_at_most(x.dims[axis], _LONGEST_SORTED):
         return sort(x, axis)
-    return emit("partition", x, flattened(cast(places, INT64)), axis=axis)
+    return emit_along("partition", x, flattened(cast(places, INT64)), axis=axis)
 
 
 def _partition_order(x: TracedArray, places: TracedArray, axis: int) -> TracedArray:
-    return emit("argpartition", x, flattened(cast(places, INT64)), axis=axis)
+    return emit_along("argpartition", x, flattened(cast(places, INT64)), axis=axis)
 
 
 @implements(np.argsort, np.ndarray.argsort, keeps_order=False)
@@ -61,7 +62,7 @@ def argsort(
 ) -> TracedArray:
     _check_options(kind, order, stable)
     x, d = along(a, axis)
-    return cast(emit("argsort", x, axis=d, is_ascend=not descending), INT64)
+    return cast(emit_along("argsort", x, axis=d, is_ascend=not descending), INT64)
 
 
 @implements(np.ndarray.sort, gives=Gives.ITS_OWN)

@@ -12,7 +12,6 @@ from cinn._trace.dtypes import promoted
 from cinn._trace.functions.complex_arithmetic import conjugate
 from cinn._trace.implements import Gives, Out, as_destination, implements
 from cinn._trace.lengths import broadcast_shape, common_length, fixed, provably_at_most
-from cinn._trace.numbering import number_of
 from cinn._trace.operands import as_axes, as_axis, flattened, key_along
 from cinn._trace.primitives import (
     cast,
@@ -63,9 +62,9 @@ def contracted(
 
 def _is_transpose_of(x: TracedArray, y: TracedArray) -> bool:
     op = refusals.active_recording().builder.producer(x.variable)
-    if op is None or op.op_type() != "transpose" or op.get_attr("axis") != [1, 0]:
+    if op is None or op.op_type() != "transpose":
         return False
-    return number_of(TracedArray(op.inputs()[0])) == number_of(y)
+    return bool(op.get_attr("axis") == [1, 0] and op.inputs()[0] == y.variable)
 
 
 def _strips_for(x: TracedArray, y: TracedArray) -> int:

@@ -15,6 +15,7 @@ from cinn._trace.functions.ufunc_reduce import (
 from cinn._trace.implements import Out, implements
 from cinn._trace.lengths import replaced
 from cinn._trace.operands import along, as_axes
+from cinn._trace.permuted import where_it_lies
 from cinn._trace.primitives import (
     cast,
     emit,
@@ -43,10 +44,12 @@ def accumulate(
         raise TypeError("expected an array with an axis, got a 0-D one")
     if len(axes := as_axes(axis, array.ndim)) != 1:
         raise ValueError(f"expected one axis, got {axes}")
-    x = cast(array, total_dtype(ufunc, array, dtype, out))
-    if ufunc is np.multiply and is_complex(x.dtype):
-        return running_product(x, axes[0])
-    return emit(_SCAN_OPS[ufunc], x, axis=axes[0])
+    total = total_dtype(ufunc, array, dtype, out)
+    if ufunc is np.multiply and is_complex(total):
+        return running_product(cast(array, total), axes[0])
+    return where_it_lies(
+        array, lambda x, place_of: emit(_SCAN_OPS[ufunc], cast(x, total), axis=place_of(axes[0]))
+    )
 
 
 def _enter_running(ufunc: np.ufunc, standard: object, *functions: object) -> None:

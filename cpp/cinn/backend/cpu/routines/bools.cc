@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cinn/backend/cpu/routines/routines.h"
+#include "cinn/backend/cpu/routines/wide_vectors.h"
 #include "cinn/runtime/thread_pool.h"
 
 namespace cinn::backend::cpu {
@@ -76,7 +77,7 @@ constexpr auto kSetBits = [] {
 }();
 
 /// Fills `positions` with those of the true elements of `mask` from `at` on, and then with zeros.
-void FillPositions(Bools mask, int64_t at, std::span<int64_t> positions) {
+void WritePositions(Bools mask, int64_t at, std::span<int64_t> positions) {
   constexpr uint64_t kGatherBits = 0x0102'0408'1020'4080;
   constexpr int64_t kBlock = 64;
   int64_t* next = positions.data();
@@ -105,6 +106,10 @@ void FillPositions(Bools mask, int64_t at, std::span<int64_t> positions) {
     *next++ = at;
   }
   std::fill(next, end, 0);
+}
+
+void FillPositions(Bools mask, int64_t at, std::span<int64_t> positions) {
+  WithWideVectors([=] { WritePositions(mask, at, positions); });
 }
 
 struct FindPositions {

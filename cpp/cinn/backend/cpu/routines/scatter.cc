@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cinn/backend/cpu/routines/combining.h"
+#include "cinn/backend/cpu/routines/wide_vectors.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -16,8 +17,11 @@ struct CheckIndex {
   void Run(const TaskContext& context, int64_t /*number*/) const {
     const std::span index(context.buffer<int64_t>(kIndex), updates);
     // This first pass has no branch, and so gets vectors. A bad position sets the sign bit.
-    uint64_t signs = 0;
-    for (const uint64_t position : index) signs |= (position + length) | (length - 1 - position);
+    const uint64_t signs = WithWideVectors([index, end = length] {
+      uint64_t all = 0;
+      for (const uint64_t position : index) all |= (position + end) | (end - 1 - position);
+      return all;
+    });
     if (signs >> 63 == 0) return;
     for (const int64_t position : index) {
       if (position < -length || position >= length)

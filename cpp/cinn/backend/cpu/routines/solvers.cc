@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cinn/backend/cpu/routines/routines.h"
+#include "cinn/backend/cpu/routines/wide_vectors.h"
 #include "cinn/runtime/thread_pool.h"
 
 namespace cinn::backend::cpu {
@@ -13,7 +14,7 @@ namespace {
 constexpr int64_t kBlockRows = 16;
 constexpr int64_t kBlockColumns = 128;
 /// The rows above that are taken off in one walk along a row.
-constexpr int kRowsAtOnce = 4;
+constexpr int kRowsAtOnce = 8;
 /// Below so many products, about 20 us, one thread updates a block of rows.
 constexpr int64_t kProductsToShare = 1 << 16;
 
@@ -35,22 +36,25 @@ struct Elimination {
   /// Takes `kCount` rows, from `other` on, off the row `own`.
   template <int kCount>
   void Subtract(int64_t own, int64_t other, Span columns) const {
-    using Pair [[gnu::vector_size(16), gnu::aligned(8), gnu::may_alias]] = double;
+    using Four [[gnu::vector_size(32), gnu::aligned(8), gnu::may_alias]] = double;
     std::array<double, kCount> factor;
     for (int k = 0; k < kCount; ++k) factor[k] = factors[own * own_step + (other + k) * other_step];
     double* const target = row(own);
     const double* const source = row(other);
     const int64_t step = width;
     int64_t j = columns.begin;
-    for (; j + 2 <= columns.end; j += 2) {
-      Pair rest = *reinterpret_cast<Pair*>(target + j);
-#pragma GCC unroll 4
+    for (; j + 4 <= columns.end; j += 4) {
+      Four rest = *reinterpret_cast<Four*>(target + j);
+#pragma GCC unroll 8
       for (int k = 0; k < kCount; ++k)
-        rest -= factor[k] * *reinterpret_cast<const Pair*>(source + k * step + j);
-      *reinterpret_cast<Pair*>(target + j) = rest;
+        rest -= factor[k] * *reinterpret_cast<const Four*>(source + k * step + j);
+      *reinterpret_cast<Four*>(target + j) = rest;
     }
-    for (int k = 0; j < columns.end && k < kCount; ++k)
-      target[j] -= factor[k] * source[k * step + j];
+    for (; j < columns.end; ++j) {
+      double rest = target[j];
+      for (int k = 0; k < kCount; ++k) rest -= factor[k] * source[k * step + j];
+      target[j] = rest;
+    }
   }
 
   /// Takes all rows above `block` off it.
@@ -63,10 +67,12 @@ struct Elimination {
       for (int64_t part = begin; part < end; ++part) {
         const int64_t first = columns.begin + part * kBlockColumns;
         const Span some{first, std::min(first + kBlockColumns, columns.end)};
-        for (int64_t other = 0; other < block.begin; other += kRowsAtOnce) {
-          for (int64_t own = block.begin; own < block.end; ++own)
-            Subtract<kRowsAtOnce>(own, other, some);
-        }
+        WithWideVectors([*this, block, some] {
+          for (int64_t other = 0; other < block.begin; other += kRowsAtOnce) {
+            for (int64_t own = block.begin; own < block.end; ++own)
+              Subtract<kRowsAtOnce>(own, other, some);
+          }
+        });
       }
     };
     runtime::ParallelFor((count + kBlockColumns - 1) / kBlockColumns,
@@ -77,7 +83,11 @@ struct Elimination {
   void Reduce(int64_t i, int64_t count, int64_t first) const {
     const int64_t block = i - i % kBlockRows;
     if (i == block) UpdateBlock({i, std::min(i + kBlockRows, count)}, {first, width});
-    for (int64_t other = block; other < i; ++other) Subtract<1>(i, other, {first, width});
+    WithWideVectors([*this, block, i, first] {
+      int64_t other = block;
+      for (; other + 4 <= i; other += 4) Subtract<4>(i, other, {first, width});
+      for (; other < i; ++other) Subtract<1>(i, other, {first, width});
+    });
   }
 
   void Divide(int64_t i, int64_t first, double divisor) const {

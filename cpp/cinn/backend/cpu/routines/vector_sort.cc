@@ -8,6 +8,7 @@
 #include "cinn/backend/cpu/llvm/processor.h"
 #include "cinn/backend/cpu/routines/quicksort.h"
 #include "cinn/backend/cpu/routines/sort_keys.h"
+#include "cinn/backend/cpu/routines/wide_vectors.h"
 #include "cinn/runtime/thread_pool.h"
 
 namespace cinn::backend::cpu {
@@ -22,18 +23,14 @@ constexpr int64_t kStripWidth = 16;
 constexpr int64_t kMostPlaces = 32;
 constexpr int64_t kChunk = 1 << 15;
 
-template <class Body>
-__attribute__((target("avx2"), flatten)) void WithVectors(Body body, int64_t begin, int64_t end) {
-  body(begin, end);
-}
-
 /// Calls `body(begin, end)` for ranges that cover `count`, on several threads if it is large.
 template <class Body>
 void ForRanges(int64_t count, const Body& body) {
-  if (count < 2 * kChunk) return WithVectors(body, 0, count);
+  const auto run = [&](int64_t begin, int64_t end) { InlinedWithAvx2([=] { body(begin, end); }); };
+  if (count < 2 * kChunk) return run(0, count);
   runtime::ParallelFor((count + kChunk - 1) / kChunk, runtime::NumThreads(),
                        [&](int64_t begin, int64_t end, int /*thread*/) {
-                         WithVectors(body, begin * kChunk, std::min(end * kChunk, count));
+                         run(begin * kChunk, std::min(end * kChunk, count));
                        });
 }
 
@@ -154,24 +151,18 @@ struct SortPositions {
   /// Keeps as many high bits of each key's distance from the lowest as leave room for the position.
   /// Gives the number of low bits that it drops.
   int Pack(std::span<int64_t> keys) const {
-    int64_t lowest = std::numeric_limits<Key>::min();
-    int64_t highest = std::numeric_limits<Key>::max();
-    if constexpr (sizeof(Key) == 8) {
-      std::swap(lowest, highest);
-      const auto find_range = [&, keys](int64_t begin, int64_t end) {
-        int64_t low = lowest;
-        int64_t high = highest;
-        for (int64_t i = begin; i < end; ++i) {
-          low = std::min(low, keys[i]);
-          high = std::max(high, keys[i]);
-        }
-        lowest = low;
-        highest = high;
-      };
-      WithVectors(find_range, 0, length);
-    }
+    using Range = std::pair<int64_t, int64_t>;
+    const auto find_range = [keys] {
+      Range range(keys[0], keys[0]);
+      for (const int64_t key : keys)
+        range = {std::min(range.first, key), std::max(range.second, key)};
+      return range;
+    };
+    const Range range = sizeof(Key) == 8 ? InlinedWithAvx2(find_range)
+                                         : Range(KeyCoding<Key>::kLowest, KeyCoding<Key>::kHighest);
+    const int64_t lowest = range.first;
     const int bits = position_bits();
-    const int needed = std::bit_width(static_cast<uint64_t>(highest) - lowest);
+    const int needed = std::bit_width(static_cast<uint64_t>(range.second) - lowest);
     const int dropped = std::max(needed + bits - 63, 0);
     ForRanges(length, [=](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i)
