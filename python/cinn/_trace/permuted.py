@@ -10,6 +10,7 @@ from cinn._trace.orders import as_stored
 from cinn._trace.primitives import copied, emit, inverse_permutation, transposed
 
 PlaceOfAxis: TypeAlias = Callable[[int], int]
+"""An axis that has moved counts from the end, as a library step's must under `cinn.vmap`."""
 
 
 def where_it_lies(
@@ -19,7 +20,7 @@ def where_it_lies(
     if not a.order:
         return step(a, operator.index)
     order = as_stored(a, range(a.ndim))
-    result = step(transposed(a, order), lambda axis: order.index(as_axis(axis, a.ndim)))
+    result = step(transposed(a, order), lambda axis: order.index(as_axis(axis, a.ndim)) - a.ndim)
     return copied(transposed(result, inverse_permutation(order)))
 
 
