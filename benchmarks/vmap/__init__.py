@@ -1,0 +1,1 @@
+"""`cinn.vmap`, alone and with `cinn.grad`, beside JAX."""
