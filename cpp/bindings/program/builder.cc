@@ -201,8 +201,8 @@ void DefControlFlow(py::class_<PythonBuilder>& bound) {
            })
       .def("op_count", [](const PythonBuilder& b) { return b.value_count(); })
       .def("expand_map",
-           [](PythonBuilder& b, const graph::Instruction& map) {
-             return ToPython(ExpandKeepingShared(b, *map));
+           [](PythonBuilder& b, const graph::Instruction& map, bool keeps_shared) {
+             return ToPython(keeps_shared ? ExpandKeepingShared(b, *map) : ExpandMap(b, *map));
            })
       .def("map", [](PythonBuilder& b, py::handle count, py::handle body) {
         return ToPython(b.Map(b.Here().Position("map", count),

@@ -5,6 +5,7 @@
 #include "cinn/graph/batching/expand.h"
 #include "cinn/graph/batching/traits.h"
 #include "cinn/graph/ops/control_flow.h"
+#include "cinn/ir/symbol.h"
 #include "cinn/pass/rewriter.h"
 #include "cinn/pass/traits.h"
 
@@ -12,6 +13,21 @@ namespace cinn::pass {
 namespace {
 
 using graph::AnyOp;
+
+/// An axis of a kernel keeps such positions as formulas, where the batched form would gather.
+bool MovesUnevenly(const Operation& op) {
+  if (IsOneOf(op, {"map", "element_count"})) return false;
+  if (op.op_type() != "strided_view")
+    return std::ranges::any_of(OwnSymbolsIn(op), ir::IsRunTimeSymbol);
+  const auto is_uneven = [](const ir::Expr& atom) {
+    return !atom.is(ir::IrNodeTy::Var) && HasRunTimeSymbols(Dim::Of(atom));
+  };
+  return std::ranges::any_of(op[graph::attr::kStarts], [&](const Dim& start) {
+    return std::ranges::any_of(start.terms(), [&](const Dim::Term& term) {
+      return std::ranges::any_of(term.atoms, is_uneven);
+    });
+  });
+}
 
 Program RewriteMaps(const Program& program, const IdSet& fetched, const Rewriter::Rule& rule) {
   if (!HasOneOf(program, {"map"})) return program;
@@ -37,10 +53,11 @@ Program LoopScalarMaps(const Program& program, const IdSet& fetched) {
 
 Program BatchMaps(const Program& program, const IdSet& fetched) {
   return RewriteMaps(program, fetched, [](Builder& b, const Operation& map) {
-    const auto sums = [](const Operation& op) {
-      return op.def->kind == graph::OpKind::kReduce || IsProduct(op);
-    };
-    if (graph::ops::CanBeAnAxis(map) && !AnyOp(map.regions[0], sums)) return Variables();
+    const Program& body = map.regions[0];
+    const auto reduces = [](const Operation& op) { return op.def->kind == graph::OpKind::kReduce; };
+    const bool gains =
+        AnyOp(body, graph::IsProduct) || (AnyOp(body, reduces) && !AnyOp(body, MovesUnevenly));
+    if (!gains && graph::ops::CanBeAnAxis(map)) return Variables();
     return ExpandMap(b, map, {.runs_both_sides = true});
   });
 }

@@ -10,7 +10,7 @@ namespace cinn::pass {
 /// can.
 graph::Program LoopScalarMaps(const graph::Program& program, const graph::IdSet& fetched);
 
-/// Gives a `map` its batched form, unless it is no more than an axis of one elementwise kernel.
+/// Gives a `map` its batched form, unless it does as well as an axis of one kernel.
 graph::Program BatchMaps(const graph::Program& program, const graph::IdSet& fetched);
 
 }  // namespace cinn::pass

@@ -108,12 +108,13 @@ class _Call:
     def run(self) -> Any:
         self._with_arguments(self._note_argument)
         count = _count_of(self._arguments)
-        builder = current().recording.builder
-        op = self._map(count)
-        if any(x.axis is None for x in self._results):
-            variables = builder.expand_map(op)
+        recording, op = current().recording, self._map(count)
+        keeps_shared = any(x.axis is None for x in self._results)
+        # A gradient needs the values within the map, and would else compute them a second time.
+        if keeps_shared or recording.differentiates:
+            variables = recording.builder.expand_map(op, keeps_shared)
         else:
-            builder.append_instruction(op)
+            recording.builder.append_instruction(op)
             variables = op.outputs()
         mapped = [*self._results, *(example for _, example in self._written)]
         arrays = iter([_delivered(x, y, count) for x, y in zip(mapped, variables, strict=True)])

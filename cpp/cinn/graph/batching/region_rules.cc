@@ -56,11 +56,22 @@ Variables Partitioned(const Examples& examples, const Variable& predicate,
   return results;
 }
 
+/// With a matrix of 64 x 64, moving the examples costs about as much as the products that it saves.
+bool IsLargeProduct(const Operation& op) {
+  constexpr double kLargeOperand = 64 * 64;
+  return IsProduct(op) && std::ranges::any_of(op.inputs, [](const Variable& x) {
+           return Estimate(ElementCount(x.shape())) > kLargeOperand;
+         });
+}
+
 /// For each example, the outputs of the first side if its element of `predicate` holds, and else
 /// those of the second. All are stacked.
 Variables Chosen(const Examples& examples, const Variable& predicate,
                  std::span<const Program> sides, std::span<const Variable> operands) {
-  if (!examples.options.runs_both_sides || !std::ranges::all_of(sides, IsHarmless))
+  const auto may_run_for_all = [](const Program& side) {
+    return IsHarmless(side) && !AnyOp(side, IsLargeProduct);
+  };
+  if (!examples.options.runs_both_sides || !std::ranges::all_of(sides, may_run_for_all))
     return Partitioned(examples, predicate, sides, operands);
   Variables results = examples.Run(sides[0], operands);
   const Variables others = examples.Run(sides[1], operands);
