@@ -93,6 +93,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks.jit
 	$(PYTHON) -m benchmarks.examples
 	$(PYTHON) -m benchmarks.gradients
+	$(PYTHON) -m benchmarks.vmap
 	$(PYTHON) -m benchmarks.models
 	$(PYTHON) -m benchmarks.speech
 	$(PYTHON) -m benchmarks.training

@@ -25,7 +25,9 @@ _SPECIAL_FLOATS = {"inf": math.inf, "nan": math.nan}
 class Slot:
     """Stands for an operand among the arguments."""
 
-    form: str  # What the function gets: an "array", a NumPy "scalar" or a Python "number".
+    # What the function gets: an "array", a NumPy "scalar" or a Python "number". "elements" is an
+    # array for a ufunc, so a `map` may pass all its examples at once.
+    form: str
     position: int
 
     def __repr__(self) -> str:
@@ -33,9 +35,9 @@ class Slot:
 
     def filled(self, operands: Sequence[Array]) -> Any:
         array = operands[self.position]
-        return (
-            array if self.form == "array" else array[()] if self.form == "scalar" else array.item()
-        )
+        if self.form in ("array", "elements"):
+            return array
+        return array[()] if self.form == "scalar" else array.item()
 
 
 def mapped(change: Callable[[Any], Any], tree: Any) -> Any:
@@ -73,7 +75,7 @@ def _value(node: ast.expr) -> Any:
     if isinstance(node, ast.Name) and node.id in _SPECIAL_FLOATS:
         return _SPECIAL_FLOATS[node.id]
     if isinstance(node, ast.Name) and (
-        slot := re.fullmatch(r"(array|scalar|number)(\d+)", node.id)
+        slot := re.fullmatch(r"(array|elements|scalar|number)(\d+)", node.id)
     ):
         return Slot(slot[1], int(slot[2]))
     if isinstance(node, ast.Constant):

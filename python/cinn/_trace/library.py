@@ -33,8 +33,14 @@ def _is_dtype(value: object) -> bool:
 class _Call:
     """A call, with its arguments parted into literals and operands."""
 
-    def __init__(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> None:
-        self._path = str(path_of(function))
+    def __init__(
+        self,
+        function: Any,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        is_elementwise: bool = False,
+    ) -> None:
+        self._path, self._is_elementwise = str(path_of(function)), is_elementwise
         self._operands: list[TracedArray] = []
         self._known: dict[int, Array] = {}
         args = mapped(self._argument, tuple(args))
@@ -47,7 +53,7 @@ class _Call:
         if value is None or type(value) in (bool, int, float, str):
             return value
         if isinstance(value, TracedArray):
-            form = _FORMS[value.kind]
+            form = "elements" if self._is_elementwise else _FORMS[value.kind]
         elif _is_dtype(value):
             return np.dtype(value).name
         elif isinstance(value, np.ndarray | np.generic | complex | range):
@@ -109,7 +115,7 @@ def hosted_ufunc(ufunc: np.ufunc, *operands: TracedArray) -> TracedArray | tuple
     """For operands that have the dtypes of one of its loops."""
     shape = broadcast_shape(*(x.dims for x in operands))
     dtypes = ufunc.resolve_dtypes((*(x.dtype for x in operands), *[None] * ufunc.nout))
-    step = _Call(ufunc, [copied(stretchable(x, shape)) for x in operands], {})
+    step = _Call(ufunc, [copied(stretchable(x, shape)) for x in operands], {}, is_elementwise=True)
     results = step.emitted([(shape, as_dtype(dtype)) for dtype in dtypes[ufunc.nin :]])
     return results[0] if ufunc.nout == 1 else tuple(results)
 

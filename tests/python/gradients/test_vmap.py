@@ -7,6 +7,7 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.special
 from numpy.lib.stride_tricks import sliding_window_view
 
 import cinn
@@ -155,11 +156,19 @@ CASES = {
     "cholesky": (lambda a: np.linalg.cholesky(a @ a.T + np.eye(12)), (0,), CUBE),
     "eigenvalues": (lambda a: np.linalg.eigvalsh(a + a.T), (0,), CUBE),
     "fourier": (lambda a: np.fft.rfft(a, axis=0) + np.fft.fft2(a)[:7], (0,), CUBE),
+    "special": (
+        lambda x, y: scipy.special.jv(x, abs(y)) + scipy.special.jv(y, 1j + x),
+        (0, None),
+        X[0],
+        Y,
+    ),
     "pure_call": (lambda x: round(float(x), 2), (0,), X[0]),
     "branch": (by_sign, (0,), X),
     "branch_with_products": (layer_by_sign, (0, None), X, W),
+    "branch_with_large_products": (layer_by_sign, (0, None), np.tile(X, 6), np.tile(W, (6, 6)) / 6),
     "shared_branch": (lambda x, w: layer_by_sign(w[0], x), (0, None), CUBE, W),
     "branch_that_would_fail": (element_if_any, (0, 0), X, K * 2),
+    "rows_that_would_fail": (lambda w, k: w[k] * 2 if k < 12 else w[0], (None, 0), W, K * 2),
     "branch_that_would_hang": (collatz_if_positive, (0,), K),
     "shared_for": (recurrent, (0, None), CUBE, W),
     "shared_while": (shared_while, (0, None), X, W),
@@ -217,6 +226,9 @@ def ops_of(fn, *args):
         ("convolution", "contract"),
         ("own_filters", "contract"),
         ("cholesky", "upper_cholesky"),
+        ("solve", "call_packed"),
+        ("shared_solve", "call_packed"),
+        ("eigenvalues", "call_packed"),
     ],
 )
 def test_all_examples_share_one_step(name, op):
@@ -224,6 +236,21 @@ def test_all_examples_share_one_step(name, op):
     ops = ops_of(cinn.vmap(fn, in_axes), *args)
     assert ops[op] == 1
     assert not ops.keys() & {"for", "map"}
+
+
+@pytest.mark.parametrize("name", ["fourier", "special", "order", "own_writes"])
+def test_no_loop_goes_over_the_examples(name):
+    fn, in_axes, *args = CASES[name]
+    assert "for" not in ops_of(cinn.vmap(fn, in_axes), *args)
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("shared_for", 200), ("branch_that_would_hang", len(K))]
+)
+def test_a_loop_goes_over_the_examples_only_if_it_works_on_scalars(name, count):
+    fn, in_axes, *args = CASES[name]
+    (loop,) = (k for k in cinn.vmap(fn, in_axes).compile(*args).kernels if "for" in k.ops)
+    assert f"below {count}," in loop.schedule
 
 
 Pair = collections.namedtuple("Pair", "first second")

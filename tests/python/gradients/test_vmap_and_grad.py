@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 import cinn
-
-torch = pytest.importorskip("torch")
 
 RNG = np.random.default_rng(1)
 W = RNG.normal(size=(12, 12)) / 3

@@ -68,7 +68,8 @@ BatchRule IfFixed(BatchRule rule) {
 }
 
 void AddBatchRules(OpTable& table) {
-  for (const auto add : {AddAxisRules, AddPositionRules, AddProductRules, AddRegionRules})
+  for (const auto add :
+       {AddAxisRules, AddPositionRules, AddProductRules, AddSolverRules, AddRegionRules})
     add(table);
 }
 

@@ -64,6 +64,7 @@ BatchRule IfFixed(BatchRule rule);
 void AddAxisRules(OpTable& table);
 void AddPositionRules(OpTable& table);
 void AddProductRules(OpTable& table);
+void AddSolverRules(OpTable& table);
 void AddRegionRules(OpTable& table);
 
 /// All of them. It comes after the table's ops.
