@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import logsumexp
 
 import cinn
 
@@ -42,3 +43,9 @@ def test_a_random_program_on_the_gpu(seed, cuda):
 def test_a_tie_between_two_operands(ufunc, wanted):
     of_x, of_y = cinn.grad(lambda x, y: ufunc(x, y).sum(), (0, 1))(X, Y)
     np.testing.assert_allclose([of_x, 1 - of_y], [wanted, wanted], atol=1e-15)
+
+
+@pytest.mark.parametrize("total", [logsumexp, lambda x: np.logaddexp(x[0], x[1])])
+def test_the_second_derivatives_of_a_sum_of_equal_exponentials(total):
+    row = cinn.grad(lambda x: cinn.grad(total)(x)[0])(np.array([3.0, 3.0]))
+    np.testing.assert_allclose(row, [0.25, -0.25])

@@ -76,7 +76,10 @@ Term UnlessBeaten(const Point& p, const Term& is_beaten) {
 /// `sigmoid(own - other)`, from the exponential that `logaddexp` itself computes.
 Term ShareOfSum(const Point& p, const Term& own, const Term& other) {
   const Term lesser = Apply("exp", -Apply("abs", p.x() - p.y()));
-  return p.g * (Where(own >= other, 1, lesser) / (1 + lesser));
+  // `abs` has no slope at a tie, so second derivatives get theirs from the tangent there.
+  const Term gap = own - other;
+  return p.g *
+         Where(Equals(gap, 0), 0.5 + gap * 0.25, Where(own >= other, 1, lesser) / (1 + lesser));
 }
 
 Term ForBase(const Point& p) {

@@ -1,5 +1,6 @@
 """NumPy's interface on PyTorch's tensors: PyTorch's own version, and the functions it lacks."""
 
+import functools
 from types import SimpleNamespace
 
 import torch
@@ -26,7 +27,7 @@ def _windows(x, shape):
 
 
 def _polyval(coefficients, x):
-    return (x[..., None] ** torch.arange(len(coefficients)).flip(0) * coefficients).sum(-1)
+    return functools.reduce(lambda total, coefficient: total * x + coefficient, coefficients)
 
 
 def _interp(x, knots, heights):

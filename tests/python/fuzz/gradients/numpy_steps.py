@@ -57,7 +57,7 @@ np.fmax(x, y); np.fmin(m, 0); np.interp(x, np.arange(N) - 1.25, y); np.trapezoid
 special.erf(x); special.erfc(x); special.expit(m); special.ndtr(x); special.gammaln(1 + x * x)
 special.xlogy(x, 1 + y * y); special.logsumexp(m, 0); special.softmax(m, 1)
 special.log_softmax(x, 0); special.softmax(m @ a.T / 8, 1) @ a
-x.mean(); m.mean(1); m.var(0); np.var(x, ddof=1); np.sqrt(1 + m.var()); np.std(x); np.cov(m)
+x.mean(); m.mean(1); m.var(0); np.var(x, ddof=1); np.sqrt(1 + m.var()); np.std(x); np.cov(x, y)
 np.average(x, weights=1 + y * y); np.quantile(x, 0.3); np.gradient(x); np.linspace(s, t, 4)
 np.linalg.norm(x); np.linalg.norm(m, axis=1); np.linalg.norm(x, 1); np.linalg.norm(m)
 np.linalg.norm(x, np.inf); (m - m.mean(0)) / np.sqrt(m.var(0) + 0.1)
