@@ -135,6 +135,15 @@ TEST(RemoveIdentity, KeepsWhatOnlyLooksLikeIt) {
   }
 }
 
+TEST(RemoveIdentity, DropsAFactorOfOne) {
+  const auto fill = [](int value) {
+    return Str("f = fill_constant() {shape=[], value=", value, ", dtype=float32}  ");
+  };
+  const char* product = "a = elementwise_mul(f, x)  y = exp(a)";
+  Rewrites(RemoveIdentity, fill(1) + product, "y = exp(x)");
+  Keeps(RemoveIdentity, fill(2) + product);
+}
+
 TEST(RemoveIdentity, ResultsKeepTheirIds) {
   Rewrites(RemoveIdentity, "a = exp(x)  b = identity(a)  d = abs(a)  y = identity(b)",
            "y = exp(x)  d = abs(y)");
