@@ -5,6 +5,7 @@ from typing import Any
 
 from cinn._model import activations, normalization, products
 from cinn._model.dtypes import widen
+from cinn._torch.ops.gradients import pulled_back
 from cinn._torch.ops.table import Result, op, operand
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import widened
@@ -99,7 +100,11 @@ def batch_norm(
 def weight_norm_gradients(
     gradient: TracedArray, direction: TracedArray, length: TracedArray, norm: TracedArray, dim: int
 ) -> list[TracedArray]:
-    gradient, direction, length, norm = map(widen, (gradient, direction, length, norm))
     others = tuple(d for d in range(direction.ndim) if d != dim)
-    of_length = (gradient * direction).sum(others, keepdims=True) / norm
-    return [length / norm * (gradient - direction * (of_length / norm)), of_length]
+
+    def weights(direction: TracedArray, length: TracedArray) -> TracedArray:
+        return direction * (
+            length * emit("rsqrt", (direction * direction).sum(others, keepdims=True))
+        )
+
+    return pulled_back(gradient, weights, direction, length)

@@ -9,6 +9,7 @@ from cinn._model import convolution, indexing, pooling, resampling
 from cinn._model.activations import clamped
 from cinn._model.dtypes import widen
 from cinn._model.windows import windows_of
+from cinn._torch.ops.gradients import pulled_back
 from cinn._torch.ops.table import op
 from cinn._trace import TracedArray
 from cinn._trace.lengths import Length, product
@@ -38,33 +39,11 @@ def convolve(
 
 @op("convolution_backward")
 def convolution_gradients(
-    gradient: TracedArray,
-    x: TracedArray,
-    w: TracedArray,
-    bias_sizes: object,
-    stride: Ints,
-    padding: Ints,
-    dilation: Ints,
-    transposed: bool,
-    output_padding: Ints,
-    groups: int,
-    wanted: Sequence[bool],
+    gradient: TracedArray, x: TracedArray, w: TracedArray, bias_sizes: object, *rest: Any
 ) -> list[TracedArray]:
-    windows = windows_of(w.dims[2:], stride, dilation, padding)
-    conv = partial(emit, "conv2d", **convolution.attributes_of(windows, groups))
-    if transposed:  # Its input is a plain convolution's output.
-        of_x = conv(gradient, w)
-        of_w = conv(
-            gradient,
-            pooling.resized(x, of_x.dims[2:]),
-            conv_type="backward_filter",
-            output_shape=w.dims,
-        )
-        of_x = pooling.resized(of_x, x.dims[2:])
-    else:
-        of_x = conv(w, gradient, conv_type="backward_data", output_shape=x.dims)
-        of_w = conv(x, gradient, conv_type="backward_filter", output_shape=w.dims)
-    return [of_x, of_w, gradient.sum((0, *range(2, gradient.ndim)))]
+    """The last argument says which gradients are wanted. The others are dead code."""
+    bias = filled(0, x.dtype, gradient.dims[1:2])
+    return pulled_back(gradient, lambda *operands: convolve(*operands, *rest[:-1]), x, w, bias)
 
 
 def _batched(x: TracedArray, rank: int) -> TracedArray:
@@ -127,26 +106,10 @@ def _average_pool(
     return pooling.sum_pool(widen(x), how) / divisor
 
 
-def _spread(
-    gradient: TracedArray, x: TracedArray, attributes: dict[str, Any] | None
-) -> TracedArray:
-    """The gradient of an average pooling."""
-    if attributes is None:
-        raise NotImplementedError("windows of a dynamic size are not supported")
-    y = emit("pool2d", x, pool_type="avg", **attributes)
-    shares = pooling.resized(gradient, y.dims[2:])
-    return emit("pool2d_grad", x, shares, shares, pool_type="avg", **attributes)
-
-
 def _average_pool_gradient(
     rank: int, gradient: TracedArray, x: TracedArray, *how: Any
-) -> TracedArray:
-    size, stride, padding, ceil_mode, count_include_pad, divisor = how
-    attributes = _sliding(rank, size, stride, padding, 1, ceil_mode).attributes()
-    if divisor is not None:
-        raise NotImplementedError("a divisor_override is not supported")
-    attributes = attributes and attributes | {"exclusive": not count_include_pad}
-    return _spread(_batched(gradient, rank), _batched(x, rank), attributes)
+) -> list[TracedArray]:
+    return pulled_back(_batched(gradient, rank), lambda x: _average_pool(rank, x, *how), x)
 
 
 def _adaptive_average_pool(x: TracedArray, counts: Sequence[Length]) -> TracedArray:
@@ -155,9 +118,9 @@ def _adaptive_average_pool(x: TracedArray, counts: Sequence[Length]) -> TracedAr
 
 def _adaptive_average_pool_gradient(
     rank: int, gradient: TracedArray, x: TracedArray
-) -> TracedArray:
-    how = pooling.Adaptive(gradient.dims[-rank:])
-    return _spread(_batched(gradient, rank), _batched(x, rank), how.attributes())
+) -> list[TracedArray]:
+    pool = partial(_adaptive_average_pool, counts=gradient.dims[-rank:])
+    return pulled_back(_batched(gradient, rank), pool, x)
 
 
 @op("grid_sampler_2d grid_sampler_3d")

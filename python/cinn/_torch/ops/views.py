@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cinn._model import indexing, shapes
+from cinn._torch.ops.gradients import pulled_back
 from cinn._torch.ops.table import LeftQuietlyError, Result, op
 from cinn._torch.tensors import Layout, span_of, strided
 from cinn._trace import TracedArray, storage
@@ -19,7 +20,6 @@ from cinn._trace.primitives import (
     conformed,
     copied,
     emit,
-    filled,
     joined,
     length_value,
     positions,
@@ -131,20 +131,14 @@ def pad(
     return indexing.padded(x, before, after, mode, value)
 
 
-def _padding_gradient(
-    mode: str, gradient: TracedArray, x: TracedArray, amounts: Sequence[Length]
-) -> TracedArray:
-    """Each element of the padded tensor adds to the one that it was copied from."""
-    for i in range(len(amounts) // 2):
-        d = x.ndim - 1 - i
-        sources = pad(positions((x.dims[d],)), amounts[2 * i : 2 * i + 2], mode=mode)
-        zeros = filled(0, x.dtype, replaced(gradient.dims, d, x.dims[d]))
-        gradient = indexing.scatter_rows(zeros, sources, gradient, "add", d)
-    return gradient
+@op("replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward")
+def replication_gradient(
+    gradient: TracedArray, x: TracedArray, amounts: Sequence[Length]
+) -> list[TracedArray]:
+    return pulled_back(gradient, partial(pad, amounts=amounts, mode="edge"), x)
 
 
 for _rank in (1, 2, 3):
-    op(f"replication_pad{_rank}d_backward")(partial(_padding_gradient, "edge"))
     op(f"reflection_pad{_rank}d")(lambda x, amounts: pad(x, amounts, mode="reflect"))
     op(f"replication_pad{_rank}d")(lambda x, amounts: pad(x, amounts, mode="edge"))
 
