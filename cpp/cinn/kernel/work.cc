@@ -28,9 +28,8 @@ int WorkOfCall(Builtin function) {
     case Builtin::kExp:
     case Builtin::kExp2: return 18;
     case Builtin::kTanh: return 26;
-    case Builtin::kPow: return 160;
+    case Builtin::kPow: return 100;
     case Builtin::kCbrt:
-    case Builtin::kErf:
     case Builtin::kAsinh:
     case Builtin::kAcosh:
     case Builtin::kTruncDivide:

@@ -27,7 +27,7 @@ Expr ExpandConversion(const Expr& x, Type type, const Capabilities& capabilities
 /// An exponent that all elements share may turn out to need no logarithm.
 Expr ExpandPower(const Expr& x, const Expr& y, const Capabilities& capabilities) {
   if (!x.type().is_float()) return IntegerPow(x, y);
-  const Expr general = Pow(x, y);
+  const Expr general = Pow(x, y, capabilities);
   if (!capabilities.branches_in_lanes || y.is_constant() || y.axes() != 0) return general;
   // Unlike sqrt, pow takes -0 and -inf for their magnitudes.
   const Expr root = Sqrt(Select(Eq(x, -INFINITY), INFINITY, x + 0));
@@ -99,6 +99,10 @@ Expr ExpandCheckedIndex(const Expr& node, const Capabilities& capabilities) {
   return Usually(Bits(position) < Bits(extent), position, general, capabilities);
 }
 
+bool IsExponential(const Expr& x) {
+  return IsCall(x, Builtin::kExp) || IsCall(x, Builtin::kFallingExp);
+}
+
 bool IsWhole(const Expr& x) {
   return IsCall(x, Builtin::kRint) || IsCall(x, Builtin::kFloor) || IsCall(x, Builtin::kCeil) ||
          IsCall(x, Builtin::kTrunc);
@@ -121,7 +125,9 @@ Expr WithoutRoundTrip(const Expr& node, const Capabilities& capabilities) {
 
 void Expand(std::span<Expr> roots, const Capabilities& capabilities) {
   Rewrite(roots, {}, [&](const Expr& node) { return WithoutRoundTrip(node, capabilities); });
-  Rewrite(roots, {}, [&](const Expr& node) {
+  Revise(roots, [&](const Expr& original, const Expr& node) {
+    if (IsCall(node, Builtin::kLog1p) && IsExponential(original.operand(0)))
+      return Log1pOfNonNegative(node.operand(0));
     if (node.is(IrNodeTy::CheckedIndex)) return ExpandCheckedIndex(node, capabilities);
     if (capabilities.rounds_int64_twice && node.is(IrNodeTy::Cast) && node.type() == Float(32))
       return Cast(FittingFloat64(node.operand(0)), node.type());

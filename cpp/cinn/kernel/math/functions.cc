@@ -49,10 +49,11 @@ Pair Halves(const Expr& x) {
   return {high, x - high};
 }
 
-Pair ExactProduct(const Expr& a, const Expr& b) {
+Pair ExactProduct(const Expr& a, const Expr& b, const Capabilities& capabilities) {
+  const Expr product = a * b;
+  if (capabilities.fuses_multiply_add) return {product, MulAdd(a, b, -product)};
   const auto [a_high, a_low] = Halves(a);
   const auto [b_high, b_low] = Halves(b);
-  const Expr product = a * b;
   return {product, MulAdd(a_low, b_low,
                           MulAdd(a_low, b_high, MulAdd(a_high, b_low, a_high * b_high - product)))};
 }

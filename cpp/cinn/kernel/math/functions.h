@@ -33,6 +33,12 @@ inline Expr MulAdd(const Expr& a, const Operand& b, const Operand& c) {
 /// Adding this to a small float rounds it to an integer, which the sum's low bits then hold.
 inline double RoundingShift(const Expr& x) { return Pick(x, 0x1.8p23, 0x1.8p52); }
 
+// ln(2) in two parts. The first is short enough that its product with an exponent is exact.
+inline double Ln2High(const Expr& x) { return Pick(x, 0x1.62ep-1, 0x1.62e42feep-1); }
+inline double Ln2Low(const Expr& x) {
+  return Pick(x, 0x1.0bfbe8e7bcd5ep-15, 0x1.a39ef35793c76p-33);
+}
+
 /// Times `scale`, which is exact if that is a power of two.
 Expr Evaluate(const Polynomial& polynomial, const Expr& x, double scale = 1);
 /// x + x^3 P(x^2).
@@ -50,24 +56,30 @@ struct Pair {
 Pair ExactSum(const Expr& a, const Expr& b);
 /// These two take float64. The high half has 26 bits.
 Pair Halves(const Expr& x);
-Pair ExactProduct(const Expr& a, const Expr& b);
+Pair ExactProduct(const Expr& a, const Expr& b, const Capabilities& capabilities);
 
 // exponential.cc
+/// exp(x + correction) * 2^scale.
+Expr ScaledExp(const Expr& x, int scale, const Expr& correction = {});
 Expr Exp(const Expr& x);
 Expr FallingExp(const Expr& x);
 Expr RisingExp(const Expr& x);
 Expr Exp2(const Expr& x);
 Expr Expm1(const Expr& x);
-Expr Log(const Expr& x);
-Expr Log2(const Expr& x);
-Expr Log10(const Expr& x);
-Expr Log1p(const Expr& x);
-Expr Pow(const Expr& x, const Expr& y);
-Expr Cbrt(const Expr& x);
 Expr Erf(const Expr& x);
 Expr Sinh(const Expr& x);
 Expr Cosh(const Expr& x);
 Expr Tanh(const Expr& x);
+
+// logarithmic.cc
+Expr Log(const Expr& x);
+Expr Log2(const Expr& x);
+Expr Log10(const Expr& x);
+Expr Log1p(const Expr& x);
+/// Log1p's bits in fewer steps.
+Expr Log1pOfNonNegative(const Expr& x);
+Expr Pow(const Expr& x, const Expr& y, const Capabilities& capabilities);
+Expr Cbrt(const Expr& x);
 Expr Asinh(const Expr& x);
 Expr Acosh(const Expr& x);
 Expr Atanh(const Expr& x);
