@@ -4,10 +4,12 @@
 #include <llvm-c/Error.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <array>
 #include <atomic>
 #include <bit>
 
@@ -57,9 +59,20 @@ void CheckMessage(Function function) {
     throw InternalError("LLVM: ", Own(message, LLVMDisposeMessage).get());
 }
 
+/// A kernel works on several vectors at once to hide latency. To save registers, LLVM would finish
+/// one before it starts the next, which makes a chain such as log1p(exp(x)) up to 1.5 times as slow
+/// on AVX2. The option has no form for a single function, and is private to our static LLVM.
+void KeepVectorsInterleaved() {
+#ifdef __x86_64__
+  constexpr std::array kArguments = {"cinn", "-misched-regpressure=false"};
+  LLVMParseCommandLineOptions(kArguments.size(), kArguments.data(), nullptr);
+#endif
+}
+
 /// Never destroyed, so code can be unloaded at any time, even while the process exits.
 LLVMOrcLLJITRef Linker() {
   static LLVMOrcLLJITRef linker = [] {
+    KeepVectorsInterleaved();
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
     LLVMOrcLLJITRef created = nullptr;
