@@ -66,6 +66,8 @@ def _real_function(name: str, /, *args: Any) -> TracedArray:
         require(~_OUTSIDE[name](*operands), _DOMAIN)
     own = _RENAMED.get(name, name)
     result = (SCIPY[own] if own in SCIPY else getattr(np, own))(*operands)
+    if name == "lgamma":  # SciPy's gammaln gives -inf for -inf, and Python's gives inf.
+        result = np.where(np.isinf(operands[0]), np.inf, result)[()]
     if name in _MAY_OVERFLOW:
         are_finite = functools.reduce(operator.and_, map(np.isfinite, operands))
         require(~(np.isinf(result) & are_finite), "math range error", OverflowError)
