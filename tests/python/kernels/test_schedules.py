@@ -1,5 +1,7 @@
 """Each kind of loop nest, from tiny shapes to millions of elements, on any number of threads."""
 
+import platform
+
 import numpy as np
 import pytest
 
@@ -285,10 +287,14 @@ def test_large_outputs_whose_rows_are_not_aligned(name, shape, dtype, rng):
 
 
 @pytest.mark.cpu_only
-@pytest.mark.usefixtures("cpu")
-def test_rows_that_are_not_aligned_bypass_the_cache():
+@pytest.mark.native
+@pytest.mark.parametrize("features", ["avx2,fma,f16c", "avx512f,avx512bw,avx512dq,avx512vl,fma"])
+def test_rows_that_are_not_aligned_bypass_the_cache_where_masks_are_quick(features, monkeypatch):
+    if platform.machine() != "x86_64":
+        pytest.skip("these are features of x86")
+    monkeypatch.setenv("CINN_CPU_FEATURES", features)
     executable = cinn.jit(STREAMED["rows"]).compile(np.empty((2003, 2002), "float32"))
-    assert "streaming" in executable.kernels[0].schedule
+    assert ("streaming" in executable.kernels[0].schedule) == ("avx512" in features)
 
 
 @pytest.mark.cpu_only

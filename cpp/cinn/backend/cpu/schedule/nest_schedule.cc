@@ -190,9 +190,11 @@ class NestScheduler {
     if (Has(row.axes(), vector)) return;
     const int bytes = stage.value.type().bytes();
     Expr aligned = IsAligned(row * bytes);
-    // Masks over narrower elements cost more than streaming gains.
+    // Masks over narrower elements cost more than streaming gains. So do those of AVX2, which made
+    // a softmax of odd rows and a transposition over twice as slow.
+    const bool has_quick_masks = context_.processor.vector_bytes == 64 && bytes >= 4;
     if (aligned.is_false() && loop_nest.streamed.empty() && !loop_nest.widths.empty() &&
-        bytes >= 4 && IsLarge(stage, vector, kShortestUnalignedRow).is_true())
+        has_quick_masks && IsLarge(stage, vector, kShortestUnalignedRow).is_true())
       loop_nest.unaligned_row = row;
     if (loop_nest.unaligned_row) aligned = ir::Const(Bool(), row == *loop_nest.unaligned_row);
     const Expr streams = Both(IsLarge(stage, vector, kCacheLineBytes), aligned);

@@ -33,7 +33,10 @@ constexpr int64_t kUncachedRow = 1
 constexpr int64_t kShortestRun = 64;  // Uses whole cache lines.
 constexpr int64_t kMemoryRun = 256;   // Up to a third faster, on data that is not in the cache.
 constexpr int64_t kLongRun = 512;     // As good as no gaps at all.
-constexpr int64_t kFewRows = 16;      // The hardware's prefetcher follows this many runs.
+/// From the last-level cache, two passes along whole rows are up to twice as fast as one down
+/// strips that are larger than this.
+constexpr int64_t kTallestCachedStrip = 512 * kShortestRun;
+constexpr int64_t kFewRows = 16;  // The hardware's prefetcher follows this many runs.
 
 /// A value with less work than this is as quick to compute again as to store and load.
 constexpr int kHoistedWork = 5;
@@ -74,7 +77,7 @@ bool RereadsTile(const StagedKernel& kernel, std::span<const int> stages, AxisSe
 }
 
 bool SuitsOnePhase(const StagedKernel& kernel, const AxisOrder& order, std::span<const int> stages,
-                   AxisSet outer) {
+                   AxisSet outer, double bytes) {
   std::vector<AxisSet> nests;
   for (const int stage : stages) {
     const AxisSet axes = kernel.stages[stage].axes();
@@ -87,7 +90,10 @@ bool SuitsOnePhase(const StagedKernel& kernel, const AxisOrder& order, std::span
     const Span span(order.Of(nest), outer);
     if (!span.is_strip()) return tasks >= kFewestTasks || AtWorst(span.rows * span.run) <= kLongRow;
     const double run = std::max<double>(Estimate(span.run), kShortestRun);
-    return AtWorst(span.rows) * run <= kLevel2Tile && RereadsTile(kernel, stages, nest);
+    const bool is_in_last_level =
+        bytes <= kCachedBytes && kernel.axes.EstimateVolume(nest) > kLevel2Tile;
+    const double most = is_in_last_level ? kTallestCachedStrip : kLevel2Tile;
+    return AtWorst(span.rows) * run <= most && RereadsTile(kernel, stages, nest);
   });
 }
 
@@ -101,14 +107,15 @@ Dim InnerVolume(const StagedKernel& kernel, const Phase& phase) {
 
 /// `longest` bounds the points that a phase of several loop nests has for one point of its outer
 /// axes.
-StagedKernel InPhases(const kernel::Kernel& whole, double longest) {
+StagedKernel InPhases(const kernel::Kernel& whole, double bytes, double longest) {
   StagedKernel kernel = FindStages(whole, kHoistedWork);
   const AxisOrder order(kernel);
   FormPhases(kernel, [&](std::span<const int> stages, AxisSet outer) {
     const auto is_short = [&](int stage) {
       return kernel.axes.EstimateVolume(kernel.stages[stage].axes() & ~outer) <= longest;
     };
-    return std::ranges::all_of(stages, is_short) && SuitsOnePhase(kernel, order, stages, outer);
+    return std::ranges::all_of(stages, is_short) &&
+           SuitsOnePhase(kernel, order, stages, outer, bytes);
   });
   return kernel;
 }
@@ -351,12 +358,12 @@ Dim PhaseSchedule::Length(const Expr& axis) const {
 }
 
 StagedKernel ArrangePhases(const kernel::Kernel& whole, double bytes) {
-  StagedKernel kernel = InPhases(whole, INFINITY);
+  StagedKernel kernel = InPhases(whole, bytes, INFINITY);
   const std::optional<kernel::Kernel> online =
       bytes > kCachedBytes ? WithOnlineSums(whole, AxisOrder(kernel), 2 * kLevel1Tile)
                            : std::nullopt;
   if (online) {
-    StagedKernel other = InPhases(*online, kUncachedRow);
+    StagedKernel other = InPhases(*online, bytes, kUncachedRow);
     if (UncachedVolume(other) < 0.9 * UncachedVolume(kernel)) kernel = std::move(other);
   }
   // The further away a temporary is, the more work it must save.

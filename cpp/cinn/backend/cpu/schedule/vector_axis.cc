@@ -17,6 +17,10 @@ using kernel::Stage;
 constexpr int kUnrolledFieldWork = 160;  // More is no faster, and slower to compile.
 constexpr int kLargestSquare = 8;     // Of a transposition. 16 is no faster, and slower to compile.
 constexpr int kRepeatsWorthCopy = 8;  // Even of rows so short that shuffles could part them.
+// So much work, as in a math function, is a long chain of instructions. A reduction that cannot
+// take several vectors at once waits for each link, and measures so many times as slow.
+constexpr int kChainedWork = 16;
+constexpr double kLoneVectorSlowdown = 1.7;
 
 }  // namespace
 
@@ -42,7 +46,10 @@ VectorAxis::VectorAxis(const Context& context, const PhaseSchedule& phase, const
 
 double VectorAxis::Cost() const {
   const double length = std::max(Length(axis_), 1.0);
-  double row = 2 + std::ceil(length / lanes_) * (profile_.work + moving_cost_);
+  const bool waits = !profile_.reductions.empty() && profile_.work >= kChainedWork &&
+                     (is_scattered_ || length < 4 * lanes_);
+  const double work = profile_.work * (waits ? kLoneVectorSlowdown : 1);
+  double row = 2 + std::ceil(length / lanes_) * (work + moving_cost_);
   for (const Stage* stage : profile_.reductions) {
     // Each halving is a shuffle and the combiner, which for a float's bound also looks for NaN.
     const bool minds_nan =
