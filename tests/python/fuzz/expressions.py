@@ -139,7 +139,7 @@ def _number(tree, names, functions):
     if kind in ("sum", "max"):
         steps = range(*[_number(bound, names, functions) for bound in parts[1:3]])
         terms = [_number(parts[3], {**names, parts[0]: k}, functions) for k in steps]
-        return sum(terms) if kind == "sum" else getattr(functions, "largest", max)(terms)
+        return sum(terms) if kind == "sum" else max(terms)
     if kind == "select":
         return _number(parts[1 if _number(parts[0], names, functions) else 2], names, functions)
     operands = [_number(part, names, functions) for part in parts]
