@@ -4,9 +4,19 @@
 #include "cinn/graph/gradients/rules.h"
 #include "cinn/graph/gradients/term.h"
 #include "cinn/graph/ops/routines.h"
+#include "cinn/graph/ops/windows.h"
 
 namespace cinn::graph::ops {
 namespace {
+
+/// Makes these axes of `place` go the other way, and reverses its `values` to match.
+void TurnAround(Builder& b, const Ints& axes, Placement& place, Variable& values) {
+  for (const int64_t a : axes) {
+    place.starts[place.axes[a]] += place.steps[a] * (place.shape[a] - 1);
+    place.steps[a] = -place.steps[a];
+  }
+  if (!axes.empty()) values = b.Op("reverse", {values}, {kAxisList(axes)});
+}
 
 /// The gradient of a view at `place`, which may also have dropped or added axes of length 1.
 void AddAt(Backward& g, Placement place) {
@@ -15,12 +25,9 @@ void AddAt(Backward& g, Placement place) {
   // Going forward lets the part be padded.
   Ints backward;
   for (int64_t a = 0; a < values.rank(); ++a) {
-    if (place.steps[a] != -1 || place.shape[a] == 1) continue;
-    backward.push_back(a);
-    place.starts[place.axes[a]] += 1 - place.shape[a];
-    place.steps[a] = 1;
+    if (place.steps[a] == -1 && place.shape[a] != 1) backward.push_back(a);
   }
-  if (!backward.empty()) values = g.b.Op("reverse", {values}, {kAxisList(backward)});
+  TurnAround(g.b, backward, place, values);
   g.Add(0, Part{std::move(place), values});
 }
 
@@ -52,9 +59,54 @@ bool IsInjective(const Placement& place) {
   return true;
 }
 
+/// The axes of `place` that move along axis `d` of its operand.
+Ints MovingAlong(const Placement& place, int64_t d) {
+  Ints axes = AxisRange(0, std::ssize(place.shape));
+  std::erase_if(axes, [&](int64_t a) { return place.axes[a] != d || place.shape[a] == 1; });
+  return axes;
+}
+
+/// Whether at most two axes of the view move along each of its operand's, as sliding windows do.
+bool IsOfWindows(const Placement& place) {
+  for (size_t a = 0; a < place.shape.size(); ++a) {
+    const bool moves = place.steps[a].is_constant() && place.steps[a] != 0;
+    if (place.shape[a] != 1 && (!moves || MovingAlong(place, place.axes[a]).size() > 2))
+      return false;
+  }
+  return true;
+}
+
+/// Each element sums the parts of the windows that lie on it, which is faster than a scatter.
+void AddOverlaps(Backward& g, Placement place) {
+  Variable values = g.Gradient();
+  const Shape& extents = ShapeAsSeen(g.op);
+  for (int64_t d = 0; d < std::ssize(extents); ++d) {
+    Ints pair = MovingAlong(place, d);
+    if (pair.size() < 2) continue;
+    Ints backward = pair;
+    std::erase_if(backward, [&](int64_t a) { return place.steps[a].constant() > 0; });
+    TurnAround(g.b, backward, place, values);
+    // The axis that spans less runs within a window.
+    std::ranges::sort(pair, {},
+                      [&](int64_t a) { return AtWorst(place.shape[a] * place.steps[a]); });
+    const int64_t taps = pair[0];
+    const int64_t positions = pair[1];
+    const Window window{place.shape[taps], place.steps[positions].constant(),
+                        place.steps[taps].constant()};
+    values = Overlaps(g.b, values, positions, taps, window, -place.starts[d], extents[d]);
+    place.starts[d] = 0;
+    place.shape[positions] = extents[d];
+    place.steps[positions] = 1;
+    place = Without(std::move(place), {taps});
+    values = Reshaped(g.b, SumOver(g.b, values, {taps}), place.shape);
+  }
+  g.Add(0, Part{std::move(place), values});
+}
+
 void ViewGradient(Backward& g) {
   const Placement place = Placement::Of(g.op);
   if (IsInjective(place)) return AddAt(g, place);
+  if (IsOfWindows(place)) return AddOverlaps(g, place);
   AddPicked(g, g.Gradient(), [&](const Variable& x) { return ViewAt(g.b, x, place); });
 }
 

@@ -27,7 +27,22 @@ OpDef View(std::string_view name, OpKind kind, Attributes attributes, const Shap
 }
 
 Index SameOffset(const Element& e) {
-  return Unflatten(Flatten(e.index, e.op.output().shape()), e.op.inputs[0].shape());
+  const Shape& from = e.op.output().shape();
+  const Shape& to = e.op.inputs[0].shape();
+  // Under padding an index may be out of range, and a flat offset would then keep its divisions.
+  // They are not needed where only axes of length 1 come and go.
+  Index at(to.size());
+  size_t next = 0;
+  const auto skip_units = [&] {
+    while (next < from.size() && from[next] == 1) ++next;
+  };
+  for (size_t d = 0; d < to.size(); ++d) {
+    if (to[d] == 1) continue;
+    skip_units();
+    if (next == from.size() || from[next] != to[d]) return Unflatten(Flatten(e.index, from), to);
+    at[d] = e.index[next++];
+  }
+  return at;
 }
 
 OpDef Reshaping(std::string_view name, Attributes attributes, const ShapeRule& shape) {
