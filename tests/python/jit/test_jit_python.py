@@ -105,6 +105,10 @@ def test_math_gives_pythons_values_and_errors(name):
     check(lambda s: function(s), 0.5, -1.0, 0.0, 1e3, math.inf, math.nan)
 
 
+def test_lgamma_of_either_infinity_is_positive():
+    check(lambda s: math.lgamma(s), math.inf, -math.inf)
+
+
 @agrees(0.5, 4.0, -1.0, 1e3, raising=True)
 def test_the_gamma_function_takes_a_run_time_value(s):
     return math.gamma(s)
