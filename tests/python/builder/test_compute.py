@@ -216,6 +216,27 @@ def test_a_read_that_its_selection_keeps_in_range_is_no_gather():
     assert_same(run(blur, A)[0], np.pad(A[:-2, 1:] + A[2:, :-1], [(1, 1), (1, 0)]))
 
 
+@pytest.mark.parametrize("length", [1, 2, 40, "n"])
+def test_periodic_and_clamped_reads_are_no_gathers(length, rng):
+    def function(b, x):
+        rows, n = x.shape()
+
+        def element(i, j):
+            clamped = x[i, ir.maximum(j - 1, 0)] * x[i, ir.minimum(j + 1, n - 1)]
+            return x[i, j - 1] * x[i, (j + 2) % n] + x[i, (j - 1) % n] + clamped
+
+        return b.compute([rows, n], element)
+
+    program, outputs = build(function, A, shapes=[["rows", length]])
+    assert "take" not in op_names(program)
+    executable = cinn.compile(program, outputs)
+    for rows, n in [(3, 0), (0, 3), (3, 1), (3, 40)] if length == "n" else [(3, length)]:
+        x, j = rng.standard_normal((rows, n), np.float32), np.arange(n)
+        clamped = x[:, np.maximum(j - 1, 0)] * x[:, np.minimum(j + 1, n - 1)]
+        want = np.roll(x, 1, 1) * np.roll(x, -2, 1) + np.roll(x, 1, 1) + clamped
+        assert_same(executable(x)[0], want)
+
+
 def test_a_convolution_of_float16(rng):
     x, w = rng.standard_normal((3, 20)).astype("float16"), np.ones((4, 3, 5), "float16") / 4
     c, t = Var(3, "c"), Var(5, "t")

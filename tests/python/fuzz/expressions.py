@@ -59,6 +59,8 @@ class ExpressionCase:
             position = self._index(axes, size) if kind < 0.5 else self._position(axes, size)
             if kind > 0.85:
                 position = ("%", position, size)
+            elif kind > 0.75:
+                position = ("minimum", ("maximum", position, 0), ("-", size, 1))
             elif kind >= 0.5:
                 low = self._random.choice([0, ("-", 0, size)])
                 tests += [(">=", position, low), ("<", position, size)]
@@ -140,6 +142,8 @@ def _number(tree, names, functions):
         steps = range(*[_number(bound, names, functions) for bound in parts[1:3]])
         terms = [_number(parts[3], {**names, parts[0]: k}, functions) for k in steps]
         return sum(terms) if kind == "sum" else max(terms)
+    if kind in ("minimum", "maximum"):
+        return getattr(np, kind)(*[_number(part, names, functions) for part in parts])
     if kind == "select":
         return _number(parts[1 if _number(parts[0], names, functions) else 2], names, functions)
     operands = [_number(part, names, functions) for part in parts]

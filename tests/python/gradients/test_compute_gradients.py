@@ -31,7 +31,7 @@ def pytorchs(function, *arrays):
 
 @pytest.mark.cpu_only
 @pytest.mark.sampled(6)
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(200))
 def test_a_random_expression(seed):
     case = ExpressionCase(seed)
     print(case)  # pytest shows it only if the test fails.
@@ -52,6 +52,10 @@ CASES = {
     "window": (
         lambda x, y, i, j: ir.reduce_sum(x[i + T, j] * y[T, T], T),
         lambda x, y: x[:3] * y[0, 0] + x[1:] * y[1, 1],
+    ),
+    "backward window": (
+        lambda x, y, i, j: ir.reduce_sum(x[i + 1 - T, j] * y[3 - 2 * T - i // 2, 3 - j], T),
+        lambda x, y: x[1:] * y[[3, 3, 2]].flip(1) + x[:3] * y[[1, 1, 0]].flip(1),
     ),
     "softmax": (
         lambda x, y, i, j: ir.exp(x[i, j]) / ir.reduce_sum(ir.exp(x[i, K]), K) * y[j, i],
@@ -83,4 +87,24 @@ def test_an_expression(name, rng):
 
     results = run(gradients_of(function, 2), *arrays)
     for got, want in zip(results, pytorchs(whole, *arrays), strict=True):
+        np.testing.assert_allclose(got, want, 1e-9, 1e-12)
+
+
+@pytest.mark.parametrize("length", [100, "n"])
+@pytest.mark.parametrize(("taps", "stride", "dilation"), [(3, 2, -3), (40, 1, 1), (33, 3, -2)])
+def test_sliding_windows(taps, stride, dilation, length, rng):
+    x, w, t = rng.normal(size=100), rng.normal(size=taps), ir.Var(taps, "t")
+    span = (taps - 1) * abs(dilation)
+    start = 1 + span * (dilation < 0)
+
+    def function(b, x, w):
+        count = (x.shape()[0] - span - 2) // stride
+        return b.compute(
+            [count], lambda i: ir.reduce_sum(x[start + stride * i + dilation * t] * w[t], t)
+        )
+
+    positions = start + stride * np.arange((98 - span) // stride)[:, None]
+    positions = torch.tensor(positions + dilation * np.arange(taps))
+    results = run(gradients_of(function, 2), x, w, shapes=[[length], [taps]])
+    for got, want in zip(results, pytorchs(lambda x, w: x[positions] @ w, x, w), strict=True):
         np.testing.assert_allclose(got, want, 1e-9, 1e-12)

@@ -25,7 +25,9 @@ std::optional<Dim> Combined(std::string_view op_type, const Dim& a, const Dim& b
   if (op_type == "elementwise_mul") return a * b;
   if (op_type == "min") return Min(a, b);
   if (op_type == "max") return Max(a, b);
-  if (!ProvablyAtMost(1, b)) return {};
+  // Within an axis, its extent is not 0.
+  const auto is_divisor = [&](const Expr& axis) { return ExtentOf(axis) == b && b != 0; };
+  if (!ProvablyAtMost(1, b) && std::ranges::none_of(OuterAxesOf(a), is_divisor)) return {};
   if (op_type == "mod") return Mod(a, b);
   if (op_type == "floor_divide" || (op_type == "divide" && ProvablyNonNegative(a)))
     return FloorDiv(a, b);

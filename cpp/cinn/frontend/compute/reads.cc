@@ -22,11 +22,11 @@ struct Walk {
   Shape steps;
   Dim before;  // The padding that keeps it in range.
   Dim after;
+  std::string mode = "constant";
 };
 
-std::optional<Walk> WalkOf(Dim position, const Dim& extent, const Guards& guards) {
-  const bool is_from_end = ProvablyAtMost(position, -1);
-  if (is_from_end) position += extent;
+/// Its padding covers all positions that lie outside [0, extent).
+std::optional<Walk> LinearWalk(const Dim& position, const Dim& extent) {
   Walk walk{.start = position, .axes = OuterAxesOf(position)};
   std::ranges::sort(walk.axes, {}, &Expr::payload);
   Dim down;
@@ -40,23 +40,68 @@ std::optional<Walk> WalkOf(Dim position, const Dim& extent, const Guards& guards
     up += Max(*step, 0) * (ExtentOf(axis) - 1);
   }
   if (walk.start.axes() != 0) return {};
+  if (!ProvablyNonNegative(position)) walk.before = Max(-walk.start - down, 0);
+  if (!ProvablyAtMost(position + 1, extent)) walk.after = Max(walk.start + up + 1 - extent, 0);
+  return walk;
+}
+
+/// The linear position that `position` wraps around or clamps, with the mode of `pad` for that.
+std::optional<std::pair<Dim, std::string>> Unfolded(const Dim& position, const Dim& extent) {
+  using enum ir::IrNodeTy;
+  Expr inner = position.expr();
+  if (inner.is(IndexMod) && Dim::Of(inner.operand(1)) == extent) {
+    // The normal form of (i - 1) % 8 is that of (i + 7) % 8, which would take more padding.
+    const Dim linear = Dim::Of(inner.operand(0));
+    const bool is_late = extent.is_constant() && 2 * linear.constant() > extent.constant();
+    return std::pair(is_late ? linear - extent : linear, "wrap");
+  }
+  while (inner.is(IndexMin) || inner.is(IndexMax))
+    inner = inner.operand(inner.operand(0).axes() != 0 ? 0 : 1);
+  const Dim linear = Dim::Of(inner);
+  if (linear == position) {
+    // A negative position counts from the end.
+    const bool wraps = !ProvablyNonNegative(linear) && ProvablyAtMost(linear + 1, extent) &&
+                       ProvablyAtMost(0, linear + ir::Max(extent, 1));
+    return wraps ? std::optional(std::pair<Dim, std::string>(linear, "wrap")) : std::nullopt;
+  }
+  if (position == ir::Min(ir::Max(linear, 0), extent - 1) ||
+      position == ir::Max(ir::Min(linear, extent - 1), 0))
+    return std::pair(linear, "edge");
+  return {};
+}
+
+/// A walk over a tensor that is padded with its own elements, as for a periodic stencil.
+std::optional<Walk> FoldedWalk(const Dim& position, const Dim& extent) {
+  const auto unfolded = Unfolded(position, extent);
+  std::optional<Walk> walk = unfolded ? LinearWalk(unfolded->first, extent) : std::nullopt;
+  // The gradient has a tensor of the padded size, so long padding is left to a gather.
+  if (!walk || walk->axes.empty() || !ProvablyAtMost(walk->before + walk->after, extent + 16))
+    return {};
+  walk->mode = unfolded->second;
+  // An empty axis has nothing to pad with.
+  walk->before *= Min(extent, 1);
+  walk->after *= Min(extent, 1);
+  return walk;
+}
+
+std::optional<Walk> WalkOf(Dim position, const Dim& extent, const Guards& guards) {
+  const bool is_from_end = ProvablyAtMost(position, -1);
+  if (is_from_end) position += extent;
   // A view checks all its positions as the call starts, and counts none from the end.
   const bool can_check = guards.conditions.empty();
-  if (!ProvablyNonNegative(position)) {
-    if (FollowsFrom(position, guards.facts)) {
-      walk.before = Max(-walk.start - down, 0);
-    } else if (!is_from_end || !can_check) {
-      return {};
-    }
+  if (std::optional<Walk> walk = LinearWalk(position, extent)) {
+    const auto holds = [&](const Dim& room) {
+      return ProvablyNonNegative(room) || FollowsFrom(room, guards.facts);
+    };
+    const bool starts_within = holds(position);
+    const bool ends_within = holds(extent - 1 - position);
+    if (!starts_within) walk->before = 0;
+    if (!ends_within) walk->after = 0;
+    if ((starts_within && ends_within) || (can_check && (starts_within || is_from_end)))
+      return walk;
   }
-  if (const Dim room = extent - 1 - position; !ProvablyNonNegative(room)) {
-    if (FollowsFrom(room, guards.facts)) {
-      walk.after = Max(walk.start + up + 1 - extent, 0);
-    } else if (!can_check) {
-      return {};
-    }
-  }
-  return walk;
+  const bool has_elements = ProvablyAtMost(1, extent) || FollowsFrom(extent - 1, guards.facts);
+  return is_from_end || !(can_check || has_elements) ? std::nullopt : FoldedWalk(position, extent);
 }
 
 class Reading {
@@ -107,19 +152,29 @@ class Reading {
     return !guards_.conditions.empty() && !FollowsFrom(x_.shape()[d] - 1, facts);
   }
 
+  /// The tensor with the padding of this mode.
+  Variable Padded(const Variable& x, const std::string& mode) {
+    const Shape zeros(walks_.size());
+    Shape before = zeros;
+    Shape after = zeros;
+    for (size_t d = 0; d < walks_.size(); ++d) {
+      if (const std::optional<Walk>& walk = walks_[d]; walk && walk->mode == mode) {
+        before[d] = walk->before;
+        after[d] = walk->after;
+      } else if (!walk && mode == "constant" && NeedsSpare(d)) {
+        after[d] = 1 - Min(x.shape()[d], 1);
+      }
+    }
+    if (before == zeros && after == zeros) return x;
+    has_filler_ |= mode == "constant";
+    return b_.Pad(x, before, after, 0, mode);
+  }
+
   /// The gathered dimensions stay whole. Several of them come first, and one keeps its place.
   Field View() {
-    Shape before(walks_.size());
-    Shape after(walks_.size());
-    for (size_t d = 0; d < walks_.size(); ++d) {
-      if (walks_[d]) before[d] = walks_[d]->before;
-      after[d] = walks_[d] ? walks_[d]->after : NeedsSpare(d) ? 1 - Min(x_.shape()[d], 1) : 0;
-    }
+    const Variable padded = Padded(Padded(Padded(x_, "wrap"), "edge"), "constant");
     const Shape zeros(walks_.size());
-    has_filler_ = before != zeros || after != zeros;
-    const Variable padded = has_filler_ ? b_.Pad(x_, before, after) : x_;
-
-    graph::ops::Placement placement{.starts = before};
+    graph::ops::Placement placement{.starts = zeros};
     const auto add = [&](size_t d, const Dim& length, const Dim& step) {
       placement.shape.push_back(length);
       placement.axes.push_back(static_cast<int64_t>(d));
@@ -131,7 +186,7 @@ class Reading {
     }
     for (size_t d = 0; d < walks_.size(); ++d) {
       if (const std::optional<Walk>& walk = walks_[d]) {
-        placement.starts[d] += walk->start;
+        placement.starts[d] = walk->before + walk->start;
         for (size_t a = 0; a < walk->axes.size(); ++a) {
           add(d, ExtentOf(walk->axes[a]), walk->steps[a]);
           axes.push_back(walk->axes[a]);

@@ -17,7 +17,8 @@ struct Coordinate {
 };
 
 /// A position that is linear in the axes becomes part of a view, of a padded tensor if only
-/// `guards` keep it in range. Any other is gathered, from position 0 where it is not wanted.
+/// `guards`, a remainder or a clamp keep it in range. Any other is gathered, from position 0 where
+/// it is not wanted.
 Field Read(graph::Builder& b, const graph::Variable& x, const std::vector<Coordinate>& coordinates,
            const Guards& guards);
 
