@@ -89,7 +89,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks.loops
 	$(PYTHON) -m benchmarks.programs
 	$(PYTHON) -m benchmarks.writes
-	$(PYTHON) -m benchmarks.table --sample 4
+	$(PYTHON) -m benchmarks.table --sample 2
 	$(PYTHON) -m benchmarks.jit
 	$(PYTHON) -m benchmarks.examples
 	$(PYTHON) -m benchmarks.gradients

@@ -27,6 +27,7 @@ EXACT = [
     "np.ediff1d(x), np.delete(x, 3), np.insert(x, 3, 1), np.flatnonzero(m), x[m]",
     "np.fft.rfft(t, 9, 1), np.fft.ifft2(t), np.fft.irfftn(t, (4, 6), (2, 0)), np.fft.rfftn(x)",
     "np.sort(t, 0), np.argsort(t, 1, kind='stable'), np.cumsum(i, 0), np.maximum.accumulate(t, 2)",
+    "np.prod(t, 1), np.prod(d, 0, keepdims=True), np.fmax.reduce(n, 1), np.fmin.reduce(i, 0)",
     "np.putmask(x, m, v[:7]); np.putmask(d, m, y); x, d",
 ]
 NEAR = [
@@ -86,15 +87,20 @@ def test_order_and_searches_in_a_loop_and_under_vmap(rng):
     assert_nearly(cinn.vmap(of_row, (0, None))(rows, edges), by_loop(rows, edges))
 
 
+def test_a_view_in_the_same_dtype_is_no_copy():
+    x = np.zeros((3, 4))
+    assert np.shares_memory(cinn.jit(lambda a: a.view(a.dtype))(x), x)
+
+
 def test_a_chain_of_products_takes_its_cheapest_order():
     """From the left, the first product overflows."""
     large, small = np.full((9, 9), 1e200), np.full((9, 2), 1e-200)
     check(lambda *xs: np.linalg.multi_dot(xs), large, large, small, compare=assert_nearly)
 
 
-@pytest.mark.parametrize("source", ["d.T @ d", "np.cov(d)"])
-def test_a_large_symmetric_product(source, rng):
-    check(function_of(source, "d"), rng.standard_normal((300, 290)), compare=assert_nearly)
+@pytest.mark.parametrize("source", ["a = d[:, :200]; a.T @ a", "np.cov(d[:130])", "d @ d[0]"])
+def test_a_large_product(source, rng):
+    check(function_of(source, "d"), rng.standard_normal((803, 700)), compare=assert_nearly)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -1,6 +1,5 @@
 """Products of vectors, matrices and tensors."""
 
-import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -10,30 +9,22 @@ from cinn._trace import refusals
 from cinn._trace.array import Dtype, TracedArray
 from cinn._trace.dtypes import promoted
 from cinn._trace.functions.complex_arithmetic import conjugate
+from cinn._trace.functions.product_parts import in_parts
 from cinn._trace.implements import Gives, Out, as_destination, implements
-from cinn._trace.lengths import broadcast_shape, common_length, fixed, provably_at_most
+from cinn._trace.lengths import broadcast_shape, common_length, fixed
 from cinn._trace.operands import as_axes, as_axis, flattened, key_along
 from cinn._trace.primitives import (
     cast,
     copied,
     emit,
-    joined,
-    positions,
     reshaped,
-    select,
-    sliced,
     stacked,
     stretchable,
-    transposed,
 )
 from cinn._trace.storage import Layout
 
 Labels = Sequence[Hashable]
 
-# With fewer rows or a shorter depth, joining the strips takes as long as they save.
-_STRIP_ROWS = 64
-_MOST_STRIPS = 6
-_LEAST_SYMMETRIC_DEPTH = 100
 _LIKELY_LENGTH = 512  # The compiler takes a symbol for this too.
 
 
@@ -60,39 +51,9 @@ def contracted(
     return emit("contract", *operands, lhs_labels=left, rhs_labels=right)
 
 
-def _is_transpose_of(x: TracedArray, y: TracedArray) -> bool:
-    op = refusals.active_recording().builder.producer(x.variable)
-    if op is None or op.op_type() != "transpose":
-        return False
-    return bool(op.get_attr("axis") == [1, 0] and op.inputs()[0] == y.variable)
-
-
-def _strips_for(x: TracedArray, y: TracedArray) -> int:
-    """If `x @ y` is symmetric and large, so many strips of it skip much of its lower half."""
-    if x.ndim != 2 or x.dtype.kind != "f" or not refusals.active_recording().is_for_cpu:
-        return 1
-    rows, depth = x.dims
-    if not (isinstance(rows, int) and provably_at_most(_LEAST_SYMMETRIC_DEPTH, depth)):
-        return 1
-    is_symmetric = _is_transpose_of(x, y) or _is_transpose_of(y, x)
-    return min(rows // _STRIP_ROWS, _MOST_STRIPS) if is_symmetric else 1
-
-
-def _symmetric_product(x: TracedArray, y: TracedArray, count: int) -> TracedArray:
-    rows = fixed(x.dims[0], "a symmetric product")
-    edges = [rows * i // count // _STRIP_ROWS * _STRIP_ROWS for i in range(count)] + [rows]
-    strips = []
-    for start, stop in itertools.pairwise(edges):
-        strip = emit("matmul", sliced(x, 0, start, stop), sliced(y, 1, start, None))
-        strips.append(emit("pad", strip, before=[0, start], after=[0, 0]))
-    upper = emit("store", joined(strips, 0))
-    is_upper = positions(upper.dims, 0) <= positions(upper.dims, 1)
-    return select(is_upper, upper, transposed(upper, [1, 0]))
-
-
 def matmul(x: TracedArray, y: TracedArray) -> TracedArray:
-    if (strips := _strips_for(x, y)) > 1:
-        return _symmetric_product(x, y, strips)
+    if (result := in_parts(x, y)) is not None:
+        return result
     batch = broadcast_shape(x.dims[:-2], y.dims[:-2])
     x, y = (stretchable(z, (*batch, *z.dims[-2:])) for z in (x, y))
     return emit("matmul", x, y)

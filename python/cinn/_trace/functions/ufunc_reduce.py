@@ -15,6 +15,7 @@ from cinn._trace.implements import NO_VALUE, Out, dtype_of_out, implements
 from cinn._trace.lengths import Length, Shape, product, provably_at_most
 from cinn._trace.operands import as_axes, as_element
 from cinn._trace.orders import as_stored
+from cinn._trace.permuted import where_it_lies
 from cinn._trace.primitives import (
     cast,
     emit,
@@ -113,6 +114,17 @@ def _start(ufunc: np.ufunc, initial: Operand, dtype: Dtype) -> TracedArray | Non
     return start
 
 
+def _extreme_of_numbers(
+    ufunc: np.ufunc, x: TracedArray, axes: tuple[int, ...], keepdims: bool
+) -> TracedArray:
+    plain = np.maximum if ufunc is np.fmax else np.minimum
+    if not is_float(x.dtype):
+        return _in_any_order(plain, x, axes, keepdims)
+    is_number = ~emit("isnan", x)
+    extreme = _in_any_order(plain, masked(x, is_number, _neutral(plain, x.dtype)), axes, keepdims)
+    return masked(extreme, _in_any_order(np.logical_or, is_number, axes, keepdims), np.nan)
+
+
 def _in_any_order(
     ufunc: np.ufunc, x: TracedArray, axes: tuple[int, ...], keepdims: bool
 ) -> TracedArray:
@@ -121,6 +133,8 @@ def _in_any_order(
     if ufunc is np.multiply and is_complex(x.dtype):
         rows = merged_last(x, axes)
         return reshaped(product_along(rows, rows.ndim - 1), reduced_shape(x.dims, axes, keepdims))
+    if ufunc in (np.fmax, np.fmin):
+        return _extreme_of_numbers(ufunc, x, axes, keepdims)
     if ufunc in _REDUCE_OPS:
         return emit(_REDUCE_OPS[ufunc], x, dim=axes, keep_dim=bool(keepdims))
     return reshaped(_by_halves(ufunc, merged_last(x, axes)), reduced_shape(x.dims, axes, keepdims))
@@ -157,6 +171,12 @@ def reduce(
     is_plain = initial is NO_VALUE and mask is None
     if is_plain and (answer := _of_stored_bools(ufunc, array, axes, x.dtype)) is not None:
         return reshaped(answer, shape)
+    if is_plain and ufunc is np.multiply and is_float(x.dtype) and array.order and len(axes) == 1:
+        # It is a routine, which would need a transposed copy.
+        along_axis = where_it_lies(
+            array, lambda y, place_of: reduce(ufunc, y, place_of(axes[0]), x.dtype, keepdims=True)
+        )
+        return reshaped(along_axis, shape)
     if neutral is None and len(axes) > 1:
         raise ValueError(f"expected one axis, as the order of elements matters, got {axes}")
     if start is None:

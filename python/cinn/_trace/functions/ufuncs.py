@@ -82,6 +82,12 @@ def _modf(x: TracedArray) -> tuple[TracedArray, TracedArray]:
     return emit("copysign", masked(x - whole, ~emit("isinf", x), 0), x), whole
 
 
+def _matvec(x: TracedArray, y: TracedArray) -> TracedArray:
+    if x.ndim > 1 and y.ndim == 1:
+        return products.matmul(x, y)
+    return products.matmul(x, y[..., None])[..., 0]
+
+
 _SAME_NAME = (
     "cbrt copysign cos cosh divide exp exp2 expm1 floor_divide fmod hypot isfinite isinf isnan "
     "left_shift log log10 log1p log2 logaddexp logical_and logical_not logical_or logical_xor "
@@ -127,7 +133,7 @@ NUMPY: dict[str, Loop] = {
     "logaddexp2": _logaddexp2,
     "matmul": products.matmul,
     "vecdot": products.vecdot,
-    "matvec": lambda x, y: products.matmul(x, y[..., None])[..., 0],
+    "matvec": _matvec,
     "vecmat": lambda x, y: products.matmul(complex_arithmetic.conjugate(x)[..., None, :], y)[
         ..., 0, :
     ],

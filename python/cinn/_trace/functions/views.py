@@ -267,7 +267,9 @@ def view_as(a: TracedArray, dtype: Any = None, type: Any = np.ndarray) -> Traced
     if type is not np.ndarray:
         raise refusals.unsupported(f"a view as the class {type!r}")
     other = as_dtype(dtype, a.dtype)
-    if other != a.dtype and (is_complex(other) or is_complex(a.dtype)):
+    if other == a.dtype:
+        return a[...]
+    if is_complex(other) or is_complex(a.dtype):
         converted = view_or_copy(a, _with_parts_as(a, other))
         return view(converted, lambda x: x, _refuse_write_to_parts, a.layout)
     if other.itemsize != a.dtype.itemsize:

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cinn/backend/cpu/routines/routines.h"
+#include "cinn/backend/cpu/routines/wide_vectors.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -44,14 +45,20 @@ struct MultiplyStrip {
     const T* values = context.buffer<T>(0) + strip.outer * length * inner + strip.first;
     std::array<T, Strip::kWidth> products;
     std::fill_n(products.begin(), strip.width, 1);
-    for (int64_t i = 0; i < length; ++i, values += inner) {
-      int64_t j = 0;
-      for (; j + kChains <= strip.width; j += kChains) {  // A fixed count makes vector code.
-#pragma GCC unroll 8
-        for (int64_t k = 0; k < kChains; ++k) products[j + k] *= values[j + k];
+    // Several rows at once keep more loads under way. They still meet each product in order.
+    WithWideVectors([&, step = inner, width = strip.width] {
+      int64_t i = 0;
+      for (; i + kChains <= length; i += kChains) {
+        for (int64_t j = 0; j < width; ++j) {
+          T product = products[j];
+          for (int64_t k = 0; k < kChains; ++k) product *= values[(i + k) * step + j];
+          products[j] = product;
+        }
       }
-      for (; j < strip.width; ++j) products[j] *= values[j];
-    }
+      for (; i < length; ++i) {
+        for (int64_t j = 0; j < width; ++j) products[j] *= values[i * step + j];
+      }
+    });
     std::copy_n(products.begin(), strip.width,
                 context.buffer<T>(1) + strip.outer * inner + strip.first);
   }

@@ -87,14 +87,19 @@ struct Bundle {
   }
 
   /// Calls `visit(offset in memory, offset among the rows, position in the row)` for each element.
-  template <class Visit>
-  void ForEach(Visit visit) const {
-    ForRanges(length, [*this, visit](int64_t begin, int64_t end) {
+  /// `memory` is the array that the first of these is for.
+  template <class T, class Visit>
+  void ForEach(const T* memory, Visit visit) const {
+    ForRanges(length, [*this, memory, visit](int64_t begin, int64_t end) {
       if (inner == 1) {
         for (int64_t i = begin; i < end; ++i) visit(start + i, i, i);
         return;
       }
       for (int64_t i = begin; i < end; ++i) {
+        // The hardware does not foresee steps that leave a page.
+        constexpr int64_t kAhead = 12;
+        const T* const later = memory + start + std::min(i + kAhead, length - 1) * inner;
+        for (const int64_t j : {int64_t{0}, width / 2, width - 1}) __builtin_prefetch(later + j);
         for (int64_t j = 0; j < width; ++j) visit(start + i * inner + j, j * pitch() + i, i);
       }
     });
@@ -117,7 +122,8 @@ struct SortValues {
     const Key* const from = context.buffer<Key>(0);
     Key* const to = context.buffer<Key>(places < 0 ? 1 : 2);
     Key* const keys = inner == 1 ? to + rows.start : static_cast<Key*>(context.scratch);
-    rows.ForEach([=](int64_t at, int64_t own, int64_t) { keys[own] = coding.KeyOf(from[at]); });
+    rows.ForEach(from,
+                 [=](int64_t at, int64_t own, int64_t) { keys[own] = coding.KeyOf(from[at]); });
     for (int64_t j = 0; j < rows.width; ++j) {
       const std::span row(keys + j * rows.pitch(), length);
       order.Apply(row);
@@ -125,9 +131,10 @@ struct SortValues {
         RestoreTies(row, from + rows.start + j, inner, coding);
     }
     if (inner != 1) {
-      rows.ForEach([=](int64_t at, int64_t own, int64_t) { to[at] = coding.BitsOf(keys[own]); });
+      rows.ForEach(to,
+                   [=](int64_t at, int64_t own, int64_t) { to[at] = coding.BitsOf(keys[own]); });
     } else if (!coding.is_identity()) {
-      rows.ForEach([=](int64_t, int64_t, int64_t i) { keys[i] = coding.BitsOf(keys[i]); });
+      rows.ForEach(to, [=](int64_t, int64_t, int64_t i) { keys[i] = coding.BitsOf(keys[i]); });
     }
   }
 
@@ -217,19 +224,20 @@ struct SortPositions {
     const bool has_ranks = static_cast<Sort::Results>(results) == Sort::Results::kPositionsAndRanks;
     int64_t* const entries = inner == 1 && !has_ranks ? context.buffer<int64_t>(2) + rows.start
                                                       : static_cast<int64_t*>(context.scratch);
-    rows.ForEach([=](int64_t at, int64_t own, int64_t) { entries[own] = key_of(at); });
+    rows.ForEach(from, [=](int64_t at, int64_t own, int64_t) { entries[own] = key_of(at); });
     for (int64_t j = 0; j < rows.width; ++j) {
       Arrange({entries + j * rows.pitch(), static_cast<size_t>(length)}, order,
               [&](int64_t position) { return key_of(rows.start + j + position * inner); });
     }
     const int64_t mask = (int64_t{1} << position_bits()) - 1;
     if (!has_ranks) {
-      return rows.ForEach([=, to = context.buffer<int64_t>(2)](int64_t at, int64_t own, int64_t) {
-        to[at] = entries[own] & mask;
-      });
+      int64_t* const to = context.buffer<int64_t>(2);
+      return rows.ForEach(to,
+                          [=](int64_t at, int64_t own, int64_t) { to[at] = entries[own] & mask; });
     }
-    rows.ForEach([=, step = inner, positions = context.buffer<int32_t>(1),
-                  ranks = context.buffer<int32_t>(2)](int64_t at, int64_t own, int64_t i) {
+    int32_t* const positions = context.buffer<int32_t>(1);
+    int32_t* const ranks = context.buffer<int32_t>(2);
+    rows.ForEach(positions, [=, step = inner](int64_t at, int64_t own, int64_t i) {
       const int64_t position = entries[own] & mask;
       positions[at] = static_cast<int32_t>(position);
       ranks[at + (position - i) * step] = static_cast<int32_t>(i);
