@@ -28,7 +28,7 @@ from cinn._trace.regions import Arrays, cond, size_of
 
 # A sort's length is below 2**31.
 _MOST_HALVINGS = 31
-# The search for so few values is generated, so that it fuses, and a loop makes no call for it.
+# The search for so few values is generated, in a loop or among so few elements. It needs no call.
 _MOST_GENERATED = 16
 # Comparing with so many elements takes about as long as a search.
 _MOST_COMPARED = 32
@@ -59,7 +59,11 @@ def searchsorted(
     dtype = promoted(a, v)
     table = cast(a if sorter is None else _in_order_of(a, as_traced(sorter)), dtype)
     values, length = cast(v, dtype), table.dims[0]
-    if not (is_complex(dtype) or provably_at_most(product(values.dims), _MOST_GENERATED)):
+    is_few = provably_at_most(product(values.dims), _MOST_GENERATED)
+    is_inlined = is_few and (
+        active_recording().journals or provably_at_most(length, _MOST_GENERATED)
+    )
+    if not (is_complex(dtype) or is_inlined):
         wide = widened(dtype) if is_float(dtype) else dtype if dtype.itemsize >= 4 else INT32
         return emit("search_sorted", cast(table, wide), cast(values, wide), mode=side)
     # One more element, so that there is one to read even if the table is empty.

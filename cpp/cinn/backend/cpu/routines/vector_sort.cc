@@ -68,11 +68,9 @@ void RestoreTies(std::span<Key> keys, const Key* row, int64_t step, const KeyCod
     const auto rank = [&](Key key) { return coding.KeyOf(coding.Canonical(coding.BitsOf(key))); };
     const auto run = std::ranges::equal_range(keys, coding.KeyOf(tied), {}, rank);
     if (run.empty() || run.front() == run.back()) continue;
-    const Key* element = row;
-    for (Key& key : run) {
-      while (coding.Canonical(*element) != tied) element += step;
-      key = coding.KeyOf(*element);
-      element += step;
+    auto next = run.begin();
+    for (int64_t i = 0; i < std::ssize(keys) && next != run.end(); ++i) {
+      if (coding.Canonical(row[i * step]) == tied) *next++ = coding.KeyOf(row[i * step]);
     }
   }
 }
