@@ -24,10 +24,27 @@ constexpr int64_t kFewestChannels = 8;
 bool Gains(const Operation& op, const Layout& layout) {
   const Shape& filter = op.inputs[0].shape();
   const Dim taps = ElementCount(std::span(filter).subspan(1, layout.spatial_rank));
-  return layout.channels_last && op[kGroups] == 1 && op.output().type().is_float() &&
+  return layout.channels_last && op.output().type().is_float() &&
          ForEachAxis(op, kStride, layout.spatial_rank, 1) == Ints(layout.spatial_rank, 1) &&
-         taps.is_constant() && taps != 1 && Estimate(filter.back()) >= kFewestChannels &&
-         Estimate(ElementCount(op.output().shape()) * taps * filter[0]) >= kFewestProducts;
+         taps.is_constant() && taps != 1 &&
+         Estimate(op.output().shape().back()) >= kFewestChannels &&
+         Estimate(ElementCount(op.inputs[1].shape()) * taps * filter.back()) >= kFewestProducts;
+}
+
+/// The filter with its taps reversed, and the inputs and outputs of each group exchanged.
+Variable Turned(Builder& b, const Variable& filter, int64_t groups) {
+  Shape shape = filter.shape();
+  shape[0] = FloorDiv(shape[0], groups);
+  shape.insert(shape.begin(), groups);
+  const Variable reversed =
+      b.Op("reverse", {b.Reshape(filter, shape)}, {kAxisList(AxisRange(2, filter.rank() - 2))});
+  Ints order = AxisRange(0, reversed.rank());
+  std::swap(order[1], order.back());
+  const Variable turned = b.Op("transpose", {reversed}, {kAxisList(order)});
+  shape = turned.shape();
+  shape[1] *= groups;
+  shape.erase(shape.begin());
+  return Stored(b, b.Reshape(turned, shape));
 }
 
 Variables AsConvolution(Rewriter& b, const Operation& op) {
@@ -52,12 +69,9 @@ Variables AsConvolution(Rewriter& b, const Operation& op) {
       amounts.push_back(amount.constant());
     }
   }
-  Ints swapped = AxisRange(0, filter.rank());
-  std::swap(swapped.front(), swapped.back());
-  const Variable reversed = b.Op("reverse", {filter}, {kAxisList(AxisRange(1, count))});
-  const Variable turned = Stored(b, b.Op("transpose", {reversed}, {kAxisList(swapped)}));
-  const Variable fast = b.Op("conv2d", {op.inputs[1], turned},
-                             {kPadding(amounts), kDilation(dilations), kDataFormat("NHWC")});
+  const Variable fast =
+      b.Op("conv2d", {op.inputs[1], Turned(b, filter, op[kGroups])},
+           {kPadding(amounts), kDilation(dilations), kGroups(op[kGroups]), kDataFormat("NHWC")});
   return {UnlessInfinite(b, op, fast, filter)};
 }
 

@@ -7,17 +7,16 @@ from support.compare import assert_same
 from support.convolution import Convolution
 from support.programs import compiled, kernel_ops
 
-SIZES = {"image": (13, 21), "channels": (33, 35), "taps": 3, "padding": [1, 1], "dilation": [1, 1]}
-
 
 class Case:
     """Its small integers have exact sums in any order."""
 
-    def __init__(self, rng, **changes):
-        image, (inputs, outputs), taps, self.padding, self.dilation = (SIZES | changes).values()
+    def __init__(self, rng, image=(13, 21), channels=(33, 35), taps=3, **how):
+        self.how = {"paddings": [1, 1], "dilations": [1, 1], "groups": 1} | how
+        (inputs, outputs), (paddings, dilations, groups) = channels, self.how.values()
         self.x = rng.integers(-4, 5, (3, inputs, *image)).astype("float32")
-        self.w = rng.integers(-4, 5, (outputs, inputs, taps, taps)).astype("float32")
-        self.plain = Convolution([1, 1], self.padding, self.padding, self.dilation)
+        self.w = rng.integers(-4, 5, (outputs, inputs // groups, taps, taps)).astype("float32")
+        self.plain = Convolution([1, 1], paddings, paddings, dilations, groups)
         self.dy = rng.integers(-4, 5, self.plain.forward(self.x, self.w).shape).astype("float32")
 
     def expected(self):
@@ -30,10 +29,9 @@ class Case:
     def gradients(self, b, x, w, dy):
         """The images come with their channels last."""
         x, dy = (b.transpose(image, [0, 3, 1, 2]) for image in (x, dy))
-        how = {"paddings": self.padding, "dilations": self.dilation}
         return [
-            b.conv(w, dy, conv_type="backward_data", output_shape=x.shape(), **how),
-            b.conv(x, dy, conv_type="backward_filter", output_shape=w.shape(), **how),
+            b.conv(w, dy, conv_type="backward_data", output_shape=x.shape(), **self.how),
+            b.conv(x, dy, conv_type="backward_filter", output_shape=w.shape(), **self.how),
         ]
 
     def arrays(self):
@@ -48,11 +46,13 @@ class Case:
 @pytest.mark.parametrize(
     ("changes", "left"),
     [
-        ({"padding": [0, 2], "image": (16, 18)}, []),
+        ({"paddings": [0, 2], "image": (16, 18)}, []),
         ({"channels": (16, 48)}, ["conv2d_filter_grad"]),
-        ({"taps": 4, "padding": [3, 1]}, ["conv2d_filter_grad"]),
-        ({"dilation": [2, 1]}, ["conv2d_filter_grad"]),
-        ({"padding": [3, 1]}, ["conv2d_input_grad"]),
+        ({"taps": 4, "paddings": [3, 1]}, ["conv2d_filter_grad"]),
+        ({"dilations": [2, 1]}, ["conv2d_filter_grad"]),
+        ({"paddings": [3, 1]}, ["conv2d_input_grad"]),
+        ({"channels": (48, 72), "groups": 3}, ["conv2d_filter_grad"]),
+        ({"channels": (64, 64), "groups": 64, "image": (50, 51)}, ["conv2d_filter_grad"]),
         ({"channels": (3, 8)}, ["conv2d_filter_grad", "conv2d_input_grad"]),
     ],
 )
