@@ -7,9 +7,9 @@ from typing import Any
 from cinn._model.dtypes import in_float32
 from cinn._model.windows import Window
 from cinn._trace import TracedArray
-from cinn._trace.dtypes import INT64, limits
+from cinn._trace.dtypes import INT32, INT64, limits
 from cinn._trace.lengths import Shape, product
-from cinn._trace.primitives import conformed, emit, filled, masked, positions, reshaped
+from cinn._trace.primitives import cast, conformed, emit, filled, masked, positions, reshaped
 
 
 @dataclass(frozen=True)
@@ -89,16 +89,36 @@ def max_pool(x: TracedArray, how: Sliding | Adaptive) -> TracedArray:
     return _reduced("reduce_max", how.cells(x, limits(x.dtype)[0]), x.ndim)
 
 
+def _positions_of_cells(x: TracedArray, how: Sliding | Adaptive) -> tuple[TracedArray, int]:
+    """Where each is in the flattened channel, and the number that padding has in its place."""
+    count = product(x.dims[2:])
+    # Narrower numbers fill a vector with more lanes.
+    dtype = INT32 if isinstance(count, int) and count < limits(INT32)[1] else INT64
+    plane = reshaped(cast(positions((count,)), dtype), (1, 1, *x.dims[2:]))
+    return how.cells(plane, limits(dtype)[1]), limits(dtype)[1]
+
+
+def _for_each_cell(y: TracedArray) -> TracedArray:
+    return reshaped(y, y.dims + (1,) * (y.ndim - 2))
+
+
 def positions_of_maxima(
     x: TracedArray, maxima: TracedArray, how: Sliding | Adaptive
 ) -> TracedArray:
     """For each window, where its first maximum is in the flattened channel."""
-    nowhere = limits(INT64)[1]
-    plane = reshaped(positions((product(x.dims[2:]),)), (1, 1, *x.dims[2:]))
-    cells = how.cells(x, 0)
-    wanted = reshaped(maxima, maxima.dims + (1,) * (x.ndim - 2))
-    is_maximum = (cells == wanted) | emit("isnan", cells)
-    return _reduced("reduce_min", masked(how.cells(plane, nowhere), is_maximum, nowhere), x.ndim)
+    cells, (places, nowhere) = how.cells(x, 0), _positions_of_cells(x, how)
+    is_maximum = (cells == _for_each_cell(maxima)) | emit("isnan", cells)
+    return cast(_reduced("reduce_min", masked(places, is_maximum, nowhere), x.ndim), INT64)
+
+
+def chosen_cells(x: TracedArray, chosen: TracedArray, how: Sliding | Adaptive) -> TracedArray:
+    """The cell of each window at a position in the flattened channel.
+
+    Unlike a gather, it has a gradient that scatters nothing, and so fuses.
+    """
+    places = _positions_of_cells(x, how)[0]
+    is_chosen = places == _for_each_cell(cast(chosen, places.dtype))
+    return _reduced("reduce_sum", masked(how.cells(x, 0), is_chosen, 0), x.ndim)
 
 
 def sum_pool(x: TracedArray, how: Sliding | Adaptive) -> TracedArray:

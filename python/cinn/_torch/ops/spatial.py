@@ -12,7 +12,7 @@ from cinn._model.windows import windows_of
 from cinn._torch.ops.gradients import pulled_back
 from cinn._torch.ops.table import op
 from cinn._trace import TracedArray
-from cinn._trace.lengths import Length, product
+from cinn._trace.lengths import Length, product, provably_at_most
 from cinn._trace.primitives import emit, filled, masked, reshaped
 
 Ints = Sequence[int]
@@ -79,14 +79,20 @@ def _adaptive_max_pool(x: TracedArray, counts: Sequence[Length]) -> list[TracedA
 
 
 def _max_pool_gradient(rank: int, gradient: TracedArray, x: TracedArray, *rest: Any) -> TracedArray:
-    """The positions of the maxima come last."""
+    """The positions of the maxima come last. An adaptive pooling has no other arguments."""
+    *windows, chosen = rest
+    how = _sliding(rank, *windows) if windows else None
+    # Where windows overlap, a scatter is five times as fast as a sum over them.
+    if how and all(provably_at_most(w.span, w.stride) for w in how.windows):
+        choose = partial(pooling.chosen_cells, chosen=_batched(chosen, rank), how=how)
+        return pulled_back(_batched(gradient, rank), choose, _batched(x, rank))[0]
 
     def planes(y: TracedArray) -> TracedArray:
         return reshaped(y, (product(y.dims[:-rank]), product(y.dims[-rank:])))
 
     zeros = planes(filled(0, x.dtype, x.dims))
     return reshaped(
-        indexing.scatter_elements(zeros, planes(rest[-1]), planes(gradient), 1, "add"), x.dims
+        indexing.scatter_elements(zeros, planes(chosen), planes(gradient), 1, "add"), x.dims
     )
 
 
