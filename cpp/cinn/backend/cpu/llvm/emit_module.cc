@@ -52,6 +52,8 @@ class PhaseEmitter {
     out_.BeginBlock(head);
     const Value position = out_.Emit(Int(64), 1, "phi i64 [", begin.name, ", ", before, "], [",
                                      next.name, ", ", latch, "]");
+    const Evaluator::Scope scope(values_);
+    values_.EnterLoop(loop.var, loop.lanes);
     EmitIteration(loop, position,
                   loop.masked ? EmitBinary(out_, IrNodeTy::Sub, end, position) : Value{});
     out_.Line("br label ", latch);

@@ -1,5 +1,6 @@
 #include "cinn/backend/cpu/llvm/evaluator.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -38,6 +39,7 @@ Evaluator::Scope::~Scope() {
     evaluator_.known_.erase(history.back());
   evaluator_.lanes_ = std::move(lanes_);
   evaluator_.steps_ = std::move(steps_);
+  evaluator_.counter_ = std::move(counter_);
 }
 
 void Evaluator::Bind(const Expr& variable, const Value& value) {
@@ -51,6 +53,10 @@ void Evaluator::BindBuffer(int buffer, Type type, const Dim& size, std::string p
 void Evaluator::BindStep(const Expr& axis, int64_t step) {
   Bind(axis, IndexConstant(step));
   steps_[axis] = Dim(step).expr();
+}
+
+void Evaluator::EnterLoop(const Expr& axis, int lanes) {
+  counter_ = lanes == 1 ? axis : FirstLane();
 }
 
 void Evaluator::BindLanes(const Lanes& lanes, const Value& first) {
@@ -132,15 +138,45 @@ Address Evaluator::AddressIn(const BufferPointer& buffer, const Expr& offset, co
     return address;
   }
   if (!stride) {
-    address.offset = Evaluate(offset);
+    Varies(offset) ? void(address.offset = Evaluate(offset)) : SetOffset(position, address);
     return address;
   }
   const Dim first = InFirstLane(position, *stride);
-  address.offset = Evaluate(first);
   address.stride = Evaluate(*stride);
   if (stride->is_constant()) address.constant_stride = stride->constant();
   FindRecords(first, size, address);
+  address.records.defined() ? void(address.offset = Evaluate(first)) : SetOffset(first, address);
   return address;
+}
+
+// An address is a pointer that stays the same in the innermost loop, an index and a constant, as in
+// the processor's own addressing. So loads that differ by constants share their registers.
+void Evaluator::SetOffset(const Dim& position, Address& address) {
+  Dim outer;
+  Dim inner;
+  address.displacement = position.constant();
+  for (Dim::Term term : position.terms()) {
+    std::erase_if(term.atoms, [&](const Expr& atom) {
+      const auto step = steps_.find(atom);
+      if (step != steps_.end()) term.coefficient *= Dim::Of(step->second).constant();
+      return step != steps_.end();
+    });
+    const auto moves = [&](const Expr& atom) {
+      return !counter_.defined() || atom == counter_ || (atom.axes() & counter_.axes()) != 0;
+    };
+    if (term.atoms.empty()) {
+      address.displacement += term.coefficient;
+    } else if (term.coefficient != 0) {
+      (std::ranges::any_of(term.atoms, moves) ? inner : outer) += Dim(term);
+    }
+  }
+  if (outer != 0) {
+    const std::string element = TypeName(StoredType(address.type));
+    const Value start = Evaluate(outer);
+    address.base =
+        out_.Define("getelementptr ", element, ", ", element, "* ", address.base, ", ", start);
+  }
+  address.offset = Evaluate(inner);
 }
 
 // Where the buffer is a whole number of records, all of one lies in it if any field does.

@@ -27,7 +27,8 @@ class Evaluator {
         : evaluator_(evaluator),
           mark_(evaluator.history_.size()),
           lanes_(evaluator.lanes_),
-          steps_(evaluator.steps_) {}
+          steps_(evaluator.steps_),
+          counter_(evaluator.counter_) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
@@ -37,12 +38,15 @@ class Evaluator {
     size_t mark_;
     Lanes lanes_;
     ir::ExprMap steps_;
+    ir::Expr counter_;
   };
 
   explicit Evaluator(LlvmWriter& out) : out_(out) {}
 
   void Bind(const ir::Expr& variable, const Value& value);
   void BindBuffer(int buffer, Type type, const Dim& size, std::string pointer);
+  /// Says that the innermost loop counts with `axis`.
+  void EnterLoop(const ir::Expr& axis, int lanes);
   /// `axis` counts up from `first`, one step for each lane.
   void BindLanes(const Lanes& lanes, const Value& first);
   /// `axis` is that of an unrolled loop.
@@ -69,6 +73,7 @@ class Evaluator {
   Value EmitEitherVector(const ir::Expr& choice);
   Value EmitUsually(const ir::Expr& choice);
   Dim InFirstLane(const Dim& position, const Dim& stride) const;
+  void SetOffset(const Dim& position, Address& address);
   void FindRecords(const Dim& first, const Dim& buffer_size, Address& address);
   Value Active(const Value& condition);
 
@@ -82,6 +87,7 @@ class Evaluator {
   LlvmWriter& out_;
   Lanes lanes_;
   ir::ExprMap steps_;
+  ir::Expr counter_;  // Of the innermost loop.
   std::unordered_map<int, BufferPointer> buffers_;
   std::unordered_map<ir::Expr, Value> known_;
   std::vector<ir::Expr> history_;

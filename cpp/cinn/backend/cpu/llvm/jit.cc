@@ -59,12 +59,18 @@ void CheckMessage(Function function) {
     throw InternalError("LLVM: ", Own(message, LLVMDisposeMessage).get());
 }
 
-/// A kernel works on several vectors at once to hide latency. To save registers, LLVM would finish
-/// one before it starts the next, which makes a chain such as log1p(exp(x)) up to 1.5 times as slow
-/// on AVX2. The option has no form for a single function, and is private to our static LLVM.
-void KeepVectorsInterleaved() {
+/// These options have no form for a single function, and are private to our static LLVM.
+void SetOptions() {
 #ifdef __x86_64__
-  constexpr std::array kArguments = {"cinn", "-misched-regpressure=false"};
+  constexpr std::array kArguments = {
+      "cinn",
+      // A kernel works on several vectors at once to hide latency. To save registers, LLVM would
+      // finish one first, which makes a chain such as log1p(exp(x)) up to 1.5 times as slow on
+      // AVX2.
+      "-misched-regpressure=false",
+      // Addresses are emitted in the processor's own form. Strength reduction would take a third of
+      // the time to compile, and gain about 1%.
+      "-disable-lsr"};
   LLVMParseCommandLineOptions(kArguments.size(), kArguments.data(), nullptr);
 #endif
 }
@@ -72,7 +78,7 @@ void KeepVectorsInterleaved() {
 /// Never destroyed, so code can be unloaded at any time, even while the process exits.
 LLVMOrcLLJITRef Linker() {
   static LLVMOrcLLJITRef linker = [] {
-    KeepVectorsInterleaved();
+    SetOptions();
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
     LLVMOrcLLJITRef created = nullptr;

@@ -118,7 +118,8 @@ class AccessEmitter {
   }
 
   const std::string& First() {
-    if (first_.empty()) first_ = Step(Str(element_, "* ", at_.base), at_.offset);
+    if (!first_.empty()) return first_;
+    first_ = Step(Step(Str(element_, "* ", at_.base), at_.offset), IndexConstant(at_.displacement));
     return first_;
   }
 
@@ -151,15 +152,15 @@ class AccessEmitter {
   }
 
   std::string Pointers() {
+    const std::string base = Step(Str(element_, "* ", at_.base), IndexConstant(at_.displacement));
     Value offsets = out_.Splat(at_.offset, at_.lanes);
     if (at_.stride.defined()) {
       const Value steps = EmitBinary(out_, IrNodeTy::Mul, out_.Splat(at_.stride, at_.lanes),
                                      LaneNumbers(Int(64), at_.lanes));
       offsets = EmitBinary(out_, IrNodeTy::Add, offsets, steps);
     }
-    return Str(
-        "<", at_.lanes, " x ", element_, "*> ",
-        out_.Define("getelementptr ", element_, ", ", element_, "* ", at_.base, ", ", offsets));
+    return Str("<", at_.lanes, " x ", element_, "*> ",
+               out_.Define("getelementptr ", element_, ", ", base, ", ", offsets));
   }
   std::string PointersSuffix() const { return Str("v", at_.lanes, "p0", TypeSuffix(stored_, 1)); }
 

@@ -30,6 +30,7 @@ struct Address {
   bool may_be_idle = false;  // In all lanes at once.
   int active = 0;            // If not 0, the mask is known to hold in just so many first lanes.
   bool is_fresh = false;     // It was just stored, so a load in other pieces would stall.
+  int64_t displacement = 0;  // It is added to an offset that all lanes share.
 
   /// Where each lane has a field of its own record, of `constant_stride` elements.
   Value records;     // The offset of the first.
