@@ -25,6 +25,42 @@ void CopyViews(Merger& merger, bool with_operands) {
   }
 }
 
+double SizeOf(const graph::Variable& value) { return Estimate(ElementCount(value.shape())); }
+
+/// Whether a pointwise group makes far more elements than it reads, as pairwise differences do.
+bool Expands(const Merger& merger, GroupId group) {
+  constexpr double kFewestElements = 1 << 16;  // Fewer stay in the cache, where storing is cheap.
+  constexpr double kLeastGrowth = 4;
+  const GroupGraph& graph = merger.graph();
+  if (!merger.PointwiseShape(group)) return false;
+  const double size = SizeOf(graph.op(group).output());
+  const auto is_small = [&](ValueId input) {
+    const int producer = graph.producer(input);
+    const bool is_stretched =
+        producer >= 0 && graph.op(producer).def->kind == graph::OpKind::kBroadcast;
+    return kLeastGrowth *
+               SizeOf(is_stretched ? graph.op(producer).inputs[0] : graph.variable(input)) <=
+           size;
+  };
+  return size >= kFewestElements && std::ranges::all_of(graph.members(group).inputs, is_small);
+}
+
+/// Each reader of such a value computes it again, if that is cheaper than storing it. A gradient
+/// often reads one long after the forward program has.
+void CopyExpansions(Merger& merger) {
+  const GroupGraph& graph = merger.graph();
+  for (const GroupId group : graph.InOrder()) {
+    if (!graph.Exists(group) || !Expands(merger, group)) continue;
+    const Groups consumers = graph.Consumers(group);
+    if (consumers.size() > 1) {
+      merger.TryCopy(group);
+    } else if (!consumers.empty() &&
+               merger.PointwiseShape(consumers[0]) == merger.PointwiseShape(group)) {
+      merger.TryMerge(consumers[0], group);
+    }
+  }
+}
+
 /// A view of a value that is overwritten may have to be stored first. CopyViews would store the
 /// first view of a chain, so this joins the chain from its start, for as long as it does not grow.
 void JoinViewsOfOverwritten(Merger& merger) {
@@ -39,9 +75,7 @@ void JoinViewsOfOverwritten(Merger& merger) {
   const auto is_view = [&](GroupId group) {
     return graph.op(group).def->is_view && graph.op(group).inputs.size() == 1;
   };
-  const auto size_of = [&](GroupId group) {
-    return Estimate(ElementCount(graph.op(group).output().shape()));
-  };
+  const auto size_of = [&](GroupId group) { return SizeOf(graph.op(group).output()); };
   for (const GroupId group : order) {
     if (!graph.Exists(group) || !is_view(group) || graph.members(group).owned.size() != 1 ||
         !overwritten.contains(graph.op(group).inputs[0].id()))
@@ -126,6 +160,7 @@ Groups JoinSibling(Merger& merger, GroupId group) {
 
 void Stitch(Merger& merger) {
   CopyViews(merger, /*with_operands=*/false);
+  CopyExpansions(merger);
   merger.Repeat([&](GroupId group) { return JoinPointwise(merger, group); });
   JoinViewsOfOverwritten(merger);
   CopyViews(merger, /*with_operands=*/true);

@@ -66,6 +66,38 @@ Part PartOfOperand(const Expr& node, size_t operand, Part part) {
   return part;
 }
 
+/// The elements that loads read of one buffer. Those whose offsets differ by a little, as a
+/// stencil's do, read mostly the same ones.
+class Footprint {
+ public:
+  void Add(const Dim& offset, double count) {
+    const auto shift = static_cast<double>(offset.constant());
+    Loads& loads = by_formula_.try_emplace((offset - offset.constant()).expr(), Loads{shift, shift})
+                       .first->second;
+    loads = {std::min(loads.first, shift), std::max(loads.last, shift), std::max(loads.most, count),
+             loads.sum + count};
+  }
+
+  double Elements() const {
+    double elements = 0;
+    for (const auto& [formula, loads] : by_formula_) {
+      const double span = loads.last - loads.first;
+      elements += std::min(loads.sum, loads.most + span);
+    }
+    return elements;
+  }
+
+ private:
+  struct Loads {
+    double first;
+    double last;
+    double most = 0;
+    double sum = 0;
+  };
+
+  std::unordered_map<Expr, Loads> by_formula_;
+};
+
 }  // namespace
 
 int WorkOf(const Expr& node) {
@@ -91,7 +123,7 @@ Totals EstimateTotals(const Kernel& kernel) {
   for (const Expr& root : roots) parts[root] = {};
 
   Totals totals;
-  std::vector<double> loaded(kernel.buffers.size());
+  std::vector<Footprint> loaded(kernel.buffers.size());
   for (size_t n = nodes.size(); n-- > 0;) {
     const Expr& node = nodes[n];
     const Part part = parts.at(node);
@@ -104,12 +136,12 @@ Totals EstimateTotals(const Kernel& kernel) {
                              ? axes.EstimateVolume(node.axes() | BoundAxes(node))
                              : axes.EstimateVolume(node.axes()) * (part.end - part.begin);
     totals.work += count * WorkOf(node);
-    if (node.is(IrNodeTy::Load)) loaded[node.payload()] += count;
+    if (node.is(IrNodeTy::Load)) loaded[node.payload()].Add(Dim::Of(node.operand(0)), count);
   }
   for (size_t b = 0; b < kernel.buffers.size(); ++b) {
     const graph::Variable& variable = kernel.buffers[b].variable;
     const double size = Estimate(ElementCount(variable.shape()));
-    totals.bytes_read += std::min(loaded[b], size) * variable.type().bytes();
+    totals.bytes_read += std::min(loaded[b].Elements(), size) * variable.type().bytes();
     if (!kernel.buffers[b].is_output) continue;
     const bool is_in_place = kernel.buffers[b].is_in_place && !kernel.outputs.empty();
     const double stored = is_in_place ? axes.EstimateVolume(kernel.outputs[0].offset.axes()) : size;
