@@ -261,6 +261,15 @@ def special_functions(x):
     return (s.gammaln(y) + hosted + scipy.stats.norm.logpdf(1.0, x, y)).sum() + s.logsumexp(x)
 
 
+def shifts_that_cancel_or_not(a):
+    top = a.max(1, keepdims=True)
+    powers = np.exp((a - top) / 2)
+    along_rows, along_columns = powers / powers.sum(1)[:, None], np.exp(a - a.max(1))
+    partly = np.log(np.exp(a - a.max(0)).sum(0) / 3) + 2 * a.max(0)
+    wrong_axis = along_columns / along_columns.sum(1, keepdims=True)
+    return along_rows[2] @ wrong_axis[3] + partly @ scipy.special.logsumexp(a, 1)
+
+
 def sparse_product(x):
     return np.tanh(SPARSE @ x).sum()
 
@@ -281,7 +290,7 @@ PROGRAMS = [
     *((f, LONG) for f in (scatters_in_a_loop, masks, long_order)),
     *((f, A) for f in (factor_by_rows, soft_alignment, diffusion, pairs, order, scans, windows)),
     *((f, A) for f in (diagonals, small_systems, large_systems, systems_in_a_loop)),
-    *((f, A) for f in (scipys_systems, spectra, transforms)),
+    *((f, A) for f in (scipys_systems, spectra, transforms, shifts_that_cancel_or_not)),
     *((f, V) for f in (waves, newton, loops_of_differing_counts, one_branch, trajectory)),
     *((f, V) for f in (rows_of_a_history, complex_numbers, special_functions, sparse_product)),
     (large_factor, V[:1]),

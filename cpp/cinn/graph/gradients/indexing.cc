@@ -138,6 +138,16 @@ Variable FromStart(Builder& b, const Variable& index, const Dim& length) {
   return Where(position < 0, position + Term(b, b.ValueOf(length)), position).value();
 }
 
+/// For one position along `axis`, by a comparison that fuses. `index` broadcasts to the operand.
+void AddAtOne(Backward& g, const Variable& index, int64_t axis) {
+  Builder& b = g.b;
+  const Shape& shape = g.op.inputs[0].shape();
+  Shape slice = shape;
+  slice[axis] = 1;
+  const Variable is_it = b.Equal(Positions(b, shape, axis), FromStart(b, index, shape[axis]));
+  g.Add(0, Masked(b, Reshaped(b, g.Gradient(), slice), is_it));
+}
+
 void TakeGradient(Backward& g) {
   Builder& b = g.b;
   Shape shape = g.op.inputs[0].shape();
@@ -148,12 +158,17 @@ void TakeGradient(Backward& g) {
     place.starts[axis] = b.IntegerOf(FromStart(b, index, shape[axis]));
     return AddAt(g, place);
   }
+  if (index.rank() == 0) return AddAtOne(g, index, axis);
   shape[axis] = ElementCount(index.shape());
   const Variable values = Reshaped(b, g.Gradient(), shape);
   g.Add(0, Part{{}, values, Reshaped(b, index, {shape[axis]}), axis});
 }
 
 void TakeAlongAxisGradient(Backward& g) {
+  Shape slice = g.op.inputs[0].shape();
+  const int64_t axis = NormalizeAxis(g.op[kAxis], std::ssize(slice));
+  slice[axis] = 1;
+  if (slice == g.op.output().shape()) return AddAtOne(g, g.Operand(1), axis);
   AddPicked(g, g.Gradient(), [&](const Variable& x) {
     return g.b.Op("take_along_axis", {x, g.Operand(1)}, g.op.attributes);
   });

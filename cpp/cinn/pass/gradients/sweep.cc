@@ -5,6 +5,7 @@
 #include "cinn/graph/batching/expand.h"
 #include "cinn/graph/gradients/backward.h"
 #include "cinn/graph/ops/control_flow.h"
+#include "cinn/pass/gradients/shifts.h"
 
 namespace cinn::pass {
 namespace {
@@ -42,6 +43,9 @@ void Sweep::Run() {
       if (passes_gradients || !primals.RewoundAt(position).empty()) ReverseRegions(*this, position);
       continue;
     }
+    const auto is_active = [&](const Variable& value) { return IsActive(value); };
+    if (passes_gradients && op.op_type() == "reduce_max" && Cancels(program, position, is_active))
+      continue;
     if (passes_gradients) op.def->gradient || op.def->has_effects ? ApplyRule(op) : Expand(op);
     primals.Undo(position);
   }

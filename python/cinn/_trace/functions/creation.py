@@ -113,7 +113,8 @@ def arange(
     if is_integer(exact := promoted(first, end, step)):
         stride = operator.index(step)
         index = positions((count_of_steps(as_length(first), as_length(end), stride),))
-        return cast(index * stride + first, as_dtype(dtype, INT64))
+        counts = stop is None and stride == 1
+        return cast(index if counts else index * stride + first, as_dtype(dtype, INT64))
     low, high, gap = (as_traced(x, FLOAT64) for x in (first, end, step))
     require(gap != 0, "division by zero", ZeroDivisionError)
     count = emit("ceil", (high - low) / gap)

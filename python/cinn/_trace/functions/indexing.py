@@ -48,6 +48,7 @@ from cinn._trace.primitives import (
     stretched,
     taken,
 )
+from cinn._trace.refusals import active_recording
 
 _USUAL_COUNT = 1000  # A guess at the length of an index on a dynamic axis.
 
@@ -107,10 +108,20 @@ class Selection:
     def _gathered_at(self, place: int) -> TracedArray:
         return moveaxis(self.view, self.axes, range(place, place + len(self.axes)))
 
+    def _picks_from_each_row(self) -> bool:
+        """As `x[np.arange(len(x)), labels]` does. Its gradient then fuses."""
+        if not (self.axes == [0, 1] and self.view.ndim == 2 and self.shape == self.view.dims[:1]):
+            return False
+        producer = active_recording().builder.producer(self.indices[0].variable)
+        return producer is not None and producer.op_type() == "iota"
+
     def read(self) -> TracedArray:
         if len(self.axes) == 1:
             return taken(self.view, self.indices[0], self.axes[0])
         rank = len(self.shape)
+        if self._picks_from_each_row():
+            columns = reshaped(self.indices[1], (*self.shape, 1))
+            return reshaped(emit("take_along_axis", self.view, columns, axis=1), self.shape)
         coordinates = stacked([cast(index, INT64) for index in self.indices], rank)
         picked = emit("gather_nd", self._gathered_at(0), coordinates)
         return moveaxis(picked, range(rank), range(self.place, self.place + rank))

@@ -10,7 +10,7 @@ from cinn._trace.checks import require_equal
 from cinn._trace.dtypes import BOOL, is_integer
 from cinn._trace.lengths import Length, Shape
 from cinn._trace.operands import as_integer, as_length, as_traced, holds_traced
-from cinn._trace.primitives import copied
+from cinn._trace.primitives import copied, positions
 from cinn._trace.sizes import Size
 from cinn._typing import Array
 
@@ -79,6 +79,8 @@ def _item(entry: Any) -> Item:
         raise IndexError(f"expected an index of integers or bool, got {array.dtype}")
     if is_scalar:
         return Pick(array if isinstance(array, TracedArray) else int(array))
+    if not isinstance(array, TracedArray) and np.array_equal(array, np.arange(array.size)):
+        return Indices(positions(array.shape))  # Kernels then count, and load no index.
     return Indices(as_traced(array))
 
 

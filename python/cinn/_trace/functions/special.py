@@ -15,7 +15,6 @@ from cinn._trace.functions import special_formulas
 from cinn._trace.lengths import broadcast_shape
 from cinn._trace.operands import as_axes, as_traced
 from cinn._trace.primitives import copied, emit, filled, masked, reshaped, select, stretched
-from cinn._trace.refusals import active_recording
 
 SCIPY: dict[str, Callable[..., TracedArray]] = {
     "erf": partial(emit, "erf"),
@@ -77,16 +76,17 @@ def logsumexp(
     x = masked(x, weights[0] != 0, -np.inf) if weights else x
     largest = x.max(axis, keepdims=True, initial=-np.inf)
     shift, weight = _finite_or_zero(largest), weights[0] if weights else filled(1, dtype)
-    # The largest terms are summed apart, so that they do not round the others away.
-    ties = masked(weight, x == largest, 0).sum(axis, keepdims=True)
-    powers, counts = emit("exp", x - shift), x != largest
-    if active_recording().differentiates:  # The largest then add 0, which has their derivatives.
-        powers, counts = select(counts, powers, powers - 1), counts | (largest == shift)
-    others = masked(weight * powers, counts, 0).sum(axis, keepdims=True)
-    total = ties * np.exp(largest - shift) + others
-    plain = np.log(abs(total) if return_sign else total)
-    is_near_one = (total > 0.5) & (largest == shift)
-    logarithm = select(is_near_one, np.log1p(others + (ties - 1)), plain) + shift
+    terms = weight * emit("exp", x - shift)
+    if refusals.active_recording().differentiates:  # In this form the maximum needs no gradient.
+        total = terms.sum(axis, keepdims=True)
+        logarithm = np.log(abs(total) if return_sign else total) + shift
+    else:  # The largest terms are summed apart, so that they do not round the others away.
+        ties = masked(weight, x == largest, 0).sum(axis, keepdims=True)
+        others = masked(terms, x != largest, 0).sum(axis, keepdims=True)
+        total = ties * np.exp(largest - shift) + others
+        plain = np.log(abs(total) if return_sign else total)
+        is_near_one = (total > 0.5) & (largest == shift)
+        logarithm = select(is_near_one, np.log1p(others + (ties - 1)), plain) + shift
     axes = as_axes(axis, len(shape))
     kept = tuple(1 if d in axes else n for d, n in enumerate(shape) if keepdims or d not in axes)
     results = [copied(reshaped(y, kept), scalar=True) for y in (logarithm, np.sign(total))]
