@@ -18,7 +18,7 @@ def run_examples(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/guide.md", "docs/jit.md", "docs/jit-arrays.md"]
+    "page", ["README.md", "docs/guide.md", "docs/jit.md", "docs/jit-arrays.md", "docs/gradients.md"]
 )
 def test_examples_run(page, capsys):
     run_examples(page)
