@@ -38,3 +38,16 @@ def test_the_bits_are_those_of_exp_alone(name, dtype, rng):
     exp = cinn.jit(lambda x: np.exp(x))  # test_math.py checks this one.
     with np.errstate(all="ignore"):
         assert_same(cinn.jit(lambda x: after(np.exp(before(x))))(x), after(exp(before(x))))
+
+
+@pytest.mark.usefixtures("cpu")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_log1p_of_an_exponential_has_the_bits_of_log1p_alone(dtype):
+    # Its reduction changes where 1 + exp(x) passes the root of 2.
+    change = np.log(np.sqrt(2) - 1) * (1 + np.arange(-20, 20) * np.finfo(dtype).eps)
+    special = [np.inf, -np.inf, np.nan, 0]
+    x = np.concatenate([np.linspace(-800, 800, 9001), np.linspace(-4, 4, 9001), change, special])
+    x = x.astype(dtype)
+    exp, log1p = cinn.jit(lambda x: np.exp(x)), cinn.jit(lambda x: np.log1p(x))
+    assert_same(cinn.jit(lambda x: np.log1p(np.exp(x)))(x), log1p(exp(x)))
+    assert_same(cinn.jit(lambda x: np.log1p(np.exp(-abs(x))))(x), log1p(exp(-abs(x))))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import cinn
-from support.compare import assert_same
+from support.compare import assert_close, assert_same
 from support.dtypes import sample, widen
 from support.layers import layer_norm, rms_norm, softmax_op
 from support.model import shape_of
@@ -304,3 +304,21 @@ def test_a_vector_through_two_layers_reads_each_weight_in_order(rng):
     layers = cinn.jit(lambda x, first, second: second @ np.tanh(first @ x))
     np.testing.assert_allclose(layers(x, first, second), second @ np.tanh(first @ x), atol=1e-11)
     assert not any("transposed" in k.schedule for k in layers.compile(x, first, second).kernels)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("count", [2**23 - 1, 2**24 + 1])
+@pytest.mark.parametrize("value", [np.True_, np.int8(-128), np.uint8(255)])
+def test_a_sum_of_bytes_is_exact_on_both_sides_of_32_bits(value, count):
+    assert cinn.jit(lambda x: x.sum())(np.full(count, value)) == int(value) * count
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("shape", [(1001, 4), (1001, 7), (1001, 21), (700, 301)])
+def test_math_along_short_rows_and_down_tall_columns(shape, rng):
+    def function(x):
+        axis = int(x.shape[1] < 100)
+        return np.log(np.exp(x - x.max(axis, keepdims=True)).sum(axis))
+
+    x = rng.standard_normal(shape, np.float32)
+    assert_close(cinn.jit(function)(x), function(np.float64(x)))

@@ -38,6 +38,17 @@ void RequireElements(const Variable& x, const Ints& reduced, Inference& out) {
   }
 }
 
+/// `term` in 32 bits, if it widens a bool or a byte to 64 and its sum over `axes` is sure to fit.
+/// A vector then holds twice as many.
+Expr Narrowed(const Expr& term, const std::vector<Expr>& axes) {
+  if (!term.is(IrNodeTy::Cast) || !term.type().is_integer() || term.type().bits() != 64)
+    return term;
+  const Expr& narrow = term.operand(0);
+  double most = 1 << std::min(narrow.type().bits(), 30);
+  for (const Expr& axis : axes) most *= AtWorst(ExtentOf(axis));
+  return narrow.type().bits() <= 8 && most < 0x1p31 ? Cast(narrow, Int(32)) : term;
+}
+
 Expr ReduceValue(Element& e, IrNodeTy combiner) {
   const Variable& x = e.op.inputs[0];
   const Ints reduced = ReducedDimensions(e.op);
@@ -60,7 +71,9 @@ Expr ReduceValue(Element& e, IrNodeTy combiner) {
     if (axis.is(IrNodeTy::Axis)) loops.push_back(axis);
     if (e.op[kKeepDim]) ++next_kept;
   }
-  return Convert(Reduce(combiner, Widen(e.Read(0, at)), loops), x.type());
+  const Expr term = Widen(e.Read(0, at));
+  return Convert(Reduce(combiner, combiner == IrNodeTy::Add ? Narrowed(term, loops) : term, loops),
+                 x.type());
 }
 
 OpDef Reduction(std::string_view name, IrNodeTy combiner, Takes takes) {

@@ -99,10 +99,6 @@ Expr ExpandCheckedIndex(const Expr& node, const Capabilities& capabilities) {
   return Usually(Bits(position) < Bits(extent), position, general, capabilities);
 }
 
-bool IsExponential(const Expr& x) {
-  return IsCall(x, Builtin::kExp) || IsCall(x, Builtin::kFallingExp);
-}
-
 bool IsWhole(const Expr& x) {
   return IsCall(x, Builtin::kRint) || IsCall(x, Builtin::kFloor) || IsCall(x, Builtin::kCeil) ||
          IsCall(x, Builtin::kTrunc);
@@ -126,8 +122,11 @@ Expr WithoutRoundTrip(const Expr& node, const Capabilities& capabilities) {
 void Expand(std::span<Expr> roots, const Capabilities& capabilities) {
   Rewrite(roots, {}, [&](const Expr& node) { return WithoutRoundTrip(node, capabilities); });
   Revise(roots, [&](const Expr& original, const Expr& node) {
-    if (IsCall(node, Builtin::kLog1p) && IsExponential(original.operand(0)))
-      return Log1pOfNonNegative(node.operand(0));
+    if (IsCall(node, Builtin::kLog1p)) {
+      const Expr& argument = original.operand(0);
+      if (IsCall(argument, Builtin::kExp)) return Log1pOfNonNegative(node.operand(0));
+      if (IsCall(argument, Builtin::kFallingExp)) return Log1pOfFraction(node.operand(0));
+    }
     if (node.is(IrNodeTy::CheckedIndex)) return ExpandCheckedIndex(node, capabilities);
     if (capabilities.rounds_int64_twice && node.is(IrNodeTy::Cast) && node.type() == Float(32))
       return Cast(FittingFloat64(node.operand(0)), node.type());

@@ -76,8 +76,9 @@ Expr Log(const Expr& x);
 Expr Log2(const Expr& x);
 Expr Log10(const Expr& x);
 Expr Log1p(const Expr& x);
-/// Log1p's bits in fewer steps.
+/// These two give Log1p's bits in fewer steps. A fraction is in [0, 1], and either may get NaN.
 Expr Log1pOfNonNegative(const Expr& x);
+Expr Log1pOfFraction(const Expr& x);
 Expr Pow(const Expr& x, const Expr& y, const Capabilities& capabilities);
 Expr Cbrt(const Expr& x);
 Expr Asinh(const Expr& x);

@@ -149,6 +149,12 @@ Expr Log1p(const Expr& x) { return WithLogLimits(x + 1, LogOfOnePlus(x)); }
 
 Expr Log1pOfNonNegative(const Expr& x) { return IfFinite(x, LogOfOnePlus(x)); }
 
+Expr Log1pOfFraction(const Expr& x) {
+  const Expr halves = x + 1 >= std::numbers::sqrt2;
+  return LogOfReduced(Select(halves, MulAdd(x, 0.5, -0.5), x)) +
+         Select(halves, Const(x.type(), ln2), 0);
+}
+
 Expr Pow(const Expr& x, const Expr& y, const Capabilities& capabilities) {
   const Expr magnitude = PowOfMagnitude(Abs(x), y, capabilities);
   const Expr is_odd = IsWhole(y) & ~IsWhole(y * 0.5) & (Abs(y) >= 1);

@@ -22,6 +22,10 @@ constexpr int kRepeatsWorthCopy = 8;  // Even of rows so short that shuffles cou
 constexpr int kChainedWork = 16;
 constexpr double kLoneVectorSlowdown = 1.7;
 
+bool IsChained(const Profile& profile) {
+  return !profile.reductions.empty() && profile.work >= kChainedWork;
+}
+
 }  // namespace
 
 VectorAxis::VectorAxis(const Context& context, const PhaseSchedule& phase, const Profile& profile,
@@ -46,8 +50,7 @@ VectorAxis::VectorAxis(const Context& context, const PhaseSchedule& phase, const
 
 double VectorAxis::Cost() const {
   const double length = std::max(Length(axis_), 1.0);
-  const bool waits = !profile_.reductions.empty() && profile_.work >= kChainedWork &&
-                     (is_scattered_ || length < 4 * lanes_);
+  const bool waits = IsChained(profile_) && (is_scattered_ || length < 4 * lanes_);
   const double work = profile_.work * (waits ? kLoneVectorSlowdown : 1);
   double row = 2 + std::ceil(length / lanes_) * (work + moving_cost_);
   for (const Stage* stage : profile_.reductions) {
@@ -125,7 +128,8 @@ int VectorAxis::TransposedSide(const Access& access) const {
       stride <= 1 || StrideOf(access.offset, fast) != Dim(1) || access.IsIndirect())
     return 0;
   const bool repeats = Repeats(access) >= kRepeatsWorthCopy;
-  if (!repeats &&
+  // Shuffled fields come one vector at a time, and a copy gives several.
+  if (!repeats && !IsChained(profile_) &&
       (stride <= kMaxShuffledStride || ShuffleCost(access) <= TranspositionCost(access)))
     return 0;
   double size = 1;
