@@ -279,6 +279,13 @@ def test_a_placeholder_becomes_an_input():
     assert_same(cinn.compile(b.build(), [y])({"x": V})[0], V[::-1])
 
 
+def test_an_instruction_reads_the_users_own_variable():
+    b = NetBuilder()
+    x = b.create_input("float32", [5], "x")
+    b.compute([5], lambda i: -x[i])
+    assert b.build()[0].get_inputs() == [x]
+
+
 @pytest.mark.parametrize(
     "step",
     [

@@ -150,11 +150,21 @@ class Translation {
                        {steps, Evaluate(compute::Cast(index.operand(0), Int(64)).node())});
   }
 
+  /// The program's own handle to `x`, which the user's equals.
+  graph::Variable Known(const graph::Variable& x) const {
+    try {
+      const graph::Variable& known = b_.Named(x.id());
+      return graph::TensorType(*known) == *x ? known : x;
+    } catch (const Error&) {
+      return x;  // It is a placeholder that is new to the program, or the builder will refuse it.
+    }
+  }
+
   Field Elements(const Expr& read) {
     std::vector<Coordinate> coordinates;
     for (const Expr& position : std::span(read.operands()).subspan(1))
       coordinates.push_back({FormulaOf(position, positions_), [&] { return Evaluate(position); }});
-    return Read(b_, TensorOf(read), coordinates, guards_);
+    return Read(b_, Known(TensorOf(read)), coordinates, guards_);
   }
 
   Field Arithmetic(const Expr& node) {

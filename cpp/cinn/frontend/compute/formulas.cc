@@ -124,9 +124,9 @@ std::optional<Dim> Highest(const Dim& formula) {
   Expr atom;
   for (const Dim::Term& candidate : formula.terms()) {
     for (const Expr& factor : candidate.atoms) {
-      if (factor.axes() == 0 ||
-          (term != nullptr && !(atom.is(IrNodeTy::Axis) && !factor.is(IrNodeTy::Axis))))
-        continue;
+      const bool goes_first =
+          term == nullptr || (atom.is(IrNodeTy::Axis) && !factor.is(IrNodeTy::Axis));
+      if (factor.axes() == 0 || !goes_first) continue;
       term = &candidate;
       atom = factor;
     }

@@ -75,7 +75,9 @@ std::optional<Walk> FoldedWalk(const Dim& position, const Dim& extent) {
   const auto unfolded = Unfolded(position, extent);
   std::optional<Walk> walk = unfolded ? LinearWalk(unfolded->first, extent) : std::nullopt;
   // The gradient has a tensor of the padded size, so long padding is left to a gather.
-  if (!walk || walk->axes.empty() || !ProvablyAtMost(walk->before + walk->after, extent + 16))
+  constexpr int64_t kShortPadding = 16;
+  if (!walk || walk->axes.empty() ||
+      !ProvablyAtMost(walk->before + walk->after, extent + kShortPadding))
     return {};
   walk->mode = unfolded->second;
   // An empty axis has nothing to pad with.
