@@ -29,6 +29,24 @@ bool MovesUnevenly(const Operation& op) {
   });
 }
 
+/// Whether one loop of the body reads the tape of another, as a gradient's does. Examples that each
+/// need an array of their own get no lanes, so vectors of examples are about four times as fast.
+bool PassesATape(const Operation& map) {
+  constexpr int kFewestExamples = 16;
+  if (Estimate(graph::ops::CountOf(map)) < kFewestExamples) return false;
+  IdSet tapes;
+  for (const Instruction& op : map.regions[0].instructions()) {
+    if (!graph::ops::IsLoop(*op)) continue;
+    const auto is_tape = [&](const Variable& x) { return tapes.contains(x.id()); };
+    if (std::ranges::any_of(op->inputs, is_tape)) return true;
+    const auto has_regions = [](const Operation& inner) { return !inner.regions.empty(); };
+    for (size_t i = 0; i < op->outputs.size(); ++i) {
+      if (IsTape(*op, i) && !AnyOp(op->regions[0], has_regions)) tapes.insert(op->outputs[i].id());
+    }
+  }
+  return false;
+}
+
 Program RewriteMaps(const Program& program, const IdSet& fetched, const Rewriter::Rule& rule) {
   if (!HasOneOf(program, {"map"})) return program;
   return Rewriter::Run(program, fetched, [&](Rewriter& b, const Operation& op) {
@@ -45,9 +63,9 @@ Program LoopScalarMaps(const Program& program, const IdSet& fetched) {
       return (graph::ops::IsLoop(op) || std::ranges::any_of(op.regions, can_only_be_taken)) &&
              WorksOnScalars(op);
     };
-    if (!AnyOp(map.regions[0], is_scalar_region)) return Variables();
+    if (!AnyOp(map.regions[0], is_scalar_region) || PassesATape(map)) return Variables();
     if (WorksOnScalars(map)) return MapAsLoop(b, map);
-    return ExpandMap(b, map, {.runs_both_sides = true, .loops_over_scalars = true});
+    return ExpandMap(b, map, {.is_final = true, .loops_over_scalars = true});
   });
 }
 
@@ -58,7 +76,7 @@ Program BatchMaps(const Program& program, const IdSet& fetched) {
     const bool gains =
         AnyOp(body, graph::IsProduct) || (AnyOp(body, reduces) && !AnyOp(body, MovesUnevenly));
     if (!gains && graph::ops::CanBeAnAxis(map)) return Variables();
-    return ExpandMap(b, map, {.runs_both_sides = true});
+    return ExpandMap(b, map, {.is_final = true});
   });
 }
 

@@ -1,11 +1,15 @@
 """`cinn.vmap` and `cinn.grad` compose in either order, and agree with PyTorch in float64."""
 
+import contextlib
+
 import numpy as np
 import pytest
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 import cinn
+from fuzz.gradients.case import Unsettled
+from fuzz.gradients.mapped_case import MappedCase
 
 RNG = np.random.default_rng(1)
 W = RNG.normal(size=(12, 12)) / 3
@@ -61,6 +65,11 @@ def root_if_positive(xp, w, x, k):
     return xp.sqrt(y) * (w @ x).sum() if y > 0 else y * y
 
 
+def scalar_root_if_positive(xp, w, x, k):
+    y, scale = w[0] @ x, w[1, 1]
+    return xp.sqrt(y) * scale if y > 0 else xp.log(-y) + scale
+
+
 def recurrent(xp, w, x, k):
     h = x
     for t in range(150):
@@ -94,7 +103,7 @@ def own_length(xp, w, x, k):
 
 LOSSES = [
     *(network, convolution, order, solver, spectrum, writes, root_if_positive, recurrent),
-    *(scalar_steps, own_count, own_while, own_length),
+    *(scalar_steps, own_count, own_while, own_length, scalar_root_if_positive),
 ]
 
 
@@ -130,8 +139,30 @@ def test_the_gradient_of_a_sum_over_examples(loss, dynamic):
     assert_near(cinn.jit(cinn.grad(total, (0, 1)), dynamic=dynamic)(W, X, K), [for_w.sum(0), for_x])
 
 
+def test_many_examples_of_a_loop_on_scalars():
+    """They share its steps, where a few would each run their own."""
+    gradient = cinn.vmap(cinn.grad(lambda x: scalar_steps(np, W, x, 0)))
+    assert_near([gradient(np.tile(X, (8, 1)))], [np.tile(by_example(scalar_steps)[1], (8, 1))])
+
+
+@pytest.mark.sampled(6)
+@pytest.mark.parametrize("seed", range(300))
+def test_a_random_function(seed):
+    case = MappedCase.drawn(seed)
+    print(case)  # pytest shows it only if the test fails.
+    with contextlib.suppress(Unsettled):
+        case.check()
+
+
 def jacobian(fn, size):
     return lambda x: cinn.vmap(lambda v: cinn.grad(lambda x: fn(x) @ v)(x))(np.eye(size))
+
+
+def test_the_side_that_is_not_taken_gives_no_nan_to_second_derivatives():
+    def slope(x):
+        return cinn.grad(lambda x: cinn.vmap(lambda y: y**1.5 if y > 0 else y**3)(x).sum())(x).sum()
+
+    assert_near([cinn.grad(slope)(X[0])], [np.where(X[0] > 0, 0.75 / abs(X[0]) ** 0.5, 6 * X[0])])
 
 
 @pytest.mark.sampled(2)

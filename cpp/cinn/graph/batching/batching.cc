@@ -54,6 +54,14 @@ Variable WithAxisMoved(Builder& b, const Variable& x, int64_t from, int64_t to) 
   return b.Op("transpose", {x}, {kAxisList(order)});
 }
 
+Variable Unswapped(const Builder& b, const Variable& x) {
+  const Instruction op = b.ProducerOf(x);
+  if (op == nullptr || op->op_type() != "transpose" || x.rank() < 2) return {};
+  Ints order = AxisRange(0, x.rank());
+  std::swap(order[0], order[1]);
+  return (*op)[kAxisList] == order ? op->inputs[0] : Variable();
+}
+
 void SetRule(OpTable& table, const BatchRule& rule, std::initializer_list<std::string_view> names) {
   for (OpDef& def : table) {
     if (std::ranges::count(names, def.name) != 0) def.batch = rule;

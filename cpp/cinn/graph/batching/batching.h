@@ -53,6 +53,9 @@ Ints Shifted(Ints axes);
 Variable InShape(Builder& b, const Variable& x, const Shape& shape);
 /// As NumPy's `moveaxis`.
 Variable WithAxisMoved(Builder& b, const Variable& x, int64_t from, int64_t to);
+/// The value of which `x` is the transpose that swaps the first two axes, or an empty handle. Views
+/// and updates go to that value, so a loop can keep each step's rows together.
+Variable Unswapped(const Builder& b, const Variable& x);
 
 using BatchRule = decltype(OpDef::batch);
 /// Gives `rule` to those of these ops that the table has.

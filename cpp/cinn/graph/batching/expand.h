@@ -7,9 +7,8 @@ namespace cinn::graph {
 
 /// The defaults suit a program that is yet to be differentiated, for any target.
 struct MapOptions {
-  /// Both sides of an `if` may run for every example, if neither can fail. A gradient would then
-  /// get the NaNs of the side that is not taken.
-  bool runs_both_sides = false;
+  /// No gradient follows, so nothing need keep it from the NaNs of a side that is not taken.
+  bool is_final = false;
   /// A loop or a branch on single elements runs for one example after another.
   bool loops_over_scalars = false;
 };

@@ -97,6 +97,13 @@ Placement InEach(const Batching& c, const Placement& one) {
           Prepended(1, one.steps), one.seen_as.empty() ? Shape() : c.WithCount(one.seen_as)};
 }
 
+/// The same elements in the tensor whose first two axes are swapped.
+Placement Swapped(Placement placement) {
+  std::swap(placement.starts[0], placement.starts[1]);
+  for (int64_t& axis : placement.axes) axis = axis == 0 || axis == 1 ? 1 - axis : axis;
+  return placement;
+}
+
 /// A view that takes each element once is only a transpose, which more passes know.
 Variable Viewed(Builder& b, const Variable& x, const Placement& placement) {
   const auto& [shape, starts, axes, steps, seen_as] = placement;
@@ -147,7 +154,12 @@ Variables View(Batching& c) {
   Placement placement = Placement::Of(c.op);
   if (!HasOneForm(c, placement)) return {};
   const Ints moving = MovingAxes(c, placement);
-  if (moving.empty()) return {Viewed(c.b, c.operands[0], InEach(c, placement))};
+  if (moving.empty()) {
+    const Variable steps = Unswapped(c.b, c.operands[0]);
+    if (steps.defined() && placement.seen_as.empty())
+      return {Viewed(c.b, steps, Swapped(InEach(c, placement)))};
+    return {Viewed(c.b, c.operands[0], InEach(c, placement))};
+  }
   const auto [step, start] = Divide(placement.starts[moving[0]], Dim::Of(c.examples.counter));
   if (c.Varies(0) || moving.size() > 1 || c.examples.Varies(step) || c.examples.Varies(start))
     return {Gathered(c, placement)};
@@ -162,8 +174,15 @@ Variables Update(Batching& c) {
   Builder& b = c.b;
   const Placement placement = Placement::Of(c.op);
   if (!HasOneForm(c, placement)) return {};
-  if (MovingAxes(c, placement).empty())
-    return c.Again(c.AllStacked(), InEach(c, placement).attributes());
+  if (MovingAxes(c, placement).empty()) {
+    Variables operands = c.AllStacked();
+    const Variable steps = Unswapped(b, operands[0]);
+    if (!steps.defined() || !placement.seen_as.empty())
+      return c.Again(operands, InEach(c, placement).attributes());
+    operands[0] = steps;
+    return {
+        WithAxisMoved(b, c.Again(operands, Swapped(InEach(c, placement)).attributes())[0], 0, 1)};
+  }
 
   const Shape& seen = ShapeAsSeen(c.op);
   const Dim size = ElementCount(seen);

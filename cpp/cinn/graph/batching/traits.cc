@@ -4,6 +4,7 @@
 
 #include "cinn/graph/op.h"
 #include "cinn/graph/ops/control_flow.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::graph {
 namespace {
@@ -51,6 +52,25 @@ bool IsHarmless(const Program& side) {
 
 bool WorksOnScalars(const Operation& op) {
   return std::ranges::none_of(op.regions, [](const Program& x) { return AnyOp(x, WorksOnArrays); });
+}
+
+bool IsTape(const Operation& loop, size_t carried) {
+  constexpr int kLongestRow = 32;  // Longer rows fill their cache lines wherever they lie.
+  if (!ops::IsLoop(loop) || !loop.def->counts) return false;
+  const Program& body = loop.regions[0];
+  return std::ranges::any_of(body.instructions(), [&](const Instruction& op) {
+    if (op->op_type() != "update" || op->inputs[0].id() != body.GetInputs()[carried].id() ||
+        op->output().id() != body.outputs()[carried].id())
+      return false;
+    const std::vector<ir::Expr> own = SymbolsOf(Dim::Of(loop.symbols[0]));
+    for (const ir::Expr& symbol : OwnSymbolsIn(*op)) {
+      if (IsRunTimeSymbol(symbol) && std::ranges::count(own, symbol) == 0) return false;
+    }
+    const Shape& starts = (*op)[attr::kStarts];
+    return (*op)[attr::kSeenAs].empty() && !starts.empty() &&
+           Mentions(starts[0], loop.symbols[0]) &&
+           AtWorst(ElementCount(op->inputs[1].shape())) <= kLongestRow;
+  });
 }
 
 bool IsProduct(const Operation& op) {

@@ -22,6 +22,9 @@ bool MayFail(const Operation& op);
 bool IsHarmless(const Program& side);
 /// Whether each op in its regions computes or writes only a few elements.
 bool WorksOnScalars(const Operation& op);
+/// Whether `loop` is a `for` of which each step writes one short row of this carried value, at a
+/// place that only its counter decides.
+bool IsTape(const Operation& loop, size_t carried);
 /// A matrix product or a convolution, which gains most from having many examples at once.
 bool IsProduct(const Operation& op);
 

@@ -151,7 +151,7 @@ void InferMap(const Operation& op, Inference& out) {
 Expr MapValue(Element& e) { return e.ReadRegion(e.index[0], {e.index.begin() + 1, e.index.end()}); }
 
 Variables DecomposeMap(Builder& b, const Operation& op) {
-  return CanBeAnAxis(op) ? Variables() : ExpandMap(b, op, {.runs_both_sides = true});
+  return CanBeAnAxis(op) ? Variables() : ExpandMap(b, op, {.is_final = true});
 }
 
 OpDef WithRegions(std::string_view name, int regions, decltype(OpDef::infer) infer) {
