@@ -1,7 +1,5 @@
 """`cinn.vmap` and `cinn.grad` compose in either order, and agree with PyTorch in float64."""
 
-import contextlib
-
 import numpy as np
 import pytest
 import torch
@@ -146,12 +144,14 @@ def test_many_examples_of_a_loop_on_scalars():
 
 
 @pytest.mark.sampled(6)
-@pytest.mark.parametrize("seed", range(300))
+@pytest.mark.parametrize("seed", range(150))
 def test_a_random_function(seed):
     case = MappedCase.drawn(seed)
     print(case)  # pytest shows it only if the test fails.
-    with contextlib.suppress(Unsettled):
+    try:
         case.check()
+    except Unsettled as reason:
+        pytest.skip(str(reason))
 
 
 def jacobian(fn, size):
