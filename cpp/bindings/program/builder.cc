@@ -200,6 +200,14 @@ void DefControlFlow(py::class_<PythonBuilder>& bound) {
              return result;
            })
       .def("op_count", [](const PythonBuilder& b) { return b.value_count(); })
+      .def("map_over",
+           [](PythonBuilder& b, py::handle count, py::handle body) {
+             const auto each = [&](const Dim& index) { return b.Call("map", body, index); };
+             return std::make_shared<graph::Operation>(
+                 MapOver(b, b.Here().Position("map", count), each));
+           })
+      .def("append_map",
+           [](PythonBuilder& b, const graph::Instruction& map) { return ToPython(b.Append(*map)); })
       .def("expand_map",
            [](PythonBuilder& b, const graph::Instruction& map, bool keeps_shared) {
              return ToPython(keeps_shared ? ExpandKeepingShared(b, *map) : ExpandMap(b, *map));

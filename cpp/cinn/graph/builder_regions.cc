@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <list>
 
+#include "cinn/graph/batching/expand.h"
 #include "cinn/graph/builder.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/graph/ops/placement.h"
@@ -225,12 +226,7 @@ Variables Builder::Cond(In predicate, const std::function<Variables()>& if_true,
 }
 
 Variables Builder::Map(const Dim& count, const std::function<Variables(const Dim&)>& body) {
-  const ir::Expr counter = ir::RunTimeSize(NewSymbolName("i"), count);
-  const Program region = BuildRegion({}, [&](const Variables&) { return body(Dim::Of(counter)); });
-  return Append({.def = &FindOp("map"),
-                 .inputs = region.GetInputs(),
-                 .symbols = {counter},
-                 .regions = {region}});
+  return Append(MapOver(*this, count, body));
 }
 
 Dim Builder::SizeOf(In x, const std::optional<Dim>& most) {

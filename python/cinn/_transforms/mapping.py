@@ -18,7 +18,7 @@ from cinn._jit.flow.scopes import Scope
 from cinn._jit.outside.effects import in_vmap
 from cinn._jit.stand_ins import Either, is_a
 from cinn._trace import TracedArray, refusals
-from cinn._trace.lengths import Length, common_length
+from cinn._trace.lengths import Length, common_length, is_run_time
 from cinn._trace.operands import as_traced
 from cinn._trace.primitives import copied, emit, stretched, transposed
 from cinn._trace.recording import now
@@ -47,7 +47,7 @@ def _moved(x: TracedArray, source: int, destination: int) -> TracedArray:
 def _as_array(value: Any, subject: str) -> TracedArray:
     if type(value) is Either:
         raise refusals.needs_unrolling(
-            f"{subject} of cinn.vmap, whose class depends on the way that a call takes",
+            f"{subject} under cinn.vmap, whose class depends on the way that a call takes",
             "Give it the same dtype and rank on every way.",
         )
     if not (is_a(value, TracedArray | np.ndarray) or is_number(value)):
@@ -91,8 +91,10 @@ def _without_effects(scope: Scope) -> Iterator[None]:
         if identity in refused:
             recording.refusal = recording.refusal or refused[identity]
             raise refused[identity]
-    if changes:
-        raise refusals.refuse(*in_vmap(f"a store to {changes[0].place.name}"))
+    if changes or written:
+        raise refusals.refuse(
+            *in_vmap(f"a store to {changes[0].place.name}" if changes else _CHANGE)
+        )
 
 
 class _Call:
@@ -108,14 +110,7 @@ class _Call:
     def run(self) -> Any:
         self._with_arguments(self._note_argument)
         count = _count_of(self._arguments)
-        recording, op = current().recording, self._map(count)
-        keeps_shared = any(x.axis is None for x in self._results)
-        # A gradient needs the values within the map, and would else compute them a second time.
-        if keeps_shared or recording.differentiates:
-            variables = recording.builder.expand_map(op, keeps_shared)
-        else:
-            recording.builder.append_instruction(op)
-            variables = op.outputs()
+        variables = self._appended(self._map(count))
         mapped = [*self._results, *(example for _, example in self._written)]
         arrays = iter([_delivered(x, y, count) for x, y in zip(mapped, variables, strict=True)])
         result = self._with_results(lambda *_: next(arrays))
@@ -126,15 +121,24 @@ class _Call:
     def _map(self, count: Length) -> Operation:
         """The op, which is not yet in the program."""
         scope = Scope([self._fn, self._given])
-        builder = scope.context.recording.builder
         body = partial(self._body, scope, [self._stack_of(x, count) for x in self._arguments])
+        return scope.context.recording.builder.map_over(count, body)
+
+    def _appended(self, op: Operation) -> list[Variable]:
+        recording = current().recording
+        # Only the batched form shows whether a result, or its length, is the same for all examples.
+        if not any(x.axis is None or any(map(is_run_time, x.array.dims)) for x in self._results):
+            # A gradient needs the values within the map, and would compute them again.
+            if recording.differentiates:
+                return recording.builder.expand_map(op, False)
+            return recording.builder.append_map(op)
         try:
-            return builder.record(lambda: builder.map(count, body))[0]
+            return recording.builder.expand_map(op, True)
         except ValueError as error:
             if not str(error).startswith("map: expected results of one shape"):
                 raise
             raise refusals.needs_unrolling(
-                "a result under cinn.vmap whose length is found as the function runs",
+                "a result under cinn.vmap whose length may differ between the examples",
                 "Give it one length for all examples, as np.where(mask, x, 0) does for x[mask].",
             ) from None
 

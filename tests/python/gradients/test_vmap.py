@@ -146,6 +146,7 @@ CASES = {
     "own_writes": (own_writes, (0, 0), X, INDEX),
     "own_slice": (lambda x, k: x[:k].sum() * x, (0, 0), X, K),
     "own_mask": (lambda x, w: w @ (x - np.sort(x[x > -0.5])[0]), (0, None), X, W),
+    "shared_mask": (lambda x, y: np.sort(x[y[0] > 0]), (0, None), X, Y),
     "own_list": (grown, (0,), X),
     "bincount": (lambda k: np.bincount(k % 12, minlength=12)[:12].sum(), (0,), INDEX),
     "complex": (lambda x, y: np.exp(x + 1j * y) @ (x - 2j), (0, 0), X, Y),
@@ -438,7 +439,7 @@ def test_a_write_that_other_examples_would_see_is_refused():
         (np.sum, (), ("text",), TypeError, "an array or a number, got str"),
         (lambda x: "text", (), (X,), TypeError, "result: expected an array"),
         (np.sum, (0, None), (X,), ValueError, "may differ between the examples"),
-        (lambda x: x[x > 0], (), (X,), TypeError, "whose length is found as the function runs"),
+        (lambda x: x[x > 0], (), (X,), TypeError, "whose length may differ"),
         (3, (), (X,), TypeError, "expected a function"),
     ],
 )

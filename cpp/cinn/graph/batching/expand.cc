@@ -4,10 +4,12 @@
 
 #include "cinn/graph/batching/examples.h"
 #include "cinn/graph/batching/traits.h"
+#include "cinn/graph/batching/variation.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/families.h"
 #include "cinn/graph/replay.h"
 #include "cinn/ir/bounds.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::graph {
 namespace {
@@ -59,6 +61,13 @@ Variables AsLoop(Builder& b, const Operation& map, const Program& region) {
 
 }  // namespace
 
+Operation MapOver(Builder& b, const Dim& count, const std::function<Variables(const Dim&)>& body) {
+  const ir::Expr counter = ir::RunTimeSize(b.NewSymbolName("i"), count);
+  const Program region =
+      b.BuildRegion({}, [&](const Variables&) { return body(Dim::Of(counter)); });
+  return {&FindOp("map"), region.GetInputs(), {}, {}, b.origin, {counter}, {region}};
+}
+
 Variables ExpandMap(Builder& b, const Operation& map, MapOptions options) {
   const Program region = Prepared(map.regions[0], options);
   if (AnyOp(region, HasOwnEffect)) return AsLoop(b, map, region);
@@ -84,6 +93,11 @@ Variables ExpandMap(Builder& b, const Operation& map, MapOptions options) {
 
 Variables ExpandKeepingShared(Builder& b, const Operation& map) {
   const Program region = Prepared(map.regions[0], {});
+  const Variation variation(region, std::vector<bool>(map.inputs.size()), map.symbols);
+  for (const Variable& output : region.outputs()) {
+    if (variation.IsRagged(output))
+      throw ValueError("map: expected results of one shape for all indices, got ", *output);
+  }
   return Examples(b, map, {}).Run(region, map.inputs);
 }
 

@@ -26,11 +26,12 @@ class Variation {
 
   const std::vector<Step>& steps() const { return steps_; }
   std::vector<bool> Vary(std::span<const Variable> values) const;
+  /// Whether one of its lengths varies.
+  bool IsRagged(const Variable& value) const;
 
  private:
   bool Varies(const Dim& size) const;
   bool Varies(const Operation& op) const;
-  bool IsRagged(const Variable& value) const;
   bool StartsRagged(const Operation& op) const;
   std::vector<bool> ResultsThatVary(const Operation& op) const;
   Step RaggedFrom(const Program& region, size_t first);
