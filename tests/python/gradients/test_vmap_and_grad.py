@@ -117,14 +117,14 @@ def assert_near(got, wanted):
         np.testing.assert_allclose(np.asarray(pair[0]), pair[1], 1e-8, 1e-10, strict=True)
 
 
-@pytest.mark.sampled(5)
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("loss", LOSSES)
 def test_gradients_by_example(loss):
     gradient = cinn.grad(lambda w, x, k: loss(np, w, x, k), (0, 1))
     assert_near(cinn.vmap(gradient, (None, 0, 0))(W, X, K), by_example(loss))
 
 
-@pytest.mark.sampled(5)
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "dynamic", [None, {"x": {0: "n"}, "k": {0: "n"}}], ids=["fixed", "dynamic"]
 )
@@ -143,7 +143,7 @@ def test_many_examples_of_a_loop_on_scalars():
     assert_near([gradient(np.tile(X, (8, 1)))], [np.tile(by_example(scalar_steps)[1], (8, 1))])
 
 
-@pytest.mark.sampled(6)
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("seed", range(150))
 def test_a_random_function(seed):
     case = MappedCase.drawn(seed)

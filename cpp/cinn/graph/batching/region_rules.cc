@@ -20,7 +20,7 @@ Variables LikeResults(const Batching& c, Variables values) {
 }
 
 /// It goes on for as long as any example does, and those that have ended keep their values.
-Variables WhileAny(const Batching& c, Variables initial, std::span<const Variable> others) {
+Variables WhileAny(const Batching& c, const Variables& initial, std::span<const Variable> others) {
   const Program& body = c.op.regions[0];
   const Variables& inputs = body.GetInputs();
   const std::array<Program, 2> sides = {
