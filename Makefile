@@ -90,6 +90,8 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks.programs
 	$(PYTHON) -m benchmarks.writes
 	$(PYTHON) -m benchmarks.table --sample 2
+	$(PYTHON) -m benchmarks.op_tables onnx
+	$(PYTHON) -m benchmarks.op_tables torch
 	$(PYTHON) -m benchmarks.jit
 	$(PYTHON) -m benchmarks.examples
 	$(PYTHON) -m benchmarks.gradients

@@ -138,15 +138,21 @@ def prepare(workload: str, arrays: list[Array]) -> Call:
     return prepare_graph(forms.nodes, forms.constants, feed, results)
 
 
-def prepare_graph(
+def graph_of(
     nodes: list[Any], constants: list[Any], feed: dict[str, Array], results: list[str]
-) -> Call:
+) -> onnx.GraphProto:
     inputs = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
         for name, x in feed.items()
     ]
     outputs = [helper.make_empty_tensor_value_info(name) for name in results]
-    graph = helper.make_graph(nodes, "benchmark", inputs, outputs, constants)
+    return helper.make_graph(nodes, "benchmark", inputs, outputs, constants)
+
+
+def prepare_graph(
+    nodes: list[Any], constants: list[Any], feed: dict[str, Array], results: list[str]
+) -> Call:
+    graph = graph_of(nodes, constants, feed, results)
     model = helper.make_model_gen_version(graph, opset_imports=[OPSET])
     return prepare_model(model.SerializeToString(), feed)
 

@@ -2,33 +2,24 @@
 
 import argparse
 import re
-import statistics
 import sys
-from pathlib import Path
 
-import cinn
-from benchmarks import report, worker
-from benchmarks.table import cases
+from benchmarks import report
+from benchmarks.table import cases, reporting
 from benchmarks.table.cases import Variant
+from benchmarks.table.reporting import LEAST_RATIO
 from benchmarks.table.timing import Timing, measure
 
 ENGINES = ["cinn", "numpy"]
-LEAST_RATIO = 0.9
 SLACK_SECONDS = 1e-6
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m benchmarks.table", description=__doc__)
-    parser.add_argument(
-        "--only", default="", metavar="REGEX", help="as in 'order np.sort.*: large float64 C'"
-    )
+    parser = reporting.parser("table", __doc__, "order np.sort.*: large float64 C")
     parser.add_argument(
         "--sample", type=int, metavar="N", help="only so many variants of each function and size"
     )
     parser.add_argument("--seed", default="0", help="of the sample (default: 0)")
-    parser.add_argument("--output", type=Path, default=Path("build/benchmarks"), metavar="DIR")
-    parser.add_argument("--rounds", type=int, default=1, help="turns for each engine (default: 1)")
-    parser.add_argument("--seconds", type=float, default=0.005, help="of a turn (default: 0.005)")
     return parser.parse_args()
 
 
@@ -53,12 +44,7 @@ def family_table(timings: dict[Variant, Timing]) -> str:
         for variant, timing in timings.items()
         if variant.size != "tiny" and variant.family != "views" and not timing.is_host_step
     }
-    lines = ["| Family | Cases | Geometric mean | Median | Lowest |", "|---|--:|--:|--:|--:|"]
-    for family in [*dict.fromkeys(variant.family for variant in counted), "all"]:
-        if own := [ratio for v, ratio in counted.items() if family in (v.family, "all")]:
-            figures = (f(own) for f in (statistics.geometric_mean, statistics.median, min))
-            lines.append(f"| {family} | {len(own)} | {' | '.join(f'{x:.2f}x' for x in figures)} |")
-    return "\n".join(lines)
+    return reporting.family_table([(v.family, ratio) for v, ratio in counted.items()])
 
 
 def losses(timings: dict[Variant, Timing], tiny: bool) -> list[str]:
@@ -74,33 +60,15 @@ def losses(timings: dict[Variant, Timing], tiny: bool) -> list[str]:
 
 def main() -> int:
     arguments = parse_arguments()
-    results, timings = report.Results({}), {}
-    lines = [report.header(ENGINES)]
-    print(lines[0], flush=True)
-    with worker.Worker() as process:
-        for variant in chosen(arguments):
-            try:
-                timing = process.run(measure, variant, arguments.rounds, arguments.seconds)
-                timings[variant] = timing
-            except cinn.Error as error:
-                timing = Timing(str(variant), 0, unsupported={"cinn": str(error)})
-            results.measurements.append(timing)
-            lines.append(report.row(timing, ENGINES))
-            print(lines[-1], flush=True)
-
+    results = report.Results({})
+    timings = reporting.timed(chosen(arguments), measure, ENGINES, arguments, results)
     totals = [
         "On 10,000 elements or more, without views, attributes and host steps:",
         family_table(timings),
         *losses(timings, tiny=False),
         *losses(timings, tiny=True),
-        "Over all calls:",
-        report.summary(results),
     ]
-    print("", *totals, sep="\n\n")
-    paragraphs = [f"Median milliseconds per call on {report.machine()}.", *totals, "\n".join(lines)]
-    arguments.output.mkdir(parents=True, exist_ok=True)
-    (arguments.output / "table.md").write_text("\n\n".join(paragraphs) + "\n")
-    return int(any(m.is_wrong("cinn") or m.unsupported for m in results.measurements))
+    return reporting.finish(totals, ENGINES, results, arguments.output / "table.md")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import linecache
 import random
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,21 +82,26 @@ def _variants(family: str, code: str, compared: str) -> Iterator[Variant]:
         yield Variant(family, code, compared or "result", size, dtype, order)
 
 
-def variants() -> dict[str, list[Variant]]:
-    """By the name that the tracer's table has for the function."""
-    found: dict[str, list[Variant]] = defaultdict(list)
-    lines = Path(__file__).with_name("cases.txt").read_text().splitlines()
+def calls_in(lines: Iterable[str]) -> Iterator[tuple[str, str, str]]:
+    """The family, the name and the arguments of each call in a file of cases."""
     family = ""
-    for line in [*lines, *_ufunc_lines()]:
+    for line in lines:
         if line.startswith("["):
             family = line.strip("[]")
         elif line and not line.startswith("#"):
             names, *calls = line.split(" | ")
-            for name, call in itertools.product(names.split(), calls):
-                word = "AXES" if "AXES" in call else "AXIS"
-                for text in dict.fromkeys(call.replace(word, axis) for axis in _AXES[word]):
-                    arguments, _, compared = text.partition(" -> ")
-                    found[name] += _variants(family, _spelled(name, arguments), compared)
+            yield from itertools.product([family], names.split(), calls)
+
+
+def variants() -> dict[str, list[Variant]]:
+    """By the name that the tracer's table has for the function."""
+    found: dict[str, list[Variant]] = defaultdict(list)
+    lines = Path(__file__).with_name("cases.txt").read_text().splitlines()
+    for family, name, call in calls_in([*lines, *_ufunc_lines()]):
+        word = "AXES" if "AXES" in call else "AXIS"
+        for text in dict.fromkeys(call.replace(word, axis) for axis in _AXES[word]):
+            arguments, _, compared = text.partition(" -> ")
+            found[name] += _variants(family, _spelled(name, arguments), compared)
     return found
 
 

@@ -3,6 +3,7 @@
 import statistics
 import time
 import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -25,11 +26,11 @@ class Timing(Measurement):
 
     @property
     def excess(self) -> float:
-        """The seconds that cinn takes more than NumPy."""
-        return self.seconds["cinn"] - self.seconds["numpy"]
+        """The seconds that cinn takes more than its peer."""
+        return self.seconds["cinn"] - self.seconds[self.fastest_peer or "cinn"]
 
 
-def _error(got: Any, want: Any) -> float:
+def error_of(got: Any, want: Any) -> float:
     if not isinstance(want, np.ndarray | np.generic):
         return 0 if got == want else np.inf
     got, want = np.asarray(got), np.asarray(want)
@@ -44,6 +45,21 @@ def _error(got: Any, want: Any) -> float:
     if not want.any():
         return float(np.abs(got).max())
     return relative_error(got.view(got.real.dtype), want.view(want.real.dtype))
+
+
+def taking_turns(
+    calls: Mapping[str, Callable[[], object]], rounds: int, seconds: float
+) -> dict[str, float]:
+    """The median time of each engine's call, all in this process."""
+    times: dict[str, list[float]] = {engine: [] for engine in calls}
+    for _ in range(rounds):
+        for engine, samples in times.items():
+            start, used = time.perf_counter(), time.process_time()
+            samples += worker.times_of(calls[engine], seconds)
+            had_threads = time.process_time() - used > 1.2 * (time.perf_counter() - start)
+            if engine != "cinn" and had_threads:
+                time.sleep(worker.SPIN_SECONDS)
+    return {engine: statistics.median(samples) for engine, samples in times.items()}
 
 
 def _compared(variant: Variant, function: Any, arguments: dict[str, Any]) -> list[Any]:
@@ -62,17 +78,11 @@ def measure(variant: Variant, rounds: int, seconds: float) -> Timing:
     timing.compile_seconds = time.perf_counter() - start
     timing.is_host_step = FAMILY in str(report)
     got, want = (_compared(variant, functions[e], arguments[e]) for e in functions)
-    timing.errors["cinn"] = max(_error(*pair) for pair in zip(got, want, strict=True))
+    timing.errors["cinn"] = max(error_of(*pair) for pair in zip(got, want, strict=True))
     del got, want
 
-    times: dict[str, list[float]] = {engine: [] for engine in functions}
-    for _ in range(rounds):
-        for engine, samples in times.items():
-            start, used = time.perf_counter(), time.process_time()
-            call = partial(functions[engine], *arguments[engine].values())
-            samples += worker.times_of(call, seconds)
-            had_threads = time.process_time() - used > 1.2 * (time.perf_counter() - start)
-            if engine == "numpy" and had_threads:
-                time.sleep(worker.SPIN_SECONDS)
-    timing.seconds = {engine: statistics.median(samples) for engine, samples in times.items()}
+    calls = {
+        engine: partial(functions[engine], *arguments[engine].values()) for engine in functions
+    }
+    timing.seconds = taking_turns(calls, rounds, seconds)
     return timing

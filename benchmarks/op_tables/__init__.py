@@ -1,0 +1,1 @@
+"""Times each op of the ONNX and PyTorch tables beside its source."""
