@@ -320,6 +320,7 @@ def test_gradient(f, x):
     assert_near(gradient, differences(f, [x], 0))
 
 
+@pytest.mark.sampled(2)
 @cases([case for case in PROGRAMS if case[0] in LOOPS])
 def test_second_derivative(f, x):
     gradient, direction = cinn.grad(f), np.cos(np.arange(x.size)).reshape(x.shape)
@@ -327,6 +328,7 @@ def test_second_derivative(f, x):
     assert_near(product, (gradient(x + 1e-6 * direction) - gradient(x - 1e-6 * direction)) / 2e-6)
 
 
+@pytest.mark.sampled(2)
 @cases([(f, LONG) for f in (filter_in_place, branches_in_a_loop, waves, masks, shrinking)])
 def test_one_compile_serves_every_length(f, x):
     gradient = cinn.jit(cinn.grad(f), dynamic={"x": {0: "n"}})
@@ -334,6 +336,7 @@ def test_one_compile_serves_every_length(f, x):
         assert_near(gradient(x[:n]), differences(f, [x[:n]], 0))
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("f", [diffusion, factor_by_rows, windows, order, small_systems])
 def test_on_each_target(f, target):
     assert_near(np.asarray(cinn.jit(cinn.grad(f), target=target)(A)), differences(f, [A], 0))

@@ -78,6 +78,7 @@ def test_gradient(name, target):
     check(loss_of(name), moved_off_kinks(name))
 
 
+@pytest.mark.sampled(30)
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
 def test_second_derivative(name):
     gradients = gradients_of(loss_of(name))

@@ -143,7 +143,10 @@ def interp(
     value = slope * (x - x0) + y0
     # An infinite sample makes NaN from one side, but maybe not from the other.
     value = select(emit("isnan", value), select(y0 == y1, y0, slope * (x - x1) + y1), value)
-    value = select((x == x0) | (ends[0] == ends[1]), y0, value)
+    is_sample = x == x0
+    if refusals.active_recording().differentiates:  # A sample point has the slope that follows it.
+        is_sample = is_sample & (value != y0)
+    value = select(is_sample | (ends[0] == ends[1]), y0, value)
     value = select(x < xp[0], fp[0] if left is None else as_traced(left, FLOAT64), value)
     value = select(x > xp[-1], fp[-1] if right is None else as_traced(right, FLOAT64), value)
     return select(emit("isnan", x) & (length_value(xp.dims[0]) > 1), x, value)
