@@ -48,7 +48,7 @@ class GradientCase:
     @classmethod
     def drawn(cls, seed):
         rng = random.Random(seed)
-        has_ties, is_dynamic, is_second = (rng.random() < share for share in (0.45, 0.3, 0.12))
+        has_ties, is_dynamic, is_second = (rng.random() < share for share in (0.45, 0.25, 0.05))
         return cls(seed, has_ties, is_dynamic, is_second, cls.written(rng, has_ties))
 
     def __str__(self):

@@ -151,10 +151,10 @@ class Writer:
         return lines
 
     def source(self):
-        lines = self.statements(self.rng.choice([1, 1, 2, 2, 3]))
+        lines = self.statements(self.rng.choice([1, 1, 1, 2, 2, 3]))
         last = self.filled(self.rng.choice(EXACT + ROUNDING))
         changed = " * ".join(f"weighted({name})" for name in dict.fromkeys(self.changed[-2:]))
-        lines.append(f"return weighted({last}) + {changed}")
+        lines.append(f"return weighted({last}) + {changed or 0}")
         used = set(re.findall(r"\b\w\b", "\n".join(lines)))
         starts = [f"{name} = {text}" for name, text in STARTS.items() if name in used]
         body = indented(["N = len(X)", *starts, *lines])
@@ -168,7 +168,7 @@ class NumpyCase(GradientCase):
 
     def inputs(self):
         rng = np.random.default_rng(self.seed)
-        length = rng.choice([3, 3, 4, 4, 5, 9])
+        length = rng.choice([3] * 5 + [4] * 4 + [5, 9])
         floats = [self.values(rng, (length,) * rank, -2, 3) for rank in (0, 1, 1, 2)]
         return [*floats, rng.integers(length, size=length)]
 

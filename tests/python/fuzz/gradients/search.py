@@ -11,7 +11,7 @@ MOST_UNSETTLED = 0.02  # This is a share of the programs.
 
 
 def drawn(seed):
-    return (BuilderCase if seed % 5 < 2 else NumpyCase).drawn(seed)
+    return (BuilderCase if seed % 2 else NumpyCase).drawn(seed)
 
 
 def _report(seed, failure):
