@@ -22,6 +22,8 @@ def _report(seed, failure):
 
 def reports_among(seeds):
     torch.set_num_threads(1)
+    # PyTorch imports much in its first backward pass, which a forked process has no time for.
+    assert drawn(0).runs_plain() and drawn(1).runs_plain()
     if failure_of(lambda: [drawn(seed).check() for seed in seeds]) is None:
         return []
     found = ((seed, python_shrinking.outcome(drawn(seed))) for seed in seeds)
