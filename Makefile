@@ -1,6 +1,6 @@
 # Every target does its own set-up: system packages, the environment in .venv, and the build.
 #
-#   make demo       compile and run a transformer block's kernels
+#   make demo       put cinn.jit on plain NumPy functions, and race NumPy
 #   make test       the tests and the checks, with an emulator for the GPU
 #   make test-full  also the long suites, pretrained models, sanitizers, other CPUs and the wheel
 #   make fuzz       20,000 random programs against NumPy, and mutated texts and files
@@ -102,6 +102,7 @@ bench: extension .venv/bench.stamp
 	$(PYTHON) -m benchmarks.quantized
 	$(PYTHON) -m benchmarks.decoding
 	$(PYTHON) -m benchmarks.service
+	$(PYTHON) -m benchmarks.chart
 
 format: .venv/tools.stamp
 	$(BIN)/ruff check --quiet --fix-only

@@ -1,4 +1,4 @@
-"""Times cinn beside its peers, and writes results.md and results.svg."""
+"""Times cinn beside its peers, and writes results.md."""
 
 import argparse
 import contextlib
@@ -63,10 +63,6 @@ def main() -> int:
 
     arguments.output.mkdir(parents=True, exist_ok=True)
     (arguments.output / "results.md").write_text(report.markdown(results))
-    chart = arguments.output / "results.svg"
-    chart.unlink(missing_ok=True)  # One from an earlier run would not match the table.
-    if results.ratios:
-        report.draw_chart(results, chart)
     print(f"\n{report.summary(results)}\n\nWritten to {arguments.output}")
     return int(any(m.is_wrong("cinn") for m in results.measurements))
 

@@ -4,8 +4,6 @@ import argparse
 import ctypes
 import os
 import statistics
-import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import cinn
+from benchmarks import native
 from cinn.frontend import Dim, NetBuilder, Variable
 
 C_FLAGS = ["-O3", "-march=native", "-ffp-contract=off"]
@@ -134,13 +133,6 @@ def compiled(case: Case) -> cinn.Executable:
     return cinn.compile(b.build(), [result])
 
 
-def c_library(folder: str) -> ctypes.CDLL:
-    path = Path(folder, "loops.so")
-    source = Path(__file__).with_suffix(".c")
-    subprocess.run(["cc", *C_FLAGS, "-shared", "-fPIC", source, "-o", path, "-lm"], check=True)
-    return ctypes.CDLL(str(path))
-
-
 def in_c(function: Any, case: Case, result: Any) -> Callable[[], object]:
     pointers = [ctypes.c_void_p(x.ctypes.data) for x in (*case.arrays, result)]
     return lambda: function(*map(ctypes.c_int64, case.sizes), *pointers)
@@ -170,10 +162,9 @@ def main() -> None:
     options = parser.parse_args()
     os.environ["CINN_CACHE_DIR"] = ""
     print("| Program | cinn | C | Ratio | Compile |\n|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        library = c_library(folder)
-        for name, case in cases(options.scale).items():
-            print(row_for(name, case, library), flush=True)
+    library = native.library(Path(__file__).with_suffix(".c"), C_FLAGS)
+    for name, case in cases(options.scale).items():
+        print(row_for(name, case, library), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The results as Markdown, and as a chart."""
+"""The results as Markdown."""
 
 import os
 import platform
@@ -36,6 +36,20 @@ class Results:
     @property
     def ratios(self) -> dict[str, float]:
         return {m.workload: m.ratio for m in self.measurements if m.ratio}
+
+
+class Page:
+    """Lines that are printed as they come, and are also kept in a file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: list[str] = []
+
+    def say(self, *lines: str) -> None:
+        print(*lines, sep="\n", flush=True)
+        self._lines += lines
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.write_text("\n".join([*self._lines, ""]))
 
 
 def milliseconds(seconds: float | None) -> str:
@@ -123,27 +137,3 @@ def markdown(results: Results) -> str:
         + ".",
     ]
     return "\n\n".join(paragraphs) + "\n"
-
-
-def draw_chart(results: Results, path: Path) -> None:
-    from matplotlib.figure import Figure  # Timing cinn alone needs no extra package.
-
-    ratios = results.ratios
-    peers = [m.fastest_peer for m in results.measurements if m.ratio]
-    figure = Figure(figsize=(8, 1.3 + 0.3 * len(ratios)), layout="constrained")
-    axes = figure.subplots()
-    colors = ["#2a7ab9" if ratio >= 1 else "#c8553d" for ratio in ratios.values()]
-    axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=colors)
-    for position, (ratio, peer) in enumerate(zip(ratios.values(), peers, strict=True)):
-        axes.text(max(ratio, 1), position, f"  {ratio:.2f}x {peer}", va="center", fontsize=8)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_xscale("log", base=2)
-    axes.set_xlim(min(1, *ratios.values()) / 1.25, max(1, *ratios.values()) * 2)
-    axes.xaxis.set_major_formatter("{x:g}x")
-    axes.invert_yaxis()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel("time of the fastest peer / time of cinn")
-    axes.set_title(
-        f"Geometric mean {statistics.geometric_mean(ratios.values()):.2f}x on {machine()}"
-    )
-    figure.savefig(path)

@@ -27,8 +27,8 @@ env/bin/python -m pip install --quiet --disable-pip-version-check "$wheel"
 
 libraries=$(ldd env/lib/python*/site-packages/cinn/_core*.so)
 [[ $libraries != *LLVM* ]] || fail "the extension needs LLVM's shared library"
-cp "$demo" .
-isolated() { env -i PATH="$folder/env/bin" python -I "$@"; }
+cp "$demo" "$(dirname "$demo")/race.py" .
+isolated() { env -i PATH="$folder/env/bin" python -Es "$@"; }
 isolated demo.py
 [[ $(env/bin/cinn info) == *threads:* ]] || fail "the command cinn does not run"
 grep --quiet '^cinn = cinn._torch:backend' env/lib/python*/site-packages/cinn-*/entry_points.txt ||

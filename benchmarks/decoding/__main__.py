@@ -105,12 +105,7 @@ def main() -> int:
             s: first_results(process, "onnxruntime", original, ids, s).results[0] for s in STEPS
         }
 
-    lines: list[str] = []
-
-    def say(*more: str) -> None:
-        lines.extend(more)
-        print(*more, sep="\n", flush=True)
-
+    say = report.Page(arguments.output / "decoding.md").say
     results = report.Results({})
     say(f"Median milliseconds per call on {report.machine()}.")
     say("Streaming only reads the bytes that a token needs, and the share is its time over cinn's.")
@@ -132,7 +127,6 @@ def main() -> int:
     say("|---|--:|--:|--:|--:|--:|--:|")
     for precision, file in paths.items():
         say(start_row(precision, file, ids[:16]))
-    (arguments.output / "decoding.md").write_text("\n".join([*lines, ""]))
     return int(any(m.is_wrong("cinn") for m in results.measurements))
 
 

@@ -2,14 +2,12 @@
 
 import ctypes
 import functools
-import os
-import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import native
 from benchmarks.engines import Call, with_numpy
 from benchmarks.workloads import Array
 
@@ -21,13 +19,7 @@ STREAMS = 4
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "streaming.so")
-        source = Path(__file__).with_suffix(".c")
-        subprocess.run(
-            [os.environ.get("CC", "cc"), *FLAGS, "-shared", "-fPIC", source, "-o", path], check=True
-        )
-        return ctypes.CDLL(str(path))
+    return native.library(Path(__file__).with_suffix(".c"), FLAGS)
 
 
 def _aligned(size: int) -> Array:

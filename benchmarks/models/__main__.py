@@ -10,12 +10,13 @@ from pathlib import Path
 
 from benchmarks import report, worker
 from benchmarks.measure import Measurement, compare
-from benchmarks.models import engines
+from benchmarks.models import engines, peak
 from benchmarks.models.engines import ENGINES
 from benchmarks.models.pretrained import MODELS
 
 TOLERANCE = 1e-4
 FIRST_RESULTS = 3
+USUAL = ["all-MiniLM-L6-v2", "distilgpt2", "resnet-50", "whisper-tiny"]
 
 
 def first_result(engine: str, model: str, file: Path) -> list[float]:
@@ -45,9 +46,17 @@ def measure(model: str, file: Path, rounds: int, seconds: float) -> Measurement:
     return measurement
 
 
+def shares_row(m: Measurement, most_per_second: float) -> str:
+    with worker.Worker() as process:
+        operations = process.run(peak.operations_of, m.workload)
+    share = operations / m.seconds["cinn"] / most_per_second
+    eager, inductor = (m.seconds[peer] / m.seconds["cinn_torch"] for peer in ("eager", "inductor"))
+    return f"| {m.workload} | {share:.0%} | {eager:.2f} | {inductor:.2f} |"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks.models", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=list(MODELS), default=list(MODELS)[:3])
+    parser.add_argument("--only", nargs="+", choices=list(MODELS), default=USUAL)
     parser.add_argument("--output", type=Path, default=Path("build/benchmarks"), metavar="DIR")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each engine (default: 5)")
     parser.add_argument("--seconds", type=float, default=0.5, help="of a turn (default: 0.5)")
@@ -55,18 +64,17 @@ def main() -> int:
     (folder := arguments.output / "onnx").mkdir(parents=True, exist_ok=True)
     files = {model: folder / f"{model}.onnx" for model in arguments.only}
 
-    lines: list[str] = []
-
-    def say(*more: str) -> None:
-        lines.extend(more)
-        print(*more, sep="\n", flush=True)
-
+    say = report.Page(arguments.output / "models.md").say
     results = report.Results({})
     say(f"Median milliseconds per call on {report.machine()}.", "", report.header(ENGINES))
     for model, file in files.items():
         results.measurements.append(measure(model, file, arguments.rounds, arguments.seconds))
         say(report.row(results.measurements[-1], ENGINES))
-    say("", report.summary(results), "")
+    with worker.Worker() as process:
+        most = process.run(peak.operations_per_second)
+    say("", report.summary(results), f"- The processor's peak is {most / 1e9:.0f} GFLOP/s.", "")
+    say("| Model | cinn's share of the peak | Eager's time over cinn_torch's | Inductor's |")
+    say("|---|--:|--:|--:|", *(shares_row(m, most) for m in results.measurements), "")
     say("| Model | Weights | cinn's import + first result | Its peak | ONNX Runtime's | Its peak |")
     say("|---|--:|--:|--:|--:|--:|")
     for model, file in files.items():
@@ -74,7 +82,6 @@ def main() -> int:
         with tempfile.NamedTemporaryFile(suffix=".onnx") as whole, worker.Worker() as process:
             process.run(engines.save_as_one_file, file, Path(whole.name))
             say(loading_row(model, "inside", Path(whole.name)))
-    (arguments.output / "models.md").write_text("\n".join([*lines, ""]))
     return int(any(m.is_wrong("cinn") or m.is_wrong("cinn_torch") for m in results.measurements))
 
 

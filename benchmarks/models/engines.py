@@ -1,6 +1,6 @@
 """How each engine runs a model. Each is imported only in the process that runs it."""
 
-import importlib
+import importlib.util
 import os
 import time
 from functools import partial
@@ -11,8 +11,8 @@ from benchmarks.engines import Call
 from benchmarks.models.pretrained import MODELS, Feed
 from benchmarks.workloads import Array
 
-# "cinn" takes the ONNX file, and "cinn_torch" the module, with frozen weights.
-ENGINES = ["cinn", "cinn_torch", "eager", "inductor", "onnxruntime"]
+# "cinn" takes the ONNX file, and "cinn_torch" the module, under `torch.compile`.
+ENGINES = ["cinn", "cinn_torch", "eager", "inductor", "onnxruntime", "openvino"]
 
 
 def session_of(engine: str, file: Path | bytes) -> Any:
@@ -29,9 +29,39 @@ def session_of(engine: str, file: Path | bytes) -> Any:
     return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
 
 
+def with_openvino(file: Path, feed: Feed) -> Call:
+    """It is fastest when it compiles for one shape."""
+    if importlib.util.find_spec("openvino_telemetry"):
+        raise NotImplementedError("it would report its use: uninstall openvino-telemetry")
+    if not importlib.util.find_spec("openvino"):
+        raise NotImplementedError("it is not installed: pip install --no-deps openvino")
+    import openvino
+
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": len(os.sched_getaffinity(0)),
+        "ENABLE_HYPER_THREADING": True,
+        # By default it rounds floats to bfloat16 or to bytes where the model asks for neither.
+        "INFERENCE_PRECISION_HINT": "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+    }
+    try:
+        core = openvino.Core()
+        model = core.read_model(file)
+        model.reshape({name: list(x.shape) for name, x in feed.items()})
+        request = core.compile_model(model, "CPU", settings).create_infer_request()
+        request.infer(feed)
+    except Exception as error:  # Its front end's errors share no narrower class.
+        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        raise NotImplementedError(lines[-1]) from None
+    return lambda: request.infer(feed, share_inputs=True, share_outputs=True).to_tuple()
+
+
 def prepare(engine: str, model: str, file: Path, arrays: list[Array]) -> Call:
+    feed = dict(zip(MODELS[model].feed(), arrays, strict=True))
+    if engine == "openvino":
+        return with_openvino(file, feed)
     if engine in ("cinn", "onnxruntime"):
-        feed = dict(zip(MODELS[model].feed(), arrays, strict=True))
         return partial(session_of(engine, file).run, None, feed)
     import torch
 
@@ -41,7 +71,7 @@ def prepare(engine: str, model: str, file: Path, arrays: list[Array]) -> Call:
     if engine == "inductor":
         module = torch.compile(module)
     elif engine == "cinn_torch":
-        module = torch.compile(module, backend="cinn", options={"freeze": True})
+        module = torch.compile(module, backend="cinn")
     return lambda: [module(*tensors)]
 
 

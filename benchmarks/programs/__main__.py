@@ -129,12 +129,7 @@ def main() -> int:
     names += [] if "cinn" in arguments.skip else ["cinn"]
     arguments.output.mkdir(parents=True, exist_ok=True)
 
-    lines: list[str] = []
-
-    def say(*more: str) -> None:
-        lines.extend(more)
-        print(*more, sep="\n", flush=True)
-
+    say = report.Page(arguments.output / "programs.md").say
     say(
         f"Median milliseconds per call on {report.machine()}. Numba's is its faster twin, marked p "
         "if that is the parallel one. A first call compiles with cold caches, and then runs.",
@@ -149,7 +144,6 @@ def main() -> int:
         rows.append(row)
         say(line(row.name, row.cells()))
     say("", *summary(rows))
-    (arguments.output / "programs.md").write_text("\n".join([*lines, ""]))
     return int(any(timing.failure for row in rows for timing in row.timings.values()))
 
 

@@ -76,12 +76,7 @@ def main() -> int:
     with worker.Worker(warm_allocator=False) as process:
         paths = {n: process.run(paths_of, n, arguments.output / "onnx") for n in arguments.only}
 
-    lines: list[str] = []
-
-    def say(*more: str) -> None:
-        lines.extend(more)
-        print(*more, sep="\n", flush=True)
-
+    say = report.Page(arguments.output / "quantized.md").say
     results = report.Results({})
     ratios: dict[str, list[float]] = {}
     say(f"Median milliseconds per call on {report.machine()}.")
@@ -102,7 +97,6 @@ def main() -> int:
     say("|---|--:|--:|--:|--:|")
     for name, (file, _) in paths.items():
         say(memory_row(name, file))
-    (arguments.output / "quantized.md").write_text("\n".join([*lines, ""]))
     return int(any(m.is_wrong("cinn") for m in results.measurements))
 
 

@@ -41,12 +41,7 @@ def main() -> int:
     arguments = parser.parse_args()
     arguments.output.mkdir(parents=True, exist_ok=True)
 
-    lines: list[str] = []
-
-    def say(*more: str) -> None:
-        lines.extend(more)
-        print(*more, sep="\n", flush=True)
-
+    say = report.Page(arguments.output / "speech.md").say
     results = report.Results({})
     say(f"Median milliseconds per call on {report.machine()}.", "")
     say(report.header(ENGINES, "peer's load"))
@@ -56,7 +51,6 @@ def main() -> int:
             load = measurement.compile_seconds and loads[1]
             say(report.row(measurement, ENGINES, report.milliseconds(load)))
     say("", report.summary(results))
-    (arguments.output / "speech.md").write_text("\n".join([*lines, ""]))
     return int(any(m.is_wrong("cinn") for m in results.measurements))
 
 
