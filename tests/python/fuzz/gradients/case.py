@@ -15,7 +15,7 @@ NUDGES = 12
 
 
 class Unsettled(Exception):
-    """The gradient is not finite, or depends on rounding, so PyTorch's is no standard."""
+    """The program cannot show whether its gradient is right. The message says why."""
 
 
 def weighted(x):

@@ -9,8 +9,9 @@ import scipy.special
 import torch
 
 import cinn
+from cinn._errors import CinnTraceError
 from fuzz.gradients import numpy_on_torch
-from fuzz.gradients.case import GradientCase
+from fuzz.gradients.case import GradientCase, Unsettled
 from fuzz.gradients.numpy_steps import EXACT, ROUNDING, WRITES
 from fuzz.python_case import executed
 from fuzz.python_statements import indented
@@ -183,9 +184,17 @@ class NumpyCase(GradientCase):
         return loss
 
     def compiled(self, target, *arrays):
-        function = cinn.value_and_grad(
-            self._scope(on_torch=False)["g" if self.is_second else "f"], FLOATS
+        scope = self._scope(on_torch=False)
+        jit = functools.partial(
+            cinn.jit, target=target, dynamic=DYNAMIC if self.is_dynamic else None
         )
-        jitted = cinn.jit(function, target=target, dynamic=DYNAMIC if self.is_dynamic else None)
-        value, gradients = jitted(*arrays)
+        function = cinn.value_and_grad(scope["g" if self.is_second else "f"], FLOATS)
+        try:
+            value, gradients = jit(function)(*arrays)
+        except CinnTraceError:
+            try:
+                jit(scope["f"])(*arrays)
+            except CinnTraceError:
+                raise Unsettled("cinn.jit refuses the function without its gradient too") from None
+            raise
         return [np.asarray(x) if target == "cpu" else x.numpy() for x in (value, *gradients)]

@@ -62,6 +62,7 @@ _LACKING = {
     "full": lambda length, value: value.repeat(length),
     "nansum": lambda x, axis: x.nansum(axis),
     "pad": _pad,
+    "median": lambda x, axis=None: x.quantile(0.5, axis),
     "polyval": _polyval,
     "interp": _interp,
     "trapezoid": torch.trapezoid,
