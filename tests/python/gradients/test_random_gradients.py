@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
+from scipy.special import logsumexp, xlogy
 
 import cinn
 
@@ -49,3 +49,8 @@ def test_a_tie_between_two_operands(ufunc, wanted):
 def test_the_second_derivatives_of_a_sum_of_equal_exponentials(total):
     row = cinn.grad(lambda x: cinn.grad(total)(x)[0])(np.array([3.0, 3.0]))
     np.testing.assert_allclose(row, [0.25, -0.25])
+
+
+def test_xlogy_has_a_slope_where_its_factor_is_zero():
+    of_x, of_y = cinn.grad(lambda x, y: xlogy(x, y).sum(), (0, 1))(np.zeros(2), np.array([2.0, 0]))
+    np.testing.assert_allclose([of_x, of_y], [[np.log(2), 0], [0, 0]], atol=1e-15)

@@ -11,6 +11,7 @@ from cinn._trace.array import Dtype, TracedArray
 from cinn._trace.dtypes import FLOAT32, FLOAT64
 from cinn._trace.functions import polynomials
 from cinn._trace.primitives import cast, emit, filled, masked, select
+from cinn._trace.refusals import active_recording
 
 _ERFC_UNDERFLOWS = 28.0
 _STIRLING_FROM = 7.5
@@ -81,4 +82,7 @@ def gammaln(given: TracedArray) -> TracedArray:
 
 
 def xlogy(x: TracedArray, y: TracedArray) -> TracedArray:
-    return masked(x * emit("log", y), (x != 0) | (y != y), 0)
+    logarithm, counts = emit("log", y), (x != 0) | (y != y)
+    if active_recording().differentiates:  # Where `x` is 0, its slope is still the logarithm.
+        counts = counts | emit("isfinite", logarithm)
+    return masked(x * logarithm, counts, 0)
