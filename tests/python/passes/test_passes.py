@@ -281,7 +281,8 @@ def test_op_fusion_is_op_fusion_pass(rng):
 def test_a_lone_copy_or_fill_needs_no_kernel(length, target, rng):
     def function(b, x):
         fills = [b.fill_constant([length], v, dtype="int32") for v in (0, -1, 1)]
-        return [b.negative(b.expand_dims(b.abs(x), [0])), b.identity(x), *fills]
+        y = b.abs(x)
+        return [y, b.negative(b.expand_dims(y, [0])), b.identity(x), *fills]
 
     x = sample(rng, length)
     executable = check(function, x, passes=["BuildNonFusedGroupsPass", "SingleGroupOptimizePass"])

@@ -147,7 +147,8 @@ class BlockWriter {
   /// With `may_take`, nothing needs `from` afterwards.
   void Move(int from, int to, bool may_take) {
     const bool can_swap = may_take && HasBlock(from) && HasBlock(to);
-    if (!can_swap && plan_.buffer(from).shape == plan_.buffer(to).shape) {
+    const bool has_blocks = HasBlock(from) || HasBlock(to);
+    if (!has_blocks || (!can_swap && plan_.buffer(from).shape == plan_.buffer(to).shape)) {
       if (HasBlock(to)) plan_.Reserve(to);
       return plan_.AddStep(Plan::Copy{from, to}, {from, to});
     }
@@ -190,6 +191,10 @@ class BlockWriter {
   }
 
   void AddKernel(Node& node, size_t position) {
+    if (sharing_.IsRenaming(position)) {
+      node.report->schedule = "none, since it only renames its operand's buffer";
+      return;
+    }
     if (const Operation* op = OverwriterIn(node.group)) CopyOverwritten(*op, position);
     const graph::IdSet outputs = IdsOf(node.group.outputs);
     std::unordered_map<std::string, int> stored;  // What passes between the parts.
@@ -279,7 +284,8 @@ std::vector<std::pair<size_t, size_t>> Continuations(const Block& block, const S
   std::vector<std::pair<size_t, size_t>> pairs;
   for (size_t input = 0; input < block.inputs.size(); ++input) {
     const Sharing::Lineage& lineage = lineages[input];
-    if (lineage.output) pairs.emplace_back(input, *lineage.output);
+    if (lineage.output && block.inputs[input].shape() == block.outputs[*lineage.output].shape())
+      pairs.emplace_back(input, *lineage.output);
     if (lineage.is_changed || lineage.is_copied || lineage.last_read < 0 ||
         lineage.last_read == std::ssize(block.nodes))
       continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cinn/graph/ops/control_flow.h"
+#include "cinn/ir/symbol.h"
 
 namespace cinn::compiler {
 namespace {
@@ -17,6 +18,23 @@ bool AlsoReads(const Node& node, const Operation& op, const Variable& old) {
   return std::ranges::any_of(node.parts.back().buffers, [&](const kernel::Buffer& buffer) {
     return buffer.variable.id() == old.id();
   });
+}
+
+/// Kernels and routines take only the address of a buffer. Loops and host calls also use its shape.
+bool UsesShapesOfBuffers(const Node& node) {
+  return !node.regions.empty() || node.group.ops[0]->op_type() == "call_packed";
+}
+
+bool IsLoneReshape(const fusion::Group& group) {
+  const auto is_reshape = [](const graph::Instruction& op) { return op->def->is_reshape; };
+  if (group.inputs.size() != 1 || group.outputs.size() != 1 ||
+      !std::ranges::all_of(group.ops, is_reshape))
+    return false;
+  const Shape& from = group.inputs[0].shape();
+  const Shape& to = group.outputs[0].shape();
+  return ElementCount(from) == ElementCount(to) &&
+         std::ranges::none_of(from, ir::HasRunTimeSymbols) &&
+         std::ranges::none_of(to, ir::HasRunTimeSymbols);
 }
 
 }  // namespace
@@ -39,13 +57,30 @@ Sharing::Sharing(const Block& block, const std::vector<Destination>& destination
     lineage_of_.emplace(input.id(), lineages_.size());
     lineages_.push_back({input});
   }
-  for (int position = 0; position < count; ++position)
-    Visit(block.nodes[position], position, destinations);
+  const bool may_rename = is_outermost && std::ranges::none_of(block.nodes, UsesShapesOfBuffers);
+  for (int position = 0; position < count; ++position) {
+    if (!may_rename || !Rename(block, position))
+      Visit(block.nodes[position], position, destinations);
+  }
   for (const auto& [id, position] : last_reads_) {
     int& last = lineages_[lineage_of_.at(id)].last_read;
     last = std::max(last, position);
   }
   PlaceOutputs(block, destinations, is_outermost);
+}
+
+bool Sharing::Rename(const Block& block, int position) {
+  const fusion::Group& group = block.nodes[position].group;
+  if (!IsLoneReshape(group) || last_reads_.at(group.inputs[0].id()) != position) return false;
+  const size_t lineage = LineageOf(group.inputs[0]);
+  const std::string& result = group.outputs[0].id();
+  // An input has to be copied to an output anyway, and a kernel does that on several threads.
+  if (lineages_[lineage].born < 0 && !lineages_[lineage].is_changed &&
+      std::ranges::count(block.outputs, result, &Variable::id) != 0)
+    return false;
+  lineage_of_.emplace(result, lineage);
+  renamings_.insert(position);
+  return true;
 }
 
 void Sharing::Visit(const Node& node, int position, const std::vector<Destination>& destinations) {

@@ -1,11 +1,12 @@
 // Decides which values of a block share a buffer. An op that writes in place takes over its
 // operand's if nothing needs that afterwards, and an output is made where it must end up if that
-// place is free by then. Everything else is copied.
+// place is free by then. A lone reshape of a dead value only renames it. Everything else is copied.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "cinn/compiler/plan/block.h"
@@ -39,9 +40,13 @@ class Sharing {
   size_t LineageOf(const graph::Variable& value) const { return lineage_of_.at(value.id()); }
   /// Whether the output has to be moved to its destination at the end.
   bool IsMoved(size_t output) const { return lineages_[outputs_[output]].output != output; }
+  /// Whether the node is a reshape that needs no step.
+  bool IsRenaming(size_t node) const { return renamings_.contains(node); }
   const Sharing& OfRegion(size_t node, size_t region) const { return regions_.at(node)[region]; }
 
  private:
+  /// Gives the result of a lone reshape its operand's buffer, if it can.
+  bool Rename(const Block& block, int position);
   void Visit(const Node& node, int position, const std::vector<Destination>& destinations);
   void VisitRegions(const Node& node, int position, const std::vector<graph::Overwrite>& shared);
   void PlaceOutputs(const Block& block, const std::vector<Destination>& destinations,
@@ -51,6 +56,7 @@ class Sharing {
   std::unordered_map<std::string, size_t> lineage_of_;
   std::unordered_map<std::string, int> last_reads_;
   std::vector<size_t> outputs_;
+  std::unordered_set<size_t> renamings_;
   std::unordered_map<size_t, std::vector<Sharing>> regions_;
 };
 
