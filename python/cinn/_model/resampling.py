@@ -15,7 +15,7 @@ from cinn._model.dtypes import in_float32
 from cinn._model.values import lengths_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64
-from cinn._trace.lengths import Length, greatest, product
+from cinn._trace.lengths import Length, Shape, greatest, product, provably_at_most
 from cinn._trace.primitives import (
     cast,
     emit,
@@ -27,10 +27,12 @@ from cinn._trace.primitives import (
     reshaped,
     saturated,
     select,
+    stretched,
     taken,
 )
 
 _MOST_UNROLLED_TAPS = 4
+_MOST_GATHERED_CHANNELS = 3
 
 
 class Filter(NamedTuple):
@@ -83,6 +85,13 @@ def picked_along(x: TracedArray, axis: int, whole_positions: TracedArray) -> Tra
     return taken(x, _within(whole_positions, x.dims[axis]), axis)
 
 
+def repeated_along(x: TracedArray, axis: int, times: int) -> TracedArray:
+    """Each element so many times in a row. Unlike a gather, this reads whole vectors."""
+    before, length, after = x.dims[:axis], x.dims[axis], x.dims[axis + 1 :]
+    copies = stretched(reshaped(x, (*before, length, 1, *after)), (*before, length, times, *after))
+    return reshaped(copies, (*before, length * times, *after))
+
+
 def filtered_along(
     x: TracedArray, axis: int, points: TracedArray, kernel: Filter, excludes_outside: bool = False
 ) -> TracedArray:
@@ -121,20 +130,39 @@ def sampled(x: TracedArray, taps: Sequence[Sequence[Tap]]) -> TracedArray:
     `x` is [batch, channels, spatial...]. Each spatial axis has its taps, whose arrays are [batch,
     points...]. The result is [batch, channels, points...].
     """
-    planes = reshaped(x, (*x.dims[:2], product(x.dims[2:])))
+    batch, channels, pixels = *x.dims[:2], product(x.dims[2:])
+    planes, points = reshaped(x, (batch, channels, pixels)), taps[0][0].position.dims[1:]
+    corners = [_corner(own, x.dims[2:]) for own in itertools.product(*taps)]
+    # With its channels last, a pixel is read as whole vectors. That must repay the transposition.
+    reads = len(corners) * product(points)
+    if provably_at_most(channels, _MOST_GATHERED_CHANNELS) or provably_at_most(2 * reads, pixels):
+        y = _weighted_sum(planes, corners, 2)
+    else:
+        y = emit("store", _weighted_sum(emit("store", planes.mT), corners, 1)).mT
+    return reshaped(y, (batch, channels, *points))
+
+
+def _corner(taps: Sequence[Tap], lengths: Shape) -> list[TracedArray]:
+    """The offset, the weight and whether it is inside, of one pixel for each [batch, point]."""
+    offset, inside = filled(0, INT64), filled(True, np.dtype(bool))
+    for tap, length in zip(taps, lengths, strict=True):
+        offset = offset * length_value(length) + _within(tap.position, length)
+        inside = inside & _is_inside(tap.position, length)
+    weight = stretched(functools.reduce(operator.mul, (tap.weight for tap in taps)), offset.dims)
+    shape = (offset.dims[0], product(offset.dims[1:]))
+    return [reshaped(part, shape) for part in (offset, weight, inside)]
+
+
+def _weighted_sum(
+    images: TracedArray, corners: Sequence[Sequence[TracedArray]], axis: int
+) -> TracedArray:
+    """`axis` has the pixels of `images`, and the points of the result."""
     terms = []
-    for corner in itertools.product(*taps):
-        offset, weight, inside = filled(0, INT64), filled(1, x.dtype), filled(True, np.dtype(bool))
-        for tap, length in zip(corner, x.dims[2:], strict=True):
-            offset = offset * length_value(length) + _within(tap.position, length)
-            weight, inside = weight * tap.weight, inside & _is_inside(tap.position, length)
-        index = reshaped(offset, (x.dims[0], 1, product(offset.dims[1:])))
-        pixels = reshaped(
-            emit("take_along_axis", planes, index, axis=2), x.dims[:2] + offset.dims[1:]
+    for corner in corners:
+        offset, weight, inside = (
+            part[:, None] if axis == 2 else part[..., None] for part in corner
         )
-        terms.append(
-            masked(pixels * (weight[:, None] if weight.ndim else weight), inside[:, None], 0)
-        )
+        terms.append(masked(emit("take_along_axis", images, offset, axis=axis) * weight, inside, 0))
     return functools.reduce(operator.add, terms)
 
 

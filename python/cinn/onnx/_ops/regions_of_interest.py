@@ -17,6 +17,7 @@ from cinn._trace.primitives import (
     positions,
     saturated,
     taken,
+    transposed,
 )
 from cinn._trace.regions import Arrays, for_loop, picked, size_of, updated
 from cinn.onnx._ops.table import expect_one_of, op
@@ -69,6 +70,8 @@ def roi_align(
     sizes = corners[:, 2:] - corners[:, :2]
     sizes = sizes if shift == "half_pixel" else emit("max", sizes, filled(1, sizes.dtype))
 
+    x = emit("store", transposed(x, (0, 2, 3, 1)))  # A pixel's channels are then whole vectors.
+
     def pool(i: Length, carried: Arrays) -> Arrays:
         image, start, size = (
             picked(x, size_of(picked(images, i))),
@@ -78,20 +81,18 @@ def roi_align(
         rows = _taps(start[1], size[1], output_height, sampling_ratio, height)
         columns = _taps(start[0], size[0], output_width, sampling_ratio, width)
         a, b, c, d = (
-            row.weight[:, :, None, None]
-            * column.weight
-            * taken(taken(image, row.position, 1), column.position, 3)
+            (row.weight[:, :, None, None] * column.weight)[..., None]
+            * taken(taken(image, row.position, 0), column.position, 2)
             for row in rows
             for column in columns
         )
         if mode == "max":
-            pooled = emit("reduce_max", reduce(partial(emit, "max"), (a, b, c, d)), dim=[2, 4])
+            pooled = emit("reduce_max", reduce(partial(emit, "max"), (a, b, c, d)), dim=[1, 3])
         else:
-            pooled = emit("reduce_sum", a + b + c + d, dim=[2, 4]) / length_value(
-                a.dims[2] * a.dims[4], a.dtype
+            pooled = emit("reduce_sum", a + b + c + d, dim=[1, 3]) / length_value(
+                a.dims[1] * a.dims[3], a.dtype
             )
         return [updated(carried[0], [i], pooled)]
 
-    return for_loop(
-        count, pool, [filled(0, x.dtype, (count, channels, output_height, output_width))]
-    )[0]
+    zeros = filled(0, x.dtype, (count, output_height, output_width, channels))
+    return transposed(for_loop(count, pool, [zeros])[0], (0, 3, 1, 2))

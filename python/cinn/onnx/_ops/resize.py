@@ -14,7 +14,7 @@ from cinn._model.normalization import along_channels
 from cinn._model.values import Numbers, fixed_now, lengths_in, number_in, scalars_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64, INT64, is_float
-from cinn._trace.lengths import Length, greatest
+from cinn._trace.lengths import Length, greatest, provably_at_most
 from cinn._trace.operands import as_axes, as_traced
 from cinn._trace.primitives import (
     as_float,
@@ -87,6 +87,18 @@ class _Axis(NamedTuple):
         """It decides how many taps a filter has, so each value gets code of its own."""
         scale = number_in(self.scale) if isinstance(self.scale, TracedArray) else self.scale
         return max(float(1 / (scale or Fraction(fixed_now(self.new), fixed_now(self.old)))), 1)
+
+    def repeats(self, mode: str, rounding: str, opset: int) -> int | None:
+        """How often each element is the nearest one, if that is the same for all of them."""
+        if mode == "asymmetric":
+            is_even = rounding == "floor" or opset < 11
+        else:
+            is_even = mode in ("half_pixel", "pytorch_half_pixel") and rounding.startswith("round")
+        if not is_even or isinstance(self.scale, TracedArray):
+            return None
+        is_fixed = isinstance(self.old, int) and isinstance(self.new, int) and self.old > 0
+        scale = self.scale or (is_fixed and Fraction(fixed_now(self.new), fixed_now(self.old)))
+        return int(scale) if scale and scale.denominator == 1 else None
 
     def nearest_before_opset_11(self, points: TracedArray) -> TracedArray:
         up, down = self.ratio()
@@ -169,18 +181,26 @@ def resize(
 
     y = x if kernel is None else widen(as_float(x))
     inside = filled(True, np.dtype(bool))
-    for d, plan in zip(along, plans, strict=True):
+    steps = list(zip(along, plans, strict=True))
+    # The last axis needs gathers, which are fewest before the others have grown.
+    is_staged = kernel is not None and all(provably_at_most(p.old, p.new) for p in plans)
+    has_filtered = False
+    for d, plan in sorted(steps, key=lambda step: -step[0]) if is_staged else steps:
         points = plan.points(coordinates)
         if plan.is_unchanged():
             continue
         is_within = (points >= 0) & (points <= length_value(plan.old - 1, FLOAT64))
         inside = inside & along_channels(is_within, x.ndim, d)
-        if kernel is None:
+        if kernel is None and (times := plan.repeats(coordinates, nearest_mode, opset)):
+            y = resampling.repeated_along(y, d, times)
+        elif kernel is None:
             nearest = _ROUNDINGS[nearest_mode] if opset >= 11 else plan.nearest_before_opset_11
             y = resampling.picked_along(y, d, nearest(points))
         else:
             own = kernel.stretched(plan.shrinkage()) if antialias else kernel
+            y = emit("store", y) if is_staged and has_filtered else y
             y = resampling.filtered_along(y, d, points, own, bool(exclude_outside))
+            has_filtered = True
     y = masked(y, inside, extrapolation_value) if crops else y
     return saturated(y if y.dtype == x.dtype or is_float(x.dtype) else emit("rint", y), x.dtype)
 

@@ -1,13 +1,13 @@
-"""Fourier transforms, as products with a matrix. A complex number is a last axis of length 2."""
+"""Fourier transforms, as products with matrices. A complex number is a last axis of length 2."""
 
 import math
 
-from cinn._model.indexing import padded
+from cinn._model.indexing import corner, padded
 from cinn._model.values import Numbers, lengths_in, number_in
 from cinn._trace import TracedArray
 from cinn._trace.dtypes import FLOAT64
 from cinn._trace.functions.views import moveaxis
-from cinn._trace.lengths import Length, replaced
+from cinn._trace.lengths import Length, Shape, replaced
 from cinn._trace.operands import as_axis
 from cinn._trace.primitives import (
     cast,
@@ -24,14 +24,43 @@ from cinn._trace.primitives import (
 from cinn.onnx._ops.table import op
 from cinn.onnx._tensors import dtype_of
 
+_LONGEST_SINGLE_PRODUCT = 64
+
+
+def _rotations(shape: Shape, period: Length, sign: int) -> tuple[TracedArray, TracedArray]:
+    """The cosine and the sine of `i * j / period` of a turn, at each [i, j]."""
+    turns = positions(shape, 0) * positions(shape, 1) % length_value(period)
+    angles = cast(turns, FLOAT64) * (2 * math.pi * sign) / length_value(period, FLOAT64)
+    return emit("cos", angles), emit("sin", angles)
+
 
 def _transformed(x: TracedArray, period: Length, count: Length, sign: int) -> TracedArray:
     """The first `count` frequencies, of the signals along the axis before the last."""
+    if isinstance(period, int) and period > _LONGEST_SINGLE_PRODUCT:
+        factor = next(n for n in range(math.isqrt(period), 0, -1) if period % n == 0)
+        if factor > 1:
+            return _in_two_steps(x, factor, period // factor, count, sign)
+    return _as_one_product(x, period, count, sign)
+
+
+def _in_two_steps(x: TracedArray, rows: int, columns: int, count: Length, sign: int) -> TracedArray:
+    """Cooley and Tukey's method: it transforms the columns of a grid, and then its rows."""
+    *batch, length, parts = x.dims
+    zeros = (0,) * x.ndim
+    x = padded(x, zeros, replaced(zeros, x.ndim - 2, rows * columns - length))
+    grid = reshaped(x, (*batch, rows, columns, parts))
+    y = _transformed(moveaxis(grid, -2, -3), rows, rows, sign)
+    cos, sin = (emit("store", t) for t in _rotations((columns, rows), rows * columns, sign))
+    real, imaginary = y[..., 0], y[..., 1]
+    y = stacked([real * cos - imaginary * sin, real * sin + imaginary * cos], y.ndim - 1)
+    kept = (count + rows - 1) // rows
+    y = _transformed(moveaxis(y, -2, -3), columns, kept, sign)
+    return corner(reshaped(moveaxis(y, -2, -3), (*batch, kept * rows, 2)), (*batch, count, 2))
+
+
+def _as_one_product(x: TracedArray, period: Length, count: Length, sign: int) -> TracedArray:
     length, parts = x.dims[-2:]
-    shape = (length, count)
-    turns = positions(shape, 0) * positions(shape, 1) % length_value(period)
-    angles = cast(turns, FLOAT64) * (2 * math.pi * sign) / length_value(period, FLOAT64)
-    cos, sin = emit("cos", angles), emit("sin", angles)
+    cos, sin = _rotations((length, count), period, sign)
     # The matrix has a row for each part of a sample, and a column for each part of a frequency.
     rows = [stacked([cos, sin], 2)] + ([] if parts == 1 else [stacked([-sin, cos], 2)])
     matrix = reshaped(stacked(rows, 1), (length * len(rows), 2 * count))

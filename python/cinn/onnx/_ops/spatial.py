@@ -12,10 +12,9 @@ from cinn._model.values import Numbers, lengths_in, numbers_in
 from cinn._model.windows import Window, windows_of
 from cinn._trace import TracedArray
 from cinn._trace.functions.ufunc_reduce import reduce
-from cinn._trace.functions.views import moveaxis
 from cinn._trace.lengths import Shape, product
 from cinn._trace.operands import flattened
-from cinn._trace.primitives import conformed, filled, length_value, positions, reshaped
+from cinn._trace.primitives import cast, conformed, emit, filled, length_value, positions, reshaped
 from cinn.onnx._ops.table import expect_one_of, op
 
 Ints = Sequence[int] | None
@@ -216,12 +215,12 @@ def col2im(
     strides: Ints = None,
 ) -> TracedArray:
     lengths, sizes = tuple(lengths_in(image_shape)), numbers_in(block_shape)
-    how = pooling.Sliding(windows_for(lengths, sizes, "NOTSET", pads, strides, dilations))
-    pixels, rank = product(lengths), len(lengths)
-    # Each cell's pixel. Those in the padding go to one more, which is dropped.
-    cells = how.cells(reshaped(positions((pixels,)), (1, 1, *lengths)), -1)
-    index = flattened(moveaxis(cells, range(2 + rank, 2 + 2 * rank), range(2, 2 + rank)))
-    planes = (columns.dims[0], columns.dims[1] // product(sizes))
-    zeros = filled(0, columns.dtype, (*planes, pixels + 1))
-    sums = indexing.scatter_rows(zeros, index, reshaped(columns, planes + index.dims), "add", 2)
-    return reshaped(sums[..., :-1], planes + lengths)
+    windows, rank = windows_for(lengths, sizes, "NOTSET", pads, strides, dilations), len(lengths)
+    counts = tuple(window.count_in(n) for window, n in zip(windows, lengths, strict=True))
+    batch, channels = columns.dims[0], columns.dims[1] // product(sizes)
+    columns = conformed(columns, (batch, channels * product(sizes), product(counts)))
+    shares = reshaped(columns, (batch, channels, *sizes, *counts))
+    for d, (window, length) in enumerate(zip(windows, lengths, strict=True)):
+        how = {"stride": [window.stride], "dilation": [window.dilation], "before": [window.before]}
+        shares = emit("overlaps", shares, axes=[2 + rank + d, 2 + d], shape=[length], **how)
+    return cast(emit("reduce_sum", shares, dim=list(range(2, 2 + rank))), columns.dtype)
