@@ -7,6 +7,7 @@
 
 #include "cinn/backend/cpu/llvm/processor.h"
 #include "cinn/backend/cpu/routines/vector_sort.h"
+#include "cinn/backend/cpu/routines/wide_vectors.h"
 
 namespace cinn::backend::cpu {
 namespace {
@@ -14,7 +15,8 @@ namespace {
 /// Up to this many entries, an insertion sort costs less than the radix sort's tables.
 constexpr size_t kShortRun = 40;
 /// A selection collects at least so many candidates between one sort and the next.
-constexpr int64_t kLeastCandidates = 16;
+constexpr int64_t kLeastCandidates = 4;
+constexpr int64_t kBlock = 32;
 
 template <class Key>
 struct Entry {
@@ -67,6 +69,19 @@ struct SortRow {
     return (magnitude > static_cast<Bits>(ceiling) ? ~Bits{0} : key) ^ flipped_bits;
   }
 
+  /// Most blocks of a long row have no key below `to_beat`, and vectors find that out quickly.
+  int64_t PastWorseBlocks(const Bits* row, int64_t start, Bits to_beat) const {
+    return WithWideVectors([=, *this]() mutable {
+      for (; start + kBlock <= length; start += kBlock) {
+        Bits better = 0;
+#pragma GCC unroll 1
+        for (int64_t i = 0; i < kBlock; ++i) better |= KeyOf(row[start + i]) < to_beat;
+        if (better != 0) break;
+      }
+      return start;
+    });
+  }
+
   /// Gives the first `kept` entries in order. `entries` has room for twice the capacity.
   const Entry<Bits>* Select(const Bits* row, Entry<Bits>* entries) const {
     Entry<Bits>* spare = entries + capacity;
@@ -76,9 +91,14 @@ struct SortRow {
     while (next < length) {
       const Bits to_beat = entries[kept - 1].key;
       int64_t count = kept;
-      for (; next < length && count < capacity; ++next) {
-        if (const Bits key = KeyOf(row[next * inner]); key < to_beat)
-          entries[count++] = {key, next};
+      while (next < length && count < capacity) {
+        if (inner == 1) next = PastWorseBlocks(row, next, to_beat);
+        const int64_t end = std::min<int64_t>(length, next + kBlock);
+        for (; next < end && count < capacity; ++next) {
+          const Bits key = KeyOf(row[next * inner]);
+          entries[count] = {key, next};
+          count += key < to_beat;
+        }
       }
       StableSort(entries, spare, count);
     }
