@@ -14,7 +14,7 @@ from cinn._trace.array import Dtype, Kind, TracedArray
 from cinn._trace.checks import require_equal
 from cinn._trace.lengths import Shape
 from cinn._trace.operands import as_traced
-from cinn._trace.orders import shared_order
+from cinn._trace.orders import shared_order, stacked_order
 from cinn._trace.primitives import cast, conformed, copied
 from cinn._trace.storage import Layout
 from cinn._trace.table import TABLE, name_of
@@ -87,7 +87,8 @@ def _call(
     if keeps_order and not (args and isinstance(args[0], np.ufunc) and args[0].signature):
         for x in result if isinstance(result, tuple) else [result]:
             if isinstance(x, TracedArray) and x.layout is Layout.UNKNOWN and not x.view_of:
-                x.order = x.order or shared_order(bound.arguments.values(), x.dims)
+                given = bound.arguments.values()
+                x.order = x.order or shared_order(given, x.dims) or stacked_order(given, x.dims)
     return result
 
 

@@ -47,6 +47,19 @@ def shared_order(arguments: Iterable[object], shape: Shape) -> Order:
     return as_kept(order, shape) if set(_long_axes(shape)) <= set(order) else ()
 
 
+def stacked_order(arguments: Iterable[object], shape: Shape) -> Order:
+    """If `shape` stacks the arrays of the first argument, they keep their order."""
+    pieces = next(iter(arguments), None)
+    if not (isinstance(pieces, list) and pieces and isinstance(pieces[0], TracedArray)):
+        return ()
+    dims = pieces[0].dims
+    for axis in reversed(range(len(shape))):
+        if shape == (*dims[:axis], len(pieces), *dims[axis:]):
+            order = [d + (d >= axis) for d in shared_order(pieces, dims)]
+            return as_kept([*order[:axis], axis, *order[axis:]], shape) if order else ()
+    return ()
+
+
 def _long_axes(shape: Sequence[object]) -> list[int]:
     return [d for d, n in enumerate(shape) if n != 1]
 

@@ -222,6 +222,8 @@ def test_one_function_takes_every_layout(dynamic):
         "np.add(a, 1, order='C')",
         "np.where(a > 9, a, 0)",
         "np.concatenate([a, a])",
+        "np.stack([a, a])",
+        "np.dstack([a, a])",
         "np.sort(a)",
         "np.argsort(a, stable=True)",
         "np.tile(a, 2)",

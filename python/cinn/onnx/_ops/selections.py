@@ -73,7 +73,7 @@ def _chosen(
         seen, found, kept, numbers = state
         number, place = picked(order, size_of(seen)), size_of(found, most)
         box = picked(boxes, size_of(number))
-        is_free = ~np.any(_overlaps(box, sliced(kept, 1, 0, place)) > overlap)
+        is_free = ~emit("reduce_any", _overlaps(box, sliced(kept, 1, 0, place)) > overlap)
         # The next box writes over one that is not chosen.
         kept = updated(kept, [0, place], box[:, None])
         numbers = updated(numbers, [place], masked(number, is_free, -1))
