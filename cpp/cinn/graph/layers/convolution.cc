@@ -144,8 +144,12 @@ Variable InputWindows(Builder& b, const Geometry& g, Variable x, const Variable&
   const auto toggled = [&](const Variable& y) {
     return filler.defined() ? b.Op("bitwise_xor", {y, filler}) : y;
   };
-  if (before != Shape(x.rank()) || after != before)
+  const auto is_wide = [](const Window& window) { return window.size != 1; };
+  if (before != Shape(x.rank()) || after != before) {
     x = Stored(b, Widened(b, toggled(b.Pad(toggled(x), before, after))));
+  } else if (filler.defined() && g.channels_last && std::ranges::any_of(g.windows, is_wide)) {
+    x = Stored(b, x);  // Otherwise each window would transpose its bytes again.
+  }
   Shape grouped = x.shape();
   grouped[g.channel()] = g.inputs;
   grouped.insert(grouped.begin() + g.channel(), g.groups);
