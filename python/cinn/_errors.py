@@ -218,7 +218,7 @@ def _refined(message: str) -> tuple[type[_LocatedError], str]:
 
 
 def explain_uncaught(error: Exception) -> None:
-    """For an error of a jitted function that has changed something, and so cannot run again."""
+    """For an error of a jitted function whose plain form cannot run in its place."""
     error.args = (
         f"{error}\nCompiled code cannot hand this error to the function's own except or finally. "
         "Test for the case with an if, or put the try around the jitted function.",

@@ -24,6 +24,7 @@ struct Parameters {
   py::dict positions;       // By keyword.
   Role var_positional;
   Role var_keyword;
+  bool runs_plainly;  // Whether the function can be called in the place of its compiled code.
 };
 
 using Bits = std::array<int64_t, 2>;

@@ -21,7 +21,8 @@ std::shared_ptr<const Parameters> ParametersFrom(py::handle parameters) {
   Parameters native{.positional_count = parameters.attr("positional_count").cast<size_t>(),
                     .positions = parameters.attr("positions"),
                     .var_positional = parameters.attr("var_positional_role").cast<Role>(),
-                    .var_keyword = parameters.attr("var_keyword_role").cast<Role>()};
+                    .var_keyword = parameters.attr("var_keyword_role").cast<Role>(),
+                    .runs_plainly = parameters.attr("runs_plainly").cast<bool>()};
   for (const py::handle role : parameters.attr("roles")) native.roles.push_back(role.cast<Role>());
   return std::make_shared<const Parameters>(std::move(native));
 }
@@ -69,8 +70,8 @@ Dispatcher::Dispatcher(py::object function, py::handle parameters, py::object sp
 }
 
 py::object Dispatcher::Call(PyObject* args, PyObject* keywords) {
-  if (!is_tracing &&
-      (!NumpyRaises() || Arguments(function_, *declared_, args, keywords).on_gpu())) {
+  if (!is_tracing && (!NumpyRaises() || !declared_->runs_plainly ||
+                      Arguments(function_, *declared_, args, keywords).on_gpu())) {
     std::optional<Arguments> arguments;
     const Found found = Resolve(args, keywords, /*wants_executable=*/false, arguments);
     try {

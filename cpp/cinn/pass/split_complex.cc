@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cinn/common/vectors.h"
 #include "cinn/graph/ops/complex.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/families.h"
@@ -22,11 +23,6 @@ enum class Form : uint8_t { kReal, kPairs, kParts };
 std::vector<TensorType> TypesIn(Form form, const TensorType& type) {
   if (form == Form::kParts) return {2, {PartType(type.type), type.shape}};
   return {form == Form::kPairs ? PairsOf(type) : type};
-}
-
-template <class T>
-void Extend(std::vector<T>& items, const std::vector<T>& more) {
-  items.insert(items.end(), more.begin(), more.end());
 }
 
 /// Rewrites one program or region. Its real values keep their variables.

@@ -1,10 +1,11 @@
 """A function's parameters, and what the options of `cinn.jit` say of each."""
 
 import copy
+import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from cinn._core import Role
 from cinn._errors import CinnTypeError, CinnValueError, expect, unexpected
@@ -18,6 +19,10 @@ _ANY_CALL = [
 ]
 
 
+class OnlyTraced(functools.partial[Any]):
+    """A function that cannot run on real arrays, as a gradient cannot."""
+
+
 class Parameters:
     """The dispatcher reads the counts, positions and roles."""
 
@@ -29,6 +34,7 @@ class Parameters:
     ) -> None:
         static = self.static = _read_names(static_argnames)
         self.dynamic = _read_dynamic(dynamic)
+        self.runs_plainly = not isinstance(function, OnlyTraced)
         declared = _declared_parameters(function)
 
         def names_of(*kinds: object) -> list[str]:

@@ -66,7 +66,8 @@ class Specializer:
         target = self._target or ("cuda" if choices.on_gpu else "cpu")
         executable = _core.compile(traced.program, traced.outputs, target, ())
         self._watch.note(attempt.parts, attempt.outside.inputs, attempt.values.constants)
-        can_repeat = not (traced.written or attempt.context.effects.acts or choices.on_gpu)
+        has_acted = traced.written or attempt.context.effects.acts
+        can_repeat = self._parameters.runs_plainly and not (has_acted or choices.on_gpu)
         # An int that was a constant may fail as a run-time value, as in a broadcast or a power.
         caught = [
             *attempt.context.caught,

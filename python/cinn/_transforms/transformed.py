@@ -7,6 +7,7 @@ from typing import Any
 
 from cinn._errors import unexpected
 from cinn._jit.function import JittedFunction, jit, unpickled
+from cinn._jit.parameters import OnlyTraced
 
 
 def transformed(
@@ -23,7 +24,7 @@ def transformed(
     """
     if not callable(fn):
         raise unexpected(subject, "a function", fn)
-    function = functools.partial(apply, fn, *options)
+    function = OnlyTraced(apply, fn, *options)
     tracer = sys.modules.get("cinn._trace.recording")  # It takes long to import.
     if tracer and tracer.is_tracing():
         return function

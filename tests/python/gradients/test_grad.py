@@ -191,3 +191,17 @@ def test_a_builder_outlives_its_errors():
     outputs = b.gradients(b.reduce_sum(y), [x, y, x])
     got = cinn.compile(b.build(), outputs)(X, np.array(2))
     assert [g.tolist() for g in got] == [(3 * X**2).tolist(), [1, 1, 1], (3 * X**2).tolist()]
+
+
+def test_there_is_no_plain_function_to_fall_back_on():
+    def pick(x, i):
+        try:
+            return x[i]
+        except IndexError:
+            return x[0]
+
+    with np.errstate(all="raise"):
+        assert (cinn.jit(cinn.grad(cube))(X) == 3 * X**2).all()
+        assert (cinn.vmap(cube)(X) == X**3).all()
+    with pytest.raises(IndexError, match="got 7"):
+        cinn.grad(pick)(X, np.int64(7))

@@ -1,16 +1,12 @@
 // The spellings of which each use is one core op or layer.
 #include <algorithm>
 
+#include "cinn/common/vectors.h"
 #include "cinn/frontend/spellings/defining.h"
 #include "cinn/graph/layers/spatial.h"
 
 namespace cinn::frontend {
 namespace {
-
-Attributes Joined(Attributes attributes, const Attributes& more) {
-  attributes.insert(attributes.end(), more.begin(), more.end());
-  return attributes;
-}
 
 /// The op of that name, with attributes that only CINN has.
 OpDef Extended(std::string_view name, const Attributes& more) {

@@ -58,7 +58,7 @@ Variables Partition(Batching& c) {
   const Variable& places = c.operands[1];
   const Variable rows =
       c.op.inputs[0].rank() == 0 ? c.b.Reshape(c.Stacked(0), {c.count, 1}) : c.Stacked(0);
-  return c.Again({rows, InShape(c.b, places, {ElementCount(places.shape())})},
+  return c.Again({rows, Reshaped(c.b, places, {ElementCount(places.shape())})},
                  {kAxis(Shifted(c.op[kAxis]))});
 }
 

@@ -17,7 +17,7 @@ Variables Batching::AllStacked() const {
 }
 
 Variable Batching::Seen(size_t operand, Shape shape) const {
-  return InShape(b, operands[operand], Prepended(Varies(operand) ? count : 1, std::move(shape)));
+  return Reshaped(b, operands[operand], Prepended(Varies(operand) ? count : 1, std::move(shape)));
 }
 
 Variable Batching::Aligned(size_t operand, int64_t rank, int64_t axis) const {
@@ -40,10 +40,6 @@ namespace ops {
 Ints Shifted(Ints axes) {
   for (int64_t& axis : axes) axis = Shifted(axis);
   return axes;
-}
-
-Variable InShape(Builder& b, const Variable& x, const Shape& shape) {
-  return x.shape() == shape ? x : b.Op("reshape", {x}, {kShape(shape), kAllowZero(true)});
 }
 
 Variable WithAxisMoved(Builder& b, const Variable& x, int64_t from, int64_t to) {

@@ -49,8 +49,6 @@ std::vector<T> Prepended(const std::type_identity_t<T>& first, std::vector<T> re
 /// Where an example's axis lies in a stacked value. A negative one still counts from the end.
 inline int64_t Shifted(int64_t axis) { return axis < 0 ? axis : axis + 1; }
 Ints Shifted(Ints axes);
-/// Reshapes only if the shape differs.
-Variable InShape(Builder& b, const Variable& x, const Shape& shape);
 /// As NumPy's `moveaxis`.
 Variable WithAxisMoved(Builder& b, const Variable& x, int64_t from, int64_t to);
 /// The value of which `x` is the transpose that swaps the first two axes, or an empty handle. Views

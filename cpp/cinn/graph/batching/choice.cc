@@ -57,7 +57,7 @@ bool IsLargeProduct(const Operation& op) {
 /// For each example, `x` if `predicate` holds and else `y`. Both stand for values of `rank`.
 Variable Selected(Builder& b, const Variable& predicate, const Variable& x, const Variable& y,
                   int64_t rank) {
-  return b.Select(InShape(b, predicate, Prepended(predicate.shape()[0], Shape(rank, 1))), x, y);
+  return b.Select(Reshaped(b, predicate, Prepended(predicate.shape()[0], Shape(rank, 1))), x, y);
 }
 
 /// Whether a gradient that `side` gives its input `number` may be a NaN that goes further.

@@ -60,7 +60,7 @@ Variable Examples::ValuesOfAtom(const Expr& atom) const {
 
 void Examples::ReadSize(const Operation& op, const Variable& integers) {
   const Expr& symbol = op.symbols[0];
-  sizes_.push_back({symbol, InShape(b, integers, {count}), op.origin});
+  sizes_.push_back({symbol, Reshaped(b, integers, {count}), op.origin});
   // It is the read that fails, and this only keeps it.
   if (!IsSignedSymbol(symbol)) Require(Dim::Of(symbol), "", /*is_index=*/false, op.origin);
 }

@@ -128,7 +128,7 @@ Variables Examples::Batched(const Instruction& op, const Variables& operands,
     Shape shape = op->outputs[i].shape();
     results[i] = Stacked(results[i], std::ssize(shape));
     shape.insert(shape.begin(), count);
-    results[i] = InShape(b, results[i], shape);
+    results[i] = Reshaped(b, results[i], shape);
   }
   return results;
 }

@@ -19,8 +19,8 @@ Variable TakeEach(const Batching& c, const Variable& x, int64_t rank, const Vari
   line[axis + 1] = ElementCount(each);
   Shape shape = x.shape();
   shape.insert(shape.erase(shape.begin() + axis + 1), each.begin(), each.end());
-  return InShape(c.b, c.b.Op("take_along_axis", {x, InShape(c.b, index, line)}, {kAxis(axis + 1)}),
-                 shape);
+  return Reshaped(
+      c.b, c.b.Op("take_along_axis", {x, Reshaped(c.b, index, line)}, {kAxis(axis + 1)}), shape);
 }
 
 Variables Take(Batching& c) {
@@ -50,7 +50,7 @@ Variable ScatterRows(Builder& b, const Variable& x, const Shape& rows_of_x, cons
                      const Variable& index, const std::string& mode) {
   Shape shape = rows_of_x;
   shape[0] = ElementCount(index.shape());
-  return b.Op("scatter", {x, InShape(b, rows, shape), InShape(b, index, {shape[0]})},
+  return b.Op("scatter", {x, Reshaped(b, rows, shape), Reshaped(b, index, {shape[0]})},
               {kMode(mode), kSeenAs(rows_of_x)});
 }
 
@@ -70,11 +70,11 @@ Variables Scatter(Batching& c) {
   rows.erase(rows.begin() + axis);
   rows.insert(rows.begin(), c.count * seen[axis]);
   if (axis == 0) return {ScatterRows(b, c.Stacked(0), rows, c.Stacked(1), index, c.op[kMode])};
-  const Variable x = WithAxisMoved(b, InShape(b, c.Stacked(0), c.WithCount(seen)), axis + 1, 1);
+  const Variable x = WithAxisMoved(b, Reshaped(b, c.Stacked(0), c.WithCount(seen)), axis + 1, 1);
   const Variable updates = WithAxisMoved(b, c.Stacked(1), axis + 1, 1);
   const Variable result =
       WithAxisMoved(b, ScatterRows(b, x, rows, updates, index, c.op[kMode]), 1, axis + 1);
-  return {InShape(b, result, c.WithCount(c.op.output().shape()))};
+  return {Reshaped(b, result, c.WithCount(c.op.output().shape()))};
 }
 
 /// The axes of the other tensor along which examples start at different places.
@@ -119,7 +119,7 @@ Variable Viewed(Builder& b, const Variable& x, const Placement& placement) {
 /// For each example and each index of `shape`: `start`, and `steps[a]` more for each along axis a.
 Variable Offsets(const Batching& c, const Dim& start, const Shape& shape, const Shape& steps) {
   const Shape single(shape.size(), 1);
-  Variable offsets = InShape(c.b, c.examples.ValuesOf(start), c.WithCount(single));
+  Variable offsets = Reshaped(c.b, c.examples.ValuesOf(start), c.WithCount(single));
   for (size_t a = 0; a < shape.size(); ++a) {
     if (shape[a] == 1) continue;
     Shape line = single;
@@ -134,7 +134,7 @@ Variable Offsets(const Batching& c, const Dim& start, const Shape& shape, const 
 Variable Gathered(const Batching& c, Placement placement) {
   const Shape& seen = ShapeAsSeen(c.op);
   const int64_t rank = std::ssize(seen);
-  Variable x = InShape(c.b, c.operands[0], c.Varies(0) ? c.WithCount(seen) : seen);
+  Variable x = Reshaped(c.b, c.operands[0], c.Varies(0) ? c.WithCount(seen) : seen);
   for (const int64_t d : MovingAxes(c, placement)) {
     Shape lengths;
     Shape steps;
@@ -144,7 +144,7 @@ Variable Gathered(const Batching& c, Placement placement) {
       lengths.insert(lengths.begin(), placement.shape[a]);
     }
     const Variable index = Offsets(c, std::exchange(placement.starts[d], 0), lengths, steps);
-    x = TakeEach(c, x, rank, InShape(c.b, index, {c.count, ElementCount(lengths)}), d);
+    x = TakeEach(c, x, rank, Reshaped(c.b, index, {c.count, ElementCount(lengths)}), d);
   }
   placement.seen_as.clear();
   return Viewed(c.b, x, InEach(c, placement));
@@ -192,7 +192,7 @@ Variables Update(Batching& c) {
     Variable is_written = b.Equal(Offsets(c, start, {1}, {0}), Positions(b, {size}, 0));
     if (c.operands.size() == 3) is_written = b.BitwiseAnd(is_written, c.Seen(2, {1}));
     const Variable all = b.Select(is_written, c.Seen(1, {1}), c.Seen(0, {size}));
-    return {InShape(b, all, c.WithCount(c.op.output().shape()))};
+    return {Reshaped(b, all, c.WithCount(c.op.output().shape()))};
   }
   Shape steps = placement.steps;
   for (size_t a = 0; a < steps.size(); ++a) {

@@ -20,11 +20,11 @@ Shape AsOneBatch(const Batching& c, Shape images) {
 }
 
 Variable Images(const Batching& c, size_t operand) {
-  return InShape(c.b, c.Stacked(operand), AsOneBatch(c, c.op.inputs[operand].shape()));
+  return Reshaped(c.b, c.Stacked(operand), AsOneBatch(c, c.op.inputs[operand].shape()));
 }
 
 Variables ByExample(const Batching& c, const Variables& images) {
-  return {InShape(c.b, images[0], c.WithCount(c.op.output().shape()))};
+  return {Reshaped(c.b, images[0], c.WithCount(c.op.output().shape()))};
 }
 
 Variables OnImages(Batching& c) {

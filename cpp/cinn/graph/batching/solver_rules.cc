@@ -18,7 +18,7 @@ Variable Solutions(const Batching& c, const Variable& given, const Shape& shape,
     const auto stacked = [&](const Variable& x, bool varies) {
       Shape each(x.shape().begin() + (varies ? 1 : 0), x.shape().end());
       each.insert(each.begin(), rank - std::ssize(each), 1);
-      return c.examples.Stacked(InShape(c.b, x, varies ? c.WithCount(each) : each), rank);
+      return c.examples.Stacked(Reshaped(c.b, x, varies ? c.WithCount(each) : each), rank);
     };
     return solve(stacked(c.operands[0], c.Varies(0)), stacked(given, c.Varies(1)));
   }
@@ -27,8 +27,8 @@ Variable Solutions(const Batching& c, const Variable& given, const Shape& shape,
   const Variable apart = WithAxisMoved(c.b, given, 0, side);
   Shape wide = shape;
   wide[side] *= c.count;
-  const Variable solved = solve(c.operands[0], InShape(c.b, apart, wide));
-  return WithAxisMoved(c.b, InShape(c.b, solved, apart.shape()), side, 0);
+  const Variable solved = solve(c.operands[0], Reshaped(c.b, apart, wide));
+  return WithAxisMoved(c.b, Reshaped(c.b, solved, apart.shape()), side, 0);
 }
 
 Variables Substitution(Batching& c) {

@@ -132,10 +132,9 @@ void WriteGradient(Backward& g, const Placement& place, const Variable& mask) {
   g.AddRoomy(0, b.Op("update", operands, place.attributes()));
 }
 
-/// A position that counts from the end if it is negative, as one that does not.
+/// The positions that `index` names. It checks them, since the op itself may be dead.
 Variable FromStart(Builder& b, const Variable& index, const Dim& length) {
-  const Term position(b, CastTo(b, index, Int(64)));
-  return Where(position < 0, position + Term(b, b.ValueOf(length)), position).value();
+  return b.Op("take", {Positions(b, {length}, 0), index});
 }
 
 /// For one position along `axis`, by a comparison that fuses. `index` broadcasts to the operand.

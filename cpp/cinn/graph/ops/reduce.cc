@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cinn/graph/ops/families.h"
+#include "cinn/graph/ops/shorthands.h"
 
 namespace cinn::graph::ops {
 namespace {
@@ -122,7 +122,7 @@ Variable Merged(Builder& b, Variable x, const Ints& merged) {
   shape.insert(shape.begin() + merged[0], ElementCount(extents));
   order.insert(order.begin() + merged[0], merged.begin(), merged.end());
   if (!std::ranges::is_sorted(order)) x = b.Op("transpose", {x}, {kAxisList(order)});
-  return x.shape() == shape ? x : b.Op("reshape", {x}, {kShape(shape), kAllowZero(true)});
+  return Reshaped(b, x, shape);
 }
 
 /// Floats are multiplied in order. In any other, one part of a product may overflow while another

@@ -1,4 +1,4 @@
-// Ops that rules for gradients and for batches often append.
+// Ops that decompositions, and the rules for gradients and batches, often append.
 #pragma once
 
 #include "cinn/graph/ops/families.h"

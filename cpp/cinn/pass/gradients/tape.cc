@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cinn/common/vectors.h"
 #include "cinn/graph/gradients/rules.h"
 #include "cinn/graph/ops/control_flow.h"
 #include "cinn/graph/ops/growing.h"
@@ -14,12 +15,6 @@ using namespace graph;
 using Level = Tape::Level;
 
 const TensorType kCount{Int(64), {}};
-
-template <class T>
-std::vector<T> Joined(std::vector<T> first, const std::vector<T>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 /// The row for the run that `level` is at, in the forward program or in the gradient.
 Shape RowOf(const Level& level) {
