@@ -15,7 +15,8 @@ using std::numbers::ln2;
 /// operands, `r` is the result and `g` its gradient.
 class Point {
  public:
-  explicit Point(Backward& backward) : backward_(backward), g(Wide(backward.Gradient())) {}
+  explicit Point(Backward& backward)
+      : g(backward.b, Widened(backward.b, backward.Gradient())), backward_(backward) {}
 
   Term x() const { return Aligned(0); }
   Term y() const { return Aligned(1); }
@@ -26,6 +27,8 @@ class Point {
     const Operation& op = backward_.op;
     return Alignment(op.inputs[operand], op.output().rank(), IsBinary(op) ? op[kAxis] : -1);
   }
+
+  const Term g;
 
  private:
   Term Wide(const Variable& value) const { return {backward_.b, Widened(backward_.b, value)}; }
@@ -38,9 +41,6 @@ class Point {
   }
 
   Backward& backward_;
-
- public:
-  const Term g;
 };
 
 using Derivative = Term (*)(const Point&);

@@ -17,6 +17,33 @@ namespace cinn::pass {
 class Tape {
  public:
   struct Level;
+
+  /// A value that the regions carry: an array of rows, or a count.
+  struct Slot {
+    graph::Variable final;
+    const Level* grows_in;  // Null if its length is fixed.
+    bool is_flat = false;
+  };
+  using Values = std::map<const Slot*, graph::Variable>;
+
+  /// One region of the nest.
+  struct Level {
+    Level* parent;
+    size_t position;
+    const graph::Operation& op;
+    const graph::Program& region;
+    /// The nearest loop around the region whose count varies, if there is one. Its iterations are
+    /// numbered over all its runs.
+    Level* numbered = nullptr;
+    const Slot* iterations = nullptr;
+    Dim iteration;
+    Shape counters;  // Of the loops within `numbered`.
+    Shape counts;
+    std::vector<const Slot*> slots;  // Those of the regions within too.
+    std::multimap<size_t, std::function<void(const graph::Replay&, Values&)>> writes;
+    std::multimap<size_t, Level*> children;
+  };
+
   /// Makes a value to save, from those that the region has so far.
   using Source = std::function<graph::Variable(const graph::Replay&)>;
 
@@ -39,33 +66,6 @@ class Tape {
 
   /// Replaces the outermost op by one that also fills the arrays.
   void Record();
-
- private:
-  /// A value that the regions carry: an array of rows, or a count.
-  struct Slot {
-    graph::Variable final;
-    const Level* grows_in;  // Null if its length is fixed.
-    bool is_flat = false;
-  };
-  using Values = std::map<const Slot*, graph::Variable>;
-
- public:
-  struct Level {
-    Level* parent;
-    size_t position;
-    const graph::Operation& op;
-    const graph::Program& region;
-    /// The nearest loop around the region whose count varies, if there is one. Its iterations are
-    /// numbered over all its runs.
-    Level* numbered = nullptr;
-    const Slot* iterations = nullptr;
-    Dim iteration;
-    Shape counters;  // Of the loops within `numbered`.
-    Shape counts;
-    std::vector<const Slot*> slots;  // Those of the regions within too.
-    std::multimap<size_t, std::function<void(const graph::Replay&, Values&)>> writes;
-    std::multimap<size_t, Level*> children;
-  };
 
  private:
   bool IsFixed(const Shape& shape) const;

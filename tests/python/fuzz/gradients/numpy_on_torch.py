@@ -63,6 +63,7 @@ _LACKING = {
     "nansum": lambda x, axis: x.nansum(axis),
     "pad": _pad,
     "median": lambda x, axis=None: x.quantile(0.5, axis),
+    "quantile": lambda x, q, axis=None: x.quantile(q, axis),
     "polyval": _polyval,
     "interp": _interp,
     "trapezoid": torch.trapezoid,
