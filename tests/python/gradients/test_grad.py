@@ -205,3 +205,13 @@ def test_there_is_no_plain_function_to_fall_back_on():
         assert (cinn.vmap(cube)(X) == X**3).all()
     with pytest.raises(IndexError, match="got 7"):
         cinn.grad(pick)(X, np.int64(7))
+
+
+def test_two_gradients_through_a_map_with_a_run_time_position():
+    b = NetBuilder()
+    x, n = b.create_input("float64", [3], "x"), b.create_input("int64", [], "n")
+    y = b.map(3, lambda i: b.multiply(b.pick(x, [b.size_of(n)]), b.pick(x, [i])))
+    (first,) = b.gradients(b.reduce_sum(y), [x])
+    (second,) = b.gradients(b.add(b.reduce_sum(first), b.reduce_sum(y)), [x])
+    got = cinn.compile(b.build(), [first, second])(X, np.array(2))
+    assert [g.tolist() for g in got] == [[2, 2, 3.5], [3, 3, 7.5]]

@@ -133,7 +133,12 @@ class BranchReversal : Reversal {
     };
     const auto way = [&](size_t region) {
       Tape::Level& level = tape_.Open(outer_.primals.level(), position_, op_, region);
-      return [&, this] { return Through(level, arrays, seed); };
+      return [&, this] {
+        const auto build = [&](const Variables&) { return Through(level, arrays, seed); };
+        if (level.parent != nullptr) return build({});  // The outer gradient renames it.
+        const Program own = WithOwnSymbols(b_, b_.BuildRegion({}, build));
+        return Replay(b_, own, own.GetInputs()).Append(own.instructions()).Of(own.outputs());
+      };
     };
     const auto first = way(0);
     Deliver(b_.Cond(outer_.primals.Of(op_.inputs[0]), first, way(1)));

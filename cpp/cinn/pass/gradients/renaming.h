@@ -1,4 +1,4 @@
-// The gradient of a loop's body is built with the forward body's symbols, and then gets its own.
+// The gradient of a region is built with the forward region's symbols, and then gets its own.
 #pragma once
 
 #include "cinn/graph/builder.h"

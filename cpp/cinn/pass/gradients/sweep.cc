@@ -5,6 +5,7 @@
 #include "cinn/graph/batching/expand.h"
 #include "cinn/graph/gradients/backward.h"
 #include "cinn/graph/ops/control_flow.h"
+#include "cinn/pass/gradients/renaming.h"
 #include "cinn/pass/gradients/shifts.h"
 
 namespace cinn::pass {
@@ -24,7 +25,10 @@ Error NoRule(const Operation& op) {
 
 /// The results of `op` from other ops, or nothing.
 Variables Expansion(Builder& b, const Operation& op) {
-  if (!op.regions.empty()) return ExpandMap(b, op);
+  if (!op.regions.empty()) {
+    // The symbols of its region may end up outside it, where each expansion needs its own.
+    return ExpandMap(b, *WithOwnSymbols(b, {{}, {std::make_shared<Operation>(op)}})[0]);
+  }
   const auto& expand = op.def->decompose ? op.def->decompose : op.def->translate;
   return expand && !op.def->has_effects ? expand(b, op) : Variables();
 }
