@@ -76,10 +76,11 @@ Term UnlessBeaten(const Point& p, const Term& is_beaten) {
 /// `sigmoid(own - other)`, from the exponential that `logaddexp` itself computes.
 Term ShareOfSum(const Point& p, const Term& own, const Term& other) {
   const Term lesser = Apply("exp", -Apply("abs", p.x() - p.y()));
-  // `abs` has no slope at a tie, so second derivatives get theirs from the tangent there.
+  // `abs` has no slope at a tie, so second derivatives get theirs from the tangent there. Two
+  // impossible events, at -inf, are a tie whose gap is NaN.
   const Term gap = own - other;
-  return p.g *
-         Where(Equals(gap, 0), 0.5 + gap * 0.25, Where(own >= other, 1, lesser) / (1 + lesser));
+  const Term tied = 0.5 + Where(Equals(gap, 0), gap, 0) * 0.25;
+  return p.g * Where(Equals(p.x(), p.y()), tied, Where(own >= other, 1, lesser) / (1 + lesser));
 }
 
 Term ForBase(const Point& p) {
