@@ -51,17 +51,42 @@ def _scaled(matrices: Any, factors: Any) -> Any:
 # Linear systems.
 
 
+_GENERAL = {None, "gen", "general"}
+_SYMMETRIC = {"sym", "symmetric", "her", "hermitian", "pos", "positive definite"}
+
+
 @_rule_of("numpy.linalg.solve", "scipy.linalg.solve")
-def _solve(r: Results, a: Any, b: Any, *, check_finite: bool = True) -> Terms:
+def _solve(
+    r: Results,
+    a: Any,
+    b: Any,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+    transposed: bool = False,
+) -> Terms:
+    """Of a matrix that is said to be symmetric, only one triangle is read and has a gradient."""
+    if assume_a not in _GENERAL | _SYMMETRIC:
+        return
+    is_symmetric, triangle = assume_a in _SYMMETRIC, np.tril if lower else np.triu
+    beside = -1 if lower else 1
+
     @functools.cache
     def for_b() -> Any:
         g = r.gradients[0]
-        return (
-            np.linalg.solve(a.mT, g[..., None])[..., 0] if b.ndim == 1 else np.linalg.solve(a.mT, g)
-        )
+        m = triangle(a) + triangle(a, beside).mT if is_symmetric else a if transposed else a.mT
+        return np.linalg.solve(m, g[..., None])[..., 0] if b.ndim == 1 else np.linalg.solve(m, g)
+
+    def for_a() -> Any:
+        product = -_outer(for_b(), r.values[0], b.ndim == 1)
+        if is_symmetric:
+            return triangle(product) + triangle(product.mT, beside)
+        return product.mT if transposed else product
 
     yield b, for_b
-    yield a, lambda: -_outer(for_b(), r.values[0], b.ndim == 1)
+    yield a, for_a
 
 
 @_rule_of("scipy.linalg.solve_triangular")

@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import cinn
 from benchmarks.table.cases import variants
@@ -73,3 +74,44 @@ def test_a_sample_point_has_the_slope_that_follows_it():
     points, values = np.arange(4.0), np.array([0.0, 2.0, 5.0, 4.0])
     gradient = cinn.grad(lambda x: np.interp(x, points, values).sum())(points)
     assert gradient.tolist() == [2, 3, -1, 0]
+
+
+def assert_has_the_slopes_of_numpy(loss, x):
+    steps = STEP * np.eye(x.size).reshape(-1, *x.shape)
+    slopes = [(loss(x + step) - loss(x - step)) / (2 * STEP) for step in steps]
+    np.testing.assert_allclose(cinn.grad(loss)(x).ravel(), slopes, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("columns", [3, slice(3, 5)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"assume_a": "pos"},
+        {"assume_a": "sym", "lower": True},
+        {"assume_a": "gen", "transposed": True},
+        {"overwrite_a": True, "overwrite_b": True},
+    ],
+    ids=str,
+)
+def test_the_options_of_scipys_solve(options, columns):
+    def loss(x):
+        return total(scipy.linalg.solve(x[:, :3] + 4 * np.eye(3), x[:, columns] + 1, **options))
+
+    assert_has_the_slopes_of_numpy(loss, np.random.default_rng(0).normal(size=(3, 5)))
+
+
+def test_a_structure_without_a_rule_is_refused():
+    with pytest.raises(cinn.Error, match="has no gradient"):
+        cinn.grad(lambda a: scipy.linalg.solve(a, a[0], assume_a="diagonal").sum())(np.eye(3))
+
+
+def test_states_that_cannot_be_reached_yet_leave_the_gradient_finite():
+    def log_likelihood(scores):
+        paths = np.full(4, -np.inf)
+        paths[0] = 0
+        for row in scores:
+            paths[1:] = np.logaddexp(paths[1:], paths[:-1])
+            paths += row
+        return paths[-1]
+
+    assert_has_the_slopes_of_numpy(log_likelihood, np.random.default_rng(0).normal(size=(6, 4)))
