@@ -8,7 +8,7 @@ from cinn._trace import Kind, TracedArray
 from cinn._trace.dtypes import is_complex
 from cinn._trace.primitives import reshaped
 from cinn._trace.refusals import active_recording
-from cinn._transforms.library_rules import RULES, Results
+from cinn._transforms.rules import RULES, Results
 
 
 def _summed_to(gradient: TracedArray, x: TracedArray) -> TracedArray:

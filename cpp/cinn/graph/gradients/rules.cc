@@ -6,7 +6,7 @@ namespace cinn::graph::ops {
 
 void AddCoreGradients(OpTable& table) {
   for (const auto add : {AddArithmeticGradients, AddMovementGradients, AddIndexingGradients,
-                         AddReductionGradients, AddLinearAlgebraGradients})
+                         AddScatterGradient, AddReductionGradients, AddLinearAlgebraGradients})
     add(table);
 }
 

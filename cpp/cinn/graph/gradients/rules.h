@@ -11,6 +11,7 @@ namespace cinn::graph::ops {
 void AddArithmeticGradients(OpTable& table);
 void AddMovementGradients(OpTable& table);
 void AddIndexingGradients(OpTable& table);
+void AddScatterGradient(OpTable& table);
 void AddReductionGradients(OpTable& table);
 void AddLinearAlgebraGradients(OpTable& table);
 void AddLayerGradients(OpTable& table);
