@@ -14,7 +14,7 @@ namespace {
 using namespace graph;
 using Level = Tape::Level;
 
-const TensorType kCount{Int(64), {}};
+TensorType CountType() { return {Int(64), {}}; }
 
 /// The row for the run that `level` is at, in the forward program or in the gradient.
 Shape RowOf(const Level& level) {
@@ -48,7 +48,7 @@ Level& Tape::Open(Level* parent, size_t position, const Operation& op, size_t re
   if (parent != nullptr) parent->children.emplace(position, &level);
   if (ops::IsLoop(op) && !(op.def->counts && IsFixed({ops::CountOf(op)}))) {
     level.numbered = &level;
-    level.iterations = &NewSlot(level, kCount, nullptr);
+    level.iterations = &NewSlot(level, CountType(), nullptr);
     return level;
   }
   if (parent != nullptr) {
@@ -69,8 +69,8 @@ void Tape::SetIteration(Level& level, const Dim& iteration) { level.iteration = 
 
 Variable Tape::IterationsSoFar(Level& level, bool after) {
   const Slot* count = level.iterations;
-  if (level.parent == nullptr) return after ? count->final : ops::Zeros(b_, kCount);
-  return KeepInRows(*level.parent, level.position + (after ? 1 : 0), kCount,
+  if (level.parent == nullptr) return after ? count->final : ops::Zeros(b_, CountType());
+  return KeepInRows(*level.parent, level.position + (after ? 1 : 0), CountType(),
                     [=](const Replay&, Values& values) { return values.at(count); });
 }
 
@@ -83,13 +83,14 @@ Tape::Slot& Tape::NewSlot(Level& owner, TensorType type, const Level* grows_in) 
   return slot;
 }
 
-Variable Tape::Keep(Level& level, size_t position, const TensorType& type, Source source) {
-  if (!IsFixed(type.shape)) return KeepFlat(level, position, type, std::move(source));
+Variable Tape::Keep(Level& level, size_t position, const TensorType& type, const Source& source) {
+  if (!IsFixed(type.shape)) return KeepFlat(level, position, type, source);
   return KeepInRows(level, position, type,
                     [=](const Replay& replay, Values&) { return source(replay); });
 }
 
-Variable Tape::KeepInRows(Level& level, size_t position, const TensorType& type, Saved saved) {
+Variable Tape::KeepInRows(Level& level, size_t position, const TensorType& type,
+                          const Saved& saved) {
   const Slot* rows = &NewSlot(level, {type.type, Joined(level.counts, type.shape)}, level.numbered);
   level.writes.emplace(position, [=, this, &level](const Replay& replay, Values& values) {
     const Variable value = saved(replay, values);
@@ -101,13 +102,14 @@ Variable Tape::KeepInRows(Level& level, size_t position, const TensorType& type,
 }
 
 /// Values whose lengths vary lie end to end, and the rows hold where each starts.
-Variable Tape::KeepFlat(Level& level, size_t position, const TensorType& type, Source source) {
+Variable Tape::KeepFlat(Level& level, size_t position, const TensorType& type,
+                        const Source& source) {
   Slot* const elements = &NewSlot(level, {type.type, {}}, &level);
   elements->is_flat = true;
-  const Slot* used = &NewSlot(level, kCount, nullptr);
+  const Slot* used = &NewSlot(level, CountType(), nullptr);
   const Dim size = ElementCount(type.shape);
   const Variable start =
-      KeepInRows(level, position, kCount, [=, this](const Replay& replay, Values& values) {
+      KeepInRows(level, position, CountType(), [=, this](const Replay& replay, Values& values) {
         const Variable first = values[used];
         values[used] = b_.Add(first, b_.ValueOf(size));
         const Variable roomy = ops::WithRoom(b_, values[elements], values[used]);

@@ -62,7 +62,8 @@ class Tape {
   static void SetIteration(Level& level, const Dim& iteration);
 
   /// Has the region save a value before its op at `position`, and appends the read of it.
-  graph::Variable Keep(Level& level, size_t position, const graph::TensorType& type, Source source);
+  graph::Variable Keep(Level& level, size_t position, const graph::TensorType& type,
+                       const Source& source);
 
   /// Replaces the outermost op by one that also fills the arrays.
   void Record();
@@ -73,9 +74,9 @@ class Tape {
   Slot& NewSlot(Level& owner, graph::TensorType type, const Level* grows_in);
   using Saved = std::function<graph::Variable(const graph::Replay&, Values&)>;
   graph::Variable KeepInRows(Level& level, size_t position, const graph::TensorType& type,
-                             Saved saved);
+                             const Saved& saved);
   graph::Variable KeepFlat(Level& level, size_t position, const graph::TensorType& type,
-                           Source source);
+                           const Source& source);
 
   graph::Operation Extended(const graph::Operation& op, const graph::Variables& operands,
                             const std::vector<Level*>& levels, const Values& values);
