@@ -1,16 +1,13 @@
 """Times cinn.value_and_grad on ten losses beside JAX and PyTorch, and writes gradients.md."""
 
-import argparse
 import contextlib
-import re
 import statistics
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks import report, worker
+from benchmarks import options, report, worker
 from benchmarks.gradients import engines
 from benchmarks.gradients.cases import CASES
 from benchmarks.gradients.engines import ENGINES
@@ -18,19 +15,6 @@ from benchmarks.measure import Measurement, compare
 
 # In float32, rounding may carry a unit across the kink of a ReLU, which changes the gradients.
 TOLERANCES = {"float32": 2e-3, "float64": 1e-9}
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m benchmarks.gradients", description=__doc__)
-    parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="of names")
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
-    parser.add_argument("--output", type=Path, default=Path("build/benchmarks"), metavar="DIR")
-    parser.add_argument("--rounds", type=int, default=3, help="turns for each engine (default: 3)")
-    parser.add_argument("--seconds", type=float, default=0.2, help="of a turn (default: 0.2)")
-    arguments = parser.parse_args()
-    if not any(map(arguments.only.search, CASES)):
-        parser.error(f"no loss matches {arguments.only.pattern!r}")
-    return arguments
 
 
 def measure(
@@ -56,7 +40,7 @@ def first_calls(measurements: list[Measurement]) -> str:
 
 
 def main() -> int:
-    arguments = parse_arguments()
+    arguments = options.parse("gradients", __doc__, CASES, ENGINES, seconds=0.2)
     names = [engine for engine in ENGINES if engine in arguments.engines]
     results = report.Results({})
     lines = [

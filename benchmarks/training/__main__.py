@@ -1,15 +1,12 @@
 """Times training steps with their optimisers under torch.compile, and writes training.md."""
 
-import argparse
 import contextlib
-import re
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks import report, worker
+from benchmarks import options, report, worker
 from benchmarks.measure import Measurement, compare
 from benchmarks.training import engines
 from benchmarks.training.engines import ENGINES
@@ -17,19 +14,6 @@ from benchmarks.training.models import TRAININGS
 
 # Rounding carries a few units across the kinks of their ReLUs, which changes the gradients.
 TOLERANCE = 2e-2
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m benchmarks.training", description=__doc__)
-    parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="of names")
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
-    parser.add_argument("--output", type=Path, default=Path("build/benchmarks"), metavar="DIR")
-    parser.add_argument("--rounds", type=int, default=3, help="turns for each engine (default: 3)")
-    parser.add_argument("--seconds", type=float, default=1, help="of a turn (default: 1)")
-    arguments = parser.parse_args()
-    if not any(map(arguments.only.search, TRAININGS)):
-        parser.error(f"no model matches {arguments.only.pattern!r}")
-    return arguments
 
 
 def measure(name: str, names: list[str], rounds: int, seconds: float) -> Measurement:
@@ -44,7 +28,7 @@ def measure(name: str, names: list[str], rounds: int, seconds: float) -> Measure
 
 
 def main() -> int:
-    arguments = parse_arguments()
+    arguments = options.parse("training", __doc__, TRAININGS, ENGINES, seconds=1)
     names = [engine for engine in ENGINES if engine in arguments.engines]
     peers = [engine for engine in names if engine != "cinn"] if "cinn" in names else []
     results = report.Results({})

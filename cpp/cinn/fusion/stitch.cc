@@ -4,6 +4,7 @@
 #include "cinn/fusion/merger.h"
 #include "cinn/fusion/policies.h"
 #include "cinn/graph/op.h"
+#include "cinn/pass/traits.h"
 
 namespace cinn::fusion {
 namespace {
@@ -25,21 +26,19 @@ void CopyViews(Merger& merger, bool with_operands) {
   }
 }
 
-double SizeOf(const graph::Variable& value) { return Estimate(ElementCount(value.shape())); }
-
 /// Whether a pointwise group makes far more elements than it reads, as pairwise differences do.
 bool Expands(const Merger& merger, GroupId group) {
   constexpr double kFewestElements = 1 << 16;  // Fewer stay in the cache, where storing is cheap.
   constexpr double kLeastGrowth = 4;
   const GroupGraph& graph = merger.graph();
   if (!merger.PointwiseShape(group)) return false;
-  const double size = SizeOf(graph.op(group).output());
+  const double size = pass::EstimatedSize(graph.op(group).output());
   const auto is_small = [&](ValueId input) {
     const int producer = graph.producer(input);
     const bool is_stretched =
         producer >= 0 && graph.op(producer).def->kind == graph::OpKind::kBroadcast;
-    return kLeastGrowth *
-               SizeOf(is_stretched ? graph.op(producer).inputs[0] : graph.variable(input)) <=
+    return kLeastGrowth * pass::EstimatedSize(is_stretched ? graph.op(producer).inputs[0]
+                                                           : graph.variable(input)) <=
            size;
   };
   return size >= kFewestElements && std::ranges::all_of(graph.members(group).inputs, is_small);
@@ -75,7 +74,7 @@ void JoinViewsOfOverwritten(Merger& merger) {
   const auto is_view = [&](GroupId group) {
     return graph.op(group).def->is_view && graph.op(group).inputs.size() == 1;
   };
-  const auto size_of = [&](GroupId group) { return SizeOf(graph.op(group).output()); };
+  const auto size_of = [&](GroupId group) { return pass::EstimatedSize(graph.op(group).output()); };
   for (const GroupId group : order) {
     if (!graph.Exists(group) || !is_view(group) || graph.members(group).owned.size() != 1 ||
         !overwritten.contains(graph.op(group).inputs[0].id()))

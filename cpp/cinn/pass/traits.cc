@@ -32,4 +32,6 @@ Ints AlignmentIn(const Operation& op, const Variable& operand) {
   return ops::Alignment(operand, op.output().rank(), ops::IsBinary(op) ? op[kAxis] : -1);
 }
 
+double EstimatedSize(const graph::Variable& value) { return Estimate(ElementCount(value.shape())); }
+
 }  // namespace cinn::pass

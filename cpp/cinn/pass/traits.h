@@ -1,4 +1,4 @@
-// What passes ask of an op.
+// What passes ask of an op or a value.
 #pragma once
 
 #include <initializer_list>
@@ -18,5 +18,8 @@ bool IsPure(const graph::Operation& op);
 bool IsPointwise(const graph::Operation& op);
 /// The axes of a pointwise op's result that those of `operand` line up with.
 graph::Ints AlignmentIn(const graph::Operation& op, const graph::Variable& operand);
+
+/// The number of its elements, for heuristics.
+double EstimatedSize(const graph::Variable& value);
 
 }  // namespace cinn::pass

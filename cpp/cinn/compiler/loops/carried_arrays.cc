@@ -19,8 +19,6 @@ constexpr size_t kMostFields = 4;
 /// A view with this share of an array's elements, such as a row, costs nothing to store.
 constexpr double kSmallShare = 1.0 / 16;
 
-double SizeOf(const Variable& value) { return Estimate(ElementCount(value.shape())); }
-
 const Operation* ProducerIn(const Program& program, const Variable& value) {
   const auto found = std::ranges::find_if(program.instructions(), [&](const Instruction& op) {
     return std::ranges::count(op->outputs, value.id(), &Variable::id) != 0;
@@ -32,7 +30,7 @@ const Operation* ProducerIn(const Program& program, const Variable& value) {
 Variables FieldsOf(const Program& body, const Variable& value) {
   const Operation* op = ProducerIn(body, value);
   if (op == nullptr || op->op_type() != "concat" || op->inputs.size() > kMostFields ||
-      SizeOf(value) < kFewestElements)
+      pass::EstimatedSize(value) < kFewestElements)
     return {};
   const auto is_field = [](const Variable& piece) { return piece.shape().back() == 1; };
   const bool suits = op->inputs.size() > 1 && value.shape().back() == op->inputs.size() &&
@@ -77,7 +75,8 @@ Variables ByFields(Builder& b, const Operation& loop) {
 /// Whether the body makes the next value of `input` from it element by element.
 bool IsMadeFrom(const Program& body, const Variable& output, const Variable& input) {
   const Operation* op = ProducerIn(body, output);
-  return op != nullptr && pass::IsPointwise(*op) && SizeOf(output) >= kFewestElements &&
+  return op != nullptr && pass::IsPointwise(*op) &&
+         pass::EstimatedSize(output) >= kFewestElements &&
          std::ranges::count(op->inputs, input.id(), &Variable::id) != 0;
 }
 
@@ -92,9 +91,9 @@ Variables WithStoredViews(Builder& b, Operation loop) {
   }
   if (arrays.empty()) return {};
   const auto rule = [&](pass::Rewriter& inner, const Operation& op) {
-    const bool is_small = pass::IsOneOf(op, {"strided_view", "slice"}) &&
-                          arrays.contains(op.inputs[0].id()) &&
-                          SizeOf(op.output()) <= kSmallShare * SizeOf(op.inputs[0]);
+    const bool is_small =
+        pass::IsOneOf(op, {"strided_view", "slice"}) && arrays.contains(op.inputs[0].id()) &&
+        pass::EstimatedSize(op.output()) <= kSmallShare * pass::EstimatedSize(op.inputs[0]);
     return is_small ? Variables{ops::Stored(inner, inner.Again(op, op.inputs)[0])} : Variables();
   };
   const Program stored = pass::Rewriter::Run(body, IdsOf(body.outputs()), rule);

@@ -30,8 +30,6 @@ struct Writes {
   std::vector<const Operation*> others;
 };
 
-double SizeOf(const Variable& value) { return Estimate(ElementCount(value.shape())); }
-
 bool ReadsWhatItOverwrites(const Program& body, const Instruction& update) {
   const Variable& old = update->inputs[0];
   std::vector<Instruction> fused;
@@ -57,12 +55,13 @@ std::optional<Writes> WritesOf(const Program& body, size_t carried) {
     if (op->op_type() != "update" || op->output().id() != value.id()) continue;
     if (op->inputs.size() != 2) return {};
     value = op->inputs[0];
-    const bool is_large = SizeOf(op->inputs[1]) >= kLeastShare * SizeOf(value);
+    const bool is_large =
+        pass::EstimatedSize(op->inputs[1]) >= kLeastShare * pass::EstimatedSize(value);
     if (is_large && (writes.stencil != nullptr || !ReadsWhatItOverwrites(body, op))) return {};
     is_large ? void(writes.stencil = op.get()) : writes.others.push_back(op.get());
   }
   const bool suits = writes.stencil != nullptr && value.id() == body.GetInputs()[carried].id() &&
-                     SizeOf(value) >= kFewestElements;
+                     pass::EstimatedSize(value) >= kFewestElements;
   return suits ? std::optional(writes) : std::nullopt;
 }
 

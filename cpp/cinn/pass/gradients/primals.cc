@@ -19,8 +19,6 @@ using namespace graph;
 constexpr double kKeptPerWritten = 4;
 constexpr double kFewElements = 64;
 
-double SizeOf(const Variable& value) { return Estimate(ElementCount(value.shape())); }
-
 /// Whether each element of its result is one of its first operand's.
 bool IsRead(const Operation& op) {
   return !op.inputs.empty() && (op.def->is_view || op.def->checks_indices);
@@ -44,7 +42,7 @@ Primals::Primals(Primals& outer, Tape& tape, Tape::Level& level)
     const std::optional<Trail> trail = CarriedTrail(op, i);
     const bool is_in_place = trail && (trail->grows || trail->RepaysUndoing(inputs[i]));
     if (is_in_place) versions_.insert(inputs[i].id());
-    written += is_in_place ? trail->written : SizeOf(inputs[i]);
+    written += is_in_place ? trail->written : EstimatedSize(inputs[i]);
   }
   for (size_t i = carried; i < inputs.size(); ++i) {
     const Variable& passed = ops::PassedOperands(op)[i];
@@ -85,7 +83,7 @@ bool Primals::IsStale(const Variable& value) const {
 bool Primals::Recomputes(const Operation& op) const {
   if (!IsPure(op) || versions_.contains(op.output().id())) return false;
   if (invariant_.contains(op.output().id())) return true;
-  if (IsCostly(op)) return SizeOf(op.output()) > most_kept_;
+  if (IsCostly(op)) return EstimatedSize(op.output()) > most_kept_;
   for (const Operation* read = &op; IsRead(*read);) {
     if (IsStale(read->inputs[0])) return false;
     const auto producer = producers_.find(read->inputs[0].id());

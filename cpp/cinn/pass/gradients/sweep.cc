@@ -36,18 +36,18 @@ Variables Expansion(Builder& b, const Operation& op) {
 }  // namespace
 
 void Sweep::Run() {
+  const auto is_active = [&](const Variable& value) { return IsActive(value); };
   for (size_t position = program.size(); position-- > 0;) {
     const Operation& op = *program[position];
     context.b.origin = op.origin;
-    const bool passes_gradients =
-        std::ranges::any_of(op.inputs, [&](const Variable& x) { return IsActive(x); }) &&
-        std::ranges::any_of(
-            op.outputs, [&](const Variable& y) { return IsActive(y) && !AdjointOf(y).empty(); });
+    const bool passes_gradients = std::ranges::any_of(op.inputs, is_active) &&
+                                  std::ranges::any_of(op.outputs, [&](const Variable& y) {
+                                    return IsActive(y) && !AdjointOf(y).empty();
+                                  });
     if (ops::IsLoop(op) || ops::IsBranch(op)) {
       if (passes_gradients || !primals.RewoundAt(position).empty()) ReverseRegions(*this, position);
       continue;
     }
-    const auto is_active = [&](const Variable& value) { return IsActive(value); };
     if (passes_gradients && op.op_type() == "reduce_max" && Cancels(program, position, is_active))
       continue;
     if (passes_gradients) op.def->gradient || op.def->has_effects ? ApplyRule(op) : Expand(op);

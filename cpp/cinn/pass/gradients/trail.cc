@@ -38,7 +38,7 @@ std::optional<size_t> ThroughRegions(const Operation& op, size_t result, Trail& 
 }  // namespace
 
 bool Trail::RepaysUndoing(const Variable& array) const {
-  const double size = Estimate(ElementCount(array.shape()));
+  const double size = EstimatedSize(array);
   return !grows && size > kFewestElements && written < kMostShare * size;
 }
 
